@@ -1,7 +1,7 @@
 tfget_library(client
   SOURCES
     conda/answers.cpp conda/conda.cpp conda/package.cpp
-    host/cpu.cpp host/detect.cpp host/gpu.cpp host/libraries.cpp host/linux/platform.cpp
+    host/cpu.cpp host/detect.cpp host/gpu.cpp host/libraries.cpp
     host/memo.cpp host/probe.cpp host/python.cpp
     install/acquire.cpp install/acquire_archive.cpp install/damage.cpp
     install/environment.cpp install/pack_transfer.cpp install/packed.cpp install/restart.cpp
@@ -16,6 +16,8 @@ tfget_library(client
     runtime/catalogue.cpp runtime/conda_runtime.cpp runtime/finder.cpp runtime/hook.cpp
     runtime/library_set.cpp runtime/off_path.cpp
     smoke/child.cpp smoke/smoke.cpp
+  LINUX host/linux/loader_cache.cpp host/linux/platform.cpp install/posix/scripts.cpp
+  WINDOWS host/windows/platform.cpp host/windows/python_homes.cpp install/windows/scripts.cpp
   PUBLIC tfget_advice tfget_choose tfget_inspect
   PRIVATE tfget_binary)
 tfget_embed(tfget_client

@@ -1,19 +1,35 @@
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # With a base folder, clones in different places share one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+
 add_library(tfget_options INTERFACE)
 target_include_directories(tfget_options INTERFACE ${PROJECT_SOURCE_DIR})
-# g++ 12 reports false -Wrestrict overlaps in std::string's operator+.
+# g++ 12 reports false -Wrestrict overlaps in std::string's operator+, and takes a source that
+# is compiled with its folder for a header.
 target_compile_options(tfget_options INTERFACE
-  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-restrict
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-restrict -Wno-subobject-linkage
   $<$<BOOL:${TFGET_WERROR}>:-Werror>)
+if(WIN32)
+  target_compile_definitions(tfget_options INTERFACE _WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOMINMAX)
+  target_compile_options(tfget_options INTERFACE -Wa,-mbig-obj)
+  # Windows gives each thread a quarter of the stack that Linux does.
+  target_link_options(tfget_options INTERFACE -Wl,--stack,8388608)
+endif()
 if(TFGET_SANITIZE)
   target_compile_options(tfget_options INTERFACE
     -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   target_link_options(tfget_options INTERFACE -fsanitize=address,undefined)
 endif()
 
-# tfget_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) makes the static library tfget_NAME.
+# tfget_library(NAME SOURCES ... [LINUX ...] [WINDOWS ...] [PUBLIC ...] [PRIVATE ...]) makes the
+# static library tfget_NAME. LINUX and WINDOWS list the sources for one system.
 function(tfget_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
-  add_library(tfget_${name} STATIC ${ARG_SOURCES})
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINUX;WINDOWS;PUBLIC;PRIVATE" ${ARGN})
+  string(TOUPPER ${CMAKE_SYSTEM_NAME} system)
+  add_library(tfget_${name} STATIC ${ARG_SOURCES} ${ARG_${system}})
   target_link_libraries(tfget_${name} PUBLIC tfget_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
@@ -35,4 +51,25 @@ function(tfget_embed target)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   endforeach()
   target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
+endfunction()
+
+# tfget_compile_by_folder(DIRECTORY) has each folder's sources of each target under DIRECTORY
+# compiled as one, which takes a third of the time. So no two of them may have one private name.
+function(tfget_compile_by_folder directory)
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "[.]cpp$")
+    foreach(source IN LISTS sources)
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME group)
+      set_property(SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY UNITY_GROUP ${group})
+      set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    endforeach()
+  endforeach()
+  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    tfget_compile_by_folder(${child})
+  endforeach()
 endfunction()

@@ -3,17 +3,18 @@
 #include "client/cache/entry.hpp"
 #include "registry/inspect/inspect.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/trace.hpp"
 
 namespace tfget {
 
 namespace names = cache_layout;
 
-fs::path Cache::leased(std::string_view name, const Digest& key) const {
+Path Cache::leased(std::string_view name, const Digest& key) const {
   m_leases.share(key);
   return m_root / name / key.hex();
 }
 
-fs::path Cache::folder(std::string_view name) const {
+Path Cache::folder(std::string_view name) const {
   m_leases.share(names::general_lease);
   return m_root / name;
 }
@@ -24,20 +25,21 @@ FileLock Cache::lock(const Digest& sha256, Reporter& reporter) const {
   });
 }
 
-fs::path Cache::download_path(const Digest& key) const {
+Path Cache::download_path(const Digest& key) const {
   make_directories(m_root / names::downloads);
   return leased(names::downloads, key) += ".part";
 }
 
-fs::path Cache::draft_path(const Digest& key) const {
-  fs::path path = leased(names::drafts, key);
+Path Cache::draft_path(const Digest& key) const {
+  Path path = leased(names::drafts, key);
   discard(path);
   return path;
 }
 
 std::shared_ptr<Unpacked> Cache::find(const Digest& sha256) const {
-  const fs::path entry = leased(names::entries, sha256);
+  const Path entry = leased(names::entries, sha256);
   auto unpacked = open_entry(entry, sha256, Scrutiny::usual);
+  trace(fmt::format("the cache {} {}", unpacked ? "has" : "lacks", sha256.short_hex()));
   if (unpacked) {
     note_use(entry);
   }
@@ -45,9 +47,9 @@ std::shared_ptr<Unpacked> Cache::find(const Digest& sha256) const {
 }
 
 std::shared_ptr<Unpacked> Cache::store(const Digest& sha256,
-                                       const std::function<Manifest(const fs::path&)>& unpack,
-                                       const fs::path& draft) const {
-  const fs::path entry = leased(names::entries, sha256);
+                                       const std::function<Manifest(const Path&)>& unpack,
+                                       const Path& draft) const {
+  const Path entry = leased(names::entries, sha256);
   auto unpacked = std::make_shared<Unpacked>(Unpacked{sha256, files_of_entry(entry)});
   evict(sha256);
   try {
@@ -56,6 +58,11 @@ std::shared_ptr<Unpacked> Cache::store(const Digest& sha256,
       move_path(draft, unpacked->folder);
     }
     unpacked->manifest = unpack(unpacked->folder);
+    std::vector<std::string_view> paths;
+    for (const ManifestFile& file : unpacked->manifest.files) {
+      paths.emplace_back(file.path);
+    }
+    check_file_names(paths);
     unpacked->manifest_text = unpacked->manifest.str();
     seal_entry(entry, *unpacked, m_root / names::pool);
   } catch (...) {
@@ -66,8 +73,13 @@ std::shared_ptr<Unpacked> Cache::store(const Digest& sha256,
 }
 
 void Cache::evict(const Digest& sha256) const {
-  const fs::path entry = leased(names::entries, sha256);
+  const Path entry = leased(names::entries, sha256);
   void_entry(entry);
+  discard(entry);
+  // Windows will not delete a DLL that some environment has loaded, but will move it.
+  for (const Path& file : files_under(entry)) {
+    names::move_to_trash(m_root, file);
+  }
   discard(entry);
 }
 

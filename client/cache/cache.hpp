@@ -14,19 +14,19 @@ namespace tfget {
 /// this object names is safe from pruning while it lasts. Anything can be deleted between commands.
 class Cache {
  public:
-  explicit Cache(const fs::path& folder)
+  explicit Cache(const Path& folder)
       : m_root(folder / "v1"), m_leases(m_root / cache_layout::leases) {}
 
-  const fs::path& root() const { return m_root; }
-  fs::path folder(std::string_view name) const;
+  const Path& root() const { return m_root; }
+  Path folder(std::string_view name) const;
 
   /// To be held while a digest is downloaded or unpacked.
   FileLock lock(const Digest& sha256, Reporter& reporter) const;
-  fs::path lock_path(const Digest& sha256) const { return leased(cache_layout::locks, sha256); }
+  Path lock_path(const Digest& sha256) const { return leased(cache_layout::locks, sha256); }
   /// Where a download goes, and where an unfinished one waits for the next run.
-  fs::path download_path(const Digest& key) const;
+  Path download_path(const Digest& key) const;
   /// A free name for unpacking what is not verified yet. It takes the key's lock.
-  fs::path draft_path(const Digest& key) const;
+  Path draft_path(const Digest& key) const;
 
   /// Environments hold hard links to these files, so an edit there shows here as a changed size,
   /// time or mode. Null if it is absent or any of its files has changed.
@@ -34,8 +34,8 @@ class Cache {
   /// `unpack` writes the files under the folder that it is given, which starts with those of any
   /// `draft`. A link is only described.
   std::shared_ptr<Unpacked> store(const Digest& sha256,
-                                  const std::function<Manifest(const fs::path&)>& unpack,
-                                  const fs::path& draft = {}) const;
+                                  const std::function<Manifest(const Path&)>& unpack,
+                                  const Path& draft = {}) const;
   void evict(const Digest& sha256) const;
 
   /// Nothing if it was never read, or was read by another inspector.
@@ -43,12 +43,12 @@ class Cache {
   void remember(const Digest& sha256, const Build& build) const;
 
  private:
-  fs::path leased(std::string_view name, const Digest& key) const;
-  fs::path reading_path(const Digest& sha256) const {
+  Path leased(std::string_view name, const Digest& key) const;
+  Path reading_path(const Digest& sha256) const {
     return m_root / cache_layout::readings / (sha256.hex() + ".json");
   }
 
-  fs::path m_root;
+  Path m_root;
   mutable Leases m_leases;
 };
 

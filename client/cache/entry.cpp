@@ -41,11 +41,33 @@ std::optional<Digest> state_of(const Manifest& manifest, StampOf stamp_of_file) 
     if (!stamp || !stamp->regular || stamp->size != files[index].size) {
       return std::nullopt;
     }
-    hash.update(
-        fmt::format("{} {} {}\n", files[index].sha256.hex(), stamp->mtime_ns, stamp->executable));
+    hash.update(fmt::format("{} {} {}\n", files[index].sha256.hex(), stamp->mtime_ns,
+                            stamp->executable.value_or(false)));
   }
   return hash.finish();
 }
+
+bool may_have_lost_power(const Path& entry) {
+  const std::string boot =
+      is_file(entry / boot_file) ? read_file(entry / boot_file, limits::kib) : "";
+  return boot != synced && boot != boot_id();
+}
+
+void settle(const Path& entry) {
+  if (is_writable(entry)) {
+    // What was just read may have come from memory, as when containers each have a boot id.
+    sync_file_system(entry);
+    write_file(entry / boot_file, synced, FileMode::plain, Durability::casual);
+  }
+}
+
+void write_new(const Path& path, std::string_view bytes) {
+  File file = File::create(path);
+  file.write(bytes);
+  file.close();
+}
+
+}  // namespace
 
 bool has_its_contents(const Unpacked& unpacked) {
   ExpectedFiles files;
@@ -57,29 +79,7 @@ bool has_its_contents(const Unpacked& unpacked) {
   return check_files(files).empty();
 }
 
-bool may_have_lost_power(const fs::path& entry) {
-  const std::string boot =
-      is_file(entry / boot_file) ? read_file(entry / boot_file, limits::kib) : "";
-  return boot != synced && boot != boot_id();
-}
-
-void settle(const fs::path& entry) {
-  if (is_writable(entry)) {
-    // What was just read may have come from memory, as when containers each have a boot id.
-    sync_file_system(entry);
-    write_file(entry / boot_file, synced, FileMode::plain, Durability::casual);
-  }
-}
-
-void write_new(const fs::path& path, std::string_view bytes) {
-  File file = File::create(path);
-  file.write(bytes);
-  file.close();
-}
-
-}  // namespace
-
-void seal_entry(const fs::path& entry, const Unpacked& unpacked, const fs::path& pool) {
+void seal_entry(const Path& entry, const Unpacked& unpacked, const Path& pool) {
   const std::string files = files_of_entry(entry).string() + "/";
   FilePool sharing(pool, entry);
   const auto state = state_of(unpacked.manifest, [&](const ManifestFile& file) {
@@ -90,11 +90,11 @@ void seal_entry(const fs::path& entry, const Unpacked& unpacked, const fs::path&
   write_new(entry / state_file, state.value_or(Digest()).hex());
 }
 
-void void_entry(const fs::path& entry) {
+void void_entry(const Path& entry) {
   discard(entry / state_file);
 }
 
-std::shared_ptr<Unpacked> open_entry(const fs::path& entry, const Digest& key, Scrutiny scrutiny) {
+std::shared_ptr<Unpacked> open_entry(const Path& entry, const Digest& key, Scrutiny scrutiny) {
   try {
     const Digest state = Digest::parse(read_file(entry / state_file, limits::kib));
     auto unpacked = std::make_shared<Unpacked>(Unpacked{
@@ -102,7 +102,7 @@ std::shared_ptr<Unpacked> open_entry(const fs::path& entry, const Digest& key, S
     unpacked->manifest = Manifest::parse(unpacked->manifest_text, "a cached manifest");
     const std::string folder = unpacked->folder.string() + "/";
     if (state != state_of(unpacked->manifest,
-                          [&](const ManifestFile& file) { return stamp_at(folder + file.path); })) {
+                          [&](const ManifestFile& file) { return stamp_of(folder + file.path); })) {
       return nullptr;
     }
     const bool doubtful = may_have_lost_power(entry);
@@ -122,12 +122,11 @@ std::shared_ptr<Unpacked> open_entry(const fs::path& entry, const Digest& key, S
   }
 }
 
-void note_use(const fs::path& entry) {
-  std::error_code ignored;
-  fs::last_write_time(entry / state_file, fs::file_time_type::clock::now(), ignored);
+void note_use(const Path& entry) {
+  touch(entry / state_file);
 }
 
-Time last_use(const fs::path& entry) {
+Time last_use(const Path& entry) {
   return stamp_of(entry / state_file).value_or(FileStamp()).mtime_ns / 1'000'000'000;
 }
 

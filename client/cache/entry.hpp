@@ -13,14 +13,14 @@ namespace tfget {
 /// How many files an entry has beside those of its artifact.
 inline constexpr std::size_t records_of_entry = 3;
 
-inline fs::path files_of_entry(const fs::path& entry) {
+inline Path files_of_entry(const Path& entry) {
   return entry / "files";
 }
 
 /// Makes an entry of a folder that has only its files, sharing them with the pool at `pool`.
-void seal_entry(const fs::path& entry, const Unpacked& unpacked, const fs::path& pool);
+void seal_entry(const Path& entry, const Unpacked& unpacked, const Path& pool);
 /// Makes it count as damaged.
-void void_entry(const fs::path& entry);
+void void_entry(const Path& entry);
 
 enum class Scrutiny {
   /// Sizes, times and modes; and contents too, once, if it may have been through a power cut.
@@ -28,10 +28,13 @@ enum class Scrutiny {
   contents,
 };
 /// Null if it is absent, unfinished or damaged.
-std::shared_ptr<Unpacked> open_entry(const fs::path& entry, const Digest& key, Scrutiny scrutiny);
+std::shared_ptr<Unpacked> open_entry(const Path& entry, const Digest& key, Scrutiny scrutiny);
 
-void note_use(const fs::path& entry);
+void note_use(const Path& entry);
 /// 0 if it was never finished.
-Time last_use(const fs::path& entry);
+Time last_use(const Path& entry);
+
+/// Reads every file. One may have been edited under another name, and its time put back.
+bool has_its_contents(const Unpacked& unpacked);
 
 }  // namespace tfget

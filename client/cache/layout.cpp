@@ -4,12 +4,9 @@
 
 namespace tfget::cache_layout {
 
-fs::path move_to_trash(const fs::path& root, const fs::path& path) {
-  fs::path place = root / trash / random_hex(8);
-  std::error_code problem;
-  fs::create_directories(place.parent_path(), problem);
-  fs::rename(path, place, problem);
-  if (problem) {
+Path move_to_trash(const Path& root, const Path& path) {
+  Path place = root / trash / random_hex(8);
+  if (try_make_directories(place.parent_path()) || try_move(path, place)) {
     discard(path);  // A full disk may have no room for another name.
   }
   return place;

@@ -23,6 +23,6 @@ inline constexpr Digest general_lease;
 
 /// Takes `path` out of sight at once, into the cache at `root`, and returns where it now waits to
 /// be discarded.
-fs::path move_to_trash(const fs::path& root, const fs::path& path);
+Path move_to_trash(const Path& root, const Path& path);
 
 }  // namespace tfget::cache_layout

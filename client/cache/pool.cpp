@@ -36,11 +36,10 @@ bool have_same_bytes(const File& left, const File& right) {
 }
 
 /// An environment may have changed `old` in any way, and even put its time back.
-bool can_stand_for(const fs::path& old, const fs::path& fresh) {
-  std::error_code ignored;
+bool can_stand_for(const Path& old, const Path& fresh) {
   try {
-    return fs::symlink_status(old, ignored).permissions() ==
-               fs::symlink_status(fresh, ignored).permissions() &&
+    return stamp_of(old).value_or(FileStamp()).permissions ==
+               stamp_of(fresh).value_or(FileStamp()).permissions &&
            have_same_bytes(File::open(old), File::open(fresh));
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted) {
@@ -52,17 +51,15 @@ bool can_stand_for(const fs::path& old, const fs::path& fresh) {
 
 }  // namespace
 
-FilePool::FilePool(fs::path folder, fs::path scratch)
+FilePool::FilePool(Path folder, Path scratch)
     : m_folder(std::move(folder)), m_scratch(std::move(scratch)) {
   make_directories(m_folder);
 }
 
-std::optional<FileStamp> FilePool::adopt(const fs::path& object, const fs::path& path) {
+std::optional<FileStamp> FilePool::adopt(const Path& object, const Path& path) {
   // Linked first, so that the file that is compared is the one that is taken.
-  const fs::path link = scratch_name();
-  std::error_code problem;
-  fs::create_hard_link(object, link, problem);
-  const auto stamp = problem ? std::nullopt : stamp_of(link);
+  const Path link = scratch_name();
+  const auto stamp = try_hard_link(object, link) ? stamp_of(link) : std::nullopt;
   if (stamp && stamp->regular && can_stand_for(link, path)) {
     move_path(link, path);
     return stamp;
@@ -71,27 +68,27 @@ std::optional<FileStamp> FilePool::adopt(const fs::path& object, const fs::path&
   return std::nullopt;
 }
 
-void FilePool::replace(const fs::path& object, const fs::path& path) {
-  const fs::path link = scratch_name();
-  std::error_code problem;
-  fs::create_hard_link(path, link, problem);
-  fs::rename(link, object, problem);
+void FilePool::replace(const Path& object, const Path& path) {
+  const Path link = scratch_name();
+  if (try_hard_link(path, link)) {
+    try_move(link, object);
+  }
   discard(link);
 }
 
-FileStamp FilePool::share(const std::string& path, const ManifestFile& file) {
-  const auto stamp = stamp_at(path);
+FileStamp FilePool::share(const Path& path, const ManifestFile& file) {
+  const auto stamp = stamp_of(path);
   if (!stamp) {
-    fail(ErrorKind::failure, "{} vanished from the cache while it was unpacked", path);
+    fail(ErrorKind::failure, "{} vanished from the cache while it was unpacked", path.string());
   }
   if (file.size <= worth_sharing || !m_has_links) {
     return *stamp;
   }
-  const std::string object = m_folder.string() + "/" + object_name(file);
+  const Path object = m_folder / object_name(file);
   if (try_hard_link(path, object)) {
     return *stamp;
   }
-  if (stamp_at(object)) {
+  if (stamp_of(object)) {
     if (const auto adopted = adopt(object, path)) {
       return *adopted;
     }

@@ -13,20 +13,20 @@ namespace tfget {
 class FilePool {
  public:
   /// `scratch` is a folder of the caller's own on the same file system.
-  FilePool(fs::path folder, fs::path scratch);
+  FilePool(Path folder, Path scratch);
 
   /// Replaces the new file at `path` by an equal one, or else offers it to later builds. Returns
   /// the stamp that the file at `path` had while it was known to be right. Safe from several
   /// threads.
-  FileStamp share(const std::string& path, const ManifestFile& file);
+  FileStamp share(const Path& path, const ManifestFile& file);
 
  private:
-  std::optional<FileStamp> adopt(const fs::path& object, const fs::path& path);
-  void replace(const fs::path& object, const fs::path& path);
-  fs::path scratch_name() { return m_scratch / ("link-" + std::to_string(m_names++)); }
+  std::optional<FileStamp> adopt(const Path& object, const Path& path);
+  void replace(const Path& object, const Path& path);
+  Path scratch_name() { return m_scratch / ("link-" + std::to_string(m_names++)); }
 
-  fs::path m_folder;
-  fs::path m_scratch;
+  Path m_folder;
+  Path m_scratch;
   std::atomic<std::size_t> m_names = 0;
   std::atomic<bool> m_has_links = true;
 };

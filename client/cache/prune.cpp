@@ -95,7 +95,7 @@ PruneOutcome plan_pruning(const CacheUsage& usage, const PruneRules& rules) {
   return std::move(tally.outcome);
 }
 
-PruneOutcome prune_cache(const fs::path& root, const CacheUsage& usage, const PruneOutcome& plan) {
+PruneOutcome prune_cache(const Path& root, const CacheUsage& usage, const PruneOutcome& plan) {
   Tally tally(usage);
   tally.outcome.in_use = plan.in_use;
   Leases leases(root / cache_layout::leases);
@@ -106,7 +106,7 @@ PruneOutcome prune_cache(const fs::path& root, const CacheUsage& usage, const Pr
       tally.outcome.in_use.push_back(removal);
       continue;
     }
-    const fs::path trash = cache_layout::move_to_trash(root, item.path);
+    const Path trash = cache_layout::move_to_trash(root, item.path);
     if (stamp_of(item.path)) {
       fail(ErrorKind::failure, "cannot remove {}: its folder is not writable", item.path.string());
     }

@@ -35,6 +35,6 @@ struct PruneOutcome {
 PruneOutcome plan_pruning(const CacheUsage& usage, const PruneRules& rules);
 
 /// Removes what `plan` names, apart from what has come into use since. It waits for nobody.
-PruneOutcome prune_cache(const fs::path& root, const CacheUsage& usage, const PruneOutcome& plan);
+PruneOutcome prune_cache(const Path& root, const CacheUsage& usage, const PruneOutcome& plan);
 
 }  // namespace tfget

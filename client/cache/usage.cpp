@@ -25,7 +25,7 @@ Kind kind_of(const std::string& folder, bool has_key) {
 }
 
 /// Links are not followed. Returns the time of the newest file.
-Time add_files(const fs::path& path, CacheItem& item, CacheUsage& usage) {
+Time add_files(const Path& path, CacheItem& item, CacheUsage& usage) {
   throw_if_interrupted();
   const auto stamp = stamp_of(path);
   if (!stamp) {
@@ -33,14 +33,13 @@ Time add_files(const fs::path& path, CacheItem& item, CacheUsage& usage) {
   }
   Time newest = stamp->mtime_ns / 1'000'000'000;
   if (stamp->directory) {
-    for (const fs::path& inner : list_folder(path)) {
+    for (const Path& inner : list_folder(path)) {
       newest = std::max(newest, add_files(inner, item, usage));
     }
   } else if (stamp->regular) {
     const auto [stored, is_new] = usage.files.try_emplace(stamp->inode);
-    std::error_code gone;
-    if (const auto links = is_new ? fs::hard_link_count(path, gone) : 0; is_new) {
-      stored->second = {stamp->size, gone ? 0 : links};
+    if (is_new) {
+      stored->second = {stamp->size, stamp->names};
     }
     stored->second.links_outside -= std::min<std::uint64_t>(stored->second.links_outside, 1);
     item.files.push_back(stamp->inode);
@@ -60,7 +59,7 @@ std::string title_of(const Manifest& manifest) {
   return largest != manifest.files.end() ? largest->path : "";
 }
 
-CacheItem survey_item(const fs::path& path, const std::string& folder, CacheUsage& usage) {
+CacheItem survey_item(const Path& path, const std::string& folder, CacheUsage& usage) {
   constexpr std::size_t digits = 64;
   const auto key = Digest::try_parse(path.filename().string().substr(0, digits));
   CacheItem item{kind_of(folder, key.has_value()), path};
@@ -127,14 +126,14 @@ std::uint64_t CacheUsage::saved_size() const {
   return total;
 }
 
-CacheUsage survey_cache(const fs::path& root, Scrutiny scrutiny) {
+CacheUsage survey_cache(const Path& root, Scrutiny scrutiny) {
   CacheUsage usage;
-  for (const fs::path& top : list_folder(root)) {
+  for (const Path& top : list_folder(root)) {
     const std::string name = top.filename().string();
     if (name == names::leases) {
       continue;
     }
-    for (const fs::path& path : is_folder(top) ? list_folder(top) : std::vector{top}) {
+    for (const Path& path : is_folder(top) ? list_folder(top) : std::vector{top}) {
       usage.items.push_back(survey_item(path, name, usage));
     }
   }

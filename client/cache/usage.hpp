@@ -17,7 +17,7 @@ struct CacheItem {
     other,       ///< Readings, built wheels, their builders and the like.
   };
   Kind kind = Kind::other;
-  fs::path path;
+  Path path;
   /// Shared by whoever uses it. For a build, its key.
   Digest lease;
   Time used = 0;
@@ -53,6 +53,6 @@ struct CacheUsage {
 };
 
 /// Other processes may change the cache meanwhile, and what vanishes is left out.
-CacheUsage survey_cache(const fs::path& root, Scrutiny scrutiny);
+CacheUsage survey_cache(const Path& root, Scrutiny scrutiny);
 
 }  // namespace tfget

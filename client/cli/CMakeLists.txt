@@ -1,15 +1,26 @@
 add_executable(tfget
   choice.cpp command_line.cpp doctor.cpp host_commands.cpp install.cpp install_report.cpp
-  linux/memory.cpp main.cpp
+  colour.cpp main.cpp
   package_commands.cpp recipe.cpp render.cpp resolve.cpp run.cpp runtime_report.cpp
   search.cpp session.cpp settings.cpp
   suggest.cpp target.cpp terminal.cpp verify.cpp verify_report.cpp)
 target_link_libraries(tfget PRIVATE
   tfget_client tfget_server CLI11::CLI11 tomlplusplus::tomlplusplus)
-set_source_files_properties(main.cpp session.cpp
+set_source_files_properties(command_line.cpp
   PROPERTIES COMPILE_DEFINITIONS TFGET_VERSION="${PROJECT_VERSION}")
-install(TARGETS tfget)
 
-foreach(group admin cache feedback index interpreter lock mirror prefix publish trust)
+if(WIN32)
+  # With no C runtime it takes a few kilobytes, of which each script has a copy.
+  add_executable(tfget-launcher ../install/windows/launcher.c)
+  target_compile_options(tfget-launcher PRIVATE -Wall -Wextra -Os)
+  target_link_options(tfget-launcher PRIVATE -nostartfiles -s -Wl,--entry=launch)
+  enable_language(RC)
+  configure_file(windows/tfget.rc.in tfget.rc @ONLY)
+  target_sources(tfget PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/tfget.rc)
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/tfget.rc PROPERTIES OBJECT_DEPENDS
+    "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tfget-launcher.exe;${CMAKE_CURRENT_SOURCE_DIR}/windows/tfget.manifest")
+endif()
+
+foreach(group admin cache feedback help index interpreter lock mirror prefix publish trust)
   add_subdirectory(${group})
 endforeach()

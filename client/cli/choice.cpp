@@ -30,8 +30,8 @@ bool names_file(std::string_view text) {
   const auto ends = [&](std::string_view ending) {
     return trim(cut(start, "[").first).ends_with(ending);
   };
-  return Url::has_scheme(text) || contains(start, "/") || text.starts_with('.') || ends(".whl") ||
-         ends(".zip") || ends(".tar.gz") || ends(".7z") || ends(".7z.001") ||
+  return Url::has_scheme(text) || Path(start).has_parent_path() || text.starts_with('.') ||
+         ends(".whl") || ends(".zip") || ends(".tar.gz") || ends(".7z") || ends(".7z.001") ||
          (is_file(text) &&
           (is_library_filename(text) || contains(text, ".tar") || ends(".tgz") || ends(".txz")));
 }
@@ -115,7 +115,7 @@ void fetch_named_file(Requirement& requirement, std::optional<Digest> sha256, Re
 RequirementsFile read_requirements(const ChoiceOptions& options, Reporter& reporter) {
   RequirementsFile file;
   for (const auto& spec : options.specs) {
-    if (is_standard_lock_name(fs::path(spec).filename().string())) {
+    if (is_standard_lock_name(Path(spec).filename().string())) {
       throw Error(ErrorKind::usage, fmt::format("{} is a lock, not a requirement", spec),
                   "give it after -r");
     }

@@ -2,8 +2,12 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include "schema/base/spelling.hpp"
 
 namespace tfget {
+
+const char* const program_version = TFGET_VERSION;
+
 namespace {
 
 /// CLI11 would take "[a,b]" for two values, so it is given with a mark in front.
@@ -19,8 +23,8 @@ std::string as_typed(std::string_view value) {
   return std::string(value);
 }
 
-void describe(CLI::Option& option, const std::string& placeholder, Subcommand::Presence presence) {
-  option.type_name(placeholder)->required(presence == Subcommand::Presence::required);
+void describe(CLI::Option& option, const std::string& placeholder, Presence presence) {
+  option.type_name(placeholder)->required(presence == required);
   // An unset shell variable must not turn `--env "$DIR"` into the default environment.
   option.check([](const std::string& value) { return value.empty() ? "its value is empty" : ""; });
 }
@@ -35,6 +39,63 @@ CLI::Option* add_list(CLI::App& app, const std::string& name, Strings& into,
   return app.add_option(name, take, help)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
       ->expected(1, CLI::detail::expected_max_vector_size);
+}
+
+Strings words_of(const CLI::App& app) {
+  Strings words;
+  for (const CLI::App* part = &app; part->get_parent() != nullptr; part = part->get_parent()) {
+    words.insert(words.begin(), part->get_name());
+  }
+  return words;
+}
+
+CommandOutline outline_of(const CLI::App& app) {
+  CommandOutline outline{words_of(app), app.get_description()};
+  for (const CLI::Option* option : app.get_options()) {
+    if (option == app.get_help_ptr() && app.get_parent() != nullptr) {
+      continue;
+    }
+    outline.options.push_back({split(option->get_name(false, true), ','),
+                               option->get_expected_max() == 0 ? "" : option->get_type_name(),
+                               option->get_description()});
+    if (option->get_positional()) {
+      const std::string name = option->get_name() + (option->get_expected_max() > 1 ? "..." : "");
+      outline.operands += (outline.operands.empty() ? "" : " ") +
+                          (option->get_required() ? name : "[" + name + "]");
+    }
+  }
+  for (const CLI::App* command : app.get_subcommands({})) {
+    outline.commands.push_back(outline_of(*command));
+  }
+  return outline;
+}
+
+std::string help_of(const CLI::App& app) {
+  Strings before = words_of(app);
+  before.insert(before.begin(), "tfget");
+  before.pop_back();
+  std::string text = std::string(trim(app.help(join(before, " ")))) + "\n\nExamples:\n";
+  for (const auto& [purpose, command] : examples_of(words_of(app))) {
+    text += fmt::format("  # {}\n  {}\n", purpose, command);
+  }
+  return text + (before.empty() ? "\n`tfget COMMAND --help` lists a command's own options.\n"
+                                : "\n`tfget --help` lists the options that every command takes, "
+                                  "such as --json and --registry.\n");
+}
+
+/// What was meant by the first argument that `app` has no place for.
+std::string misspelling(const CLI::App& program, const CLI::App& app, std::string otherwise) {
+  const Strings strays = program.remaining(true);
+  if (strays.empty()) {
+    return otherwise;
+  }
+  const CommandOutline outline = outline_of(app);
+  if (!strays.front().starts_with('-')) {
+    return spelling_hint(strays.front(), outline.command_names(), std::move(otherwise));
+  }
+  Strings names = outline.option_names();
+  std::ranges::move(outline_of(program).option_names(), std::back_inserter(names));
+  return spelling_hint(cut(strays.front(), "=").first, names, std::move(otherwise));
 }
 
 Action printing(std::string key, std::string text) {
@@ -79,12 +140,14 @@ void Subcommand::flag(const std::string& name, bool& into, const std::string& he
   m_app->add_flag_callback(name, [&into] { into = true; }, help);
 }
 
-CommandLine::CommandLine(const std::string& description, const std::string& version)
+CommandOutline Subcommand::outline() const {
+  return outline_of(*m_app);
+}
+
+CommandLine::CommandLine(const std::string& description)
     : m_app(std::make_unique<CLI::App>(description, "tfget")) {
-  m_app->set_version_flag("--version", "tfget " + version);
+  m_app->set_version_flag("--version", std::string("tfget ") + program_version);
   m_app->fallthrough()->require_subcommand(0, 1);
-  m_app->footer(
-      "`tfget --help` lists the options that every command takes, such as --json and --registry.");
 }
 
 CommandLine::~CommandLine() = default;
@@ -103,21 +166,17 @@ Action CommandLine::parse(Strings arguments) {
   try {
     m_app->parse(arguments);
   } catch (const CLI::CallForHelp&) {
-    const auto [app, name] = innermost();
-    return printing(
-        "help",
-        app->help(name.substr(0, name.size() - std::min(name.size(), app->get_name().size() + 1))));
+    return printing("help", help_of(*innermost().first));
   } catch (const CLI::CallForVersion& version) {
     return printing("version", version.what());
   } catch (const CLI::ParseError& error) {
-    throw Error(ErrorKind::usage, error.what(), fmt::format("see `{} --help`", innermost().second));
+    const auto [app, name] = innermost();
+    throw Error(ErrorKind::usage, error.what(),
+                misspelling(*m_app, *app, fmt::format("see `{} --help`", name)));
   }
   if (!m_chosen) {
     const auto [app, name] = innermost();
-    Strings names;
-    for (const CLI::App* command : app->get_subcommands({})) {
-      names.push_back(command->get_name());
-    }
+    const Strings names = outline_of(*app).command_names();
     throw Error(ErrorKind::usage, fmt::format("`{}` needs a command: {}", name, join(names, ", ")),
                 fmt::format("see `{} --help`", name));
   }

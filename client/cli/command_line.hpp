@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "client/cli/help/outline.hpp"
 #include "schema/base/json.hpp"
 #include "schema/base/text.hpp"
 
@@ -17,6 +18,8 @@ namespace tfget {
 
 class Session;
 
+extern const char* const program_version;
+
 /// What a command has to say, in both forms.
 struct Report {
   Json json;
@@ -26,11 +29,12 @@ struct Report {
 
 using Action = std::function<Report(Session&)>;
 
+enum class Presence { optional, required };
+inline constexpr Presence required = Presence::required;
+
 /// One command or group of commands. Values are read into variables, which must outlive parsing.
 class Subcommand {
  public:
-  enum class Presence { optional, required };
-
   Subcommand(CLI::App& app, Action& chosen) : m_app(&app), m_chosen(&chosen) {}
 
   Subcommand group(const std::string& name, const std::string& help);
@@ -53,6 +57,8 @@ class Subcommand {
   void rest(const std::string& name, Strings& into, const std::string& help);
   void flag(const std::string& name, bool& into, const std::string& help);
 
+  CommandOutline outline() const;
+
  private:
   Subcommand leaf(const std::string& name, const std::string& help, Action action);
 
@@ -62,7 +68,7 @@ class Subcommand {
 
 class CommandLine {
  public:
-  CommandLine(const std::string& description, const std::string& version);
+  explicit CommandLine(const std::string& description);
   CommandLine(const CommandLine&) = delete;
   CommandLine& operator=(const CommandLine&) = delete;
   ~CommandLine();

@@ -24,5 +24,6 @@ void add_recipe_command(Subcommand& top);
 void add_index_commands(Subcommand& top, Subcommand& registry);
 void add_lock_command(Subcommand& top);
 void add_mirror_commands(Subcommand& top);
+void add_help_commands(Subcommand& top);
 
 }  // namespace tfget

@@ -9,7 +9,7 @@
 namespace tfget {
 namespace {
 
-struct Options {
+struct DoctorOptions {
   Strings logs;
   TargetOptions target;
   bool no_smoke = false;
@@ -47,7 +47,7 @@ Json examined_json(const Examined& examined) {
   return json;
 }
 
-void examine_environment(Session& session, const Options& options, Report& report) {
+void examine_environment(Session& session, const DoctorOptions& options, Report& report) {
   const Target target(session, options.target, Target::Access::check);
   const Environment& environment = *target.environment();
   const auto results =
@@ -76,7 +76,7 @@ void examine_environment(Session& session, const Options& options, Report& repor
       .set("packages", Json::array(results, examined_json));
 }
 
-Report doctor(Session& session, const Options& options) {
+Report doctor(Session& session, const DoctorOptions& options) {
   Report report{Json::object()};
   if (!options.logs.empty()) {
     read_logs(options.logs, report);
@@ -92,7 +92,7 @@ Report doctor(Session& session, const Options& options) {
 void add_doctor_command(Subcommand& top) {
   top.command(
       "doctor", "Say why an import dies or a GPU sits idle, from an environment or a log", doctor,
-      [](Subcommand& command, Options& options) {
+      [](Subcommand& command, DoctorOptions& options) {
         command.values("LOG", options.logs, "", "A file of error output; - is standard input");
         options.target.declare(command);
         command.flag("--no-smoke", options.no_smoke, "Run nothing that is in the environment");

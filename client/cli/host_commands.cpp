@@ -60,6 +60,7 @@ Strings host_lines(const Host& host) {
 
   std::vector<Strings> rows;
   add_rows(rows, "system", {std::string(trim(host.os + " " + host.arch))});
+  add_rows(rows, "within", {join(host.within, ", ")});
   add_rows(rows, "cpu", {host.cpu});
   add_rows(
       rows, "instructions",
@@ -175,7 +176,7 @@ struct CheckOptions {
 };
 
 /// Nothing if it is a Build document, which may come through a pipe and in any encoding.
-std::optional<Artifact> artifact_in(const fs::path& path) {
+std::optional<Artifact> artifact_in(const Path& path) {
   if (is_file(path) && path.extension() != ".json") {
     const File file = File::open(path);
     if (!trim(decode_text(file.read(0, std::min<std::uint64_t>(file.size(), 64))))
@@ -186,7 +187,7 @@ std::optional<Artifact> artifact_in(const fs::path& path) {
   return std::nullopt;
 }
 
-Build read_build(const fs::path& path) {
+Build read_build(const Path& path) {
   const Json json = read_json(path);
   return Build::from_json(json.view());
 }
@@ -220,7 +221,7 @@ void add_host_commands(Subcommand& top) {
   top.command("inspect", "Show what a wheel, library or archive needs", inspect,
               [](Subcommand& command, InspectOptions& options) {
                 command.value("FILE", options.file, "", "The file to read; nothing in it is run",
-                              Subcommand::Presence::required);
+                              required);
                 command.value("--name", options.hints.name, "NAME",
                               "A library's project, where its file name does not say");
                 command.value("--version", options.hints.version, "VERSION", "A library's version");
@@ -228,8 +229,7 @@ void add_host_commands(Subcommand& top) {
   top.command("check", "Say whether a build will run, and if not why", check,
               [](Subcommand& command, CheckOptions& options) {
                 command.value("FILE", options.file, "",
-                              "An artifact, or the JSON that `inspect` printed",
-                              Subcommand::Presence::required);
+                              "An artifact, or the JSON that `inspect` printed", required);
                 options.hosts.declare(command);
                 options.target.declare(command);
                 command.value("--device", options.device, "auto|gpu|cpu",

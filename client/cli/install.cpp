@@ -9,7 +9,7 @@
 namespace tfget {
 namespace {
 
-struct Options {
+struct InstallCommandOptions {
   ChoiceOptions choice;
   TargetOptions target;
   HostOptions hosts;
@@ -37,7 +37,7 @@ InstallResult previewed(Plan plan, Sources& sources) {
 }
 
 /// Runs `install`, and reports its smoke tests if that was asked for.
-InstallResult carry_out(Session& session, const Options& options,
+InstallResult carry_out(Session& session, const InstallCommandOptions& options,
                         const std::function<InstallResult(InstallOptions)>& install) {
   SmokeReports reports(session, options.report);
   InstallOptions wanted{!options.no_smoke, options.keep_failed, options.hosts.describes()};
@@ -52,7 +52,8 @@ InstallResult carry_out(Session& session, const Options& options,
   }
 }
 
-Request request_of(Session& session, const Options& options, const MarkerEnvironment& markers) {
+Request request_of(Session& session, const InstallCommandOptions& options,
+                   const MarkerEnvironment& markers) {
   Request request = options.choice.request(session, markers);
   request.upgrade = options.upgrade;
   request.reinstall = options.reinstall;
@@ -65,7 +66,7 @@ void warn_of(const Plan& plan, Reporter& reporter) {
   }
 }
 
-Report install_packages(Session& session, const Options& options) {
+Report install_packages(Session& session, const InstallCommandOptions& options) {
   refuse_library_options(options.choice, options.layout);
   if (options.overwrite) {
     fail(ErrorKind::usage, "--overwrite goes with --prefix");
@@ -98,7 +99,7 @@ Report install_packages(Session& session, const Options& options) {
   return report;
 }
 
-Report install_libraries(Session& session, const Options& options) {
+Report install_libraries(Session& session, const InstallCommandOptions& options) {
   const PrefixTarget target(session, options.prefix, options.target, options.access());
   LibraryPlanner planner = library_planner(
       session, options.choice,
@@ -122,7 +123,7 @@ Report install_libraries(Session& session, const Options& options) {
   }
 }
 
-Report install(Session& session, const Options& options) {
+Report install(Session& session, const InstallCommandOptions& options) {
   session.use_memos();
   return (options.prefix.empty() ? install_packages : install_libraries)(session, options);
 }
@@ -132,7 +133,7 @@ Report install(Session& session, const Options& options) {
 void add_install_command(Subcommand& top) {
   top.command(
       "install", "Install the best build that will run here, and test it", install,
-      [](Subcommand& command, Options& options) {
+      [](Subcommand& command, InstallCommandOptions& options) {
         command.values("SPEC", options.choice.specs, "",
                        "A requirement such as tensorflow-gpu==1.12, or a build's file or URL");
         options.choice.declare_files(command);

@@ -80,7 +80,7 @@ Report report_of(const InstallResult& result, bool dry_run, Strings first_lines)
   return report;
 }
 
-std::string creation_text(const fs::path& root, bool dry_run) {
+std::string creation_text(const Path& root, bool dry_run) {
   return fmt::format("{} {}", dry_run ? "would create" : "created", root.string());
 }
 

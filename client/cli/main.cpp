@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <cstdio>
 
 #include "client/cli/cache/commands.hpp"
+#include "client/cli/colour.hpp"
 #include "client/cli/commands.hpp"
-#include "client/cli/memory.hpp"
+#include "client/cli/help/completion.hpp"
 #include "client/cli/render.hpp"
 #include "client/cli/session.hpp"
 #include "client/cli/trust/commands.hpp"
@@ -18,8 +18,7 @@ namespace {
 
 Report run(const Strings& arguments, Terminal& terminal) {
   CommandLine command_line(
-      "Installs the prebuilt ML binary that will run on this machine, and proves that it does.",
-      TFGET_VERSION);
+      "Installs the prebuilt ML binary that will run on this machine, and proves that it does.");
   Subcommand top = command_line.top();
   GlobalOptions options;
   options.declare(top);
@@ -28,24 +27,30 @@ Report run(const Strings& arguments, Terminal& terminal) {
         add_search_command, add_resolve_command, add_host_commands, add_doctor_command,
         add_publish_command, add_yank_command, add_join_command, add_lock_command,
         add_request_command, add_recipe_command, add_registry_commands, add_source_commands,
-        add_mirror_commands, add_cache_commands}) {
+        add_mirror_commands, add_cache_commands, add_help_commands}) {
     add(top);
   }
+  if (!arguments.empty() && arguments.front() == completion_command) {
+    write_to(Stream::output,
+             completions_for(top.outline(), {arguments.begin() + 1, arguments.end()}));
+    exit_at_once(0);
+  }
   const Action action = command_line.parse(arguments);
+  if (options.quiet && options.verbose) {
+    fail(ErrorKind::usage, "give --quiet or --verbose, not both");
+  }
   terminal.set_quiet(options.quiet);
+  if (options.verbose) {
+    terminal.show_trace();
+  }
   Session session(options, arguments, terminal);
   return action(session);
 }
 
-bool print(std::FILE* stream, std::string_view text) {
-  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
-         std::fflush(stream) == 0;
-}
-
 int main_with(const Strings& arguments) {
   if (!arguments.empty() && arguments.front() == probe_command) {
-    print(stdout, answer_probe({arguments.begin() + 1, arguments.end()}));
-    std::_Exit(0);  // A driver's own exit handlers may hang.
+    write_to(Stream::output, answer_probe({arguments.begin() + 1, arguments.end()}));
+    exit_at_once(0);  // A driver's own exit handlers may hang.
   }
   if (!arguments.empty() && arguments.front() == library_test_command) {
     return run_library_test({arguments.begin() + 1, arguments.end()});
@@ -59,10 +64,10 @@ int main_with(const Strings& arguments) {
   const bool as_json = std::ranges::count(arguments, "--json") > 0;
   Terminal terminal;
   Report report;
-  std::FILE* stream = stderr;
+  Stream stream = Stream::errors;
   try {
     report = run(arguments, terminal);
-    stream = stdout;
+    stream = Stream::output;
   } catch (const Error& error) {
     report = error_report(error);
   } catch (const std::exception& error) {
@@ -71,14 +76,14 @@ int main_with(const Strings& arguments) {
   terminal.clear_progress();
   std::string text;
   for (const auto& line : report.lines) {
-    text += printable(line) + "\n";
+    text += line_for(stream, line);
   }
   if (as_json) {
     text = report.json.pretty();
   }
   // An error may quote the arguments.
-  const bool written =
-      print(as_json ? stdout : stream, stream == stderr ? without_secrets(text) : text);
+  const bool written = write_to(as_json ? Stream::output : stream,
+                                stream == Stream::errors ? without_secrets(text) : text);
   return written || report.exit_code != 0 ? report.exit_code : static_cast<int>(ErrorKind::failure);
 }
 
@@ -86,7 +91,7 @@ int main_with(const Strings& arguments) {
 }  // namespace tfget
 
 int main(int argc, char** argv) try {
-  return tfget::main_with({argv + 1, argv + argc});
+  return tfget::main_with(tfget::own_arguments(argc, argv));
 } catch (...) {
   return static_cast<int>(tfget::ErrorKind::failure);
 }

@@ -49,7 +49,7 @@ Json package_json(const Installed& package) {
 }
 
 /// `place` is the JSON's word for `root`.
-Report listing(const std::vector<Installed>& packages, std::string_view place, const fs::path& root,
+Report listing(const std::vector<Installed>& packages, std::string_view place, const Path& root,
                bool exists) {
   std::vector<Strings> rows{{"NAME", "VERSION", "BUILD", "TRUST", "DEVICE", "SMOKE TEST"}};
   std::ranges::transform(packages, std::back_inserter(rows), row_of);
@@ -92,8 +92,8 @@ struct UninstallOptions {
 /// Whether `user` loads one of the libraries of `holder` as its runtime.
 bool loads_from(const Installed& user, const Installed& holder) {
   return user.receipt && holder.receipt &&
-         std::ranges::any_of(user.receipt->preload.libraries, [&](const fs::path& path) {
-           return path.is_relative() &&
+         std::ranges::any_of(user.receipt->preload.libraries, [&](const Path& path) {
+           return !path.is_absolute() &&
                   holder.receipt->build.provides.contains(path.filename().string());
          });
 }
@@ -121,7 +121,7 @@ void warn_of_dependents(const std::vector<const Installed*>& removed,
 }
 
 Report removal_report(const std::vector<const Installed*>& packages, std::string_view place,
-                      const fs::path& root) {
+                      const Path& root) {
   const auto identity = [](const Installed* package) {
     return Json::object({{"name", package->metadata.name}, {"version", package->metadata.version}});
   };
@@ -149,7 +149,9 @@ Report uninstall_packages(Session& session, const UninstallOptions& options) {
   for (const auto& name : options.names) {
     const auto members = environment.family_members(parse_project_name(name));
     if (members.empty()) {
-      fail(ErrorKind::usage, "{} is not installed in {}", name, target.root().string());
+      throw Error(ErrorKind::usage,
+                  fmt::format("{} is not installed in {}", name, target.root().string()),
+                  environment.spelling_hint_for(name));
     }
     std::ranges::copy_if(members, std::back_inserter(packages), [&](const Installed* member) {
       return std::ranges::count(packages, member) == 0;
@@ -181,8 +183,7 @@ void add_package_commands(Subcommand& top) {
   top.command("uninstall", "Remove packages", uninstall,
               [](Subcommand& command, UninstallOptions& options) {
                 command.values("NAME", options.names, "",
-                               "The packages to remove; their dependencies stay",
-                               Subcommand::Presence::required);
+                               "The packages to remove; their dependencies stay", required);
                 options.target.declare(command);
                 declare_prefix(command, options.prefix);
               });

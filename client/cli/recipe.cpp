@@ -8,7 +8,7 @@
 namespace tfget {
 namespace {
 
-struct Options {
+struct RecipeOptions {
   std::string spec;
   HostOptions hosts;
   std::string device;
@@ -27,7 +27,7 @@ std::optional<Dotted> series_in(const std::string& text, std::string_view option
   return version;
 }
 
-Report print_recipe(Session& session, const Options& options) {
+Report print_recipe(Session& session, const RecipeOptions& options) {
   RecipeRequest request{
       .requirement = Requirement::parse(options.spec),
       .device = options.device.empty() ? Device::automatic : parse_device(options.device),
@@ -50,18 +50,18 @@ Report print_recipe(Session& session, const Options& options) {
 }  // namespace
 
 void add_recipe_command(Subcommand& top) {
-  top.command(
-      "recipe", "Print a script that builds what no source has, and publishes it", print_recipe,
-      [](Subcommand& command, Options& options) {
-        command.value("SPEC", options.spec, "", "A requirement such as tensorflow-gpu==1.12",
-                      Subcommand::Presence::required);
-        options.hosts.declare(command);
-        command.value("--device", options.device, "auto|gpu|cpu", "The device to build for");
-        command.flag("--library", options.library, "Build the C library, not the wheel");
-        command.value("--python", options.python, "X.Y",
-                      "Build for this Python, whether or not the hosts have it yet");
-        command.value("--cuda", options.cuda, "X.Y", "Build with this CUDA");
-      });
+  top.command("recipe", "Print a script that builds what no source has, and publishes it",
+              print_recipe, [](Subcommand& command, RecipeOptions& options) {
+                command.value("SPEC", options.spec, "",
+                              "A requirement such as tensorflow-gpu==1.12", required);
+                options.hosts.declare(command);
+                command.value("--device", options.device, "auto|gpu|cpu",
+                              "The device to build for");
+                command.flag("--library", options.library, "Build the C library, not the wheel");
+                command.value("--python", options.python, "X.Y",
+                              "Build for this Python, whether or not the hosts have it yet");
+                command.value("--cuda", options.cuda, "X.Y", "Build with this CUDA");
+              });
 }
 
 }  // namespace tfget

@@ -83,7 +83,7 @@ std::string leak_text(const Leak& leak) {
                      count_of(leak.count, "path"), leak.path, leak.file);
 }
 
-std::string reader_command(const fs::path& folder, const Digest& fingerprint) {
+std::string reader_command(const Path& folder, const Digest& fingerprint) {
   const std::string name = folder.filename().string();
   return shell_command({"tfget", "source", "add", is_project_name(name) ? name : "builds",
                         folder.string(), "--root", "sha256:" + fingerprint.hex()});

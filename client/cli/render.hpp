@@ -23,7 +23,7 @@ Strings wrapped(const Strings& items);
 Strings smoke_lines(const SmokeResult& result);
 std::string leak_text(const Leak& leak);
 /// The `source add` line for a registry folder.
-std::string reader_command(const fs::path& folder, const Digest& fingerprint);
+std::string reader_command(const Path& folder, const Digest& fingerprint);
 
 Report error_report(const Error& error);
 

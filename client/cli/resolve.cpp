@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t losers_shown = 20;
 
-struct Options {
+struct ResolveOptions {
   std::string spec;
   ChoiceOptions choice;
   TargetOptions target;
@@ -89,7 +89,7 @@ Request request_of(Session& session, const ChoiceOptions& choice,
 }
 
 Report resolve_library(Session& session, const ChoiceOptions& choice, Request request,
-                       const Options& options) {
+                       const ResolveOptions& options) {
   std::optional<PrefixTarget> target;
   if (!options.prefix.empty()) {
     target.emplace(session, options.prefix, options.target, Target::Access::look);
@@ -103,7 +103,7 @@ Report resolve_library(Session& session, const ChoiceOptions& choice, Request re
   }
 }
 
-Report resolve(Session& session, const Options& options) {
+Report resolve(Session& session, const ResolveOptions& options) {
   ChoiceOptions choice = options.choice;
   choice.specs = {options.spec};
   if (!options.prefix.empty()) {
@@ -151,10 +151,9 @@ Report resolve(Session& session, const Options& options) {
 
 void add_resolve_command(Subcommand& top) {
   top.command("resolve", "Show which build would be chosen, and why each other lost", resolve,
-              [](Subcommand& command, Options& options) {
+              [](Subcommand& command, ResolveOptions& options) {
                 command.value("SPEC", options.spec, "",
-                              "A requirement such as tensorflow-gpu==1.12",
-                              Subcommand::Presence::required);
+                              "A requirement such as tensorflow-gpu==1.12", required);
                 options.target.declare(command);
                 options.hosts.declare(command);
                 options.choice.declare(command);

@@ -1,74 +1,77 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/prefix/prefix_target.hpp"
 #include "client/install/preloads.hpp"
+#include "client/install/scripts.hpp"
 #include "client/prefix/arrange.hpp"
 #include "schema/base/exec.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/os.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
 namespace {
 
-struct Options {
+struct RunOptions {
   Strings command;
   TargetOptions target;
   std::string prefix;
 };
 
-/// `folders` in front of what `variable` lists now.
-std::string with_folders(const std::vector<fs::path>& folders, const std::string& variable) {
+/// Puts `folders` in front of what `variable` lists. On Windows PATH is the loader's too.
+void add_folders(Command& command, const std::string& variable, const std::vector<Path>& folders) {
   Strings entries;
-  for (const fs::path& folder : folders) {
+  for (const Path& folder : folders) {
     if (contains(folder.string(), path_list_separator)) {
       fail(ErrorKind::usage, "{} cannot go in {}, since its name holds `{}`", folder.string(),
            variable, path_list_separator);
     }
-    entries.push_back(folder.string());
+    entries.push_back(folder.native());
   }
-  if (std::string present = environment_value(variable); !present.empty()) {
-    entries.push_back(std::move(present));
+  auto& value =
+      command.environment.try_emplace(variable, environment_variable(variable)).first->second;
+  if (value && !value->empty()) {
+    entries.push_back(*value);
   }
-  return join(entries, path_list_separator);
+  if (!folders.empty()) {
+    value = join(entries, path_list_separator);
+  }
 }
 
 /// The environment is let go before the command starts, as that may be tfget itself.
-Command in_environment(Session& session, const Options& options) {
+Command in_environment(Session& session, const RunOptions& options) {
   const Target target(session, options.target, Target::Access::check);
   const Environment& environment = *target.environment();
-  const fs::path& scripts = environment.layout().folder(Scheme::scripts);
-  Command command{options.command,
-                  {{"PATH", with_folders({scripts}, "PATH")}, {"PYTHONHOME", std::nullopt}}};
+  Command command{options.command, {{"PYTHONHOME", std::nullopt}}};
+  add_folders(command, library_path_variable, runtime_folders(environment));
+  // A conda environment on Windows has its interpreter apart from its scripts.
+  const std::set<Path> programs{environment.layout().folder(Scheme::scripts),
+                                interpreter_in(target.root()).parent_path()};
+  add_folders(command, "PATH", {programs.begin(), programs.end()});
   if (environment.python().is_virtual) {
-    command.environment["VIRTUAL_ENV"] = target.root().string();
-  }
-  if (const auto folders = runtime_folders(environment); !folders.empty()) {
-    command.environment[library_path_variable] = with_folders(folders, library_path_variable);
+    command.environment["VIRTUAL_ENV"] = target.root().native();
   }
   return command;
 }
 
-Command in_prefix(Session& session, const Options& options) {
+Command in_prefix(Session& session, const RunOptions& options) {
   const PrefixTarget target(session, options.prefix, options.target, Target::Access::check);
-  const fs::path& root = target.root();
-  Command command{options.command,
-                  {{"PATH", with_folders({root / "bin"}, "PATH")},
-                   {"PKG_CONFIG_PATH", with_folders({root / "lib/pkgconfig"}, "PKG_CONFIG_PATH")},
-                   {"CMAKE_PREFIX_PATH", with_folders({root}, "CMAKE_PREFIX_PATH")}}};
-  std::set<fs::path> folders;
+  const Path& root = target.root();
+  Command command{options.command};
+  add_folders(command, "PATH", {root / "bin"});
+  add_folders(command, "PKG_CONFIG_PATH", {root / "lib/pkgconfig"});
+  add_folders(command, "CMAKE_PREFIX_PATH", {root});
+  std::set<Path> folders;
   for (const PrefixPackage& package : target.prefix().packages()) {
     if (package.is_library()) {
       folders.insert(normal_path(root / library_folder(package)));
     }
   }
-  if (!folders.empty()) {
-    command.environment[library_path_variable] =
-        with_folders({folders.begin(), folders.end()}, library_path_variable);
-  }
+  add_folders(command, library_path_variable, {folders.begin(), folders.end()});
   const std::string flags = environment_value("XLA_FLAGS");
   const std::string option = "--xla_gpu_cuda_data_dir=";
-  for (const fs::path& folder : folders) {
+  for (const Path& folder : folders) {
     // XLA splits its flags at spaces.
-    if (const fs::path data = folder / compiler_folder;
+    if (const Path data = folder / compiler_folder;
         is_folder(data) && !contains(flags, option) && !contains(data.string(), " ")) {
       command.environment["XLA_FLAGS"] = trim(fmt::format("{} {}{}", flags, option, data.string()));
     }
@@ -76,7 +79,7 @@ Command in_prefix(Session& session, const Options& options) {
   return command;
 }
 
-Report run(Session& session, const Options& options) {
+Report run(Session& session, const RunOptions& options) {
   become((options.prefix.empty() ? in_environment : in_prefix)(session, options));
 }
 
@@ -84,7 +87,7 @@ Report run(Session& session, const Options& options) {
 
 void add_run_command(Subcommand& top) {
   top.command("run", "Start a command with an environment's programs and runtime libraries", run,
-              [](Subcommand& command, Options& options) {
+              [](Subcommand& command, RunOptions& options) {
                 options.target.declare(command);
                 declare_prefix(command, options.prefix);
                 command.rest("COMMAND", options.command, "The program and its arguments");

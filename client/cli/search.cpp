@@ -9,7 +9,7 @@
 namespace tfget {
 namespace {
 
-struct Options {
+struct SearchOptions {
   std::string query;
   FilterText filter;
   HostOptions hosts;
@@ -44,7 +44,7 @@ std::vector<CandidatePtr> find_builds(Sources& sources, const std::optional<Requ
   return found;
 }
 
-Strings row_of(const Judged& judged) {
+Strings listing_row(const Judged& judged) {
   const Candidate& candidate = *judged.candidate;
   const Judgement& judgement = judged.judgement;
   std::string here(to_string(judgement.verdict()));
@@ -62,7 +62,7 @@ Strings row_of(const Judged& judged) {
               (candidate.file.yanked ? "; yanked: " + *candidate.file.yanked : "")};
 }
 
-Report search(Session& session, const Options& options) {
+Report search(Session& session, const SearchOptions& options) {
   const BuildFilter filter(options.filter);
   const auto query =
       options.query.empty() ? std::nullopt : std::optional(Requirement::parse(options.query));
@@ -79,7 +79,7 @@ Report search(Session& session, const Options& options) {
     return options.fitting && judged.judgement.verdict() == Verdict::fails;
   });
   std::vector<Strings> rows{{"NAME", "VERSION", "TAG", "BUILD", "HERE", "NEEDS"}};
-  std::ranges::transform(builds, std::back_inserter(rows), row_of);
+  std::ranges::transform(builds, std::back_inserter(rows), listing_row);
   const char* nothing = !query && session.sources().registries().empty()
                             ? "no registry is configured; name a project to search the Python index"
                             : "no build matches";
@@ -92,7 +92,7 @@ Report search(Session& session, const Options& options) {
 void add_search_command(Subcommand& top) {
   top.command(
       "search", "List builds, and whether each would run here", search,
-      [](Subcommand& command, Options& options) {
+      [](Subcommand& command, SearchOptions& options) {
         FilterText& filter = options.filter;
         command.value("QUERY", options.query, "",
                       "Part of a name, with versions if you like: tensorflow==1.12");

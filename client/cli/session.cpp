@@ -11,14 +11,19 @@
 #include "registry/source/pip_settings.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
+#include "schema/base/os.hpp"
 
 namespace tfget {
 namespace {
 
-/// `inner` of TFGET_HOME, or else tfget's folder in the platform's usual place.
-fs::path own_folder(const fs::path& usual, std::string_view inner) {
+/// `inner` of TFGET_HOME, or else tfget's folder in the platform's usual place. Windows has one such
+/// place for state and caches.
+Path own_folder(const Path& usual, std::string_view inner) {
   const std::string home = environment_value("TFGET_HOME");
-  return home.empty() ? usual / "tfget" : normal_path(home) / inner;
+  if (home.empty() && !on_windows) {
+ return usual / "tfget";
+}
+  return (home.empty() ? usual / "tfget" : normal_path(home)) / inner;
 }
 
 GlobalOptions with_variables(GlobalOptions options) {
@@ -73,6 +78,7 @@ std::string index_known_to_any(const std::vector<Python>& pythons) {
 void GlobalOptions::declare(Subcommand& top) {
   top.flag("--json", json, "Print one JSON document, errors too");
   top.flag("-q,--quiet", quiet, "Show no progress");
+  top.flag("-v,--verbose", verbose, "Also show each request, child process and use of the cache");
   top.value("--registry", registry, "LOCATION",
             "Use this registry, a folder or a URL, instead of the configured ones");
   top.values("--root", roots, "ROOT", "The registry's root.json or its fingerprint; may repeat");
@@ -93,7 +99,7 @@ Session::Session(GlobalOptions options, Strings arguments, Terminal& terminal)
       m_cache(own_folder(cache_folder(), "cache")),
       m_builder(m_cache.root() / "builders", terminal) {}
 
-void Session::use_own_registry(const fs::path& folder, const std::optional<Digest>& root) {
+void Session::use_own_registry(const Path& folder, const std::optional<Digest>& root) {
   if (!m_options.registry.empty()) {
     m_options.registry = root ? folder.string() : "";
     m_options.roots = {root.value_or(Digest()).hex()};
@@ -195,7 +201,7 @@ std::vector<RegistryAddress> Session::chosen_addresses() const {
 /// With none configured, the index is whichever pip itself would use. Asking pip takes a while, so
 /// the answer is kept.
 Url Session::default_index() {
-  const fs::path remembered = m_cache.folder("default-index");
+  const Path remembered = m_cache.folder("default-index");
   if (const std::string text = is_file(remembered) ? read_text(remembered) : "";
       Url::has_scheme(text)) {
     return Url::parse(text);
@@ -227,7 +233,7 @@ Session::Network& Session::network() {
   }
   const PipSettings pip = PipSettings::load(m_environment);
   NetworkSettings settings = pip.network();
-  settings.user_agent = "tfget/" TFGET_VERSION;
+  settings.user_agent = fmt::format("tfget/{}", program_version);
   const auto open_index = [this, pip]() -> std::unique_ptr<PythonIndex> {
     if (m_options.no_index && m_requirements.find_links.empty()) {
       return nullptr;

@@ -19,6 +19,7 @@ namespace tfget {
 struct GlobalOptions {
   bool json = false;
   bool quiet = false;
+  bool verbose = false;
   std::string registry;
   Strings roots;
   std::string grace;
@@ -49,23 +50,23 @@ class Session {
   /// The registries to read, in order, each address with its token.
   std::vector<RegistryAddress> registry_addresses() const;
 
-  fs::path settings_path() const { return m_config / "settings.toml"; }
+  Path settings_path() const { return m_config / "settings.toml"; }
   /// The key that `publish` makes and uses when it is given none.
-  fs::path default_key() const { return m_config / "keys" / "publisher"; }
+  Path default_key() const { return m_config / "keys" / "publisher"; }
   /// With the pins of the settings, each spread over its project's family.
   const TrustStore& trust() const;
   const Cache& cache() const { return m_cache; }
-  const fs::path& state() const { return m_state; }
+  const Path& state() const { return m_state; }
 
   /// Replaces what was named or configured. Before any source is used.
   void use_sources(std::vector<RegistryAddress> registries, std::string index_url, bool no_index);
 
   /// These add to pip's settings, so they come before any source is used.
-  void use_environment(const fs::path& root) { m_environment = root; }
+  void use_environment(const Path& root) { m_environment = root; }
   void use_requirements(RequirementsFile file) { m_requirements = std::move(file); }
 
   /// For a registry that is being written: trusts its own root, or leaves it out if it is new.
-  void use_own_registry(const fs::path& folder, const std::optional<Digest>& root);
+  void use_own_registry(const Path& folder, const std::optional<Digest>& root);
 
   Fetcher& fetcher() { return network().fetcher; }
   Sources& sources() { return network().sources; }
@@ -101,14 +102,14 @@ class Session {
   GlobalOptions m_options;
   Strings m_arguments;
   Terminal* m_terminal;
-  fs::path m_config;
-  fs::path m_state;
+  Path m_config;
+  Path m_state;
   mutable std::optional<TrustStore> m_trust;
   std::optional<std::vector<RegistryAddress>> m_given_addresses;
   Cache m_cache;
   Memos m_memos;
   SdistBuilder m_builder;
-  fs::path m_environment;
+  Path m_environment;
   RequirementsFile m_requirements;
 
   std::unique_ptr<Network> m_network;

@@ -105,7 +105,7 @@ int parse_grace(std::string_view what, std::string_view days) {
   return static_cast<int>(*number);
 }
 
-Settings Settings::load(const fs::path& path) {
+Settings Settings::load(const Path& path) {
   if (!stamp_of(path)) {
     return {};
   }
@@ -120,7 +120,7 @@ Settings Settings::load(const fs::path& path) {
   }
 }
 
-Settings Settings::change(const fs::path& path, const std::function<void(Settings&)>& edit) {
+Settings Settings::change(const Path& path, const std::function<void(Settings&)>& edit) {
   const FileLock lock(path.string() + ".lock");
   Settings settings = load(path);
   edit(settings);
@@ -128,7 +128,7 @@ Settings Settings::change(const fs::path& path, const std::function<void(Setting
   return settings;
 }
 
-void Settings::save(const fs::path& path) const {
+void Settings::save(const Path& path) const {
   toml::array entries;
   for (const SourceSetting& source : sources) {
     toml::table entry{

@@ -32,11 +32,11 @@ struct Settings {
   std::map<std::string, std::set<std::string>> pins;
 
   /// Empty settings if there is no such file.
-  static Settings load(const fs::path& path);
+  static Settings load(const Path& path);
   /// Loads, edits and saves them with other writers kept out, and returns the result.
-  static Settings change(const fs::path& path, const std::function<void(Settings&)>& edit);
+  static Settings change(const Path& path, const std::function<void(Settings&)>& edit);
   /// For its owner alone, since it holds tokens and passwords.
-  void save(const fs::path& path) const;
+  void save(const Path& path) const;
 };
 
 }  // namespace tfget

@@ -20,14 +20,14 @@ std::optional<Python> installed_release(const Dotted& version, Session& session)
 
 /// A path, or a name on PATH.
 Python named_python(const std::string& name) {
-  const auto program = contains(name, "/") ? std::optional<fs::path>(name) : find_program(name);
-  if (!program || !is_file(*program)) {
+  const auto program = find_program(name);
+  if (!program) {
     fail(ErrorKind::usage, "there is no interpreter {}", name);
   }
   return Python::query(*program);
 }
 
-fs::path default_root() {
+Path default_root() {
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     if (std::string active = environment_value(variable); !active.empty()) {
       return active;
@@ -94,7 +94,7 @@ std::optional<Python> Target::locate(const TargetOptions& options) {
     m_base = named_python(options.python);
   }
   if (!m_base || !options.env.empty() || Dotted::try_parse(options.python)) {
-    m_root = real_path(options.env.empty() ? default_root() : fs::path(options.env));
+    m_root = real_path(options.env.empty() ? default_root() : Path(options.env));
     return std::nullopt;
   }
   m_root = m_base->is_virtual ? real_path(m_base->prefix) : m_base->prefix;

@@ -39,7 +39,7 @@ class Target {
 
   Target(Session& session, const TargetOptions& options, Access access, const Gate& gate = {});
 
-  const fs::path& root() const { return m_root; }
+  const Path& root() const { return m_root; }
   /// Null if it does not exist yet.
   const Environment* environment() const { return m_environment ? &*m_environment : nullptr; }
   const EnvironmentLock* lock() const { return m_lock ? &*m_lock : nullptr; }
@@ -56,7 +56,7 @@ class Target {
   void expect_named_python();
 
   Session* m_session;
-  fs::path m_root;
+  Path m_root;
   std::optional<Python> m_base;
   std::optional<Dotted> m_missing;
   std::optional<EnvironmentLock> m_lock;

@@ -3,24 +3,35 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <utility>
 
-#include "schema/base/system.hpp"
+#include <fmt/format.h>
+#include "client/cli/colour.hpp"
 #include "schema/base/text.hpp"
+#include "schema/base/trace.hpp"
 
 namespace tfget {
 namespace {
 
 /// Nothing can be done about a closed standard error, and it must not stop an install.
 void write(const std::string& text) {
-  static_cast<void>(std::fputs(text.c_str(), stderr));
+  write_to(Stream::errors, text);
 }
 
 }  // namespace
 
-Terminal::Terminal()
-    : m_width(environment_value("TERM") == "dumb" ? std::nullopt : terminal_width()) {}
+Terminal::Terminal() : m_width(terminal_width(Stream::errors)) {}
+
+Terminal::~Terminal() {
+  trace_with({});
+}
+
+void Terminal::show_trace() {
+  trace_with([this, began = std::chrono::steady_clock::now()](std::string_view message) {
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began;
+    note(fmt::format("[{:.3f}] {}", taken.count(), message));
+  });
+}
 
 void Terminal::note(std::string_view message) {
   const std::scoped_lock lock(m_mutex);
@@ -37,7 +48,7 @@ void Terminal::warn(std::string_view message) {
     return;
   }
   erase_bar();
-  write("warning: " + printable(message) + "\n");
+  write(line_for(Stream::errors, fmt::format("warning: {}", message)));
 }
 
 void Terminal::progress(std::string_view task, std::uint64_t done, std::uint64_t total) {

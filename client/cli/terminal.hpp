@@ -17,7 +17,13 @@ class Terminal final : public Reporter {
  public:
   Terminal();
 
+  Terminal(const Terminal&) = delete;
+  Terminal& operator=(const Terminal&) = delete;
+  ~Terminal() override;
+
   void set_quiet(bool quiet) { m_quiet = quiet; }
+  /// From here on the trace is shown as notes are, each line with the seconds so far.
+  void show_trace();
   void note(std::string_view message) override;
   /// Each warning is shown once.
   void warn(std::string_view message) override;

@@ -16,7 +16,7 @@
 namespace tfget {
 namespace {
 
-struct Options {
+struct VerifyCommandOptions {
   Strings names;
   TargetOptions target;
   std::string prefix;
@@ -48,7 +48,8 @@ std::vector<const Installed*> packages_named(const Strings& names, const Environ
                   fmt::format("{} {}", name,
                               members.empty() ? "is not installed"
                                               : "was not installed by tfget, so it has no receipt"),
-                  members.empty() ? "" : "`tfget doctor` examines what other tools installed");
+                  members.empty() ? environment.spelling_hint_for(name)
+                                  : "`tfget doctor` examines what other tools installed");
     }
     std::ranges::copy_if(members, std::back_inserter(packages), [&](const Installed* member) {
       return is_ours(*member) && std::ranges::count(packages, member) == 0;
@@ -64,7 +65,7 @@ Verifier verifier_of(Session& session) {
       session.reporter()};
 }
 
-void send_reports(Session& session, const Options& options,
+void send_reports(Session& session, const VerifyCommandOptions& options,
                   const std::vector<Verification>& results, const Host& host) {
   SmokeReports reports(session, options.report);
   for (const Verification& result : results) {
@@ -76,7 +77,8 @@ void send_reports(Session& session, const Options& options,
 }
 
 /// A provided Python is checked whatever is named, since the rest cannot be checked without it.
-Report verify_environment(Session& session, const Options& options, const VerifyOptions& wanted) {
+Report verify_environment(Session& session, const VerifyCommandOptions& options,
+                          const VerifyOptions& wanted) {
   Verified verified;
   Strings names = options.names;
   const auto interpreter_is_sound = [&](const Target& target) {
@@ -112,7 +114,7 @@ Report verify_environment(Session& session, const Options& options, const Verify
   return report;
 }
 
-Report verify_prefix(Session& session, const Options& options, VerifyOptions wanted) {
+Report verify_prefix(Session& session, const VerifyCommandOptions& options, VerifyOptions wanted) {
   const PrefixTarget target(session, options.prefix, options.target, options.access());
   std::vector<const Installed*> packages;
   std::ranges::copy(options.names.empty() ? target.all() : target.named(options.names),
@@ -129,7 +131,7 @@ Report verify_prefix(Session& session, const Options& options, VerifyOptions wan
   return report;
 }
 
-Report verify(Session& session, const Options& options) {
+Report verify(Session& session, const VerifyCommandOptions& options) {
   const VerifyOptions wanted{
       !options.no_smoke,
       !options.names.empty(),
@@ -145,7 +147,7 @@ Report verify(Session& session, const Options& options) {
 
 void add_verify_command(Subcommand& top) {
   top.command("verify", "Check signatures, yanks and every file, judge again and test again",
-              verify, [](Subcommand& command, Options& options) {
+              verify, [](Subcommand& command, VerifyCommandOptions& options) {
                 command.values("NAME", options.names, "",
                                "The packages to check; by default all that tfget installed");
                 options.target.declare(command);

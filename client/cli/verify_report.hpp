@@ -8,7 +8,7 @@ namespace tfget {
 
 /// What was found in an environment or a prefix.
 struct Verified {
-  fs::path root;
+  Path root;
   std::vector<Verification> packages;
   /// The packages of a provided Python, itself first.
   std::vector<Verification> interpreter;

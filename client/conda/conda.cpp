@@ -11,11 +11,9 @@ namespace {
 
 constexpr int default_seconds = 600;
 
-std::optional<fs::path> program_named(const std::string& name) {
-  if (!contains(name, "/")) {
-    return name.empty() ? std::nullopt : find_program(name);
-  }
-  return is_file(name) ? std::optional(normal_path(name)) : std::nullopt;
+std::optional<Path> program_named(const std::string& name) {
+  const auto program = find_program(name);
+  return program ? std::optional(normal_path(*program)) : std::nullopt;
 }
 
 /// Makes the solver see `host` in place of this machine.
@@ -177,7 +175,7 @@ const std::vector<Url>& Conda::secret_channels() {
     }
   }
   std::vector<Url> channels = secret_channels_in(text);
-  if (const fs::path file = home_folder() / ".mamba/auth/authentication.json"; is_file(file)) {
+  if (const Path file = home_folder() / ".mamba/auth/authentication.json"; is_file(file)) {
     const Json logins = read_json(file);
     std::ranges::move(secret_channels_in_logins(logins.view()), std::back_inserter(channels));
   }
@@ -188,7 +186,7 @@ std::optional<CondaPackage> Conda::package_of(const JsonView& record) {
   const bool masked = contains(record["url"].str_or(), "***");
   auto package = package_from_record(record, masked ? secret_channels() : std::vector<Url>());
   if (package && settings().offline && !package->file.url.is_file()) {
-    for (const fs::path folder : settings().package_folders) {
+    for (const Path folder : settings().package_folders) {
       if (is_file(folder / package->file.filename)) {
         package->file.url = Url::from_path(folder / package->file.filename);
         return package;
@@ -255,8 +253,8 @@ CondaPackage Conda::linked_package(const JsonView& link, const JsonView& actions
       return std::move(*found);
     }
   }
-  for (const fs::path folder : settings().package_folders) {
-    if (const fs::path file = folder / stem / "info/repodata_record.json"; is_file(file)) {
+  for (const Path folder : settings().package_folders) {
+    if (const Path file = folder / stem / "info/repodata_record.json"; is_file(file)) {
       const Json record = read_json(file);
       if (auto found = record.view()["subdir"].str_or() == link["platform"].str_or()
                            ? package_of(record.view())

@@ -20,8 +20,7 @@ class Conda {
   /// The one in TFGET_CONDA, or else, unless `no_index`, the first that is found. Null if there is
   /// none.
   static std::unique_ptr<Conda> find(bool no_index, Reporter& reporter);
-  Conda(fs::path program, Reporter& reporter)
-      : m_program(std::move(program)), m_reporter(&reporter) {}
+  Conda(Path program, Reporter& reporter) : m_program(std::move(program)), m_reporter(&reporter) {}
 
   /// "micromamba".
   std::string name() const { return m_program.filename().string(); }
@@ -47,7 +46,7 @@ class Conda {
   std::vector<CondaPackage> list(const std::string& package, const Host& host);
   CondaPackage linked_package(const JsonView& link, const JsonView& actions, const Host& host);
 
-  fs::path m_program;
+  Path m_program;
   Reporter* m_reporter;
 
   /// Held while the program runs, as two of them would only wait for each other's index cache.

@@ -20,7 +20,9 @@ def abi():
         return "_".join((sysconfig.get_config_var("SOABI") or "unknown").split("-")[:2])
     if sys.version_info[0] == 2:
         return "cp" + digits + ("mu" if sys.maxunicode > 0xFFFF else "m")
-    flags = getattr(sys, "abiflags", "m" if sys.version_info[:2] < (3, 8) else "")  # type: str
+    # Windows has no abiflags.
+    usual = "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
+    flags = getattr(sys, "abiflags", "m" if sys.version_info[:2] < (3, 8) else usual)  # type: str
     return "cp" + digits + flags
 
 

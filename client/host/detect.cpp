@@ -15,6 +15,7 @@ Host detect_host(const Memos& memos) {
             .cpu = std::move(cpu.name),
             .isa = std::move(cpu.isa),
             .libc = own_libc()};
+  host.within = own_enclosures();
   if (host.isa.empty()) {
     host.unknown.emplace("isa");
   }
@@ -34,7 +35,7 @@ Host with_python(Host host, const Python& python) {
 }
 
 Host local_host_for(Host host, const Python& python, const Memos& memos) {
-  if (const auto run_path = inherited_run_path(python.interpreter.path); !run_path.empty()) {
+  if (const auto run_path = inherited_run_path(python); !run_path.empty()) {
     auto driver = host.libraries.extract(driver_library(host.os));
     detect_libraries(host, memos, run_path);
     host.libraries.erase(driver_library(host.os));

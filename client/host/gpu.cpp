@@ -1,5 +1,6 @@
 #include "client/host/gpu.hpp"
 
+#include <algorithm>
 #include "client/host/platform.hpp"
 #include "client/host/probe.hpp"
 #include "schema/base/system.hpp"
@@ -89,6 +90,9 @@ void detect_gpus(Host& host) {
       host.gpu_problem = {"no-driver",
                           fmt::format("the kernel has driver {}, but the loader cannot find {}",
                                       kernel->str(), library)};
+    } else if (const auto copy = std::ranges::find(host.off_path, library, &OffPathLibrary::name);
+               host.within.contains("wsl2") && copy != host.off_path.end()) {
+      host.gpu_problem = {"no-driver", fmt::format("the loader cannot find {}", copy->path)};
     } else if (has_nvidia_card()) {
       host.gpu_problem = {"no-driver", "an NVIDIA card is fitted, but no driver is loaded"};
     }

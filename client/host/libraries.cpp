@@ -6,13 +6,14 @@
 #include "client/host/probe.hpp"
 #include "registry/inspect/binary/binary.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/os.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/model/library.hpp"
 
 namespace tfget {
 namespace {
 
-std::optional<Binary> try_read_binary(const fs::path& path) {
+std::optional<Binary> try_read_binary(const Path& path) {
   try {
     return read_binary(File::open(path));
   } catch (const Error&) {
@@ -20,7 +21,7 @@ std::optional<Binary> try_read_binary(const fs::path& path) {
   }
 }
 
-std::optional<Dotted> newest_glibcxx(const fs::path& path) {
+std::optional<Dotted> newest_glibcxx(const Path& path) {
   std::optional<Dotted> newest;
   for (std::string_view name : try_read_binary(path).value_or(Binary{}).version_definitions) {
     if (consume(name, "GLIBCXX_")) {
@@ -30,15 +31,8 @@ std::optional<Dotted> newest_glibcxx(const fs::path& path) {
   return newest;
 }
 
-/// libcudnn.so.7 is usually a link to libcudnn.so.7.6.5.
-std::string version_in_name(const fs::path& path) {
-  const auto version =
-      Dotted::try_parse(LibraryName::parse(real_path(path).filename().string()).suffix);
-  return version && version->size() >= 3 ? version->str() : "";
-}
-
-std::string version_of(const fs::path& path) {
-  std::string version = version_in_name(path);
+std::string version_of(const Path& path) {
+  std::string version = version_of_file(path);
   const std::string stem = LibraryName::parse(path.filename().string()).stem;
   if (version.empty() &&
       (stem == "cudnn" || stem == "cudart" || stem == "nccl" || stem == "nvinfer")) {
@@ -50,27 +44,30 @@ std::string version_of(const fs::path& path) {
 
 /// Whether programs ask for a library by this name, rather than it being a link for the linker or
 /// the file that a soname points to.
-bool is_soname(const std::string& name, const fs::path& path) {
+bool is_soname(const std::string& name, const Path& path) {
   const auto binary = try_read_binary(path);
+  if (binary && binary->format == BinaryFormat::pe) {
+    return true;
+  }
   const bool numbered = !LibraryName::parse(name).suffix.empty();
   if (!binary || binary->soname.empty()) {
-    return numbered || !binary || !fs::is_symlink(path);
+    return numbered || !binary || !is_link(path);
   }
   // Another name counts where someone has linked or copied the library to it on purpose.
   const bool alias =
-      fs::is_symlink(path) || real_path(path.parent_path() / binary->soname) != real_path(path);
+      is_link(path) || real_path(path.parent_path() / binary->soname) != real_path(path);
   return binary->soname == name || (numbered && alias && !name.starts_with(binary->soname + "."));
 }
 
-void find_off_path(Host& host) {
-  std::set<fs::path> seen;
-  for (const auto& folder : usual_cuda_folders()) {
+void find_off_path(Host& host, const std::vector<Path>& folders) {
+  std::set<Path> seen;
+  for (const auto& folder : folders) {
     for (const auto& path : list_folder(folder)) {
       const std::string name = path.filename().string();
       if (is_library_filename(name) && LibraryName::parse(name).is_gpu() &&
-          !host.libraries.contains(name) && is_file(path) && is_soname(name, path) &&
-          seen.insert(real_path(path)).second) {
-        host.off_path.push_back({name, version_in_name(path), path.string()});
+          !host.libraries.contains(on_windows ? lower(name) : name) && is_file(path) &&
+          is_soname(name, path) && seen.insert(real_path(path)).second) {
+        host.off_path.push_back({name, version_of_file(path), path.string()});
       }
     }
   }
@@ -80,7 +77,7 @@ void find_off_path(Host& host) {
 Host survey(const LoadableLibraries& found) {
   Host host{.os = own_os(), .arch = own_arch()};
   host.system_libraries.emplace();
-  std::vector<std::pair<std::string*, fs::path>> versions;
+  std::vector<std::pair<std::string*, Path>> versions;
   for (const auto& [name, path] : found) {
     if (LibraryName::parse(name).group == LibraryGroup::other) {
       // Of libz.so, libz.so.1 and libz.so.1.2.13, programs ask only for the second.
@@ -103,18 +100,16 @@ Host survey(const LoadableLibraries& found) {
   if (const auto runtime = found.find("libstdc++.so.6"); runtime != found.end()) {
     host.glibcxx = newest_glibcxx(runtime->second);
   }
-  find_off_path(host);
   return host;
 }
 
 /// The links in `folders` that lead to a library elsewhere, or would if it were there.
-std::vector<fs::path> outward_links(const std::vector<fs::path>& folders) {
-  std::vector<fs::path> links;
-  for (const fs::path& folder : folders) {
-    std::ranges::copy_if(list_folder(folder), std::back_inserter(links), [](const fs::path& path) {
-      std::error_code not_a_link;
+std::vector<Path> outward_links(const std::vector<Path>& folders) {
+  std::vector<Path> links;
+  for (const Path& folder : folders) {
+    std::ranges::copy_if(list_folder(folder), std::back_inserter(links), [](const Path& path) {
       return is_library_filename(path.filename().string()) &&
-             fs::read_symlink(path, not_a_link).has_parent_path();
+             Path(link_target(path)).has_parent_path();
     });
   }
   return links;
@@ -122,8 +117,7 @@ std::vector<fs::path> outward_links(const std::vector<fs::path>& folders) {
 
 /// A folder's time shows a file that is added or removed, but not one that is copied over, nor what
 /// becomes of a link's target.
-void add_sources_of(const Host& host, const LoadableLibraries& found,
-                    std::vector<fs::path>& inputs) {
+void add_sources_of(const Host& host, const LoadableLibraries& found, std::vector<Path>& inputs) {
   std::ranges::move(outward_links(inputs), std::back_inserter(inputs));
   for (const auto& [name, path] : found) {
     const bool was_read = host.libraries.contains(name) || name.starts_with("libstdc++");
@@ -134,18 +128,21 @@ void add_sources_of(const Host& host, const LoadableLibraries& found,
   }
 }
 
-Host remembered_survey(const Memos& memos, const std::vector<fs::path>& run_path) {
-  std::vector<fs::path> inputs = loader_inputs(run_path);
-  std::ranges::move(usual_cuda_folders(), std::back_inserter(inputs));
+Host remembered_survey(const Memos& memos, const std::vector<Path>& run_path) {
+  const std::vector<Path> searched = loader_inputs(run_path);
+  const std::vector<Path> usual = usual_cuda_folders();
+  std::vector<Path> inputs = searched;
+  inputs.insert(inputs.end(), usual.begin(), usual.end());
   std::string question = "libraries";
-  for (const fs::path& input : inputs) {
+  for (const Path& input : inputs) {
     question += "\n" + input.string();
   }
   if (const auto answer = memos.recall(question)) {
     return Host::from_json(answer->view());
   }
-  const LoadableLibraries found = loadable_libraries(run_path);
+  const LoadableLibraries found = loadable_libraries(searched);
   Host host = survey(found);
+  find_off_path(host, usual);
   add_sources_of(host, found, inputs);
   memos.keep(question, host.to_json(), inputs);
   return host;
@@ -153,7 +150,7 @@ Host remembered_survey(const Memos& memos, const std::vector<fs::path>& run_path
 
 }  // namespace
 
-void detect_libraries(Host& host, const Memos& memos, const std::vector<fs::path>& run_path) {
+void detect_libraries(Host& host, const Memos& memos, const std::vector<Path>& run_path) {
   Host found = remembered_survey(memos, run_path);
   host.libraries = std::move(found.libraries);
   host.library_paths = std::move(found.library_paths);
@@ -162,22 +159,29 @@ void detect_libraries(Host& host, const Memos& memos, const std::vector<fs::path
   host.glibcxx = found.glibcxx;
 }
 
-std::vector<fs::path> inherited_run_path(const fs::path& program) {
+std::vector<Path> inherited_run_path(const Python& python) {
+  const Path program = python.interpreter.path;
   const auto binary = try_read_binary(program);
-  std::vector<fs::path> folders;
+  std::vector<Path> folders;
   if (!binary) {
     return folders;
   }
   const std::string origin = real_path(program).parent_path().string();
+  if (binary->format == BinaryFormat::pe) {
+    // An environment's python.exe is a copy of the real one or starts it, and conda's adds a
+    // folder.
+    const Path home = python.paths.at("stdlib").parent_path();
+    folders = {origin, home, home / "Library/bin"};
+  }
   for (const auto& entry : binary->run_path) {
     folders.push_back(
         normal_path(replace_all(replace_all(entry, "${ORIGIN}", origin), "$ORIGIN", origin)));
   }
-  const auto matters = [](const fs::path& path) {
+  const auto matters = [](const Path& path) {
     const LibraryName name = LibraryName::parse(path.filename().string());
     return name.group != LibraryGroup::other || name.stem == "stdc++";
   };
-  std::erase_if(folders, [&](const fs::path& folder) {
+  std::erase_if(folders, [&](const Path& folder) {
     return std::ranges::none_of(list_folder(folder), matters);
   });
   return folders;

@@ -2,17 +2,17 @@
 
 #include <vector>
 
-#include "client/host/memo.hpp"
+#include "client/host/python.hpp"
 #include "schema/model/host.hpp"
 
 namespace tfget {
 
 /// Fills in the libraries and the C++ runtime that the loader would give a program whose RPATH is
 /// `run_path`, and the GPU libraries that are on disk but off that path.
-void detect_libraries(Host& host, const Memos& memos, const std::vector<fs::path>& run_path = {});
+void detect_libraries(Host& host, const Memos& memos, const std::vector<Path>& run_path = {});
 
-/// The folders of a program's run path that hold a C++ runtime or GPU libraries. A conda Python
-/// brings its own this way, and the loader prefers them for all that it imports.
-std::vector<fs::path> inherited_run_path(const fs::path& program);
+/// The folders of an interpreter's run path that hold a C++ runtime or GPU libraries. A conda
+/// Python brings its own this way, and the loader prefers them for all that it imports.
+std::vector<Path> inherited_run_path(const Python& python);
 
 }  // namespace tfget

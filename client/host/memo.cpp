@@ -27,7 +27,7 @@ State state_of(const Strings& paths, const Json& answer) {
       fmt::format("{} {}\n", boot_id(), stamp_of(own_executable()).value_or(FileStamp()).mtime_ns));
   State state;
   for (const std::string& path : paths) {
-    const FileStamp stamp = stamp_at(path, Links::followed).value_or(FileStamp());
+    const FileStamp stamp = stamp_of(path, Links::followed).value_or(FileStamp());
     hash.update(fmt::format("{} {} {}\n", stamp.inode, stamp.size, stamp.mtime_ns));
     state.newest = std::max(state.newest, stamp.mtime_ns / 1'000'000'000);
   }
@@ -37,7 +37,7 @@ State state_of(const Strings& paths, const Json& answer) {
 
 }  // namespace
 
-fs::path Memos::path_for(const std::string& question) const {
+Path Memos::path_for(const std::string& question) const {
   return m_folder / (Digest::of(question).short_hex() + ".json");
 }
 
@@ -59,12 +59,12 @@ std::optional<Json> Memos::recall(const std::string& question) const {
 }
 
 void Memos::keep(const std::string& question, const Json& answer,
-                 const std::vector<fs::path>& rests_on) const {
+                 const std::vector<Path>& rests_on) const {
   if (m_folder.empty()) {
     return;
   }
   std::set<std::string> paths;
-  for (const fs::path& path : rests_on) {
+  for (const Path& path : rests_on) {
     paths.insert(path.string());
   }
   try {

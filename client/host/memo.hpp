@@ -15,17 +15,17 @@ class Memos {
  public:
   /// Remembers nothing.
   Memos() = default;
-  explicit Memos(fs::path folder) : m_folder(std::move(folder)) {}
+  explicit Memos(Path folder) : m_folder(std::move(folder)) {}
 
   std::optional<Json> recall(const std::string& question) const;
   /// A failure only costs time later, and is not reported.
   void keep(const std::string& question, const Json& answer,
-            const std::vector<fs::path>& rests_on) const;
+            const std::vector<Path>& rests_on) const;
 
  private:
-  fs::path path_for(const std::string& question) const;
+  Path path_for(const std::string& question) const;
 
-  fs::path m_folder;
+  Path m_folder;
 };
 
 }  // namespace tfget

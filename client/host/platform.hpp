@@ -1,9 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "schema/base/file.hpp"
 #include "schema/model/host.hpp"
@@ -15,22 +12,40 @@ namespace tfget {
 std::string own_os();
 std::string own_arch();
 std::optional<Libc> own_libc();
+/// As Host::within has them.
+std::set<std::string> own_enclosures();
 
 /// Each shared library that the loader would find, by the name that programs ask for.
-using LoadableLibraries = std::map<std::string, fs::path>;
-/// `first` are searched before all else, as a program's own RPATH is.
-LoadableLibraries loadable_libraries(const std::vector<fs::path>& first);
+using LoadableLibraries = std::map<std::string, Path>;
+/// `places` are the answer of `loader_inputs`.
+LoadableLibraries loadable_libraries(const std::vector<Path>& places);
+/// The folders and files in which the loader looks, in its order. `first` are searched before all
+/// else, as a program's own RPATH is.
+std::vector<Path> loader_inputs(const std::vector<Path>& first);
+/// What can be told of a library's version without loading it; empty if nothing.
+std::string version_of_file(const Path& library);
 
-/// The folders and files whose contents decide that answer, in the loader's order.
-std::vector<fs::path> loader_inputs(const std::vector<fs::path>& first);
 /// The folders in which people put CUDA's libraries, whether or not the loader looks there.
-std::vector<fs::path> usual_cuda_folders();
+std::vector<Path> usual_cuda_folders();
 
 /// The kernel's NVIDIA driver, which is there even when its library is not.
 std::optional<Dotted> kernel_driver_version();
 bool has_nvidia_card();
 
-/// The 64-bit entries of an ld.so.cache, in its order of precedence.
-std::vector<std::pair<std::string, std::string>> parse_loader_cache(std::string_view bytes);
+struct PythonPlace {
+  Path executable;
+  std::string origin;
+};
+
+/// Where Pythons are, apart from those on PATH and those that are in one place on every system.
+struct PythonHomes {
+  /// Those that the system itself lists.
+  std::vector<PythonPlace> listed;
+  std::vector<Path> conda_roots;
+  /// Each holds one folder for each Python.
+  Path pyenv_versions;
+  Path uv_versions;
+};
+PythonHomes python_homes();
 
 }  // namespace tfget

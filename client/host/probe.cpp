@@ -88,7 +88,7 @@ Json describe_version(const std::string& path) {
   if (!library) {
     return {};
   }
-  const std::string stem = LibraryName::parse(fs::path(path).filename().string()).stem;
+  const std::string stem = LibraryName::parse(Path(path).filename().string()).stem;
   int number = 0;
   // Each packs its version with a wider major from some release on.
   if (auto* cudnn =

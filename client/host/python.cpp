@@ -3,33 +3,34 @@
 #include <algorithm>
 #include <set>
 
+#include "client/host/platform.hpp"
 #include "embedded/describe_python_py.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/os.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
 namespace {
 
-struct Place {
-  fs::path executable;
-  std::string origin;
-};
-
-fs::path folder_from(const std::string& variable, const fs::path& fallback) {
+Path folder_from(const std::string& variable, const Path& fallback) {
   const std::string value = environment_value(variable);
-  return value.empty() ? fallback : fs::path(value);
+  return value.empty() ? fallback : Path(value);
 }
 
 bool is_python_name(std::string_view name) {
+  if (!name.ends_with(program_suffix)) {
+    return false;
+  }
+  name.remove_suffix(std::string_view(program_suffix).size());
   if (name.ends_with('t')) {
     name.remove_suffix(1);
   }
   return consume(name, "python") && (name.empty() || Dotted::try_parse(name));
 }
 
-void add_installation(const fs::path& prefix, const char* origin, std::vector<Place>& places) {
-  for (const char* name : {"bin/python3", "bin/python"}) {
+void add_installation(const Path& prefix, const char* origin, std::vector<PythonPlace>& places) {
+  for (const std::string& name : on_windows ? Strings{"python.exe"} : Strings{"bin/python3", "bin/python"}) {
     if (is_file(prefix / name)) {
       places.push_back({prefix / name, origin});
       return;
@@ -37,31 +38,26 @@ void add_installation(const fs::path& prefix, const char* origin, std::vector<Pl
   }
 }
 
-std::vector<fs::path> conda_prefixes() {
-  const fs::path home = home_folder();
-  std::vector<fs::path> roots{"/opt/conda",
-                              home / ".conda",
-                              folder_from("MAMBA_ROOT_PREFIX", home / "micromamba"),
-                              home / ".local/share/mamba",
-                              home / "miniconda3",
-                              home / "anaconda3",
-                              home / "miniforge3",
-                              home / "mambaforge"};
-  if (const fs::path conda = environment_value("CONDA_EXE"); !conda.empty()) {
+std::vector<Path> conda_prefixes(std::vector<Path> roots) {
+  const Path home = home_folder();
+  roots.insert(roots.end(),
+               {home / ".conda", folder_from("MAMBA_ROOT_PREFIX", home / "micromamba"),
+                home / "miniconda3", home / "anaconda3", home / "miniforge3", home / "mambaforge"});
+  if (const Path conda = environment_value("CONDA_EXE"); !conda.empty()) {
     roots.push_back(conda.parent_path().parent_path());
   }
-  std::vector<fs::path> prefixes = roots;
+  std::vector<Path> prefixes = roots;
   for (const auto& root : roots) {
     std::ranges::move(list_folder(root / "envs"), std::back_inserter(prefixes));
   }
-  if (const fs::path known = home / ".conda/environments.txt"; is_file(known)) {
+  if (const Path known = home / ".conda/environments.txt"; is_file(known)) {
     std::ranges::copy(words(read_text(known), "\n"), std::back_inserter(prefixes));
   }
   return prefixes;
 }
 
-std::vector<Place> places_to_look() {
-  std::vector<Place> places;
+std::vector<PythonPlace> places_to_look() {
+  std::vector<PythonPlace> places;
   // A version manager's shims are slow, and mostly refuse to run; only the default one is asked.
   for (const char* name : {"python3", "python"}) {
     if (const auto program = places.empty() ? find_program(name) : std::nullopt) {
@@ -70,35 +66,36 @@ std::vector<Place> places_to_look() {
   }
   for (const auto& folder : search_path()) {
     for (const auto& path :
-         folder.filename() == "shims" ? std::vector<fs::path>() : list_folder(folder)) {
+         folder.filename() == "shims" ? std::vector<Path>() : list_folder(folder)) {
       if (is_python_name(path.filename().string()) && is_file(path)) {
         places.push_back({path, "PATH"});
       }
     }
   }
+  const PythonHomes homes = python_homes();
+  places.insert(places.end(), homes.listed.begin(), homes.listed.end());
   for (const auto& prefix :
-       list_folder(folder_from("PYENV_ROOT", home_folder() / ".pyenv") / "versions")) {
+       list_folder(folder_from("PYENV_ROOT", homes.pyenv_versions.parent_path()) / "versions")) {
     add_installation(prefix, "pyenv", places);
   }
   // pyenv's shims on PATH show where it is, even under another user's home.
   for (const auto& folder : search_path()) {
     for (const auto& prefix : folder.filename() == "shims"
                                   ? list_folder(folder.parent_path() / "versions")
-                                  : std::vector<fs::path>()) {
+                                  : std::vector<Path>()) {
       add_installation(prefix, "pyenv", places);
     }
   }
-  for (const auto& prefix : conda_prefixes()) {
+  for (const auto& prefix : conda_prefixes(homes.conda_roots)) {
     add_installation(prefix, "conda", places);
   }
-  for (const auto& prefix : list_folder(folder_from(
-           "UV_PYTHON_INSTALL_DIR",
-           folder_from("XDG_DATA_HOME", home_folder() / ".local/share") / "uv/python"))) {
+  for (const auto& prefix : list_folder(folder_from("UV_PYTHON_INSTALL_DIR", homes.uv_versions))) {
     add_installation(prefix, "uv", places);
   }
-  std::set<fs::path> seen;
-  std::erase_if(
-      places, [&](const Place& place) { return !seen.insert(real_path(place.executable)).second; });
+  std::set<Path> seen;
+  std::erase_if(places, [&](const PythonPlace& place) {
+    return !seen.insert(real_path(place.executable)).second;
+  });
   return places;
 }
 
@@ -115,7 +112,7 @@ bool is_ordinary(const Python& python) {
          Dotted::try_parse(python.markers.at("python_full_version"));
 }
 
-Json description_by(const fs::path& executable) {
+Json description_by(const Path& executable) {
   Command command =
       isolated(normal_path(executable).string(), {"-c", std::string(embedded::describe_python_py)});
   command.time_limit_seconds = 30;
@@ -130,8 +127,8 @@ Json description_by(const fs::path& executable) {
   return Json::parse(answer, executable.string() + "'s description of itself");
 }
 
-Json description_of(const fs::path& executable, const Memos& memos) {
-  const fs::path settings = executable.parent_path().parent_path() / "pyvenv.cfg";
+Json description_of(const Path& executable, const Memos& memos) {
+  const Path settings = executable.parent_path().parent_path() / "pyvenv.cfg";
   if (!is_file(settings)) {
     return description_by(executable);
   }
@@ -148,10 +145,10 @@ Json description_of(const fs::path& executable, const Memos& memos) {
 
 }  // namespace
 
-Python Python::query(const fs::path& executable, const Memos& memos) {
+Python Python::query(const Path& executable, const Memos& memos) {
   const Json document = description_of(executable, memos);
   const JsonView json = document.view();
-  Python python{.interpreter = {json["executable"].str(), json["version"].as<Dotted>(),
+  Python python{.interpreter = {Path(json["executable"].str()), json["version"].as<Dotted>(),
                                 json["abi"].str(), static_cast<int>(json["bits"].integer())},
                 .prefix = normal_path(json["prefix"].str()),
                 .is_virtual = json["virtual"].boolean(),
@@ -173,7 +170,7 @@ Command Python::command(const Strings& arguments) const {
 }
 
 std::vector<Python> find_pythons() {
-  const std::vector<Place> places = places_to_look();
+  const std::vector<PythonPlace> places = places_to_look();
   std::vector<std::optional<Python>> answers(places.size());
   parallel_for(places.size(), [&](std::size_t index) {
     try {
@@ -184,7 +181,7 @@ std::vector<Python> find_pythons() {
     }
   });
   std::vector<Python> pythons;
-  std::set<fs::path> seen;
+  std::set<Path> seen;
   for (auto& answer : answers) {
     if (answer && seen.insert(real_path(answer->interpreter.path)).second) {
       pythons.push_back(std::move(*answer));

@@ -14,17 +14,17 @@ namespace tfget {
 struct Python {
   Interpreter interpreter;
   MarkerEnvironment markers;
-  fs::path prefix;
+  Path prefix;
   bool is_virtual = false;
   bool externally_managed = false;
   /// sysconfig's paths: "purelib", "platlib", "scripts", "data", "stdlib", "include".
-  std::map<std::string, fs::path> paths;
+  std::map<std::string, Path> paths;
   /// The wheels of pip and setuptools that came with it.
-  std::vector<fs::path> bundled_wheels;
+  std::vector<Path> bundled_wheels;
 
   /// An Error if `executable` does not run as a Python from 2.7 on.
   /// Only a virtual environment's is remembered.
-  static Python query(const fs::path& executable, const Memos& memos = {});
+  static Python query(const Path& executable, const Memos& memos = {});
 
   /// A command that runs it apart from the user's PYTHON* variables and user site, writing no
   /// bytecode.

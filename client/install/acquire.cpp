@@ -20,27 +20,19 @@ constexpr std::size_t parallel_downloads = 8;
 /// Removes a file at the end of a scope.
 class Scrap {
  public:
-  explicit Scrap(fs::path path) : m_path(std::move(path)) {}
+  explicit Scrap(Path path) : m_path(std::move(path)) {}
   Scrap(const Scrap&) = delete;
   Scrap& operator=(const Scrap&) = delete;
   ~Scrap() { discard(m_path); }
-  const fs::path& path() const { return m_path; }
+  const Path& path() const { return m_path; }
 
  private:
-  fs::path m_path;
+  Path m_path;
 };
 
 /// Names a download before its content is known.
 Digest key_of(const Candidate& candidate) {
   return candidate.file.sha256.value_or(Digest::of(candidate.file.url.str()));
-}
-
-void expect_identity(const Metadata& metadata, const Candidate& candidate) {
-  if (metadata.name != candidate.build.name ||
-      metadata.version.without_local() != candidate.build.version.without_local()) {
-    fail(ErrorKind::integrity, "it is listed as {}, but holds {} {}", candidate.build.title(),
-         metadata.name, metadata.version.str());
-  }
 }
 
 /// A signed manifest has the whole digests that `once` leaves out.
@@ -65,9 +57,9 @@ void match_signed_manifest(const Candidate& candidate, Unpacked& unpacked) {
 
 }  // namespace
 
-fs::path Acquirer::kept(const std::optional<Digest>& sha256) const {
-  for (const fs::path& folder : sha256 ? m_originals : std::vector<fs::path>()) {
-    if (fs::path path = folder / sha256->hex();
+Path Acquirer::kept(const std::optional<Digest>& sha256) const {
+  for (const Path& folder : sha256 ? m_originals : std::vector<Path>()) {
+    if (Path path = folder / sha256->hex();
         is_file(path) && digest_of(File::open(path)) == sha256) {
       return path;
     }
@@ -75,46 +67,42 @@ fs::path Acquirer::kept(const std::optional<Digest>& sha256) const {
   return {};
 }
 
-void Acquirer::keep(const fs::path& file, const Digest& sha256) const {
-  const fs::path path = m_originals.front() / sha256.hex();
+void Acquirer::keep(const Path& file, const Digest& sha256) const {
+  const Path path = m_originals.front() / sha256.hex();
   make_directories(path.parent_path());
   discard(path);
-  std::error_code problem;
-  fs::create_hard_link(file, path, problem);
-  if (problem) {
-    copy_contents(file, path, FileMode::plain);
-  }
+  link_or_copy(file, path);
 }
 
 BlobId Acquirer::keep_original(Candidate& candidate) {
   if (!candidate.is_sdist) {
     const Digest key = key_of(candidate);
     const FileLock lock = m_cache->lock(key, *m_reporter);
-    if (const fs::path path = kept(candidate.file.sha256); !path.empty()) {
-      return {key, fs::file_size(path)};
+    if (const Path path = kept(candidate.file.sha256); !path.empty()) {
+      return {key, size_of(path)};
     }
     discard(download(candidate, key));
     return {candidate.file.sha256.value(), candidate.file.size.value()};
   }
   const Digest& sha256 = candidate.unpacked->sha256;
-  for (const fs::path& folder : list_folder(m_cache->folder("built"))) {
-    for (const fs::path& wheel : list_folder(folder)) {
+  for (const Path& folder : list_folder(m_cache->folder("built"))) {
+    for (const Path& wheel : list_folder(folder)) {
       if (folder.filename().string().starts_with(candidate.file.sha256.value().hex()) &&
           digest_of(File::open(wheel)) == sha256) {
         keep(wheel, sha256);
-        return {sha256, fs::file_size(wheel)};
+        return {sha256, size_of(wheel)};
       }
     }
   }
   fail(ErrorKind::failure, "the wheel built from {} has left the cache", candidate.file.filename);
 }
 
-fs::path Acquirer::download(Candidate& candidate, const Digest& key,
-                            std::function<void(std::uint64_t)> on_size) {
+Path Acquirer::download(Candidate& candidate, const Digest& key,
+                        std::function<void(std::uint64_t)> on_size) {
   IndexFile& file = candidate.file;
-  fs::path path = m_cache->download_path(key);
+  Path path = m_cache->download_path(key);
   constexpr std::uint64_t worth_mentioning = 20'000'000;
-  const fs::path copy = kept(file.sha256);
+  const Path copy = kept(file.sha256);
   if (copy.empty() && file.size > worth_mentioning) {
     m_reporter->note(fmt::format("fetching {} ({})", file.filename, human_size(*file.size)));
   }
@@ -128,7 +116,7 @@ fs::path Acquirer::download(Candidate& candidate, const Digest& key,
     }
     throw;
   }
-  file.size = fs::file_size(path);
+  file.size = size_of(path);
   if (!candidate.pinned_digests.empty() && !has_digest_among(candidate, candidate.pinned_digests)) {
     discard(path);
     expect_digest(file.filename, *candidate.pinned_digests.begin(), *file.sha256);
@@ -139,14 +127,14 @@ fs::path Acquirer::download(Candidate& candidate, const Digest& key,
   return path;
 }
 
-std::shared_ptr<Unpacked> Acquirer::unpack(const fs::path& file, const Digest& sha256,
+std::shared_ptr<Unpacked> Acquirer::unpack(const Path& file, const Digest& sha256,
                                            const Candidate& candidate, EarlyUnpack* early) {
   try {
     const File source = File::open(file);
     const Wheel wheel(source);
-    expect_identity(wheel.metadata(), candidate);
+    expect_identity(wheel.metadata(), candidate.build);
     std::vector<EarlyFile> written = early != nullptr ? early->finish() : std::vector<EarlyFile>();
-    const auto write_rest = [&](const fs::path& folder) {
+    const auto write_rest = [&](const Path& folder) {
       const Hashing hashing = hashing_for(candidate);
       Manifest manifest = unpack_zip(wheel.zip(), folder, hashing, std::move(written));
       if (hashing == Hashing::once) {
@@ -154,8 +142,7 @@ std::shared_ptr<Unpacked> Acquirer::unpack(const fs::path& file, const Digest& s
       }
       return manifest;
     };
-    auto unpacked =
-        m_cache->store(sha256, write_rest, early != nullptr ? early->folder() : fs::path());
+    auto unpacked = m_cache->store(sha256, write_rest, early != nullptr ? early->folder() : Path());
     if (const auto warning = wheel.record_warning(unpacked->manifest); !warning.empty()) {
       m_reporter->warn(warning);
     }
@@ -205,7 +192,7 @@ std::shared_ptr<Unpacked> Acquirer::build_sdist(Candidate& candidate, const Pyth
                        index != nullptr ? index->indexes() : std::vector<Url>(), built_folder());
     }
   }
-  const fs::path wheel = list_folder(built_folder()).at(0);
+  const Path wheel = list_folder(built_folder()).at(0);
   const Digest sha256 = digest_of(File::open(wheel));
   candidate.build.tag = WheelName::try_parse(wheel.filename().string()).value().tag;
   auto unpacked = m_cache->find(sha256);
@@ -215,7 +202,7 @@ std::shared_ptr<Unpacked> Acquirer::build_sdist(Candidate& candidate, const Pyth
 void Acquirer::inspect(Candidate& candidate) {
   const Unpacked& unpacked = *candidate.unpacked;
   const Metadata metadata = Metadata::parse(read_wheel_info(unpacked, "METADATA"));
-  expect_identity(metadata, candidate);
+  expect_identity(metadata, candidate.build);
   auto reading = m_cache->reading(unpacked.sha256);
   if (!reading) {
     const std::scoped_lock lock(m_inspecting);
@@ -295,7 +282,7 @@ CandidatePtr Acquirer::direct(const Url& url, const std::optional<Digest>& sha25
                 .file = {.filename = url.filename(), .url = url, .sha256 = sha256}});
   // The name of a file tells the reader much, and a download keeps it if it is safe to.
   const TempDir folder(m_cache->folder("downloads"));
-  fs::path path = url.file_path();
+  Path path = url.file_path();
   if (!url.is_file()) {
     const Digest key = key_of(*candidate);
     const FileLock lock = m_cache->lock(key, *m_reporter);
@@ -313,7 +300,7 @@ CandidatePtr Acquirer::direct(const Url& url, const std::optional<Digest>& sha25
   candidate->file = {.filename = artifact.filename(),
                      .url = Url::from_path(artifact.file()),
                      .sha256 = digest_of(File::open(artifact.file())),
-                     .size = fs::file_size(artifact.file())};
+                     .size = size_of(artifact.file())};
   if (artifact.is_wheel()) {
     const WheelName name = WheelName::try_parse(artifact.filename()).value();
     candidate->build = {.name = name.name, .version = name.version, .tag = name.tag};
@@ -325,12 +312,12 @@ CandidatePtr Acquirer::direct(const Url& url, const std::optional<Digest>& sha25
   return candidate;
 }
 
-std::shared_ptr<const Unpacked> Acquirer::bundled(const fs::path& path) {
+std::shared_ptr<const Unpacked> Acquirer::bundled(const Path& path) {
   const File file = File::open(path);
   const Digest sha256 = digest_of(file);
   const FileLock lock = m_cache->lock(sha256, *m_reporter);
   const auto unpacked = m_cache->find(sha256);
-  return unpacked ? unpacked : m_cache->store(sha256, [&](const fs::path& folder) {
+  return unpacked ? unpacked : m_cache->store(sha256, [&](const Path& folder) {
     return Wheel(file, Wheel::Gaps::allowed).unpack(folder);
   });
 }

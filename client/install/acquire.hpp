@@ -39,26 +39,26 @@ class Acquirer {
   CandidatePtr direct(const Url& url, const std::optional<Digest>& sha256);
 
   /// A wheel that came with an interpreter, and is trusted as that is.
-  std::shared_ptr<const Unpacked> bundled(const fs::path& path);
+  std::shared_ptr<const Unpacked> bundled(const Path& path);
 
   /// Drops its cached files, so that the next `acquire` starts from the source.
   void refetch(Candidate& candidate);
 
   /// For a mirror, which needs the files themselves. From now on each download is also left in the
   /// first of `folders`, named by its digest, and one that any of them has is not fetched.
-  void keep_originals(std::vector<fs::path> folders) { m_originals = std::move(folders); }
+  void keep_originals(std::vector<Path> folders) { m_originals = std::move(folders); }
   /// Sees that one of those folders has the candidate's wheel. An sdist must have been built.
   BlobId keep_original(Candidate& candidate);
 
  private:
   /// Empty if no sound copy is kept.
-  fs::path kept(const std::optional<Digest>& sha256) const;
-  void keep(const fs::path& file, const Digest& sha256) const;
+  Path kept(const std::optional<Digest>& sha256) const;
+  void keep(const Path& file, const Digest& sha256) const;
   void acquire_one(Candidate& candidate, const Python* python);
   /// `on_size` is as in Download.
-  fs::path download(Candidate& candidate, const Digest& key,
-                    std::function<void(std::uint64_t)> on_size = {});
-  std::shared_ptr<Unpacked> unpack(const fs::path& file, const Digest& sha256,
+  Path download(Candidate& candidate, const Digest& key,
+                std::function<void(std::uint64_t)> on_size = {});
+  std::shared_ptr<Unpacked> unpack(const Path& file, const Digest& sha256,
                                    const Candidate& candidate, EarlyUnpack* early = nullptr);
   /// In whichever way its kind and its source allow.
   std::shared_ptr<Unpacked> fetch(Candidate& candidate, const Python* python);
@@ -72,7 +72,7 @@ class Acquirer {
   std::shared_ptr<Unpacked> store_archive(const Digest& sha256, const Artifact& artifact);
   Build read_archive(const Digest& sha256, const Artifact& artifact);
   /// For `direct`. A toolkit takes minutes to unpack, so one that is cached is not opened again.
-  bool recall_runtime(Candidate& candidate, const fs::path& path);
+  bool recall_runtime(Candidate& candidate, const Path& path);
   void take_archive(Candidate& candidate, const Artifact& artifact);
 
   const Cache* m_cache;
@@ -80,7 +80,7 @@ class Acquirer {
   Sources* m_sources;
   const SdistBuilder* m_builder;
   Reporter* m_reporter;
-  std::vector<fs::path> m_originals;
+  std::vector<Path> m_originals;
   /// Inspection uses every core and much of the memory allowance, so one runs at a time.
   std::mutex m_inspecting;
 };

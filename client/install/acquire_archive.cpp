@@ -42,7 +42,7 @@ bool is_as_signed(const Candidate& candidate, const Unpacked& unpacked) {
 }  // namespace
 
 std::shared_ptr<Unpacked> Acquirer::store_archive(const Digest& sha256, const Artifact& artifact) {
-  return m_cache->store(sha256, [&](const fs::path& folder) { return artifact.unpack(folder); });
+  return m_cache->store(sha256, [&](const Path& folder) { return artifact.unpack(folder); });
 }
 
 Build Acquirer::read_archive(const Digest& sha256, const Artifact& artifact) {
@@ -74,7 +74,7 @@ std::shared_ptr<Unpacked> Acquirer::fetch_archive(Candidate& candidate, const Di
     return unpacked;
   }
   const TempDir folder(m_cache->folder("downloads"));
-  const fs::path path = folder.path() / tidy_filename(candidate.file.filename);
+  const Path path = folder.path() / tidy_filename(candidate.file.filename);
   move_path(download(candidate, key), path);
   const Digest& sha256 = candidate.file.sha256.value();
   std::optional<FileLock> content_lock;
@@ -95,7 +95,7 @@ std::shared_ptr<Unpacked> Acquirer::fetch_archive(Candidate& candidate, const Di
   return unpacked;
 }
 
-bool Acquirer::recall_runtime(Candidate& candidate, const fs::path& path) {
+bool Acquirer::recall_runtime(Candidate& candidate, const Path& path) {
   if (path.extension() == ".whl") {
     return false;
   }

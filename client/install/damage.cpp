@@ -10,14 +10,12 @@ namespace {
 
 /// What can be told without reading the file; empty if nothing is wrong so far.
 std::string outward_problem(const std::string& path, const ManifestFile& file) {
-  const auto stamp = stamp_at(path);
+  const auto stamp = stamp_of(path);
   if (!stamp) {
     return "is missing";
   }
   if (!file.link.empty()) {
-    std::error_code not_a_link;
-    return fs::read_symlink(path, not_a_link) == file.link ? ""
-                                                           : "is no longer a link to " + file.link;
+    return link_target(path) == file.link ? "" : "is no longer a link to " + file.link;
   }
   if (!stamp->regular) {
     return "is no longer a regular file";
@@ -25,10 +23,10 @@ std::string outward_problem(const std::string& path, const ManifestFile& file) {
   if (stamp->size != file.size) {
     return fmt::format("has been changed: it has {} bytes, not {}", stamp->size, file.size);
   }
-  return file.executable && !stamp->executable ? "is no longer executable" : "";
+  return file.executable && stamp->executable == false ? "is no longer executable" : "";
 }
 
-bool block_matches(const fs::path& path, const ManifestFile& file, std::size_t block) {
+bool block_matches(const Path& path, const ManifestFile& file, std::size_t block) {
   const std::uint64_t offset = block * Manifest::block_size;
   Sha256 hash;
   File::open(path).stream(

@@ -8,7 +8,7 @@
 namespace tfget {
 
 struct Damage {
-  fs::path path;
+  Path path;
   std::string problem;  ///< "is missing", "has been changed" and the like.
 };
 

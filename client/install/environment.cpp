@@ -6,6 +6,7 @@
 #include "registry/choose/family.hpp"
 #include "schema/archive/record.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/spelling.hpp"
 #include "schema/model/library.hpp"
 #include "schema/model/name.hpp"
 
@@ -13,7 +14,7 @@ namespace tfget {
 namespace {
 
 /// A package whose metadata is damaged is still there, and its folder's name says what it is.
-std::optional<Metadata> read_metadata(const fs::path& info) {
+std::optional<Metadata> read_metadata(const Path& info) {
   try {
     return Metadata::parse(read_file(
         is_file(info) ? info : info / (info.extension() == ".dist-info" ? "METADATA" : "PKG-INFO"),
@@ -30,7 +31,7 @@ std::optional<Metadata> read_metadata(const fs::path& info) {
 }
 
 /// The paths in a package's list of files, as they are written there.
-std::optional<Strings> listed_in(const fs::path& info) {
+std::optional<Strings> listed_in(const Path& info) {
   if (is_file(info / "RECORD")) {
     Strings paths;
     for (auto& row : parse_record(read_file(info / "RECORD", limits::metadata_file))) {
@@ -45,7 +46,7 @@ std::optional<Strings> listed_in(const fs::path& info) {
 }
 
 void read_receipt(Installed& package) {
-  const fs::path path = package.info / receipt_name;
+  const Path path = package.info / receipt_name;
   if (!stamp_of(path) && !stamp_of(package.info / manifest_name)) {
     return;
   }
@@ -84,7 +85,7 @@ CandidatePtr as_candidate(const Installed& package) {
 
 std::optional<Strings> Installed::files() const {
   auto paths = listed_in(info);
-  const fs::path base = is_file(info / "RECORD") ? info.parent_path() : info;
+  const Path base = is_file(info / "RECORD") ? info.parent_path() : info;
   for (std::size_t i = 0; paths && i < paths->size(); ++i) {
     (*paths)[i] = normal_path(base / (*paths)[i]).string();
   }
@@ -98,7 +99,7 @@ Build Installed::as_supplier() const {
   Build build{.name = metadata.name, .version = metadata.version};
   for (const std::string& path : listed_in(info).value_or(Strings())) {
     if (is_library_filename(path)) {
-      build.provides.insert(fs::path(path).filename().string());
+      build.provides.insert(Path(path).filename().string());
     }
   }
   return build;
@@ -106,9 +107,9 @@ Build Installed::as_supplier() const {
 
 Strings Installed::paths_in_site() const {
   Strings paths;
-  for (const fs::path path : files().value_or(Strings())) {
+  for (const Path path : files().value_or(Strings())) {
     if (is_within(path, info.parent_path())) {
-      paths.push_back(path.lexically_relative(info.parent_path()).generic_string());
+      paths.push_back(path.lexically_relative(info.parent_path()).string());
     }
   }
   return paths;
@@ -118,7 +119,7 @@ ExpectedFiles Installed::expected_files(const Layout& layout) const {
   ExpectedFiles expected;
   const Scheme root =
       info.parent_path() == layout.folder(Scheme::purelib) ? Scheme::purelib : Scheme::platlib;
-  const fs::path path = info / manifest_name;
+  const Path path = info / manifest_name;
   const std::string text = is_file(path) ? read_file(path, limits::manifest) : "";
   if (Digest::of(text) == receipt.value().manifest_sha256) {
     for (ManifestFile& file : Manifest::parse(text, path.string()).files) {
@@ -133,7 +134,7 @@ ExpectedFiles Installed::expected_files(const Layout& layout) const {
   for (const ManifestFile& file : receipt->generated) {
     // Only scripts, records and the runtime's hook are ever made, so a receipt cannot vouch for a
     // changed module.
-    const fs::path target = layout.root() / file.path;
+    const Path target = layout.root() / file.path;
     if (is_within(target, layout.folder(Scheme::scripts)) ||
         is_installers_own(target.string(), info) ||
         is_hook_file(target.filename().string(), metadata.name) ||
@@ -174,6 +175,14 @@ std::vector<const Installed*> Environment::family_members(const std::string& nam
     }
   }
   return members;
+}
+
+std::string Environment::spelling_hint_for(const std::string& name) const {
+  Strings names;
+  for (const Installed& package : m_installed) {
+    names.push_back(package.metadata.name);
+  }
+  return spelling_hint(name, names);
 }
 
 Supplies Environment::supplies() const {

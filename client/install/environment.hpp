@@ -16,7 +16,7 @@ using ExpectedFiles = std::map<std::string, ManifestFile>;
 /// A package in an environment, whoever put it there.
 struct Installed {
   Metadata metadata;
-  fs::path info;  ///< Its .dist-info or .egg-info.
+  Path info;  ///< Its .dist-info or .egg-info.
   std::optional<Receipt> receipt;
   /// Why its receipt cannot be read; empty if it can, or if it has none.
   std::string receipt_problem;
@@ -48,6 +48,8 @@ class Environment {
   /// By name.
   const std::vector<Installed>& installed() const { return m_installed; }
   /// All of `name`'s family that are installed.
+  /// "did you mean ...?" if `name` is close to that of a package here.
+  std::string spelling_hint_for(const std::string& name) const;
   std::vector<const Installed*> family_members(const std::string& name) const;
 
   /// The projects that are installed and the shared libraries that they hold.

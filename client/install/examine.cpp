@@ -13,13 +13,13 @@ Build inspect_in_place(const Installed& package, const Host& host) {
   if (package.receipt) {
     return package.receipt->build;
   }
-  const fs::path site = package.info.parent_path();
+  const Path site = package.info.parent_path();
   Manifest manifest;
   for (auto& path :
        is_runtime_package(package.metadata.name) ? Strings() : package.paths_in_site()) {
     if (const auto stamp = stamp_of(site / path);
         stamp && stamp->regular && !path.ends_with(".pyc")) {
-      manifest.files.push_back({std::move(path), stamp->executable, stamp->size});
+      manifest.files.push_back({std::move(path), stamp->executable.value_or(false), stamp->size});
     }
   }
   std::ranges::sort(manifest.files, {}, &ManifestFile::path);

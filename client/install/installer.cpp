@@ -118,6 +118,7 @@ std::vector<SmokeResult> Installer::carry_out(const EnvironmentLock& lock, const
   const Environment after = changed ? Environment(python) : before;
   std::vector<SmokeResult> results;
   std::vector<Installed> tested;
+  std::optional<Host> host;
   for (const Step& step : plan.steps) {
     const auto members = after.family_members(step.candidate->build.name);
     if (!is_smoke_tested(step.candidate->build.name, step.requested) || members.empty() ||
@@ -134,7 +135,8 @@ std::vector<SmokeResult> Installer::carry_out(const EnvironmentLock& lock, const
     package.receipt->requested = package.receipt->requested || step.requested;
     package.receipt->extras.insert(step.extras.begin(), step.extras.end());
     if (options.smoke && !proven) {
-      const SmokeBench bench{after, local_host_for(*m_local, python), options.hosts_described};
+      host = host ? host : local_host_for(*m_local, python);
+      const SmokeBench bench{after, *host, options.hosts_described};
       results.push_back(smoke_test(package, bench, *m_reporter));
       results.back().record_in(*package.receipt);
       if (options.on_tested) {

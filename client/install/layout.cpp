@@ -3,16 +3,15 @@
 #include <algorithm>
 #include <set>
 
+#include "client/install/scripts.hpp"
 #include "client/interpreter/placed.hpp"
+#include "registry/inspect/pattern.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/os.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
 namespace {
-
-std::string_view file_name_in(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
 
 bool is_identifier(std::string_view name) {
   return !name.empty() && !is_digit(name.front()) &&
@@ -21,7 +20,7 @@ bool is_identifier(std::string_view name) {
 
 /// The dotted name that importing a file would take; empty if it is not a module.
 std::string module_of(std::string_view path) {
-  const auto [stem, ending] = cut(file_name_in(path), ".");
+  const auto [stem, ending] = cut(base_name(path), ".");
   const bool extension = ending == "pyd" || ending.ends_with(".pyd") || ending.ends_with(".so") ||
                          (ending == "so" && !stem.starts_with("lib"));
   Strings parts = split(path, '/');
@@ -37,9 +36,7 @@ std::string module_of(std::string_view path) {
 }  // namespace
 
 Layout::Layout(const Python& python)
-    : m_root(python.prefix),
-      m_work((m_root / work_folder).string()),
-      m_interpreter(python.interpreter.path) {
+    : m_root(python.prefix), m_work(m_root / work_folder), m_interpreter(python.interpreter.path) {
   const std::string series = "python" + python.interpreter.version.major_minor().str();
   m_folders = {{Scheme::purelib, python.paths.at("purelib")},
                {Scheme::platlib, python.paths.at("platlib")},
@@ -53,7 +50,7 @@ Layout::Layout(const Python& python)
   }
 }
 
-std::vector<fs::path> Layout::package_folders() const {
+std::vector<Path> Layout::package_folders() const {
   if (folder(Scheme::purelib) == folder(Scheme::platlib)) {
     return {folder(Scheme::purelib)};
   }
@@ -63,11 +60,7 @@ std::vector<fs::path> Layout::package_folders() const {
 std::string Layout::target_of(std::string_view wheel_path, const std::string& project,
                               Scheme root) const {
   const auto [scheme, path] = place_wheel_file(wheel_path, root);
-  if (scheme == Scheme::headers) {
-    return (folder(scheme) / project / path).string();
-  }
-  const std::string base = folder(scheme).string();
-  return base + (base.ends_with('/') ? "" : "/") + path;
+  return (scheme == Scheme::headers ? folder(scheme) / project : folder(scheme)) / path;
 }
 
 Layout::Standing Layout::standing_of(std::string_view folder) const {
@@ -100,18 +93,20 @@ bool Layout::is_reserved(std::string_view path) const {
       is_within(real_path(path), real_path(interpreter_folder(m_root)))) {
     return true;
   }
-  const std::string name(file_name_in(path));
+  const std::string file = on_windows ? lower(base_name(path)) : std::string(base_name(path));
+  const std::string name =
+      file.substr(0, file.ends_with(program_suffix) ? file.rfind(program_suffix) : file.size());
   const bool interpreter = name == "python" ||
                            (name.starts_with("python") && Dotted::try_parse(name.substr(6))) ||
                            name == "pythonw" || name == "pypy" || name == "pypy3";
   const bool activator = lower(name) == "activate" || lower(name).starts_with("activate.");
   if (interpreter || activator) {
-    return real_path(fs::path(path).parent_path()) == real_path(folder(Scheme::scripts)) ||
+    return real_path(Path(path).parent_path()) == real_path(folder(Scheme::scripts)) ||
            path == m_interpreter;
   }
-  return name == "pyvenv.cfg" ? is_within(real_path(folder(Scheme::scripts)),
-                                          real_path(fs::path(path).parent_path()))
-                              : path.starts_with(m_work) && is_within(path, m_work);
+  return name == "pyvenv.cfg"
+             ? is_within(real_path(folder(Scheme::scripts)), real_path(Path(path).parent_path()))
+             : is_within(path, m_work);
 }
 
 std::string dist_info_of(const Manifest& manifest) {
@@ -125,25 +120,23 @@ std::string dist_info_of(const Manifest& manifest) {
 }
 
 std::string read_wheel_info(const Unpacked& wheel, std::string_view name) {
-  const fs::path path = wheel.folder / dist_info_of(wheel.manifest) / name;
+  const Path path = wheel.folder / dist_info_of(wheel.manifest) / name;
   return is_file(path) ? read_file(path, limits::metadata_file) : std::string();
 }
 
-std::string shebang_for(const std::string& interpreter) {
-  constexpr std::size_t kernel_limit = 124;
-  if (interpreter.size() <= kernel_limit && std::ranges::none_of(interpreter, is_space)) {
-    return "#!" + interpreter + "\n";
+void expect_identity(const Metadata& metadata, const Build& listed) {
+  if (metadata.name != listed.name ||
+      metadata.version.without_local() != listed.version.without_local()) {
+    fail(ErrorKind::integrity, "it is listed as {}, but holds {} {}", listed.title(), metadata.name,
+         metadata.version.str());
   }
-  // The kernel cannot take such a path, so sh starts Python. To sh the second line is an exec; to
-  // Python the last two are a string. A backslash or a quote must read as harmless to both.
-  const std::string word = replace_all(replace_all(interpreter, "'", "'\"'\"'"), "\\", R"('"\\"')");
-  return fmt::format("#!/bin/sh\n'''exec' '{}' \"$0\" \"$@\"\n' '''\n", word);
 }
 
 std::string launcher_for(const EntryPoint& point, const std::string& interpreter) {
-  return fmt::format(
-      "{}import sys\n\nfrom {} import {}\n\nif __name__ == \"__main__\":\n    sys.exit({}())\n",
-      shebang_for(interpreter), point.module, cut(point.attribute, ".").first, point.attribute);
+  const std::string source = fmt::format(
+      "import sys\n\nfrom {} import {}\n\nif __name__ == \"__main__\":\n    sys.exit({}())\n",
+      point.module, cut(point.attribute, ".").first, point.attribute);
+  return program_for(source, interpreter, point.is_gui);
 }
 
 std::string direct_url_json(const IndexFile& file) {
@@ -153,21 +146,21 @@ std::string direct_url_json(const IndexFile& file) {
       .dump();
 }
 
-bool is_installers_own(std::string_view target, const fs::path& dist_info) {
+bool is_installers_own(std::string_view target, const Path& dist_info) {
   static const std::set<std::string_view> names{"INSTALLER",  "RECORD",     "RECORD.jws",
                                                 "RECORD.p7s", "REQUESTED",  "direct_url.json",
                                                 receipt_name, manifest_name};
-  return names.contains(file_name_in(target)) && fs::path(target).parent_path() == dist_info;
+  return names.contains(base_name(target)) && Path(target).parent_path() == dist_info;
 }
 
-std::vector<fs::path> bytecode_of(const Strings& files) {
-  std::map<fs::path, std::set<std::string, std::less<>>> stems;
-  for (const fs::path file : files) {
+std::vector<Path> bytecode_of(const Strings& files) {
+  std::map<Path, std::set<std::string, std::less<>>> stems;
+  for (const Path file : files) {
     if (file.extension() == ".py") {
       stems[file.parent_path()].insert(file.stem().string());
     }
   }
-  std::vector<fs::path> found;
+  std::vector<Path> found;
   for (const auto& [folder, names] : stems) {
     // Python 2 writes it beside the source.
     for (const auto& place : {folder / "__pycache__", folder}) {

@@ -22,17 +22,17 @@ class Layout {
  public:
   explicit Layout(const Python& python);
 
-  const fs::path& root() const { return m_root; }
+  const Path& root() const { return m_root; }
   const std::string& interpreter() const { return m_interpreter; }
-  const fs::path& folder(Scheme scheme) const { return m_folders.at(scheme); }
+  const Path& folder(Scheme scheme) const { return m_folders.at(scheme); }
   /// The distinct folders that hold packages.
-  std::vector<fs::path> package_folders() const;
+  std::vector<Path> package_folders() const;
 
   /// `root` is the scheme of the wheel's .dist-info.
   std::string target_of(std::string_view wheel_path, const std::string& project, Scheme root) const;
 
   /// Where a runtime's files go.
-  fs::path runtime_folder(const std::string& name) const { return m_root / "lib/tfget" / name; }
+  Path runtime_folder(const std::string& name) const { return m_root / "lib/tfget" / name; }
 
   /// Whether `path`, which is normal, is inside the environment, with links among its folders
   /// followed.
@@ -45,10 +45,10 @@ class Layout {
 
   Standing standing_of(std::string_view folder) const;
 
-  fs::path m_root;
-  std::string m_work;
+  Path m_root;
+  Path m_work;
   std::string m_interpreter;
-  std::map<Scheme, fs::path> m_folders;
+  std::map<Scheme, Path> m_folders;
   mutable std::map<std::string, Standing, std::less<>> m_standings;
 };
 
@@ -57,17 +57,18 @@ std::string dist_info_of(const Manifest& manifest);
 /// A file of a cached wheel's .dist-info; empty if it has none.
 std::string read_wheel_info(const Unpacked& wheel, std::string_view name);
 
-/// The first lines of a script that runs in `interpreter`, whatever its path holds.
-std::string shebang_for(const std::string& interpreter);
+/// A wheel must be of the project and the version that its source lists.
+void expect_identity(const Metadata& metadata, const Build& listed);
+
 std::string launcher_for(const EntryPoint& point, const std::string& interpreter);
 
 /// The text of direct_url.json, for a file that was named by its address.
 std::string direct_url_json(const IndexFile& file);
 /// Whether `target` is a record that the installer writes itself, whatever the wheel holds there.
-bool is_installers_own(std::string_view target, const fs::path& dist_info);
+bool is_installers_own(std::string_view target, const Path& dist_info);
 
 /// The bytecode that Python has written for those of `files` that are source.
-std::vector<fs::path> bytecode_of(const Strings& files);
+std::vector<Path> bytecode_of(const Strings& files);
 
 /// The modules to import to see that a package loads, from its paths under site-packages.
 Strings modules_of(const Strings& paths, const std::string& project);

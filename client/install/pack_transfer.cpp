@@ -20,7 +20,7 @@ struct Missing : std::exception {};
 /// arrives.
 class Transfer {
  public:
-  Transfer(const RemotePack& pack, const fs::path& folder, Fetcher& fetcher, Reporter& reporter)
+  Transfer(const RemotePack& pack, const Path& folder, Fetcher& fetcher, Reporter& reporter)
       : m_pack(&pack),
         m_folder(folder),
         m_is_resumed(is_folder(folder)),
@@ -126,7 +126,7 @@ class Transfer {
   }
 
   const RemotePack* m_pack;
-  fs::path m_folder;
+  Path m_folder;
   bool m_is_resumed;
   Fetcher* m_fetcher;
   Reporter* m_reporter;
@@ -142,7 +142,7 @@ class Transfer {
 
 }  // namespace
 
-std::optional<Manifest> fetch_pack(const RemotePack& pack, const fs::path& folder, Fetcher& fetcher,
+std::optional<Manifest> fetch_pack(const RemotePack& pack, const Path& folder, Fetcher& fetcher,
                                    Reporter& reporter) {
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);

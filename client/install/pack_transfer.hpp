@@ -18,7 +18,7 @@ struct RemotePack {
 /// Fetches, decodes, checks and writes a pack's chunks on all cores, keeping no copy of it. Chunks
 /// that an earlier call left whole in `folder` are not fetched again. Nothing if the source has no
 /// such pack. One pack is taken at a time, since it uses most of the memory allowance.
-std::optional<Manifest> fetch_pack(const RemotePack& pack, const fs::path& folder, Fetcher& fetcher,
+std::optional<Manifest> fetch_pack(const RemotePack& pack, const Path& folder, Fetcher& fetcher,
                                    Reporter& reporter);
 
 }  // namespace tfget

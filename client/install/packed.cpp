@@ -36,18 +36,9 @@ void vet(const Manifest& manifest, const Statement& statement) {
   }
 }
 
-void expect_identity(const Unpacked& wheel, const Build& listed) {
-  const Metadata metadata = Metadata::parse(read_wheel_info(wheel, "METADATA"));
-  if (metadata.name != listed.name ||
-      metadata.version.without_local() != listed.version.without_local()) {
-    fail(ErrorKind::integrity, "it is listed as {}, but holds {} {}", listed.title(), metadata.name,
-         metadata.version.str());
-  }
-}
-
 /// Leaves the files in `draft`, and leaves those that it has there after a failure that may pass.
-std::optional<Manifest> fetch_files(const Candidate& candidate, const fs::path& draft,
-                                    Fetcher& fetcher, Reporter& reporter) {
+std::optional<Manifest> fetch_files(const Candidate& candidate, const Path& draft, Fetcher& fetcher,
+                                    Reporter& reporter) {
   const Statement& statement = candidate.listed->statement();
   const BlobId& blob = statement.pack.value();
   const RemotePack pack{.url = candidate.registry->url_of(blob),
@@ -67,7 +58,7 @@ std::optional<Manifest> fetch_files(const Candidate& candidate, const fs::path& 
       return std::nullopt;
     }
     if (statement.build.kind == ArtifactKind::wheel) {
-      expect_identity(unpacked, statement.build);
+      expect_identity(Metadata::parse(read_wheel_info(unpacked, "METADATA")), statement.build);
     }
     return std::move(unpacked.manifest);
   } catch (const Error& error) {
@@ -101,12 +92,12 @@ std::shared_ptr<Unpacked> acquire_packed(const Candidate& candidate, const Cache
   if (candidate.registry == nullptr) {
     return nullptr;
   }
-  const fs::path draft = cache.download_path(key);
+  const Path draft = cache.download_path(key);
   auto manifest = fetch_files(candidate, draft, fetcher, reporter);
   if (!manifest) {
     return nullptr;
   }
-  return cache.store(key, [&](const fs::path&) { return std::move(*manifest); }, draft);
+  return cache.store(key, [&](const Path&) { return std::move(*manifest); }, draft);
 }
 
 }  // namespace tfget

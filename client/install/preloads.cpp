@@ -11,7 +11,7 @@ namespace {
 
 std::vector<LibraryFile> libraries_in(const Installed& package) {
   std::vector<LibraryFile> files;
-  for (const fs::path path : package.files().value_or(Strings())) {
+  for (const Path path : package.files().value_or(Strings())) {
     if (is_library_filename(path.filename().string())) {
       files.push_back({path, path});
     }
@@ -30,10 +30,24 @@ std::vector<LibraryFile> libraries_in(const Candidate& candidate, const Layout& 
   return files;
 }
 
+/// From 3.8 on, Python on Windows does not look in PATH for the DLLs that a module links to. So
+/// those that the host has there are loaded by the hook, as borrowed ones are.
+std::map<std::string, std::string> dlls_on_path(const Plan& plan) {
+  const Host& host = plan.destination.hosts.front();
+  std::map<std::string, std::string> found;
+  for (const auto& [name, path] : host.library_paths) {
+    if (host.os == "windows" && host.python >= Dotted(3, 8) &&
+        !contains(lower(path), "/system32/")) {
+      found.emplace(lower(name), path);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 Preloads::Preloads(const Plan& plan, const Environment& environment)
-    : m_layout(&environment.layout()) {
+    : m_layout(&environment.layout()), m_on_path(dlls_on_path(plan)) {
   std::set<std::string> replaced;
   bool any_needs = false;
   for (const Step& step : plan.steps) {
@@ -57,13 +71,24 @@ Preload Preloads::of(const Step& step) const {
   if (is_carrier(step.candidate->build)) {
     return preload;
   }
-  const auto as_stored = [&](const fs::path& path) {
+  const auto as_stored = [&](const Path& path) {
     return (is_within(path, m_layout->root())
                 ? path.lexically_relative(m_layout->folder(Scheme::purelib))
                 : path)
-        .generic_string();
+        .string();
   };
-  for (const LibraryFile& file : libraries_for(step.candidate->build, m_holders, step.borrowed)) {
+  auto borrowed = step.borrowed;
+  for (const LibraryNeed& need : step.candidate->build.libraries) {
+    const auto is_holder = [&](const LibraryHolder& holder) {
+      return std::ranges::count(holder.build.provides, lower(need.name), lower) > 0;
+    };
+    if (const auto copy = m_on_path.find(lower(need.name));
+        copy != m_on_path.end() && need.use == LibraryUse::linked &&
+        std::ranges::none_of(m_holders, is_holder)) {
+      borrowed.emplace(need.name, copy->second);
+    }
+  }
+  for (const LibraryFile& file : libraries_for(step.candidate->build, m_holders, borrowed)) {
     preload.libraries.push_back(as_stored(file.path));
     if (cuda_of_library(file.path.filename().string()) &&
         is_folder(file.source.parent_path().parent_path() / "nvvm/libdevice")) {
@@ -73,10 +98,10 @@ Preload Preloads::of(const Step& step) const {
   return preload;
 }
 
-std::vector<fs::path> runtime_folders(const Environment& environment) {
-  std::vector<fs::path> folders;
-  const auto add_folder_of = [&](const fs::path& file) {
-    if (const fs::path folder = normal_path(file).parent_path();
+std::vector<Path> runtime_folders(const Environment& environment) {
+  std::vector<Path> folders;
+  const auto add_folder_of = [&](const Path& file) {
+    if (const Path folder = normal_path(file).parent_path();
         std::ranges::count(folders, folder) == 0) {
       folders.push_back(folder);
     }

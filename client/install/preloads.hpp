@@ -15,10 +15,11 @@ class Preloads {
 
  private:
   const Layout* m_layout;
+  std::map<std::string, std::string> m_on_path;
   std::vector<LibraryHolder> m_holders;
 };
 
 /// The folders of an environment's runtime libraries, and of those that it borrows from the host.
-std::vector<fs::path> runtime_folders(const Environment& environment);
+std::vector<Path> runtime_folders(const Environment& environment);
 
 }  // namespace tfget

@@ -38,7 +38,7 @@ Command pip_command(const Python& builder, const std::vector<Url>& indexes,
   return command;
 }
 
-Python create_builder(const fs::path& folder, const Python& python) {
+Python create_builder(const Path& folder, const Python& python) {
   if (python.bundled_wheels.empty()) {
     throw Error(ErrorKind::failure,
                 fmt::format("{} came without pip, which is needed to build from source",
@@ -62,10 +62,10 @@ Python create_builder(const fs::path& folder, const Python& python) {
   return builder;
 }
 
-Python prepare(const fs::path& folder, const Python& python, const std::vector<Url>& indexes) {
+Python prepare(const Path& folder, const Python& python, const std::vector<Url>& indexes) {
   // Either mark says that the environment is whole, so there is none while pip changes it.
-  const fs::path ready = folder / "ready";
-  const fs::path seeded = folder / "seeded";
+  const Path ready = folder / "ready";
+  const Path seeded = folder / "seeded";
   const bool is_whole = (is_file(ready) || is_file(seeded)) && is_file(interpreter_in(folder));
   Python builder =
       is_whole ? Python::query(interpreter_in(folder)) : create_builder(folder, python);
@@ -86,17 +86,17 @@ Python prepare(const fs::path& folder, const Python& python, const std::vector<U
 
 }  // namespace
 
-void SdistBuilder::build(const fs::path& archive, const std::string& filename, const Python& python,
-                         const std::vector<Url>& indexes, const fs::path& output) const {
+void SdistBuilder::build(const Path& archive, const std::string& filename, const Python& python,
+                         const std::vector<Url>& indexes, const Path& output) const {
   m_reporter->note(fmt::format("building {} from source", filename));
-  const fs::path folder = m_folder / Digest::of(real_path(python.interpreter.path).string() +
-                                                python.interpreter.version.str())
-                                         .short_hex();
+  const Path folder = m_folder / Digest::of(real_path(python.interpreter.path).string() +
+                                            python.interpreter.version.str())
+                                     .short_hex();
   const FileLock lock(folder.string() + ".lock");
   const Python builder = prepare(folder, python, indexes);
 
   const TempDir work(m_folder);
-  fs::copy_file(archive, work.path() / filename);
+  link_or_copy(archive, work.path() / filename);
   Command command = pip_command(builder, indexes,
                                 {"-m", "pip", "wheel", "--no-deps", "--no-cache-dir", "--wheel-dir",
                                  "wheel", "./" + filename},

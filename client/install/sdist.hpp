@@ -13,16 +13,16 @@ namespace tfget {
 /// of its own, so that a build can neither see nor change the user's.
 class SdistBuilder {
  public:
-  SdistBuilder(fs::path folder, Reporter& reporter)
+  SdistBuilder(Path folder, Reporter& reporter)
       : m_folder(std::move(folder)), m_reporter(&reporter) {}
 
   /// Leaves one wheel in `output`, a folder that must not exist. pip takes what the build needs
   /// from `indexes`.
-  void build(const fs::path& archive, const std::string& filename, const Python& python,
-             const std::vector<Url>& indexes, const fs::path& output) const;
+  void build(const Path& archive, const std::string& filename, const Python& python,
+             const std::vector<Url>& indexes, const Path& output) const;
 
  private:
-  fs::path m_folder;
+  Path m_folder;
   Reporter* m_reporter;
 };
 

@@ -3,23 +3,25 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/install/scripts.hpp"
 #include "schema/archive/record.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/os.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
 namespace {
 
-WheelFile made_file(const fs::path& target, std::string content, bool executable,
+WheelFile made_file(const Path& target, std::string content, bool executable,
                     const Layout& layout) {
-  ManifestFile expected{target.lexically_relative(layout.root()).generic_string(), executable,
+  ManifestFile expected{target.lexically_relative(layout.root()).string(), executable,
                         content.size(), Digest::of(content)};
   return {target.string(), std::move(expected), {}, std::move(content)};
 }
 
 /// A wheel marks the scripts that want the environment's interpreter with "#!python".
-WheelFile script_file(const fs::path& target, const ManifestFile& file, const fs::path& source,
+WheelFile script_file(const Path& target, const ManifestFile& file, const Path& source,
                       const Layout& layout) {
   constexpr std::string_view mark = "#!python";
   if (file.size < mark.size() || file.size > limits::metadata_file ||
@@ -35,10 +37,10 @@ WheelFile script_file(const fs::path& target, const ManifestFile& file, const fs
 std::string relative_to(const std::string& site, const std::string& path) {
   return path.starts_with(site) && path[site.size()] == '/'
              ? path.substr(site.size() + 1)
-             : fs::path(path).lexically_relative(site).generic_string();
+             : Path(path).lexically_relative(site).string();
 }
 
-void check_target(const std::string& target, const fs::path& info, const Layout& layout) {
+void check_target(const std::string& target, const Path& info, const Layout& layout) {
   if (!layout.contains(target)) {
     fail(ErrorKind::usage, "it would write {}, which is outside the environment", target);
   }
@@ -47,13 +49,13 @@ void check_target(const std::string& target, const fs::path& info, const Layout&
          target);
   }
   const std::string_view folder = std::string_view(target).substr(0, target.rfind('/'));
-  if (folder.ends_with(".dist-info") && folder != info &&
-      real_path(fs::path(folder).parent_path()) == real_path(info.parent_path())) {
+  if (folder.ends_with(".dist-info") && Path(folder) != info &&
+      real_path(Path(folder).parent_path()) == real_path(info.parent_path())) {
     fail(ErrorKind::usage, "it would write {}, among another package's records", target);
   }
 }
 
-std::string record_of(const std::map<std::string, WheelFile>& files, const fs::path& info,
+std::string record_of(const std::map<std::string, WheelFile>& files, const Path& info,
                       bool with_receipt) {
   const auto relative = [site = info.parent_path().string()](const std::string& path) {
     return relative_to(site, path);
@@ -75,7 +77,7 @@ std::string record_of(const std::map<std::string, WheelFile>& files, const fs::p
 WheelFiles files_of_wheel(const Unpacked& wheel, const std::string& project, const Layout& layout) {
   const bool pure = lower(first_header(parse_headers(read_wheel_info(wheel, "WHEEL")),
                                        "root-is-purelib")) == "true";
-  const fs::path& site = layout.folder(pure ? Scheme::purelib : Scheme::platlib);
+  const Path& site = layout.folder(pure ? Scheme::purelib : Scheme::platlib);
   WheelFiles result{site / dist_info_of(wheel.manifest)};
   const std::string folder = wheel.folder.string() + "/";
   for (const ManifestFile& file : wheel.manifest.files) {
@@ -88,7 +90,8 @@ WheelFiles files_of_wheel(const Unpacked& wheel, const std::string& project, con
     }
   }
   for (const EntryPoint& point : parse_entry_points(read_wheel_info(wheel, "entry_points.txt"))) {
-    result.files.push_back(made_file(layout.folder(Scheme::scripts) / point.name,
+    check_file_names({point.name});
+    result.files.push_back(made_file(layout.folder(Scheme::scripts) / (point.name + program_suffix),
                                      launcher_for(point, layout.interpreter()), true, layout));
   }
   return result;
@@ -206,9 +209,9 @@ void Stager::share(const std::string& from, const std::string& to) {
     m_sharing = way = Sharing::copy;
   }
   if (way == Sharing::copy) {
-    copy_contents(
-        from, to,
-        stamp_of(from).value_or(FileStamp()).executable ? FileMode::executable : FileMode::plain);
+    copy_contents(from, to,
+                  stamp_of(from).value_or(FileStamp()).executable == true ? FileMode::executable
+                                                                          : FileMode::plain);
   }
 }
 

@@ -14,7 +14,7 @@ namespace tfget {
 
 /// A file of an installed wheel: one of its own, or one that installing makes.
 struct WheelFile {
-  std::string target;  ///< A string, since a path of many segments takes several times the memory.
+  std::string target;
   ManifestFile expected;
   /// The cached file to link, or else empty, and then `content` is written.
   std::string source;
@@ -31,7 +31,7 @@ struct Provenance {
 };
 
 struct WheelFiles {
-  fs::path info;  ///< The .dist-info folder.
+  Path info;  ///< The .dist-info folder.
   std::vector<WheelFile> files;
 };
 

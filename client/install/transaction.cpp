@@ -8,14 +8,15 @@
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/system.hpp"
+#include "schema/base/trace.hpp"
 
 namespace tfget {
 namespace {
 
-fs::path journal_path(const fs::path& root) {
+Path journal_path(const Path& root) {
   return root / work_folder / "journal.json";
 }
-fs::path stage_of(const fs::path& root) {
+Path stage_of(const Path& root) {
   return root / work_folder / "stage";
 }
 
@@ -37,8 +38,8 @@ std::set<std::string> with_those_above(const std::set<std::string, std::less<>>&
 
 /// Such a link, as an environment's lib64 is, stands for a folder that others use.
 void refuse_to_replace_folder_link(const std::string& staged, const std::string& target) {
-  if (const auto there = stamp_at(target); there && !there->directory && !there->regular &&
-                                           is_folder(target) && stamp_at(staged).value().regular) {
+  if (const auto there = stamp_of(target); there && !there->directory && !there->regular &&
+                                           is_folder(target) && stamp_of(staged).value().regular) {
     fail(ErrorKind::usage, "a file would replace {}, which is a link to a folder", target);
   }
 }
@@ -50,7 +51,7 @@ Strings files_among(const std::set<std::string>& targets) {
   std::set<std::string> seen;
   Strings files;
   for (const std::string& target : targets) {
-    if (const auto stamp = stamp_at(target); !stamp || stamp->directory) {
+    if (const auto stamp = stamp_of(target); !stamp || stamp->directory) {
       continue;
     }
     const std::string_view folder = folder_of(target);
@@ -66,12 +67,12 @@ Strings files_among(const std::set<std::string>& targets) {
 }
 
 /// A folder that `to` lacks goes in whole, with one rename, unless it must inherit a group.
-void merge_into(const fs::path& from, const fs::path& to) {
+void merge_into(const Path& from, const Path& to) {
   const bool hands_down_group =
-      (fs::status(to).permissions() & fs::perms::set_gid) != fs::perms::none;
-  for (const fs::path& entry : list_folder(from)) {
+      stamp_of(to, Links::followed).value_or(FileStamp()).hands_down_group;
+  for (const Path& entry : list_folder(from)) {
     throw_if_interrupted();
-    const fs::path target = to / entry.filename();
+    const Path target = to / entry.filename();
     if ((hands_down_group || is_folder(target)) && stamp_of(entry).value().directory) {
       make_directories(target);
       merge_into(entry, target);
@@ -80,16 +81,11 @@ void merge_into(const fs::path& from, const fs::path& to) {
     }
   }
 }
-fs::path backup_path(const fs::path& root, std::size_t number) {
+Path backup_path(const Path& root, std::size_t number) {
   return root / work_folder / "backup" / std::to_string(number);
 }
 
-bool remove_if_empty(const fs::path& folder) {
-  std::error_code problem;
-  return fs::is_directory(fs::symlink_status(folder, problem)) && fs::remove(folder, problem);
-}
-
-void clear_work(const fs::path& root) {
+void clear_work(const Path& root) {
   if (stamp_of(journal_path(root))) {
     discard(journal_path(root));
     sync_directory(root / work_folder);
@@ -98,43 +94,48 @@ void clear_work(const fs::path& root) {
     if (const std::string name = entry.filename().string();
         name != "lock" && !name.starts_with("kept-")) {
       discard(entry);
+      // Windows will move a DLL that is loaded, but not delete it. It must not stay where the next
+      // transaction would take it for its own.
+      for (const Path& file : files_under(entry)) {
+        move_path(file, root / work_folder / ("in-use-" + random_hex(8)));
+      }
+      discard(entry);
     }
   }
 }
 
 /// Every file and link of an environment, apart from tfget's own and from bytecode.
-std::set<std::string> files_under(const fs::path& root) {
+std::set<std::string> contents_of(const Path& root) {
   std::set<std::string> files;
-  for (auto it = fs::recursive_directory_iterator(root); it != fs::recursive_directory_iterator();
-       ++it) {
-    if (it->path() == root / work_folder || it->path().filename() == "__pycache__") {
-      it.disable_recursion_pending();
-    } else if (it->is_symlink() || !it->is_directory()) {
-      files.insert(it->path().lexically_relative(root).generic_string());
-    }
+  for (const Path& file : files_under(root, [&](const Path& folder) {
+         return folder == root / work_folder || folder.filename() == "__pycache__";
+       })) {
+    files.insert(file.lexically_relative(root));
   }
   return files;
 }
 
-Json to_json(const Journal& journal) {
-  const auto added_json = [](const Journal::Added& file) {
-    return Json::array().push(file.path).push(file.size).push(file.mtime_ns);
-  };
-  return Json::object({{"format", 1},
-                       {"creating", journal.creating},
-                       {"skeleton", journal.skeleton},
-                       {"removed", journal.removed},
-                       {"made_folders", journal.made_folders}})
-      .set("added", Json::array(journal.added, added_json));
+std::string text_of(const Journal& journal) {
+  std::string added;
+  for (const Journal::Added& file : journal.added) {
+    append_json_string(added += added.empty() ? "[" : ",[", file.path);
+    added += fmt::format(",{},{}]", file.size, file.mtime_ns);
+  }
+  const Json rest = Json::object({{"format", 1},
+                                  {"creating", journal.creating},
+                                  {"skeleton", journal.skeleton},
+                                  {"removed", journal.removed},
+                                  {"made_folders", journal.made_folders}});
+  return R"({"added":[)" + added + "]," + rest.dump().substr(1);
 }
 
-Journal read_journal(const fs::path& root) {
+Journal read_journal(const Path& root) {
   const Json document = Json::parse(read_file(journal_path(root), limits::manifest),
                                     journal_path(root).string(), ErrorKind::failure);
   const JsonView json = document.view();
   json.expect_format(1);
   const auto inside = [&](const JsonView& path) {
-    if (const fs::path whole = normal_path(root / path.str());
+    if (const Path whole = normal_path(root / path.str());
         whole == root || !is_within(whole, root)) {
       path.reject("is outside the environment");
     }
@@ -164,18 +165,18 @@ Journal read_journal(const fs::path& root) {
 }
 
 /// Returns the files that someone has changed since, which stay.
-Strings take_out_added(const fs::path& root, const Journal& journal) {
+Strings take_out_added(const Path& root, const Journal& journal) {
   Strings changed;
   Strings taken;
   for (const Journal::Added& file : journal.added) {
-    const fs::path target = root / file.path;
-    const fs::path staged = stage_of(root) / file.path;
+    const Path target = root / file.path;
+    const Path staged = stage_of(root) / file.path;
     // A file that is still staged was never put in, however like it the one in its place is. Moving
     // the others back keeps that true if this is itself cut short.
     const auto stamp = stamp_of(staged) ? std::nullopt : stamp_of(target);
     if (stamp && !stamp->directory && stamp->size == file.size &&
         stamp->mtime_ns == file.mtime_ns) {
-      make_folder_at(staged.parent_path().string());
+      make_directories(staged.parent_path().string());
       move_path(target, staged);
       taken.push_back(target.string());
     } else if (stamp) {
@@ -185,7 +186,7 @@ Strings take_out_added(const fs::path& root, const Journal& journal) {
   for (const auto& bytecode : bytecode_of(taken)) {
     discard(bytecode);
     remove_if_empty(bytecode.parent_path().filename() == "__pycache__" ? bytecode.parent_path()
-                                                                       : fs::path());
+                                                                       : Path());
   }
   for (const auto& folder : std::views::reverse(journal.made_folders)) {
     remove_if_empty(root / folder);
@@ -194,22 +195,22 @@ Strings take_out_added(const fs::path& root, const Journal& journal) {
 }
 
 /// Returns the folder that holds old files whose place has been taken, or nothing.
-fs::path put_back_removed(const fs::path& root, const Journal& journal) {
-  const fs::path aside = root / work_folder / ("kept-" + random_hex(4));
+Path put_back_removed(const Path& root, const Journal& journal) {
+  const Path aside = root / work_folder / ("kept-" + random_hex(4));
   for (std::size_t number = 0; number < journal.removed.size(); ++number) {
     if (stamp_of(backup_path(root, number))) {
-      const fs::path target =
+      const Path target =
           (stamp_of(root / journal.removed[number]) ? aside : root) / journal.removed[number];
       make_directories(target.parent_path());
       move_path(backup_path(root, number), target);
     }
   }
-  return is_folder(aside) ? aside : fs::path();
+  return is_folder(aside) ? aside : Path();
 }
 
-void roll_back(const fs::path& root, const Journal& journal, Reporter& reporter) {
+void roll_back(const Path& root, const Journal& journal, Reporter& reporter) {
   const Strings changed = take_out_added(root, journal);
-  const fs::path aside = put_back_removed(root, journal);
+  const Path aside = put_back_removed(root, journal);
   if (!changed.empty()) {
     reporter.warn(fmt::format("left {} that changed after the unfinished install, such as {}",
                               count_of(changed.size(), "file"), changed.front()));
@@ -220,7 +221,7 @@ void roll_back(const fs::path& root, const Journal& journal, Reporter& reporter)
   }
   // A new environment goes too, unless someone has put something in it.
   if (journal.creating &&
-      (!journal.skeleton || std::ranges::includes(*journal.skeleton, files_under(root)))) {
+      (!journal.skeleton || std::ranges::includes(*journal.skeleton, contents_of(root)))) {
     for (const auto& name : venv_entries()) {
       discard(root / name);
     }
@@ -230,8 +231,11 @@ void roll_back(const fs::path& root, const Journal& journal, Reporter& reporter)
 
 }  // namespace
 
-EnvironmentLock::EnvironmentLock(fs::path root, Reporter& reporter) : m_root(std::move(root)) {
-  for (fs::path folder = m_root; !stamp_of(folder); folder = folder.parent_path()) {
+EnvironmentLock::EnvironmentLock(Path root, Reporter& reporter) : m_root(std::move(root)) {
+  for (Path folder = m_root; !stamp_of(folder); folder = folder.parent_path()) {
+    if (folder == folder.parent_path()) {
+      fail(ErrorKind::usage, "there is no drive or share {}", folder.string());
+    }
     m_made_folders.push_back(folder);
   }
   m_lock.emplace(m_root / work_folder / "lock", [&] {
@@ -258,7 +262,7 @@ EnvironmentLock::~EnvironmentLock() {
   }
 }
 
-bool EnvironmentLock::is_in_use(const fs::path& root) {
+bool EnvironmentLock::is_in_use(const Path& root) {
   return is_file(journal_path(root)) || is_file(root / work_folder / "lock");
 }
 
@@ -269,7 +273,7 @@ Transaction::~Transaction() {
   try {
     if (!m_committed) {
       // Whatever is in an environment that this run made came from this run.
-      for (const auto& entry : m_journal.creating ? list_folder(m_root) : std::vector<fs::path>()) {
+      for (const auto& entry : m_journal.creating ? list_folder(m_root) : std::vector<Path>()) {
         if (entry.filename() != work_folder) {
           discard(entry);
         }
@@ -284,7 +288,7 @@ Transaction::~Transaction() {
 }
 
 void Transaction::write_journal() const {
-  write_file(journal_path(m_root), to_json(m_journal).dump());
+  write_file(journal_path(m_root), text_of(m_journal));
 }
 
 void Transaction::create_environment(const std::function<void()>& create) {
@@ -295,16 +299,16 @@ void Transaction::create_environment(const std::function<void()>& create) {
   m_journal.creating = true;
   write_journal();
   create();
-  m_journal.skeleton = files_under(m_root);
+  m_journal.skeleton = contents_of(m_root);
   write_journal();
 }
 
-std::string Transaction::stage(const std::string& target) {
-  std::string_view inside = target;
-  if (!consume(inside, m_root.string()) ||
-      !(consume(inside, "/") || m_root == m_root.root_path())) {
-    fail(ErrorKind::failure, "{} is outside {}", target, m_root.string());
+std::string Transaction::stage(const Path& target) {
+  if (!is_within(target, m_root) || target == m_root) {
+    fail(ErrorKind::failure, "{} is outside {}", target.string(), m_root.string());
   }
+  std::string_view inside = std::string_view(target.string()).substr(m_root.string().size());
+  consume(inside, "/");
   std::string path = m_stage + std::string(inside);
   const std::string_view folder = folder_of(inside);
   std::unique_lock lock(m_mutex);
@@ -313,7 +317,7 @@ std::string Transaction::stage(const std::string& target) {
   }
   if (!m_staged_folders.contains(folder)) {
     lock.unlock();
-    make_folder_at(std::string(folder_of(path)));
+    make_directories(std::string(folder_of(path)));
     lock.lock();
     m_staged_folders.emplace(folder);
   }
@@ -341,31 +345,33 @@ void Transaction::prepare_journal() {
   }
   parallel_for(journal.added.size(), [&](std::size_t index) {
     Journal::Added& file = journal.added[index];
-    const FileStamp stamp = stamp_at(m_stage + file.path).value();
+    const FileStamp stamp = stamp_of(m_stage + file.path).value();
     file.size = stamp.size;
     file.mtime_ns = stamp.mtime_ns;
   });
-  for (const fs::path target : files_among(m_removals)) {
-    journal.removed.push_back(target.lexically_relative(m_root).generic_string());
+  for (const Path target : files_among(m_removals)) {
+    journal.removed.push_back(target.lexically_relative(m_root).string());
   }
   m_journal = std::move(journal);
   write_journal();
 }
 
-void Transaction::apply(const std::vector<fs::path>& lasting) {
+void Transaction::apply(const std::vector<Path>& lasting) {
   if (m_staged.empty() && m_removals.empty()) {
     return;
   }
   prepare_journal();
+  trace(fmt::format("adding {} to {}, and taking out {}", count_of(m_journal.added.size(), "file"),
+                    m_root.string(), m_journal.removed.size()));
   make_directories(backup_path(m_root, 0).parent_path());
-  std::set<fs::path> vacated;
+  std::set<Path> vacated;
   for (std::size_t number = 0; number < m_journal.removed.size(); ++number) {
     throw_if_interrupted();
-    const fs::path target = m_root / m_journal.removed[number];
+    const Path target = m_root / m_journal.removed[number];
     move_path(target, backup_path(m_root, number));
     vacated.insert(target.parent_path());
   }
-  for (fs::path folder : vacated) {
+  for (Path folder : vacated) {
     while (folder != m_root && std::ranges::count(lasting, folder) == 0 &&
            remove_if_empty(folder)) {
       folder = folder.parent_path();

@@ -15,19 +15,19 @@ namespace tfget {
 class EnvironmentLock {
  public:
   /// Makes `root` if it is missing, and removes it again if it is then left empty.
-  EnvironmentLock(fs::path root, Reporter& reporter);
+  EnvironmentLock(Path root, Reporter& reporter);
   EnvironmentLock(const EnvironmentLock&) = delete;
   EnvironmentLock& operator=(const EnvironmentLock&) = delete;
   ~EnvironmentLock();
 
-  const fs::path& root() const { return m_root; }
+  const Path& root() const { return m_root; }
 
   /// Whether another tfget is changing the environment, or was killed while it did.
-  static bool is_in_use(const fs::path& root);
+  static bool is_in_use(const Path& root);
 
  private:
-  fs::path m_root;
-  std::vector<fs::path> m_made_folders;  ///< Innermost first.
+  Path m_root;
+  std::vector<Path> m_made_folders;  ///< Innermost first.
   std::optional<FileLock> m_lock;
 };
 
@@ -64,19 +64,19 @@ class Transaction {
 
   /// Where to put the file that will become `target`. A later call for one target wins. Safe from
   /// several threads, for different targets.
-  std::string stage(const std::string& target);
+  std::string stage(const Path& target);
 
-  void remove(const fs::path& target) { m_removals.insert(target.string()); }
+  void remove(const Path& target) { m_removals.insert(target.string()); }
 
   /// Puts the changes in place. Folders that they leave empty are removed, apart from `lasting`.
-  void apply(const std::vector<fs::path>& lasting);
+  void apply(const std::vector<Path>& lasting);
   void commit();
 
  private:
   void write_journal() const;
   void prepare_journal();
 
-  fs::path m_root;
+  Path m_root;
   Reporter* m_reporter;
   Journal m_journal;
   std::string m_stage;

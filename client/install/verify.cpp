@@ -196,7 +196,7 @@ void Verifier::repair(Verification& result, CandidatePtr candidate, const Enviro
     std::vector<WheelFile> files =
         files_to_install(*candidate->unpacked, receipt.build, environment.layout(), provenance)
             .files;
-    std::set<fs::path> damaged;
+    std::set<Path> damaged;
     for (const Damage& damage : result.damage) {
       damaged.insert(damage.path);
     }

@@ -27,11 +27,11 @@ Placeholders placeholders_of(const Unpacked& part) {
     }
     return found;
   }
-  if (const fs::path paths = part.folder / "info/paths.json"; is_file(paths)) {
+  if (const Path paths = part.folder / "info/paths.json"; is_file(paths)) {
     const Json json = read_json(paths, limits::metadata_file);
     return placeholders_in_paths(json.view());
   }
-  const fs::path list = part.folder / "info/has_prefix";
+  const Path list = part.folder / "info/has_prefix";
   return is_file(list) ? placeholders_in_list(read_text(list)) : Placeholders();
 }
 
@@ -65,8 +65,8 @@ void check_links(const PartFiles& files) {
     if (file.link.empty()) {
       continue;
     }
-    const fs::path target = (fs::path(path).parent_path() / file.link).lexically_normal();
-    if (target.is_absolute() || *target.begin() == "..") {
+    const Path target = (Path(path).parent_path() / file.link).lexically_normal();
+    if (target.is_absolute() || is_within(target, "..")) {
       fail(ErrorKind::integrity, "the interpreter's {} is a link to {}, which is outside it",
            quoted_input(path), quoted_input(file.link));
     }
@@ -78,27 +78,20 @@ void check_links(const PartFiles& files) {
   }
 }
 
-InterpreterWriter::InterpreterWriter(const Unpacked& part, fs::path folder)
+InterpreterWriter::InterpreterWriter(const Unpacked& part, Path folder)
     : m_part(&part), m_folder(std::move(folder)), m_placeholders(placeholders_of(part)) {}
 
 std::optional<ManifestFile> InterpreterWriter::write(const std::string& path,
                                                      const ManifestFile& file,
-                                                     const fs::path& target) const {
-  std::error_code problem;
+                                                     const Path& target) const {
   if (!file.link.empty()) {
-    fs::create_symlink(file.link, target, problem);
-    if (problem) {
-      fail_on_path("make the link", target, problem);
-    }
+    make_link(file.link, target);
     return std::nullopt;
   }
-  const fs::path source = m_part->folder / file.path;
+  const Path source = m_part->folder / file.path;
   const auto placeholder = m_placeholders.find(file.path);
   if (placeholder == m_placeholders.end()) {
-    fs::create_hard_link(source, target, problem);
-    if (problem) {
-      copy_contents(source, target, mode_of(file));
-    }
+    link_or_copy(source, target, mode_of(file));
     return std::nullopt;
   }
   const std::string content =

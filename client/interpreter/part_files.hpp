@@ -23,16 +23,16 @@ void check_links(const PartFiles& files);
 class InterpreterWriter {
  public:
   /// `folder` is the interpreter's.
-  InterpreterWriter(const Unpacked& part, fs::path folder);
+  InterpreterWriter(const Unpacked& part, Path folder);
 
   /// Makes `target`, which must not exist, as the file for `path`. If it had to be changed for its
   /// folder, returns what it is now.
   std::optional<ManifestFile> write(const std::string& path, const ManifestFile& file,
-                                    const fs::path& target) const;
+                                    const Path& target) const;
 
  private:
   const Unpacked* m_part;
-  fs::path m_folder;
+  Path m_folder;
   Placeholders m_placeholders;
 };
 

@@ -5,6 +5,7 @@
 #include "client/install/records.hpp"
 #include "client/interpreter/part_files.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/os.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/name.hpp"
 
@@ -15,7 +16,7 @@ constexpr std::string_view record_name = "tfget-interpreter.json";
 constexpr std::string_view receipts_folder = "tfget-receipts";
 constexpr std::string_view settings_name = "pyvenv.cfg";
 
-Installed read_part(const fs::path& folder, const std::string& name) {
+Installed read_part(const Path& folder, const std::string& name) {
   Installed part{{name}, folder / receipts_folder / name};
   try {
     const Json json = read_json(part.info / receipt_name, limits::metadata_file);
@@ -28,14 +29,15 @@ Installed read_part(const fs::path& folder, const std::string& name) {
 }
 
 std::string executable_among(const PartFiles& files, const ProvidedPython& provided) {
-  std::string path = "bin/python" + provided.version().major_minor().str();
+  std::string path =
+      on_windows ? "python.exe" : "bin/python" + provided.version().major_minor().str();
   if (!files.contains(path)) {
     fail(ErrorKind::integrity, "{} holds no {}", provided.python().file.filename, path);
   }
   return path;
 }
 
-Installed write_part(const CandidatePtr& part, const PartFiles& files, const fs::path& folder) {
+Installed write_part(const CandidatePtr& part, const PartFiles& files, const Path& folder) {
   const Build& build = part->build;
   Installed placed{{build.name, build.version},
                    folder / receipts_folder / build.name,
@@ -45,10 +47,10 @@ Installed write_part(const CandidatePtr& part, const PartFiles& files, const fs:
     receipt.yanks_checked.reset();  // A conda channel tells of none.
   }
   const InterpreterWriter writer(*part->unpacked, folder);
-  fs::path last_folder;
+  Path last_folder;
   for (const auto& [path, file] : files) {
     throw_if_interrupted();
-    const fs::path target = folder / path;
+    const Path target = folder / path;
     if (target.parent_path() != last_folder) {
       make_directories(last_folder = target.parent_path());
     }
@@ -64,8 +66,8 @@ Installed write_part(const CandidatePtr& part, const PartFiles& files, const fs:
 
 /// Has `make` write a file beside `target`, and then puts that in its place.
 template <class Make>
-void replace_with(const fs::path& target, Make make) {
-  const fs::path fresh = target.string() + ".tfget-new";
+void replace_with(const Path& target, Make make) {
+  const Path fresh = target.string() + ".tfget-new";
   make_directories(target.parent_path());
   discard(fresh);
   make(fresh);
@@ -78,11 +80,11 @@ void replace_with(const fs::path& target, Make make) {
 
 }  // namespace
 
-fs::path interpreter_folder(const fs::path& environment) {
+Path interpreter_folder(const Path& environment) {
   return environment / "lib/tfget-python";
 }
 
-PlacedPython PlacedPython::place(const ProvidedPython& provided, const fs::path& folder) {
+PlacedPython PlacedPython::place(const ProvidedPython& provided, const Path& folder) {
   check_interpreter_folder(folder.string());
   PlacedPython placed(folder);
   PartFiles all;
@@ -122,7 +124,7 @@ void PlacedPython::save() const {
                                          .pretty());
 }
 
-std::optional<PlacedPython> PlacedPython::open(const fs::path& folder) {
+std::optional<PlacedPython> PlacedPython::open(const Path& folder) {
   if (!stamp_of(folder)) {
     return std::nullopt;
   }
@@ -158,15 +160,14 @@ std::optional<PlacedPython> PlacedPython::open(const fs::path& folder) {
   return placed;
 }
 
-fs::path PlacedPython::executable() const {
+Path PlacedPython::executable() const {
   return m_folder / m_executable;
 }
 
-void PlacedPython::adopt(const fs::path& environment) {
-  for (const fs::path& path : list_folder(environment / "bin")) {
+void PlacedPython::adopt(const Path& environment) {
+  for (const Path& path : list_folder(environment / "bin")) {
     if (const std::string name = path.filename().string(); name.starts_with("python")) {
-      std::error_code not_a_link;
-      m_launchers[name] = fs::read_symlink(path, not_a_link).string();
+      m_launchers[name] = link_target(path);
     }
   }
   m_settings = read_file(environment / settings_name, limits::text_file);
@@ -175,7 +176,7 @@ void PlacedPython::adopt(const fs::path& environment) {
 
 ExpectedFiles PlacedPython::expected_files(const Installed& part) const {
   const Receipt& receipt = part.receipt.value();
-  const fs::path list = part.info / manifest_name;
+  const Path list = part.info / manifest_name;
   const std::string text = is_file(list) ? read_file(list, limits::manifest) : "";
   ExpectedFiles expected{{list.string(), {.size = text.size(), .sha256 = receipt.manifest_sha256}}};
   if (Digest::of(text) != receipt.manifest_sha256) {
@@ -214,15 +215,15 @@ std::vector<Damage> PlacedPython::damage_to(const Installed& part,
   return damage;
 }
 
-void PlacedPython::repair_launcher(const fs::path& path) const {
+void PlacedPython::repair_launcher(const Path& path) const {
   if (path.filename() == settings_name) {
     write_file(path, m_settings);
     return;
   }
   const std::string& link = m_launchers.at(path.filename().string());
-  replace_with(path, [&](const fs::path& fresh) {
+  replace_with(path, [&](const Path& fresh) {
     link.empty() ? copy_contents(executable(), fresh, FileMode::executable)
-                 : fs::create_symlink(link, fresh);
+                 : make_link(link, fresh);
   });
 }
 
@@ -237,21 +238,20 @@ void PlacedPython::repair(const Installed& part, const Unpacked& source,
   const PartFiles files = part_files(source.manifest, part.metadata.name);
   const InterpreterWriter writer(source, m_folder);
   Strings replaced;
-  std::vector<fs::path> launchers;
+  std::vector<Path> launchers;
   for (const Damage& found : damage) {
-    const std::string path = found.path.lexically_relative(m_folder).generic_string();
+    const std::string path = found.path.lexically_relative(m_folder).string();
     if (found.path == part.info / manifest_name) {
       write_file(found.path, source.manifest_text);
     } else if (!is_within(found.path, m_folder)) {
       launchers.push_back(found.path);
     } else if (const auto file = files.find(path); file != files.end()) {
-      replace_with(found.path,
-                   [&](const fs::path& fresh) { writer.write(path, file->second, fresh); });
+      replace_with(found.path, [&](const Path& fresh) { writer.write(path, file->second, fresh); });
       replaced.push_back(found.path.string());
     }
   }
   std::ranges::for_each(bytecode_of(replaced), discard);
-  for (const fs::path& path : launchers) {
+  for (const Path& path : launchers) {
     repair_launcher(path);
   }
 }

@@ -12,23 +12,23 @@
 namespace tfget {
 
 /// Where an environment keeps the Python that was provided for it.
-fs::path interpreter_folder(const fs::path& environment);
+Path interpreter_folder(const Path& environment);
 
 /// A provided Python in a folder, known by the receipts that are there with it. Nothing here runs
 /// it.
 class PlacedPython {
  public:
   /// The parts must be acquired, and `folder` must not exist.
-  static PlacedPython place(const ProvidedPython& provided, const fs::path& folder);
+  static PlacedPython place(const ProvidedPython& provided, const Path& folder);
   /// Nothing if no Python was put there. An `integrity` Error if its record cannot be read.
-  static std::optional<PlacedPython> open(const fs::path& folder);
+  static std::optional<PlacedPython> open(const Path& folder);
 
   /// Python itself is the first.
   const std::vector<Installed>& parts() const { return m_parts; }
-  fs::path executable() const;
+  Path executable() const;
 
   /// Records how the new `environment` starts it, which is from then on checked as well.
-  void adopt(const fs::path& environment);
+  void adopt(const Path& environment);
 
   /// The part must have a receipt.
   std::vector<Damage> damage_to(const Installed& part, std::size_t& files_checked) const;
@@ -37,13 +37,13 @@ class PlacedPython {
               const std::vector<Damage>& damage) const;
 
  private:
-  explicit PlacedPython(fs::path folder) : m_folder(std::move(folder)) {}
+  explicit PlacedPython(Path folder) : m_folder(std::move(folder)) {}
   void save() const;
   ExpectedFiles expected_files(const Installed& part) const;
-  void repair_launcher(const fs::path& path) const;
-  fs::path root() const { return m_folder.parent_path().parent_path(); }
+  void repair_launcher(const Path& path) const;
+  Path root() const { return m_folder.parent_path().parent_path(); }
 
-  fs::path m_folder;
+  Path m_folder;
   std::string m_executable;
   std::vector<Installed> m_parts;
   /// By part, its files whose place another part has.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "client/install/layout.hpp"
+#include "client/install/scripts.hpp"
 
 namespace tfget {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/cache/entry.hpp"
 #include "client/install/venv.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
@@ -22,7 +23,7 @@ Python started(const PlacedPython& placed) {
 }
 
 /// Nothing if it is missing, unfinished or damaged.
-std::optional<PlacedPython> whole_copy(const fs::path& folder) {
+std::optional<PlacedPython> whole_copy(const Path& folder) {
   try {
     auto placed = PlacedPython::open(folder);
     const auto is_whole = [&](const Installed& part) {
@@ -44,20 +45,9 @@ void warn_of_missing_modules(const Python& python, Reporter& reporter) {
   }
 }
 
-/// A cached file may be the damaged one itself, under another name and with its time put back.
-bool is_sound(const Unpacked& part) {
-  ExpectedFiles files;
-  for (const ManifestFile& file : part.manifest.files) {
-    if (file.link.empty()) {
-      files[(part.folder / file.path).string()] = file;
-    }
-  }
-  return check_files(files).empty();
-}
-
 void acquire_sound(const CandidatePtr& part, Acquirer& acquirer) {
   acquirer.acquire({part}, nullptr);
-  if (!is_sound(*part->unpacked)) {
+  if (!has_its_contents(*part->unpacked)) {
     acquirer.refetch(*part);
     acquirer.acquire({part}, nullptr);
   }
@@ -65,7 +55,7 @@ void acquire_sound(const CandidatePtr& part, Acquirer& acquirer) {
 
 }  // namespace
 
-Python create_venv_with(const fs::path& root, const ProvidedPython& provided) {
+Python create_venv_with(const Path& root, const ProvidedPython& provided) {
   PlacedPython placed = PlacedPython::place(provided, interpreter_folder(root));
   Python python = create_venv(root, started(placed));
   placed.adopt(root);
@@ -79,7 +69,7 @@ Python python_in_cache(const ProvidedPython& provided, Acquirer& acquirer, const
     hash.update(part->file.sha256.value().bytes());
   }
   const Digest key = Digest::of(hash.finish().bytes());
-  const fs::path folder = real_path(cache.folder(cache_folder_name)) / key.short_hex();
+  const Path folder = real_path(cache.folder(cache_folder_name)) / key.short_hex();
   acquirer.acquire(provided.parts, nullptr);
   const FileLock lock = cache.lock(key, reporter);
   if (const auto placed = whole_copy(folder)) {
@@ -98,7 +88,7 @@ Python python_in_cache(const ProvidedPython& provided, Acquirer& acquirer, const
 
 std::vector<Python> pythons_in_cache(const Cache& cache) {
   std::vector<Python> pythons;
-  for (const fs::path& folder : list_folder(real_path(cache.folder(cache_folder_name)))) {
+  for (const Path& folder : list_folder(real_path(cache.folder(cache_folder_name)))) {
     try {
       if (const auto placed = whole_copy(folder)) {
         pythons.push_back(started(*placed));

@@ -10,7 +10,7 @@
 namespace tfget {
 
 /// Makes an environment in `root`, with `provided` inside it, and returns its interpreter.
-Python create_venv_with(const fs::path& root, const ProvidedPython& provided);
+Python create_venv_with(const Path& root, const ProvidedPython& provided);
 
 /// Acquires `provided`, and gives a copy of it in the cache, which planning asks about itself and
 /// builds source archives with. No environment depends on that copy.

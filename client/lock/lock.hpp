@@ -102,19 +102,19 @@ struct Lock {
   Strings warnings;
 
   /// `path` names it in errors, and relative paths start at its folder.
-  static Lock parse(std::string_view text, const fs::path& path);
-  static Lock read(const fs::path& path);
+  static Lock parse(std::string_view text, const Path& path);
+  static Lock read(const Path& path);
   /// The same lock always gives the same text. Files under `folder` get relative paths.
-  std::string str(const fs::path& folder) const;
+  std::string str(const Path& folder) const;
 };
 
 /// The format of the tool table.
 inline constexpr int lock_tool_format = 1;
 
 /// As an editor on any system may have saved it.
-std::string read_lock_text(const fs::path& path);
+std::string read_lock_text(const Path& path);
 /// Whether a file given to -r is meant as a lock. Renamed copies are told by their first key.
-bool is_lock_file(const fs::path& path);
+bool is_lock_file(const Path& path);
 /// Whether other installers take a file of this name for a lock.
 bool is_standard_lock_name(std::string_view filename);
 

@@ -50,7 +50,7 @@ std::string read_pythons(const JsonView& json) {
   return json.str_or();
 }
 
-Url read_place(const JsonView& json, const fs::path& folder) {
+Url read_place(const JsonView& json, const Path& folder) {
   if (json["path"].is_null()) {
     if (json["url"].is_null()) {
       json.reject("needs a `url` or a `path`");
@@ -61,7 +61,7 @@ Url read_place(const JsonView& json, const fs::path& folder) {
   return json["url"].is_null() || stamp_of(local.file_path()) ? local : json["url"].as<Url>();
 }
 
-LockedFile read_locked_file(const JsonView& json, const JsonView& name, const fs::path& folder) {
+LockedFile read_locked_file(const JsonView& json, const JsonView& name, const Path& folder) {
   LockedFile file{.url = read_place(json, folder)};
   file.filename = name.str_or(file.url.filename());
   if (file.filename.empty() || file.filename.starts_with('.') ||
@@ -96,7 +96,7 @@ void match_wheel(const JsonView& json, const LockedFile& file, LockedPackage& pa
   package.version = package.version.value_or(wheel->version);
 }
 
-LockedPackage read_package(const JsonView& json, const fs::path& folder) {
+LockedPackage read_package(const JsonView& json, const Path& folder) {
   LockedPackage package{read_name(json["name"]), json["version"].as_optional<Version>(),
                         read_marker(json["marker"]), read_pythons(json["requires-python"])};
   const auto has = [&](std::string_view key) { return !json[key].is_null(); };
@@ -130,7 +130,7 @@ LockedPackage read_package(const JsonView& json, const fs::path& folder) {
   return package;
 }
 
-LockedArtifact read_artifact(const JsonView& json, const fs::path& folder) {
+LockedArtifact read_artifact(const JsonView& json, const Path& folder) {
   LockedArtifact artifact{json["kind"].str(), read_name(json["name"]),
                           json["version"].as<Version>(), json["sha256"].as<Digest>()};
   if (!json["file"].is_null()) {
@@ -171,7 +171,7 @@ std::set<Digest> read_artifact_digests(const JsonView& json, const Lock& lock) {
   return digests;
 }
 
-void read_tool_table(const JsonView& json, const fs::path& folder, Lock& lock) {
+void read_tool_table(const JsonView& json, const Path& folder, Lock& lock) {
   json.expect_format(lock_tool_format);
   for (const JsonView& item : json["artifacts"].items()) {
     LockedArtifact artifact = read_artifact(item, folder);
@@ -187,7 +187,7 @@ void read_tool_table(const JsonView& json, const fs::path& folder, Lock& lock) {
   }
 }
 
-void check_version(const JsonView& json, const fs::path& path) {
+void check_version(const JsonView& json, const Path& path) {
   if (json["lock-version"].is_null()) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} is not a pylock.toml: it has no `lock-version`", path.string()),
@@ -201,7 +201,7 @@ void check_version(const JsonView& json, const fs::path& path) {
   }
 }
 
-Strings unknown_keys(const JsonView& json, const fs::path& path) {
+Strings unknown_keys(const JsonView& json, const Path& path) {
   std::set<std::string> unknown;
   const auto note = [&](const JsonView& table, const auto& known) {
     for (const auto& [key, value] : table.members()) {
@@ -220,14 +220,14 @@ Strings unknown_keys(const JsonView& json, const fs::path& path) {
 
 }  // namespace
 
-std::string read_lock_text(const fs::path& path) {
+std::string read_lock_text(const Path& path) {
   return decode_text(read_file(path, largest_lock));
 }
 
-Lock Lock::parse(std::string_view text, const fs::path& path) {
+Lock Lock::parse(std::string_view text, const Path& path) {
   const Json document = parse_toml(text, path.string());
   const JsonView json = document.view();
-  const fs::path folder = normal_path(path).parent_path();
+  const Path folder = normal_path(path).parent_path();
   check_version(json, path);
   Lock lock{.created_by = json["created-by"].str_or(),
             .requires_python = read_pythons(json["requires-python"]),
@@ -246,11 +246,11 @@ Lock Lock::parse(std::string_view text, const fs::path& path) {
   return lock;
 }
 
-Lock Lock::read(const fs::path& path) {
+Lock Lock::read(const Path& path) {
   return parse(read_lock_text(path), path);
 }
 
-bool is_lock_file(const fs::path& path) {
+bool is_lock_file(const Path& path) {
   if (lower(path.extension().string()) == ".toml") {
     return true;
   }

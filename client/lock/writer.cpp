@@ -44,7 +44,7 @@ Json needs_json(const Build& build) {
 
 class Writer {
  public:
-  explicit Writer(const fs::path& folder) : m_folder(normal_path(folder)) {}
+  explicit Writer(const Path& folder) : m_folder(normal_path(folder)) {}
 
   std::string text_of(const Lock& lock) && {
     m_text = "# Written by `tfget lock`. Install it with `tfget install -r FILE`.\n";
@@ -108,10 +108,9 @@ class Writer {
     if (!url.is_file()) {
       return "url = " + written(without_secrets(url.shown()));
     }
-    const fs::path path = normal_path(url.file_path());
+    const Path path = normal_path(url.file_path());
     return "path = " +
-           written((is_within(path, m_folder) ? path.lexically_relative(m_folder) : path)
-                       .generic_string());
+           written((is_within(path, m_folder) ? path.lexically_relative(m_folder) : path).string());
   }
 
   std::string file_table(const LockedFile& file, bool named, bool hashed) const {
@@ -182,13 +181,13 @@ class Writer {
     }
   }
 
-  fs::path m_folder;
+  Path m_folder;
   std::string m_text;
 };
 
 }  // namespace
 
-std::string Lock::str(const fs::path& folder) const {
+std::string Lock::str(const Path& folder) const {
   return Writer(folder).text_of(*this);
 }
 

@@ -32,7 +32,7 @@ void add_metadata(TarWriter& tar, const std::string& prefix, const RegistryReade
   }
 }
 
-void add_blob(TarWriter& tar, const fs::path& folder, const std::string& path, const BlobId& blob,
+void add_blob(TarWriter& tar, const Path& folder, const std::string& path, const BlobId& blob,
               const std::string& filename, Reporter& reporter) {
   const std::string label = fmt::format("{}, of {},", path, filename);
   if (!is_file(folder / path)) {
@@ -49,8 +49,8 @@ void add_blob(TarWriter& tar, const fs::path& folder, const std::string& path, c
 }
 
 void unpack_member(TarReader& tar, const TarReader::Member& member, const MirrorPath& place,
-                   const fs::path& incoming, const ByteSink& watch) {
-  const fs::path path = incoming / member.path;
+                   const Path& incoming, const ByteSink& watch) {
+  const Path path = incoming / member.path;
   if (member.size > (place.blob ? limits::artifact : limits::index_page) || stamp_of(path)) {
     fail(ErrorKind::integrity, "its member {} is repeated, or past the size limit",
          quoted_input(member.path));
@@ -70,7 +70,7 @@ void unpack_member(TarReader& tar, const TarReader::Member& member, const Mirror
 }
 
 /// Leaves out the blobs that the mirror has.
-void unpack(PartReader& input, const fs::path& incoming, const fs::path& mirror, Fetcher& fetcher,
+void unpack(PartReader& input, const Path& incoming, const Path& mirror, Fetcher& fetcher,
             Reporter& reporter) {
   TarReader tar(input);
   std::map<std::size_t, TreeCopy> copies;
@@ -104,7 +104,7 @@ void unpack(PartReader& input, const fs::path& incoming, const fs::path& mirror,
   reporter.finished("importing");
 }
 
-Trees open_unpacked(const fs::path& incoming, const std::string& name,
+Trees open_unpacked(const Path& incoming, const std::string& name,
                     const std::optional<RegistryAddress>& pins, Fetcher& fetcher) {
   if (count_trees(incoming) == 0) {
     fail(ErrorKind::usage, "it is not an exported mirror: it has no metadata");
@@ -131,10 +131,10 @@ Error with_parts_hint(const Error& error, const PartReader& input) {
           error.details()};
 }
 
-std::vector<TreeUpdate> updates_from(const Trees& trees, const fs::path& mirror, Fetcher& fetcher) {
+std::vector<TreeUpdate> updates_from(const Trees& trees, const Path& mirror, Fetcher& fetcher) {
   std::vector<TreeUpdate> updates;
   for (const auto& tree : trees) {
-    const fs::path folder = tree->address().url.file_path();
+    const Path folder = tree->address().url.file_path();
     const TreeCopy copy(mirror / tree_prefix(updates.size()), fetcher, false);
     updates.push_back(
         {tree.get(), builds_in(*tree, fetcher).mirrored, (folder / BlobId().path()).parent_path()});
@@ -151,9 +151,8 @@ std::vector<TreeUpdate> updates_from(const Trees& trees, const fs::path& mirror,
 
 }  // namespace
 
-Exported export_mirror(const fs::path& folder, const fs::path& file,
-                       std::optional<std::uint64_t> part_size, Fetcher& fetcher,
-                       Reporter& reporter) {
+Exported export_mirror(const Path& folder, const Path& file, std::optional<std::uint64_t> part_size,
+                       Fetcher& fetcher, Reporter& reporter) {
   const Trees trees = open_local(self_pinned(folder), fetcher);
   PartWriter output(file, part_size);
   TarWriter tar(output);
@@ -183,13 +182,13 @@ Exported export_mirror(const fs::path& folder, const fs::path& file,
   return exported;
 }
 
-UpdateResult import_mirror(const fs::path& file, const fs::path& folder,
+UpdateResult import_mirror(const Path& file, const Path& folder,
                            const std::optional<RegistryAddress>& pins, bool prune, Fetcher& fetcher,
                            Reporter& reporter) {
   PartReader input(file);
   MirrorFolder mirror(folder, reporter);
   mirror.claim();
-  const fs::path incoming = mirror.path() / ".incoming";
+  const Path incoming = mirror.path() / ".incoming";
   discard(incoming);
   try {
     Trees trees;

@@ -10,17 +10,16 @@ namespace tfget {
 
 struct Exported {
   std::vector<TreeSummary> trees;
-  std::vector<fs::path> files;
+  std::vector<Path> files;
 };
 
 /// Refuses to pass on a damaged mirror.
-Exported export_mirror(const fs::path& folder, const fs::path& file,
-                       std::optional<std::uint64_t> part_size, Fetcher& fetcher,
-                       Reporter& reporter);
+Exported export_mirror(const Path& folder, const Path& file, std::optional<std::uint64_t> part_size,
+                       Fetcher& fetcher, Reporter& reporter);
 
 /// Makes or updates a mirror, once all of the export has been checked. `pins` gives the roots that
 /// must vouch for it; without, it must only be sound and continue what the mirror holds.
-UpdateResult import_mirror(const fs::path& file, const fs::path& folder,
+UpdateResult import_mirror(const Path& file, const Path& folder,
                            const std::optional<RegistryAddress>& pins, bool prune, Fetcher& fetcher,
                            Reporter& reporter);
 

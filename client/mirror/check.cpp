@@ -12,13 +12,13 @@ namespace tfget {
 namespace {
 
 struct Expected {
-  fs::path path;
+  Path path;
   Digest sha256;
   std::string label;
 };
 
 TreeBuilds check_metadata(const RegistryReader& tree, Fetcher& fetcher) {
-  const fs::path pinned = tree.address().url.file_path() / "root.json";
+  const Path pinned = tree.address().url.file_path() / "root.json";
   const auto roots = tree.root_files();
   const std::string shown = is_file(pinned) ? read_file(pinned, limits::tuf_root) : "";
   if (shown.empty() || std::ranges::none_of(roots, [&](const auto& root) {
@@ -35,7 +35,7 @@ TreeBuilds check_metadata(const RegistryReader& tree, Fetcher& fetcher) {
 }
 
 /// The blobs that `builds` need, and any others that are there.
-void list_blobs(const fs::path& folder, const std::vector<Statement>& builds, Fetcher& fetcher,
+void list_blobs(const Path& folder, const std::vector<Statement>& builds, Fetcher& fetcher,
                 std::vector<Expected>& blobs) {
   std::set<Digest> seen;
   for (const Statement& build : builds) {
@@ -45,7 +45,7 @@ void list_blobs(const fs::path& folder, const std::vector<Statement>& builds, Fe
       }
     }
   }
-  for (const fs::path& file : TreeCopy(folder, fetcher, true).surplus(builds)) {
+  for (const Path& file : TreeCopy(folder, fetcher, true).surplus(builds)) {
     blobs.push_back({file, Digest::parse(file.filename().string()), "of no mirrored build"});
   }
 }
@@ -65,7 +65,7 @@ std::string fault_of(const Expected& blob) {
 
 }  // namespace
 
-MirrorCheck check_mirror(const fs::path& folder, const Trees& trees, Fetcher& fetcher,
+MirrorCheck check_mirror(const Path& folder, const Trees& trees, Fetcher& fetcher,
                          Reporter& reporter) {
   MirrorCheck check;
   std::vector<Expected> blobs;

@@ -13,7 +13,7 @@ struct MirrorCheck {
 
 /// Reads all of a local mirror whose `trees` have been opened: each root, index, signature and
 /// blob.
-MirrorCheck check_mirror(const fs::path& folder, const Trees& trees, Fetcher& fetcher,
+MirrorCheck check_mirror(const Path& folder, const Trees& trees, Fetcher& fetcher,
                          Reporter& reporter);
 
 }  // namespace tfget

@@ -46,8 +46,8 @@ std::optional<MirrorPath> MirrorPath::try_parse(std::string_view path) {
   return parsed.blob || is_metadata(path) ? std::optional(parsed) : std::nullopt;
 }
 
-std::optional<MirrorMarker> MirrorMarker::read(const fs::path& folder) {
-  const fs::path path = folder / marker_name;
+std::optional<MirrorMarker> MirrorMarker::read(const Path& folder) {
+  const Path path = folder / marker_name;
   return is_file(path) ? std::optional(parse(read_text(path), path.string())) : std::nullopt;
 }
 

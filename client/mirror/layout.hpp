@@ -43,7 +43,7 @@ struct MirrorMarker {
   std::string id;
 
   /// Nothing if the folder has none.
-  static std::optional<MirrorMarker> read(const fs::path& folder);
+  static std::optional<MirrorMarker> read(const Path& folder);
   static MirrorMarker parse(std::string_view text, std::string_view what);
   std::string str() const;
 };

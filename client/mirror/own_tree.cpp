@@ -37,7 +37,7 @@ std::vector<CatalogBuild> rows_of(Registry& registry) {
 
 }  // namespace
 
-OwnTree::OwnTree(const fs::path& state)
+OwnTree::OwnTree(const Path& state)
     : m_folder(state / "registry"), m_default_key(state / "publisher.key") {}
 
 std::vector<OwnBuild> OwnTree::builds() const {
@@ -61,7 +61,7 @@ Registry OwnTree::open_or_create(Time now) const {
   return Registry::create(m_folder, {}, Registry::default_lifetime_days, now);
 }
 
-void OwnTree::list(const std::vector<OwnBuild>& builds, const fs::path& key_file,
+void OwnTree::list(const std::vector<OwnBuild>& builds, const Path& key_file,
                    std::optional<int> lifetime_days, Time now) const {
   if (key_file.empty() && !is_file(m_default_key)) {
     write_key_files(m_default_key, PrivateKey::generate());

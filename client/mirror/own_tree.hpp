@@ -20,7 +20,7 @@ struct OwnBuild {
 /// folder and holds no blobs; the mirror gets a copy of it as of any other registry.
 class OwnTree {
  public:
-  explicit OwnTree(const fs::path& state);
+  explicit OwnTree(const Path& state);
 
   bool exists() const { return Registry::exists(m_folder); }
   /// What it lists; nothing if it is yet to be made.
@@ -28,15 +28,15 @@ class OwnTree {
 
   /// Makes `builds` all that it lists, in one step, and signs it afresh. Without a `key_file`, a
   /// key that is kept in the state folder is used. What another key signed is signed again.
-  void list(const std::vector<OwnBuild>& builds, const fs::path& key_file,
+  void list(const std::vector<OwnBuild>& builds, const Path& key_file,
             std::optional<int> lifetime_days, Time now) const;
   RegistryAddress address() const;
 
  private:
   Registry open_or_create(Time now) const;
 
-  fs::path m_folder;
-  fs::path m_default_key;
+  Path m_folder;
+  Path m_default_key;
 };
 
 }  // namespace tfget

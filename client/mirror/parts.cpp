@@ -12,13 +12,13 @@ constexpr std::uint64_t smallest_part = 1000;
 /// With three digits, a shell lists the parts in order.
 constexpr std::size_t most_parts = 999;
 
-fs::path part_path(const fs::path& path, std::size_t number) {
+Path part_path(const Path& path, std::size_t number) {
   return fmt::format("{}.{:03}", path.string(), number);
 }
 
 /// `path`, once it is known that no export is there.
-fs::path vacant(const fs::path& path) {
-  for (const fs::path& taken : {path, part_path(path, 1)}) {
+Path vacant(const Path& path) {
+  for (const Path& taken : {path, part_path(path, 1)}) {
     if (stamp_of(taken)) {
       throw Error(ErrorKind::usage,
                   fmt::format("{} exists, and is not overwritten", taken.string()),
@@ -50,7 +50,7 @@ std::uint64_t parse_part_size(std::string_view text) {
   return *number * scale;
 }
 
-PartWriter::PartWriter(const fs::path& path, std::optional<std::uint64_t> part_size)
+PartWriter::PartWriter(const Path& path, std::optional<std::uint64_t> part_size)
     : m_path(vacant(normal_path(path))), m_part_size(part_size), m_drafts(m_path.parent_path()) {}
 
 void PartWriter::finish_part() {
@@ -78,7 +78,7 @@ void PartWriter::write(std::string_view bytes) {
   }
 }
 
-std::vector<fs::path> PartWriter::commit() {
+std::vector<Path> PartWriter::commit() {
   finish_part();
   std::ranges::for_each(m_parts, vacant);
   // The first part last, so that a set which has it is whole.
@@ -89,10 +89,10 @@ std::vector<fs::path> PartWriter::commit() {
   return m_parts;
 }
 
-PartReader::PartReader(const fs::path& path) {
+PartReader::PartReader(const Path& path) {
   const std::string ending = path.extension().string();
   const bool numbered = ending.size() == 4 && parse_uint(ending.substr(1));
-  const fs::path stem = numbered ? fs::path(path).replace_extension() : path;
+  const Path stem = numbered ? path.parent_path() / path.stem() : path;
   if ((is_file(path) && !numbered) || !is_file(part_path(stem, 1))) {
     m_parts = {numbered ? part_path(stem, 1) : path};
   } else {
@@ -101,7 +101,7 @@ PartReader::PartReader(const fs::path& path) {
       m_parts.push_back(m_next_part);
     }
   }
-  for (const fs::path& part : m_parts) {
+  for (const Path& part : m_parts) {
     m_size += File::open(part).size();
   }
 }

@@ -21,37 +21,37 @@ std::uint64_t parse_part_size(std::string_view text);
 /// Nothing takes its name before `commit`, and nothing is overwritten.
 class PartWriter {
  public:
-  PartWriter(const fs::path& path, std::optional<std::uint64_t> part_size);
+  PartWriter(const Path& path, std::optional<std::uint64_t> part_size);
 
   void write(std::string_view bytes);
   /// Gives the files, in order.
-  std::vector<fs::path> commit();
+  std::vector<Path> commit();
 
  private:
   void finish_part();
 
-  fs::path m_path;
+  Path m_path;
   std::optional<std::uint64_t> m_part_size;
   TempDir m_drafts;
-  std::vector<fs::path> m_parts;
+  std::vector<Path> m_parts;
   std::optional<File> m_file;
 };
 
 class PartReader {
  public:
   /// Takes the one file, any of the parts, or their name without a number.
-  explicit PartReader(const fs::path& path);
+  explicit PartReader(const Path& path);
 
   /// The next piece, which is valid until the next call; empty at the end.
   std::string_view read();
   std::uint64_t size() const { return m_size; }
 
   /// The part that would come next; empty if it is one file.
-  const fs::path& next_part() const { return m_next_part; }
+  const Path& next_part() const { return m_next_part; }
 
  private:
-  std::vector<fs::path> m_parts;
-  fs::path m_next_part;
+  std::vector<Path> m_parts;
+  Path m_next_part;
   std::uint64_t m_size = 0;
   std::size_t m_opened = 0;
   std::optional<File> m_file;

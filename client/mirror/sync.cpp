@@ -50,7 +50,7 @@ Statement estimate(const Candidate& candidate, Fetcher& fetcher) {
 }
 
 /// Fetches and reads a file, and leaves it and its manifest in `waiting`.
-Statement describe(const CandidatePtr& candidate, Acquirer& acquirer, const fs::path& waiting) {
+Statement describe(const CandidatePtr& candidate, Acquirer& acquirer, const Path& waiting) {
   const BlobId wheel = acquirer.keep_original(*candidate);
   acquirer.acquire({candidate}, nullptr);
   const std::string& manifest = candidate->unpacked->manifest_text;
@@ -133,7 +133,7 @@ void check_signable(const Candidate& candidate, Sources& sources, Reporter& repo
 
 }  // namespace
 
-MirrorSync::MirrorSync(const MirrorFolder& mirror, fs::path waiting, Sources& sources,
+MirrorSync::MirrorSync(const MirrorFolder& mirror, Path waiting, Sources& sources,
                        Acquirer& acquirer, Fetcher& fetcher, Reporter& reporter)
     : m_mirror(&mirror),
       m_waiting(std::move(waiting)),
@@ -141,7 +141,7 @@ MirrorSync::MirrorSync(const MirrorFolder& mirror, fs::path waiting, Sources& so
       m_acquirer(&acquirer),
       m_fetcher(&fetcher),
       m_reporter(&reporter) {
-  const fs::path own = mirror.path() / tree_prefix(sources.registries().size());
+  const Path own = mirror.path() / tree_prefix(sources.registries().size());
   acquirer.keep_originals({m_waiting, (own / BlobId().path()).parent_path()});
 }
 

@@ -13,8 +13,8 @@ namespace tfget {
 struct SyncOptions {
   UpdateOptions update;
   /// The administrator's keys and catalogue; empty in the dry run of a mirror that is not made yet.
-  fs::path state;
-  fs::path key_file;
+  Path state;
+  Path key_file;
   std::optional<int> lifetime_days;
 };
 
@@ -22,7 +22,7 @@ struct SyncOptions {
 class MirrorSync {
  public:
   /// From here on the acquirer keeps what it downloads, so that choosing fetches nothing in vain.
-  MirrorSync(const MirrorFolder& mirror, fs::path waiting, Sources& sources, Acquirer& acquirer,
+  MirrorSync(const MirrorFolder& mirror, Path waiting, Sources& sources, Acquirer& acquirer,
              Fetcher& fetcher, Reporter& reporter);
 
   /// Copies the chosen builds, or with no choice all that the registries have.
@@ -37,7 +37,7 @@ class MirrorSync {
                                const SyncOptions& options);
 
   const MirrorFolder* m_mirror;
-  fs::path m_waiting;
+  Path m_waiting;
   Sources* m_sources;
   Acquirer* m_acquirer;
   Fetcher* m_fetcher;

@@ -20,19 +20,16 @@ std::pair<std::size_t, std::int64_t> moment_of(const RegistryReader& tree) {
   return {tree.root_files().size(), timestamp.view()["signed"]["version"].integer()};
 }
 
-bool has_content(const fs::path& path, const BlobId& content) {
-  return is_file(path) && fs::file_size(path) == content.size &&
+bool has_content(const Path& path, const BlobId& content) {
+  return is_file(path) && size_of(path) == content.size &&
          digest_of(File::open(path)) == content.sha256;
 }
 
-Strings metadata_in(const fs::path& tree) {
+Strings metadata_in(const Path& tree) {
   Strings paths;
   for (const char* name : {"metadata", "targets"}) {
-    std::error_code absent;
-    for (const auto& entry : fs::recursive_directory_iterator(tree / name, absent)) {
-      if (!entry.is_directory()) {
-        paths.push_back(entry.path().lexically_relative(tree).generic_string());
-      }
+    for (const Path& file : files_under(tree / name)) {
+      paths.push_back(file.lexically_relative(tree));
     }
   }
   return paths;
@@ -40,7 +37,7 @@ Strings metadata_in(const fs::path& tree) {
 
 }  // namespace
 
-TreeCopy::TreeCopy(fs::path folder, Fetcher& fetcher, bool recheck)
+TreeCopy::TreeCopy(Path folder, Fetcher& fetcher, bool recheck)
     : m_folder(std::move(folder)), m_fetcher(&fetcher) {
   try {
     m_earlier = read_inventory(Url::from_path(m_folder), fetcher).value_or(Inventory());
@@ -56,7 +53,7 @@ TreeCopy::TreeCopy(fs::path folder, Fetcher& fetcher, bool recheck)
 }
 
 bool TreeCopy::holds(const BlobId& blob) const {
-  const fs::path path = m_folder / blob.path();
+  const Path path = m_folder / blob.path();
   const auto stamp = stamp_of(path);
   return stamp && stamp->size == blob.size &&
          (stamp->mtime_ns < m_sound_before_ns || has_content(path, blob));
@@ -98,7 +95,7 @@ void TreeCopy::copy_indexes(const RegistryReader& source) const {
   parallel_for(
       names.size(),
       [&](std::size_t index) {
-        const fs::path path = m_folder / source.path_of(names[index]);
+        const Path path = m_folder / source.path_of(names[index]);
         if (!has_content(path, source.target(names[index]).value())) {
           write_file(path, source.read_target(names[index]));
         }
@@ -107,7 +104,7 @@ void TreeCopy::copy_indexes(const RegistryReader& source) const {
 }
 
 void TreeCopy::fetch(const BlobId& blob, const Url& from, const std::string& label) const {
-  const fs::path draft = partial(blob);
+  const Path draft = partial(blob);
   make_directories(draft.parent_path());
   if (stamp_of(draft) && !stamp_of(draft)->regular) {
     discard(draft);  // A link would lead the download out of the mirror.
@@ -116,12 +113,11 @@ void TreeCopy::fetch(const BlobId& blob, const Url& from, const std::string& lab
   adopt(blob, draft, label);
 }
 
-void TreeCopy::adopt(const BlobId& blob, const fs::path& file, const std::string& label) const {
-  const fs::path path = m_folder / blob.path();
+void TreeCopy::adopt(const BlobId& blob, const Path& file, const std::string& label) const {
+  const Path path = m_folder / blob.path();
   make_directories(path.parent_path());
   File::open(file).sync();
-  std::error_code problem;
-  fs::rename(file, path, problem);
+  const std::error_code problem = try_move(file, path);
   if (problem == std::errc::cross_device_link && file != partial(blob)) {
     return fetch(blob, Url::from_path(file), label);
   }
@@ -179,15 +175,15 @@ void TreeCopy::commit(const RegistryReader& source, std::set<Digest> builds, Tim
   discard(m_folder / ".partial");
 }
 
-std::vector<fs::path> TreeCopy::surplus(const std::vector<Statement>& builds) const {
+std::vector<Path> TreeCopy::surplus(const std::vector<Statement>& builds) const {
   std::set<Digest> needed;
   for (const Statement& build : builds) {
     for (const BlobId& blob : blobs_of(build)) {
       needed.insert(blob.sha256);
     }
   }
-  std::vector<fs::path> files = list_folder((m_folder / BlobId().path()).parent_path());
-  std::erase_if(files, [&](const fs::path& file) {
+  std::vector<Path> files = list_folder((m_folder / BlobId().path()).parent_path());
+  std::erase_if(files, [&](const Path& file) {
     const auto digest = Digest::try_parse(file.filename().string());
     return !digest || needed.contains(*digest);
   });

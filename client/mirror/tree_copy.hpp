@@ -14,9 +14,9 @@ namespace tfget {
 class TreeCopy {
  public:
   /// A blob is taken to be sound if it is as old as the last update, unless `recheck` is set.
-  TreeCopy(fs::path folder, Fetcher& fetcher, bool recheck);
+  TreeCopy(Path folder, Fetcher& fetcher, bool recheck);
 
-  const fs::path& folder() const { return m_folder; }
+  const Path& folder() const { return m_folder; }
   bool holds(const BlobId& blob) const;
   /// The bytes of it that an interrupted run left.
   std::uint64_t started(const BlobId& blob) const;
@@ -27,7 +27,7 @@ class TreeCopy {
   void copy_indexes(const RegistryReader& source) const;
   void fetch(const BlobId& blob, const Url& from, const std::string& label) const;
   /// Takes a local file that is known to be `blob`, by renaming it if it can.
-  void adopt(const BlobId& blob, const fs::path& file, const std::string& label) const;
+  void adopt(const BlobId& blob, const Path& file, const std::string& label) const;
 
   /// The builds of the last update whose files are still here.
   std::set<Digest> earlier_builds() const;
@@ -35,12 +35,12 @@ class TreeCopy {
   void commit(const RegistryReader& source, std::set<Digest> builds, Time now) const;
 
   /// The blobs that none of `builds` needs.
-  std::vector<fs::path> surplus(const std::vector<Statement>& builds) const;
+  std::vector<Path> surplus(const std::vector<Statement>& builds) const;
 
  private:
-  fs::path partial(const BlobId& blob) const { return m_folder / ".partial" / blob.sha256.hex(); }
+  Path partial(const BlobId& blob) const { return m_folder / ".partial" / blob.sha256.hex(); }
 
-  fs::path m_folder;
+  Path m_folder;
   Fetcher* m_fetcher;
   Inventory m_earlier;
   std::int64_t m_sound_before_ns = 0;

@@ -142,7 +142,7 @@ TreeBuilds builds_in(const RegistryReader& tree, Fetcher& fetcher) {
   return builds;
 }
 
-std::size_t count_trees(const fs::path& folder) {
+std::size_t count_trees(const Path& folder) {
   std::size_t count = 0;
   while (count < most_mirror_trees && is_folder(folder / tree_prefix(count) / "metadata")) {
     ++count;
@@ -150,9 +150,9 @@ std::size_t count_trees(const fs::path& folder) {
   return count;
 }
 
-RegistryAddress self_pinned(const fs::path& folder) {
+RegistryAddress self_pinned(const Path& folder) {
   const auto root_of = [&](std::size_t tree) {
-    const fs::path path = folder / tree_prefix(tree) / "root.json";
+    const Path path = folder / tree_prefix(tree) / "root.json";
     if (!is_file(path)) {
       throw Error(ErrorKind::integrity, fmt::format("{} is missing", path.string()),
                   "the mirror is damaged, or its first sync did not finish; sync it again");

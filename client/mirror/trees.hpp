@@ -43,8 +43,8 @@ struct TreeBuilds {
 TreeBuilds builds_in(const RegistryReader& tree, Fetcher& fetcher);
 
 /// A local folder, pinned by its own root.json files. This shows damage, but not forgery.
-RegistryAddress self_pinned(const fs::path& folder);
+RegistryAddress self_pinned(const Path& folder);
 /// How many trees a local folder has.
-std::size_t count_trees(const fs::path& folder);
+std::size_t count_trees(const Path& folder);
 
 }  // namespace tfget

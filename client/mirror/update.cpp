@@ -10,7 +10,7 @@
 namespace tfget {
 namespace {
 
-constexpr std::size_t parallel_downloads = 6;
+constexpr std::size_t parallel_copies = 6;
 
 struct Transfer {
   std::size_t tree;
@@ -19,16 +19,16 @@ struct Transfer {
 };
 
 /// A disk that was only formatted has hidden files and a lost+found.
-bool is_vacant(const fs::path& folder) {
+bool is_vacant(const Path& folder) {
   return !stamp_of(folder) ||
-         (is_folder(folder) && std::ranges::all_of(list_folder(folder), [](const fs::path& entry) {
+         (is_folder(folder) && std::ranges::all_of(list_folder(folder), [](const Path& entry) {
             const std::string name = entry.filename().string();
             return name.starts_with('.') || name == "lost+found" ||
                    name == "System Volume Information";
           }));
 }
 
-void expect_same_sources(const fs::path& folder, const std::vector<TreeUpdate>& trees,
+void expect_same_sources(const Path& folder, const std::vector<TreeUpdate>& trees,
                          const std::vector<TreeCopy>& copies) {
   if (trees.size() > most_mirror_trees) {
     fail(ErrorKind::usage, "a mirror may hold at most {} trees", most_mirror_trees);
@@ -47,7 +47,7 @@ void expect_same_sources(const fs::path& folder, const std::vector<TreeUpdate>& 
 }
 
 /// Old metadata is deleted, and the disk may have been in anyone's hands.
-void expect_no_way_out(const fs::path& mirror, const TreeCopy& copy) {
+void expect_no_way_out(const Path& mirror, const TreeCopy& copy) {
   for (const char* name : {"metadata", "targets"}) {
     if (!is_within(real_path(copy.folder() / name), real_path(mirror))) {
       throw Error(ErrorKind::integrity,
@@ -58,9 +58,9 @@ void expect_no_way_out(const fs::path& mirror, const TreeCopy& copy) {
 }
 
 /// What is not wanted is not fetched again, so there the remedy for damage is to drop it.
-void drop_damaged(const std::vector<fs::path>& blobs) {
+void drop_damaged(const std::vector<Path>& blobs) {
   parallel_for(blobs.size(), [&](std::size_t index) {
-    const fs::path& blob = blobs[index];
+    const Path& blob = blobs[index];
     if (!is_file(blob) || digest_of(File::open(blob)).hex() != blob.filename()) {
       discard(blob);
     }
@@ -96,10 +96,8 @@ void take_stock(std::size_t tree, const TreeUpdate& update, const TreeCopy& copy
   }
 }
 
-void expect_room(const fs::path& folder, std::uint64_t needed) {
-  std::error_code unknown;
-  const std::uint64_t free = fs::space(folder, unknown).available;
-  if (!unknown && needed > free) {
+void expect_room(const Path& folder, std::uint64_t needed) {
+  if (const std::uint64_t free = free_space(folder).value_or(needed); needed > free) {
     throw Error(ErrorKind::failure,
                 fmt::format("{} has {} free, and the sync needs {}", folder.string(),
                             human_size(free), human_size(needed)),
@@ -130,12 +128,12 @@ void carry_out(std::vector<Transfer> transfers, const std::vector<TreeUpdate>& t
           copies[tree].adopt(blob, trees[tree].staged / blob.sha256.hex(), label);
         }
       },
-      parallel_downloads);
+      parallel_copies);
 }
 
 }  // namespace
 
-MirrorFolder::MirrorFolder(const fs::path& path, Reporter& reporter)
+MirrorFolder::MirrorFolder(const Path& path, Reporter& reporter)
     : m_path(normal_path(path)), m_reporter(&reporter), m_marker(MirrorMarker::read(m_path)) {
   // Read again, since another first sync may have written it meanwhile.
   if (!m_marker && !is_vacant(m_path) && !MirrorMarker::read(m_path)) {
@@ -167,8 +165,8 @@ bool MirrorFolder::abandon() {
   }
   discard(m_path / marker_name);
   m_lock.reset();
-  if (std::error_code not_empty; m_made_folder) {
-    fs::remove(m_path, not_empty);
+  if (m_made_folder) {
+    remove_if_empty(m_path);
   }
   return true;
 }
@@ -209,7 +207,7 @@ UpdateResult update_mirror(const MirrorFolder& mirror, const std::vector<TreeUpd
     }
   }
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
-    for (const fs::path& file : copies[tree].surplus(trees[tree].builds)) {
+    for (const Path& file : copies[tree].surplus(trees[tree].builds)) {
       result.surplus.add(stamp_of(file).value_or(FileStamp()).size);
       if (options.prune && !options.dry_run) {
         discard(file);

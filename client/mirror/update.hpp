@@ -13,9 +13,9 @@ namespace tfget {
 class MirrorFolder {
  public:
   /// Refuses a folder that holds anything but a mirror. Nothing is written before `claim`.
-  MirrorFolder(const fs::path& path, Reporter& reporter);
+  MirrorFolder(const Path& path, Reporter& reporter);
 
-  const fs::path& path() const { return m_path; }
+  const Path& path() const { return m_path; }
   /// Nothing while it is yet to be made.
   const std::optional<MirrorMarker>& marker() const { return m_marker; }
   /// Makes it if need be, and takes its lock.
@@ -24,7 +24,7 @@ class MirrorFolder {
   bool abandon();
 
  private:
-  fs::path m_path;
+  Path m_path;
   Reporter* m_reporter;
   std::optional<MirrorMarker> m_marker;
   std::optional<FileLock> m_lock;
@@ -38,7 +38,7 @@ struct TreeUpdate {
   const RegistryReader* source = nullptr;
   std::vector<Statement> builds;
   /// If set, the blobs wait in this folder, checked and named by digest, and are not the source's.
-  fs::path staged;
+  Path staged;
 };
 
 struct UpdateOptions {

@@ -97,7 +97,7 @@ std::string end_of(const ManifestFile& link, const Manifest& manifest) {
   const ManifestFile* file = &link;
   std::string path;
   for (int step = 0; file != nullptr && !file->link.empty() && step < most_links_followed; ++step) {
-    path = fs::path(folder_of(file->path) + file->link + "/").lexically_normal().generic_string();
+    path = Path(folder_of(file->path) + file->link + "/").lexically_normal().string();
     path.pop_back();
     const auto next = std::ranges::lower_bound(manifest.files, path, {}, &ManifestFile::path);
     file = next != manifest.files.end() && next->path == path ? &*next : nullptr;
@@ -118,7 +118,7 @@ void add_links(const Manifest& manifest, const PrefixMap& map, PlacedFiles& file
     if (const auto under = files.lower_bound(target + "/");
         files.contains(target) ||
         (under != files.end() && under->first.starts_with(target + "/"))) {
-      links[path].link = fs::path(target).lexically_relative(folder_of(path)).generic_string();
+      links[path].link = Path(target).lexically_relative(folder_of(path)).string();
     }
   }
   files.merge(links);
@@ -161,7 +161,7 @@ std::string SharedObject::name() const {
   return soname.empty() ? std::string(base_name(path)) : soname;
 }
 
-std::optional<SharedObject> read_shared_object(const fs::path& file, std::string path) {
+std::optional<SharedObject> read_shared_object(const Path& file, std::string path) {
   std::optional<Binary> binary;
   try {
     binary = read_binary(File::open(file));
@@ -174,8 +174,7 @@ std::optional<SharedObject> read_shared_object(const fs::path& file, std::string
     return std::nullopt;
   }
   const auto is_own_folder = [](const std::string& entry) {
-    return fs::path(replace_all(entry, "${ORIGIN}", "$ORIGIN") + "/").lexically_normal() ==
-           "$ORIGIN/";
+    return Path(replace_all(entry, "${ORIGIN}", "$ORIGIN") + "/").lexically_normal() == "$ORIGIN/";
   };
   // Windows goes by a file's name, and a soname becomes one.
   const bool is_usable = binary->format == BinaryFormat::elf && contains(binary->soname, ".so") &&
@@ -211,8 +210,8 @@ std::vector<SharedObject> libraries_of(const Build& build, const Unpacked& artif
   return libraries;
 }
 
-std::vector<fs::path> library_files(const Build& build, const Unpacked& artifact) {
-  std::vector<fs::path> files;
+std::vector<Path> library_files(const Build& build, const Unpacked& artifact) {
+  std::vector<Path> files;
   for (const SharedObject& library : libraries_of(build, artifact)) {
     files.push_back(artifact.folder / library.path);
   }

@@ -28,9 +28,9 @@ struct SharedObject {
 /// there is none, as in an archive of programs.
 std::vector<SharedObject> libraries_of(const Build& build, const Unpacked& artifact);
 /// Where those are now.
-std::vector<fs::path> library_files(const Build& build, const Unpacked& artifact);
+std::vector<Path> library_files(const Build& build, const Unpacked& artifact);
 /// Nothing if the file is not a sound shared library.
-std::optional<SharedObject> read_shared_object(const fs::path& file, std::string path);
+std::optional<SharedObject> read_shared_object(const Path& file, std::string path);
 
 /// The artifact's own files, and the links that loaders and linkers look for. `libraries` are its
 /// `libraries_of`. Pure.

@@ -74,8 +74,8 @@ class Assembly {
 
   void note_sources(const Incoming& package) {
     for (const auto& [path, file] : package.placement.files) {
-      const fs::path end = fs::path(path).parent_path() / file.link;
-      const auto linked_to = package.placement.files.find(end.generic_string());
+      const Path end = Path(path).parent_path() / file.link;
+      const auto linked_to = package.placement.files.find(end.string());
       const PlacedFile& real =
           linked_to != package.placement.files.end() ? linked_to->second : file;
       m_sources.emplace(path, real.from.empty() ? end : package.artifact->folder / real.from);
@@ -167,9 +167,9 @@ class Assembly {
     return preloads_for(main(), opens, [&](const std::string& name) {
       const std::string path = m_place->folder + name;
       const auto source = m_sources.find(path);
-      const fs::path file = source != m_sources.end() ? source->second
-                            : lasts(path)             ? m_prefix->root() / path
-                                                      : fs::path();
+      const Path file = source != m_sources.end() ? source->second
+                        : lasts(path)             ? m_prefix->root() / path
+                                                  : Path();
       return base_name(name) == name && is_file(file) ? read_shared_object(file, name)
                                                       : std::nullopt;
     });
@@ -246,7 +246,7 @@ class Assembly {
   Incoming m_library;
   std::vector<Incoming> m_all;
   /// Where each file that is coming can be read now, by its path from the prefix.
-  std::map<std::string, fs::path> m_sources;
+  std::map<std::string, Path> m_sources;
 };
 
 }  // namespace

@@ -135,7 +135,7 @@ std::string cmake_version_file(const Build& build) {
 }  // namespace
 
 std::string import_library_of(const SharedObject& library, const PlacedFiles& files) {
-  const std::string stem = fs::path(library.path).stem().string();
+  const std::string stem = Path(library.path).stem().string();
   for (const std::string& name : {stem + ".lib", stem + ".dll.a", "lib" + stem + ".dll.a"}) {
     if (files.contains("lib/" + name)) {
       return "lib/" + name;

@@ -114,7 +114,7 @@ class Ownership {
     const Paths folders = folders_of(package.placement.files);
     expect_inside(folders);
     for (const std::string& folder : folders) {
-      const fs::path path = m_root / folder;
+      const Path path = m_root / folder;
       if (m_claims.contains(path.string()) ||
           (stamp_of(path) && !is_folder(path) && !m_going.contains(path.string()))) {
         fail(ErrorKind::usage, "{} needs a folder where {} is a file",
@@ -150,15 +150,14 @@ class Ownership {
  private:
   void expect_inside(const Paths& folders) const {
     for (const std::string& folder : folders) {
-      if (const fs::path path = m_root / folder;
-          fs::is_symlink(path) && !is_within(real_path(path), m_root)) {
+      if (const Path path = m_root / folder; is_link(path) && !is_within(real_path(path), m_root)) {
         fail(ErrorKind::usage, "{} is a link to {}, which is outside the prefix", path.string(),
              real_path(path).string());
       }
     }
   }
 
-  fs::path m_root;
+  Path m_root;
   /// What will be there afterwards, and the title of the first package that has it.
   std::map<std::string, std::pair<ManifestFile, std::string>> m_claims;
   Paths m_going;
@@ -167,7 +166,7 @@ class Ownership {
   Paths m_in_the_way;
 };
 
-void stage_package(const Incoming& package, const Paths& own_folders, const fs::path& root,
+void stage_package(const Incoming& package, const Paths& own_folders, const Path& root,
                    Transaction& transaction) {
   PrefixPlacement placement = package.placement;
   for (const std::string& folder : folders_of(placement.files)) {
@@ -184,7 +183,7 @@ void stage_package(const Incoming& package, const Paths& own_folders, const fs::
 
 }  // namespace
 
-void stage_files(const PlacedFiles& files, const Unpacked& artifact, const fs::path& root,
+void stage_files(const PlacedFiles& files, const Unpacked& artifact, const Path& root,
                  Transaction& transaction) {
   std::vector<WheelFile> plain;
   for (const auto& [path, file] : files) {
@@ -194,11 +193,7 @@ void stage_files(const PlacedFiles& files, const Unpacked& artifact, const fs::p
                        .content = file.content});
       continue;
     }
-    std::error_code problem;
-    fs::create_symlink(file.link, transaction.stage((root / path).string()), problem);
-    if (problem) {
-      fail_on_path("make the link", root / path, problem);
-    }
+    make_link(file.link, transaction.stage(root / path));
   }
   Stager(transaction).add(plain);
 }
@@ -215,14 +210,14 @@ Packages apply_change(const PrefixChange& change, const Prefix& prefix, Transact
   for (const PrefixPackage& package : prefix.packages()) {
     own_folders.insert(package.placement.folders.begin(), package.placement.folders.end());
   }
-  std::vector<fs::path> lasting;
+  std::vector<Path> lasting;
   for (const PrefixPackage* package : outgoing) {
     for (const std::string& folder : folders_of(package->placement.files)) {
       if (!own_folders.contains(folder)) {
         lasting.push_back(prefix.root() / folder);
       }
     }
-    for (const fs::path& record : list_folder(package->info)) {
+    for (const Path& record : list_folder(package->info)) {
       transaction.remove(record);
     }
   }

@@ -35,7 +35,7 @@ std::vector<const PrefixPackage*> apply_change(const PrefixChange& change, const
                                                Transaction& transaction, Reporter& reporter);
 
 /// Stages `files`, of which those with a `from` are the artifact's.
-void stage_files(const PlacedFiles& files, const Unpacked& artifact, const fs::path& root,
+void stage_files(const PlacedFiles& files, const Unpacked& artifact, const Path& root,
                  Transaction& transaction);
 
 }  // namespace tfget

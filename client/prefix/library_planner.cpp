@@ -14,10 +14,8 @@ namespace tfget {
 namespace {
 
 /// A prefix may be on the loader's path, and what is in it is not the host's to count on.
-void forget_folder(Host& host, const fs::path& folder) {
-  const auto is_there = [&](const fs::path& path) {
-    return real_path(path.parent_path()) == folder;
-  };
+void forget_folder(Host& host, const Path& folder) {
+  const auto is_there = [&](const Path& path) { return real_path(path.parent_path()) == folder; };
   for (const auto& [name, path] : host.library_paths) {
     if (is_runtime_library(name) && is_there(path)) {
       host.libraries.erase(name);
@@ -185,7 +183,7 @@ CandidatePtr LibraryPlanner::keepable(const PrefixPackage& installed) const {
       m_failed.contains(installed.receipt->sha256)) {
     return nullptr;
   }
-  std::vector<fs::path> libraries;
+  std::vector<Path> libraries;
   for (const PrefixPackage* package : m_prefix->with_runtimes(installed)) {
     for (const auto& [path, file] : package->placement.files) {
       if (!stamp_of(m_prefix->root() / path)) {

@@ -14,13 +14,13 @@ namespace {
 
 /// tfget has loaded the system's libstdc++ and OpenSSL before it can load anything else, where a
 /// program would get the newer copy in `folder`. This is the name of one that proved too old.
-std::string shadowed_library(const ProcessResult& run, const fs::path& folder) {
+std::string shadowed_library(const ProcessResult& run, const Path& folder) {
   const auto [before, after] = cut(run.output, ": version `");
   const std::string name(base_name(before));
   return !after.empty() && is_file(folder / name) ? name : "";
 }
 
-ProcessResult run_test(const std::string& test, const fs::path& entry, const GpuUse& use,
+ProcessResult run_test(const std::string& test, const Path& entry, const GpuUse& use,
                        Reporter& reporter) {
   const TempDir folder;
   Command command =
@@ -29,8 +29,6 @@ ProcessResult run_test(const std::string& test, const fs::path& entry, const Gpu
                   .environment = library_test_variables(test),
                   .folder = folder.path()},
                  use, reporter);
-  // LD_PRELOAD cannot hold every path that a prefix may have.
-  fs::create_directory_symlink(entry.parent_path(), folder.path() / "beside");
   std::string first = environment_value("LD_PRELOAD");
   std::set<std::string> preloaded;
   for (;;) {
@@ -39,7 +37,9 @@ ProcessResult run_test(const std::string& test, const fs::path& entry, const Gpu
     if (name.empty() || !preloaded.insert(name).second) {
       return run;
     }
-    command.environment["LD_PRELOAD"] = first += " ./beside/" + name;
+    // LD_PRELOAD cannot hold every path that a prefix may have.
+    make_link(entry.parent_path() / name, folder.path() / name);
+    command.environment["LD_PRELOAD"] = first += " ./" + name;
   }
 }
 

@@ -10,7 +10,7 @@ namespace tfget {
 namespace {
 
 /// One whose receipt is damaged can still be removed, and its folder's name says what it is.
-PrefixPackage read_package(const fs::path& info) {
+PrefixPackage read_package(const Path& info) {
   PrefixPackage package{{.info = info}};
   package.metadata = {std::string(cut(package.key(), "@").first), Version::parse("0")};
   try {
@@ -27,8 +27,7 @@ PrefixPackage read_package(const fs::path& info) {
 
 }  // namespace
 
-ExpectedFiles describe_files(const fs::path& root, const PlacedFiles& files,
-                             const Manifest& manifest) {
+ExpectedFiles describe_files(const Path& root, const PlacedFiles& files, const Manifest& manifest) {
   ExpectedFiles described;
   for (const auto& [path, file] : files) {
     const auto listed =
@@ -48,8 +47,8 @@ std::string library_folder(const PrefixPackage& library) {
   return entry.substr(0, entry.rfind('/') + 1);
 }
 
-Prefix::Prefix(fs::path root) : m_root(std::move(root)) {
-  for (const fs::path& info : list_folder(m_root / records_folder)) {
+Prefix::Prefix(Path root) : m_root(std::move(root)) {
+  for (const Path& info : list_folder(m_root / records_folder)) {
     if (!list_folder(info).empty()) {
       m_packages.push_back(read_package(info));
     }
@@ -78,7 +77,7 @@ std::vector<const PrefixPackage*> Prefix::with_runtimes(const PrefixPackage& lib
 }
 
 ExpectedFiles Prefix::expected_files(const PrefixPackage& package) const {
-  const fs::path path = package.info / manifest_name;
+  const Path path = package.info / manifest_name;
   const std::string text = is_file(path) ? read_file(path, limits::manifest) : "";
   const bool is_sound = package.receipt && package.receipt->manifest_sha256 == Digest::of(text);
   ExpectedFiles files =
@@ -105,7 +104,7 @@ void Prefix::add_supplies(const std::string& folder, const PrefixPackage* leavin
       }
     }
   }
-  for (const fs::path& path : list_folder(m_root / folder)) {
+  for (const Path& path : list_folder(m_root / folder)) {
     const std::string name = path.filename().string();
     if (is_library_filename(name) && is_file(path) &&
         std::ranges::none_of(m_packages, [&](const PrefixPackage& package) {

@@ -23,16 +23,15 @@ struct PrefixPackage : Installed {
 };
 
 /// What each of `files` should be, under `root`. One that `manifest` does not list is left out.
-ExpectedFiles describe_files(const fs::path& root, const PlacedFiles& files,
-                             const Manifest& manifest);
+ExpectedFiles describe_files(const Path& root, const PlacedFiles& files, const Manifest& manifest);
 
 /// A folder that holds C libraries, and perhaps much else, as it was when this was made.
 class Prefix {
  public:
   /// It need not exist.
-  explicit Prefix(fs::path root);
+  explicit Prefix(Path root);
 
-  const fs::path& root() const { return m_root; }
+  const Path& root() const { return m_root; }
   const std::vector<PrefixPackage>& packages() const { return m_packages; }
   /// Null if there is none.
   const PrefixPackage* find(const std::string& key) const;
@@ -54,7 +53,7 @@ class Prefix {
   void add_supplies(const std::string& folder, const PrefixPackage* leaving,
                     Supplies& supplies) const;
 
-  fs::path m_root;
+  Path m_root;
   std::vector<PrefixPackage> m_packages;
 };
 

@@ -39,7 +39,7 @@ bool has_sound_copies(const Unpacked& artifact, const PlacedFiles& files) {
 void repair(Verification& result, CandidatePtr candidate, const Prefix& prefix,
             const EnvironmentLock& lock, Acquirer& acquirer, Reporter& reporter) {
   const PrefixPackage& package = package_of(result.package, prefix);
-  const auto is_damaged = [&](const fs::path& path) {
+  const auto is_damaged = [&](const Path& path) {
     return std::ranges::count(result.damage, path, &Damage::path) > 0;
   };
   PlacedFiles files = package.placement.files;
@@ -62,9 +62,8 @@ void repair(Verification& result, CandidatePtr candidate, const Prefix& prefix,
                             package.title()),
                 "install it again with --reinstall");
   }
-  if (const fs::path manifest = package.info / manifest_name; is_damaged(manifest)) {
-    files[manifest.lexically_relative(prefix.root()).generic_string()].content =
-        artifact.manifest_text;
+  if (const Path manifest = package.info / manifest_name; is_damaged(manifest)) {
+    files[manifest.lexically_relative(prefix.root()).string()].content = artifact.manifest_text;
   }
   Transaction transaction(lock, reporter);
   stage_files(files, artifact, prefix.root(), transaction);

@@ -35,7 +35,7 @@ void report(Json event) {
   std::fflush(stdout);
 }
 
-TestOutcome load_and_test(const fs::path& path, const std::string& test, std::size_t gpus) {
+TestOutcome load_and_test(const Path& path, const std::string& test, std::size_t gpus) {
   const std::string name = path.filename().string();
   enter_stage("loading " + name);
   std::string problem;

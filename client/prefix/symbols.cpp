@@ -109,14 +109,13 @@ std::optional<Strings> RequiredSymbols::missing_by(const Build& build) const {
   return is_sure || !missing.empty() ? std::optional(missing) : std::nullopt;
 }
 
-Strings RequiredSymbols::missing_in(const Build& build,
-                                    const std::vector<fs::path>& libraries) const {
+Strings RequiredSymbols::missing_in(const Build& build, const std::vector<Path>& libraries) const {
   std::vector<std::pair<std::string, std::string>> sought;
   sought.reserve(m_names.size());
   for (const std::string& name : m_names) {
     sought.emplace_back(name, meaning_of(name, build));
   }
-  for (const fs::path& path : libraries) {
+  for (const Path& path : libraries) {
     const File file = File::open(path);
     if (const auto binary = sought.empty() ? std::nullopt : read_binary(file)) {
       for_each_export(file, *binary, [&](std::string_view symbol) {

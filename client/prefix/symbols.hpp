@@ -24,7 +24,7 @@ class RequiredSymbols {
   /// only its files can tell.
   std::optional<Strings> missing_by(const Build& build) const;
   /// Those that none of `libraries`, which are the files of `build`, exports.
-  Strings missing_in(const Build& build, const std::vector<fs::path>& libraries) const;
+  Strings missing_in(const Build& build, const std::vector<Path>& libraries) const;
 
  private:
   Strings m_names;

@@ -71,6 +71,12 @@ void Chooser::refuse(const Conflict& conflict) {
   for (const auto& candidate : all_candidates(name)) {
     facts.versions.insert(candidate->build.version);
   }
+  if (facts.versions.empty() && family_of(name) == nullptr) {
+    for (const auto& registry : m_sources->registries()) {
+      std::ranges::move(registry->projects(), std::back_inserter(facts.known_names));
+    }
+    std::ranges::move(known_projects(), std::back_inserter(facts.known_names));
+  }
   const Error error = explain(conflict, facts);
   // A file that would fit but for the hashes that pin it is wrong, not unsuitable.
   const auto wrong_hash = [&](const Judged& judged) {

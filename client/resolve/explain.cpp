@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "registry/choose/family.hpp"
+#include "schema/base/spelling.hpp"
 
 namespace tfget {
 namespace {
@@ -150,9 +151,11 @@ Error explain(const Conflict& conflict, const ConflictFacts& facts) {
     hint = fmt::format("`tfget search {}` lists them", family_key(name));
   } else if (facts.versions.empty()) {
     message = fmt::format("no source has {}", name);
-    hint = facts.has_index
-               ? "check its spelling"
-               : "no Python index is in use; publish it to the registry, or allow an index";
+    hint = spelling_hint(
+        name, facts.known_names,
+        facts.has_index
+            ? "check its spelling"
+            : "no Python index is in use; publish it to the registry, or allow an index");
   } else if (!facts.selection.refused.empty()) {
     message = fmt::format(
         "no build of {} fits{}", request.requirement.str(),

@@ -26,6 +26,8 @@ struct ConflictFacts {
   bool has_index = false;
   /// Whether the holder is the tree of a mirror's administrator.
   bool holder_is_mirror = false;
+  /// If it has no build, the projects that may have been meant.
+  Strings known_names;
 };
 
 Error explain(const Conflict& conflict, const ConflictFacts& facts);

@@ -152,7 +152,7 @@ SpecLine read_spec(std::string_view line) {
 }
 
 /// A path as a file in `folder` names it, on any system.
-fs::path path_from(const fs::path& folder, const std::string& text) {
+Path path_from(const Path& folder, const std::string& text) {
   return stamp_of(folder / text) ? folder / text : folder / replace_all(text, "\\", "/");
 }
 
@@ -171,7 +171,7 @@ void add_formats(const std::string& value, std::set<std::string>& into,
   }
 }
 
-void read_setting(const std::string& option, const std::string& value, const fs::path& folder,
+void read_setting(const std::string& option, const std::string& value, const Path& folder,
                   const std::string& place, RequirementsFile& file) {
   if (option == "-i" || option == "--index-url") {
     file.index_url = value;
@@ -204,7 +204,7 @@ void read_setting(const std::string& option, const std::string& value, const fs:
 
 }  // namespace
 
-void RequirementsFile::read(const fs::path& path, bool only_limits, int depth) {
+void RequirementsFile::read(const Path& path, bool only_limits, int depth) {
   if (depth > deepest_inclusion) {
     fail(ErrorKind::usage, "{} includes itself, or files nest deeper than the limit of {}",
          path.string(), deepest_inclusion);
@@ -216,7 +216,7 @@ void RequirementsFile::read(const fs::path& path, bool only_limits, int depth) {
   for (const auto& [text, number] : logical_lines(read_text(path))) {
     const std::string_view line = trim(text);
     const std::string place = fmt::format("{}:{}", path.string(), number);
-    std::vector<std::pair<fs::path, bool>> included;
+    std::vector<std::pair<Path, bool>> included;
     try {
       if (line == "pkg-resources==0.0.0" || line == "pkg_resources==0.0.0") {
         warnings.push_back(fmt::format(

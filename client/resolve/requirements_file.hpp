@@ -34,7 +34,7 @@ struct RequirementsFile {
   Strings warnings;
 
   /// Adds what a pip requirements file says, following its `-r` and `-c` lines.
-  void read(const fs::path& path, bool only_limits = false, int depth = 0);
+  void read(const Path& path, bool only_limits = false, int depth = 0);
 };
 
 }  // namespace tfget

@@ -140,10 +140,10 @@ std::optional<Error> Sources::left_out(const Candidate& candidate) {
   if (!inventory || inventory->builds.contains(candidate.file.sha256.value())) {
     return std::nullopt;
   }
-  constexpr std::size_t builds_shown = 6;
+  constexpr std::size_t builds_listed = 6;
   Strings details;
   for (const CandidatePtr& other : candidates(candidate.build.name)) {
-    if (other->registry == candidate.registry && details.size() < builds_shown &&
+    if (other->registry == candidate.registry && details.size() < builds_listed &&
         inventory->builds.contains(other->file.sha256.value())) {
       details.push_back("it does have " + label_of(*other));
     }

@@ -47,7 +47,7 @@ class Gatherer {
   }
 
   /// One that cannot be read needs nothing that can be told, and fails by name when it is loaded.
-  static Binary headers_of(const fs::path& path) {
+  static Binary headers_of(const Path& path) {
     try {
       return read_binary(File::open(path)).value_or(Binary());
     } catch (const Error&) {
@@ -91,7 +91,7 @@ class Gatherer {
     std::vector<LibraryFile> files;
     if (const auto own = m_borrowed->find(name); own != m_borrowed->end()) {
       files.push_back({own->second, own->second});
-      for (const fs::path& path : list_folder(fs::path(own->second).parent_path())) {
+      for (const Path& path : list_folder(Path(own->second).parent_path())) {
         files.push_back({path, path});
       }
       return files;
@@ -103,7 +103,7 @@ class Gatherer {
     }
     files = best->files();
     const LibraryFile* file = named(files, name);
-    const fs::path folder = file != nullptr ? file->path.parent_path() : fs::path();
+    const Path folder = file != nullptr ? file->path.parent_path() : Path();
     std::erase_if(files,
                   [&](const LibraryFile& each) { return each.path.parent_path() != folder; });
     return files;

@@ -9,8 +9,8 @@
 namespace tfget {
 
 struct LibraryFile {
-  fs::path path;    ///< Where it is, or will be.
-  fs::path source;  ///< Where it can be read now.
+  Path path;    ///< Where it is, or will be.
+  Path source;  ///< Where it can be read now.
 };
 
 /// A package that may hold libraries for others.

@@ -1,7 +1,7 @@
 """Written by tfget. Loads a package's runtime libraries just before the package is imported.
 
 The loader answers a later request for a library with the one of that name that it already has, so
-no search path need be set.
+no search path need be set. On Windows their folders are added too, since DLLs open others by name.
 """
 
 import ctypes
@@ -20,8 +20,20 @@ def resolve(path):
     return os.path.normpath(os.path.join(here, getattr(os, "fsdecode", str)(path)))
 
 
+def add_dll_folder(folder):
+    # type: (str) -> None
+    """LoadLibrary looks in PATH. From Python 3.8 on, an import looks only in folders so added."""
+    path = os.environ.get("PATH", "")
+    if os.path.isdir(folder) and folder not in path.split(os.pathsep):
+        os.environ["PATH"] = folder + os.pathsep + path
+    if os.path.isdir(folder) and hasattr(os, "add_dll_directory"):
+        os.add_dll_directory(folder)
+
+
 def load():
     # type: () -> None
+    for library in LIBRARIES if os.name == "nt" else []:
+        add_dll_folder(os.path.dirname(resolve(library)))
     for library in LIBRARIES:
         try:
             ctypes.CDLL(resolve(library))

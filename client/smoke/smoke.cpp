@@ -33,14 +33,14 @@ struct Trial {
   GpuUse use;
 };
 
-Command command_for(const Trial& trial, const Python& python, const fs::path& folder,
+Command command_for(const Trial& trial, const Python& python, const Path& folder,
                     const Strings& arguments, Reporter& reporter) {
   Command command = python.command(arguments);
   command.folder = folder;
   return supervised(std::move(command), trial.use, reporter);
 }
 
-void run_standard_test(const Trial& trial, const Python& python, const fs::path& folder,
+void run_standard_test(const Trial& trial, const Python& python, const Path& folder,
                        Reporter& reporter, SmokeResult& result) {
   write_file(folder / "tfget_smoke.py", embedded::tfget_smoke_py, FileMode::plain,
              Durability::casual);
@@ -56,7 +56,7 @@ void run_standard_test(const Trial& trial, const Python& python, const fs::path&
   record_outcome(run, result);
 }
 
-void run_publishers_script(const Trial& trial, const Python& python, const fs::path& folder,
+void run_publishers_script(const Trial& trial, const Python& python, const Path& folder,
                            Reporter& reporter, SmokeResult& result) {
   write_file(folder / "publisher_smoke.py", trial.script, FileMode::plain, Durability::casual);
   const ProcessResult run =

@@ -9,22 +9,22 @@ namespace {
 
 constexpr int backup_format = 1;
 
-bool is_vacant(const fs::path& folder) {
+bool is_vacant(const Path& folder) {
   return !stamp_of(folder) || (is_folder(folder) && list_folder(folder).empty());
 }
 
-void make_private(const fs::path& folder) {
+void make_private(const Path& folder) {
   make_directories(folder);
-  fs::permissions(folder, fs::perms::owner_all);
+  keep_private(folder);
 }
 
 /// The first root never changes, so it tells one registry from another.
-std::string identity_of(const fs::path& folder) {
+std::string identity_of(const Path& folder) {
   return Digest::of(read_file(folder / "metadata/1.root.json", limits::tuf_root)).hex();
 }
 
-void copy_secrets(const fs::path& from, const fs::path& to) {
-  for (const fs::path& file : list_folder(from)) {
+void copy_secrets(const Path& from, const Path& to) {
+  for (const Path& file : list_folder(from)) {
     is_folder(file)
         ? copy_secrets(file, to / file.filename())
         : write_file(to / file.filename(), read_file(file, limits::text_file), FileMode::secret);
@@ -53,7 +53,7 @@ void copy_blobs(const Registry& registry, const BlobInventory& inventory, const 
 }
 
 /// Blobs go first and the catalogue last, so that the copy never lists what it lacks.
-Copied copy_registry(Registry& registry, const fs::path& folder, const fs::path& state,
+Copied copy_registry(Registry& registry, const Path& folder, const Path& state,
                      Reporter& reporter) {
   const PublicTree tree(folder);
   Copied copied;
@@ -95,7 +95,7 @@ Copied copy_registry(Registry& registry, const fs::path& folder, const fs::path&
     tree.put(path, bytes);
   }
   for (const std::string part : {"metadata/", "targets/", "targets/projects/"}) {
-    for (const fs::path& file : list_folder(folder / part)) {
+    for (const Path& file : list_folder(folder / part)) {
       if (is_file(file) && !paths.contains(part + file.filename().string())) {
         discard(file);
       }
@@ -104,7 +104,7 @@ Copied copy_registry(Registry& registry, const fs::path& folder, const fs::path&
   return copied;
 }
 
-Json read_label(const fs::path& backup) {
+Json read_label(const Path& backup) {
   if (!is_file(backup / "backup.json")) {
     fail(ErrorKind::usage, "{} is not a backup: it has no backup.json", backup.string());
   }
@@ -115,7 +115,7 @@ Json read_label(const fs::path& backup) {
 
 }  // namespace
 
-Copied back_up(Registry& registry, const fs::path& backup, Reporter& reporter, Time now) {
+Copied back_up(Registry& registry, const Path& backup, Reporter& reporter, Time now) {
   if (is_within(real_path(backup), real_path(registry.folder()))) {
     fail(ErrorKind::usage,
          "a backup holds private keys, so it may not be inside the public folder {}",
@@ -143,14 +143,14 @@ Copied back_up(Registry& registry, const fs::path& backup, Reporter& reporter, T
   return copied;
 }
 
-Copied restore(const fs::path& backup, const fs::path& folder, Reporter& reporter, Time now) {
+Copied restore(const Path& backup, const Path& folder, Reporter& reporter, Time now) {
   const Json label = read_label(backup);
   const auto taken = parse_time(label.view()["taken"].str_or());
   if (!taken) {
     fail(ErrorKind::usage, "the backup {} was cut short, and was never whole", backup.string());
   }
-  const fs::path state = normal_path(folder).string() + ".state";
-  for (const fs::path& place : {folder, state}) {
+  const Path state = normal_path(folder).string() + ".state";
+  for (const Path& place : {folder, state}) {
     if (!is_vacant(place)) {
       throw Error(ErrorKind::usage,
                   fmt::format("{} exists, and a restore overwrites nothing", place.string()),
@@ -161,7 +161,7 @@ Copied restore(const fs::path& backup, const fs::path& folder, Reporter& reporte
   const TempDir scratch;
   copy_secrets(backup / "registry.state/keys", scratch.path() / "keys");
   for (const char* name : {"catalog.sqlite", "catalog.sqlite-wal"}) {
-    if (const fs::path file = backup / "registry.state" / name; is_file(file)) {
+    if (const Path file = backup / "registry.state" / name; is_file(file)) {
       copy_contents(file, scratch.path() / name, FileMode::secret);
     }
   }
@@ -178,8 +178,8 @@ Copied restore(const fs::path& backup, const fs::path& folder, Reporter& reporte
     restored.renew(std::nullopt, now);
     return copied;
   } catch (const Error&) {
-    for (const fs::path& place : {folder, state}) {
-      for (const fs::path& made : list_folder(place)) {
+    for (const Path& place : {folder, state}) {
+      for (const Path& made : list_folder(place)) {
         discard(made);
       }
     }

@@ -17,10 +17,10 @@ struct Copied {
 
 /// Copies one moment of a registry that may be in use. Into an earlier backup of the same registry,
 /// it copies only the blobs that are new; if it is cut short, that backup can still be restored.
-Copied back_up(Registry& registry, const fs::path& backup, Reporter& reporter, Time now);
+Copied back_up(Registry& registry, const Path& backup, Reporter& reporter, Time now);
 
 /// Makes a registry at `folder`, which must be missing or empty, checks every blob on the way, and
 /// signs it afresh, so that readers who have seen later metadata accept it.
-Copied restore(const fs::path& backup, const fs::path& folder, Reporter& reporter, Time now);
+Copied restore(const Path& backup, const Path& folder, Reporter& reporter, Time now);
 
 }  // namespace tfget

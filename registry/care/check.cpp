@@ -12,7 +12,7 @@ namespace tfget {
 namespace {
 
 /// What is wrong with a file; empty if nothing is.
-std::string fault_of(const fs::path& path, const BlobId& expected) {
+std::string fault_of(const Path& path, const BlobId& expected) {
   if (!is_file(path)) {
     return "is missing";
   }

@@ -12,15 +12,15 @@ constexpr Time upload_life = 2 * one_day;
 
 /// A file, or a temporary folder with all that it holds.
 struct Item {
-  fs::path path;
+  Path path;
   std::uint64_t bytes = 0;
   Time touched = 0;
 };
 
-Item item_at(const fs::path& path) {
+Item item_at(const Path& path) {
   const FileStamp stamp = stamp_of(path).value_or(FileStamp());
   Item item{path, stamp.directory ? 0 : stamp.size, stamp.mtime_ns / 1'000'000'000};
-  for (const fs::path& child : stamp.directory ? list_folder(path) : std::vector<fs::path>()) {
+  for (const Path& child : stamp.directory ? list_folder(path) : std::vector<Path>()) {
     const Item inner = item_at(child);
     item.bytes += inner.bytes;
     item.touched = std::max(item.touched, inner.touched);
@@ -28,14 +28,14 @@ Item item_at(const fs::path& path) {
   return item;
 }
 
-bool is_draft(const fs::path& path) {
+bool is_draft(const Path& path) {
   const std::string name = path.filename().string();
   return name.starts_with(".tmp-") || name.starts_with("tfget-tmp-");
 }
 
 std::vector<Item> stale_uploads(const Registry& registry, bool at_once, Time now) {
   std::vector<Item> items;
-  for (const fs::path& path : list_folder(registry.state_folder() / "uploads")) {
+  for (const Path& path : list_folder(registry.state_folder() / "uploads")) {
     const Time life = is_draft(path) ? draft_life + 1800 : (at_once ? -1 : upload_life);
     if (Item item = item_at(path); now - item.touched > life) {
       items.push_back(std::move(item));
@@ -50,7 +50,7 @@ std::vector<Item> unlisted_files(Registry& registry, const BlobInventory& invent
   auto retired = registry.catalog().retired_files();
   std::vector<Item> items;
   for (const std::string folder : {"metadata/", "targets/", "targets/projects/", "blobs/sha256/"}) {
-    for (const fs::path& path : list_folder(registry.folder() / folder)) {
+    for (const Path& path : list_folder(registry.folder() / folder)) {
       const std::string name = folder + path.filename().string();
       if (current.contains(name) || inventory.blobs().contains(name) ||
           (is_folder(path) && !is_draft(path))) {

@@ -33,7 +33,7 @@ std::set<std::string> signed_files(Registry& registry) {
   std::set<std::string> paths{"root.json", "metadata/timestamp.json",
                               fmt::format("metadata/{}.snapshot.json", version),
                               fmt::format("metadata/{}.targets.json", version)};
-  for (const fs::path& file : list_folder(registry.folder() / "metadata")) {
+  for (const Path& file : list_folder(registry.folder() / "metadata")) {
     if (file.filename().string().ends_with(".root.json")) {
       paths.insert("metadata/" + file.filename().string());
     }

@@ -40,7 +40,7 @@ std::string terms_of(const Grant& grant) {
 
 bool has_root(const Registry& registry, const Digest& fingerprint) {
   for (int version = 1;; ++version) {
-    const fs::path path = registry.folder() / fmt::format("metadata/{}.root.json", version);
+    const Path path = registry.folder() / fmt::format("metadata/{}.root.json", version);
     if (!is_file(path) || root_fingerprint(read_file(path, limits::tuf_root)) == fingerprint) {
       return is_file(path);
     }
@@ -78,7 +78,7 @@ void set_private(Registry& registry, bool is_private, Time now) {
   change.commit();
 }
 
-bool is_marked_private(const fs::path& folder) {
+bool is_marked_private(const Path& folder) {
   return is_file(folder / private_mark);
 }
 

@@ -38,7 +38,7 @@ enum class Knowledge {
 /// A verified wheel in the cache.
 struct Unpacked {
   Digest sha256;
-  fs::path folder;
+  Path folder;
   Manifest manifest;
   /// As its publisher signed it, if one did.
   std::string manifest_text;

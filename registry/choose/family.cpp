@@ -99,6 +99,14 @@ const Family* family_of(std::string_view name) {
   return entry != nullptr ? &entry->family : nullptr;
 }
 
+Strings known_projects() {
+  Strings names;
+  for (const Entry& entry : table().entries) {
+    std::ranges::move(entry.family.names(), std::back_inserter(names));
+  }
+  return names;
+}
+
 Strings family_names(const std::string& name) {
   const Family* family = family_of(name);
   return family != nullptr ? family->names() : Strings{name};

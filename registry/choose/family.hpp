@@ -26,6 +26,8 @@ struct Family {
 
 /// Null for a project that is in none.
 const Family* family_of(std::string_view name);
+/// The names in every family.
+Strings known_projects();
 /// One name for all of a family; for any other project, its own.
 std::string family_key(const std::string& name);
 /// `name` and the rest of its family.

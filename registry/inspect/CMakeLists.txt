@@ -1,9 +1,6 @@
 add_subdirectory(binary)
 add_subdirectory(isa)
 
-# Cubins are compressed with one or the other.
-pkg_check_modules(CUBIN_CODECS REQUIRED IMPORTED_TARGET liblz4 libzstd)
-
 tfget_library(inspect
   SOURCES
     artifact.cpp artifact_name.cpp claims.cpp contents.cpp cross_check.cpp declared.cpp exports.cpp fatbin.cpp
@@ -13,5 +10,5 @@ tfget_library(inspect
     runtime/gather.cpp runtime/labels.cpp runtime/reading.cpp runtime/rule.cpp runtime/tree.cpp
     runtime/versions.cpp
   PUBLIC tfget_archive tfget_binary tfget_isa tfget_pack
-  PRIVATE tfget_compat PkgConfig::CUBIN_CODECS)
+  PRIVATE tfget_compat PkgConfig::LZ4 PkgConfig::ZSTD)
 tfget_embed(tfget_inspect data/frameworks.json data/library_facts.json data/runtime_files.json)

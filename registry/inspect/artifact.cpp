@@ -52,7 +52,7 @@ bool holds_wheel(const Zip& zip) {
 }
 
 /// Inflates every entry, to look for leaks, but writes only those that an inspection reads.
-Contents extract_inspected(const Zip& zip, const fs::path& folder, LeakCollector& leaks) {
+Contents extract_inspected(const Zip& zip, const Path& folder, LeakCollector& leaks) {
   Contents contents{folder};
   std::vector<std::pair<const ZipEntry*, bool>> entries;
   for (const auto& entry : zip.entries()) {
@@ -103,7 +103,7 @@ void check_hints(const ArtifactHints& hints, const Metadata& metadata) {
 struct Artifact::State {
   std::string label;  ///< Names it in errors.
   std::optional<TempDir> scratch;
-  fs::path file;
+  Path file;
   std::string filename;
   std::optional<File> source;
   /// The name, version, tag and dependencies, and the evidence for any that were guessed.
@@ -112,23 +112,23 @@ struct Artifact::State {
 
   std::optional<Wheel> wheel;
   /// For a library archive or a bare library, where its files are.
-  fs::path folder;
+  Path folder;
   /// For a library archive.
   std::optional<Manifest> members;
   std::optional<GatheredRuntime> runtime;
   /// Any other part of an interpreter is a conda package, known only by its channel's word.
   bool is_standalone_python = false;
 
-  fs::path new_folder(int number) {
+  Path new_folder(int number) {
     if (!scratch) {
       scratch.emplace(hints.scratch.empty() ? TempDir() : TempDir(hints.scratch));
     }
-    fs::path path = scratch->path() / std::to_string(number);
+    Path path = scratch->path() / std::to_string(number);
     make_directories(path);
     return path;
   }
 
-  void recognise(const fs::path& path, int depth) {
+  void recognise(const Path& path, int depth) {
     file = path;
     filename = tidy_filename(path.filename().string());
     source.emplace(File::open(path));
@@ -309,7 +309,7 @@ struct Artifact::State {
     return {{hasher.finish(filename, true)}};
   }
 
-  Manifest unpack(const fs::path& target) const {
+  Manifest unpack(const Path& target) const {
     if (wheel) {
       return wheel->unpack(target);
     }
@@ -321,11 +321,7 @@ struct Artifact::State {
       }
       make_directories((target / member.path).parent_path());
       // A bare library is its owner's file, which may change.
-      std::error_code problem;
-      if (members) {
-        fs::create_hard_link(folder / member.path, target / member.path, problem);
-      }
-      if (!members || problem) {
+      if (!members || !try_hard_link(folder / member.path, target / member.path)) {
         copy_contents(folder / member.path, target / member.path,
                       member.executable ? FileMode::executable : FileMode::plain);
       }
@@ -348,13 +344,13 @@ Artifact::Artifact(std::unique_ptr<State> state) : m_state(std::move(state)) {}
 Artifact::Artifact(Artifact&& other) noexcept = default;
 Artifact::~Artifact() = default;
 
-Artifact Artifact::open(const fs::path& path, const ArtifactHints& hints) {
+Artifact Artifact::open(const Path& path, const ArtifactHints& hints) {
   File::open(path);  // Its errors already name the path.
   auto state = std::make_unique<State>();
   state->label = printable(hints.label.empty() ? path.string() : hints.label);
   state->hints = hints;
   state->labelled([&] {
-    fs::path whole = path;
+    Path whole = path;
     if (const auto parts = split_set_of(path); !parts.empty()) {
       whole = state->new_folder(0) / tidy_filename(path.stem().string());
       join_files(parts, whole);
@@ -368,7 +364,7 @@ Artifact Artifact::open(const fs::path& path, const ArtifactHints& hints) {
   return Artifact(std::move(state));
 }
 
-const fs::path& Artifact::file() const {
+const Path& Artifact::file() const {
   return m_state->file;
 }
 
@@ -388,7 +384,7 @@ Manifest Artifact::manifest(Reporter& reporter) const {
   return m_state->labelled([&] { return m_state->manifest(reporter); });
 }
 
-Manifest Artifact::unpack(const fs::path& folder) const {
+Manifest Artifact::unpack(const Path& folder) const {
   return m_state->labelled([&] { return m_state->unpack(folder); });
 }
 

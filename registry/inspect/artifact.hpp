@@ -1,10 +1,10 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "schema/base/path.hpp"
 #include "schema/base/reporter.hpp"
 #include "schema/model/build.hpp"
 #include "schema/model/manifest.hpp"
@@ -20,7 +20,7 @@ struct ArtifactHints {
   /// Names it in errors, in place of its path.
   std::string label;
   /// Where temporary files go, if not in the system's folder. `unpack` is fastest on that disk.
-  std::filesystem::path scratch;
+  Path scratch;
 };
 
 /// A file as someone shared it, recognised by its content: a wheel, a library archive, a bare
@@ -28,14 +28,14 @@ struct ArtifactHints {
 class Artifact {
  public:
   /// An Error names what the file is instead, or what is wrong with it.
-  static Artifact open(const std::filesystem::path& path, const ArtifactHints& hints = {});
+  static Artifact open(const Path& path, const ArtifactHints& hints = {});
   Artifact(Artifact&& other) noexcept;
   Artifact& operator=(Artifact&&) = delete;
   ~Artifact();
 
   /// The bytes to store or install: the path given, the wheel taken out of an archive, or the
   /// parts of a split archive joined.
-  const std::filesystem::path& file() const;
+  const Path& file() const;
   /// Its proper name, which is safe in a path. A renamed wheel gets its true one back.
   const std::string& filename() const;
   ArtifactKind kind() const;
@@ -46,7 +46,7 @@ class Artifact {
   /// Warns if a wheel's RECORD is wrong.
   Manifest manifest(Reporter& reporter) const;
   /// Writes the files of its manifest under `folder`. Links are only described.
-  Manifest unpack(const std::filesystem::path& folder) const;
+  Manifest unpack(const Path& folder) const;
 
  private:
   struct State;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <vector>
 
+#include "schema/base/path.hpp"
 #include "schema/model/build.hpp"
 
 namespace tfget {
@@ -18,7 +18,7 @@ struct ContentFile {
 
 /// The files of an artifact. At least those that pass `is_inspected` are under `folder`.
 struct Contents {
-  std::filesystem::path folder;
+  Path folder;
   std::vector<ContentFile> files;
 
   /// The start of a text file.

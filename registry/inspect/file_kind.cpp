@@ -65,24 +65,24 @@ std::optional<std::uint64_t> seven_zip_size(std::string_view start) {
          std::min(le64(start, 20), limits::unpacked);
 }
 
-std::optional<std::uint64_t> part_number(const fs::path& path) {
+std::optional<std::uint64_t> part_number(const Path& path) {
   const std::string ending = path.extension().string();
   return ending.size() == 4 ? parse_uint(ending.substr(1)) : std::nullopt;
 }
 
-fs::path part_path(fs::path path, std::uint64_t number) {
-  return path.replace_extension(fmt::format("{:03}", number));
+Path part_path(const Path& path, std::uint64_t number) {
+  return (path.parent_path() / path.stem()) += fmt::format(".{:03}", number);
 }
 
 /// libfoo.so.120 is a library, and data.001 is a first part only if it begins like an archive.
-bool is_part(const fs::path& path) {
+bool is_part(const Path& path) {
   const auto number = part_number(path);
   const std::string stem = lower(path.stem().string());
   return number && *number > 0 && !contains(stem, ".so") &&
          (contains(stem, ".7z") || contains(stem, ".zip") || is_file(part_path(path, 1)));
 }
 
-[[noreturn]] void fail_missing(const fs::path& part) {
+[[noreturn]] void fail_missing(const Path& part) {
   throw Error(ErrorKind::usage,
               fmt::format("it is part of a split archive, and the part {} is missing",
                           quoted_input(part.filename().string())),
@@ -121,8 +121,8 @@ FileKind kind_of(const ByteSource& source) {
   refuse_unknown(start);
 }
 
-std::vector<fs::path> split_set_of(const fs::path& path) {
-  std::vector<fs::path> parts;
+std::vector<Path> split_set_of(const Path& path) {
+  std::vector<Path> parts;
   if (!is_part(path)) {
     return parts;
   }
@@ -136,7 +136,7 @@ std::vector<fs::path> split_set_of(const fs::path& path) {
   std::uint64_t first_size = 0;
   std::optional<std::uint64_t> whole;
   for (std::uint64_t number = 1; whole ? total < *whole : number <= last; ++number) {
-    const fs::path& part = parts.emplace_back(part_path(path, number));
+    const Path& part = parts.emplace_back(part_path(path, number));
     if (!is_file(part)) {
       fail_missing(part);
     }

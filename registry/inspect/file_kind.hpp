@@ -1,11 +1,11 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "schema/base/bytes.hpp"
+#include "schema/base/path.hpp"
 
 namespace tfget {
 
@@ -17,6 +17,6 @@ FileKind kind_of(const ByteSource& source);
 
 /// For one part of a split archive, such as `a.7z.002`, all its parts in order; for any other file,
 /// none. An Error names a part that is missing or is not what it should be.
-std::vector<std::filesystem::path> split_set_of(const std::filesystem::path& path);
+std::vector<Path> split_set_of(const Path& path);
 
 }  // namespace tfget

@@ -74,7 +74,7 @@ std::optional<MainCode> add_targets(const Parts& parts, Build& build) {
   build.ptx_version = main.group->ptx_version;
   if (core.empty()) {
     // Modules beside the GPU module are builds for other GPUs, and one is picked at run time.
-    const auto folder = [](const Part* part) { return fs::path(part->module.path).parent_path(); };
+    const auto folder = [](const Part* part) { return Path(part->module.path).parent_path(); };
     for (const Part* part : holding_code(parts, Role::side)) {
       if (folder(part) == folder(main.part) && part->outside == main.part->outside) {
         GpuTargets targets = main_code({part}).targets;

@@ -74,7 +74,7 @@ Build inspect_contents(Build build, const Contents& contents) {
 }
 
 Build inspect_unpacked(const Metadata& metadata, const Tag& tag, const Manifest& manifest,
-                       const fs::path& folder) {
+                       const Path& folder) {
   Contents contents{folder};
   for (const auto& file : manifest.files) {
     if (ContentFile content{file.path, file.size, file.executable, file.link};

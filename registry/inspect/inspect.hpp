@@ -1,8 +1,7 @@
 #pragma once
 
-#include <filesystem>
-
 #include "schema/archive/wheel.hpp"
+#include "schema/base/path.hpp"
 #include "schema/model/build.hpp"
 
 namespace tfget {
@@ -14,6 +13,6 @@ inline constexpr int inspector_version = 2;
 /// Reads the needs of a wheel that `Wheel::unpack` has written to `folder`. Nothing in it is run.
 /// `tag` is the one that installers will go by.
 Build inspect_unpacked(const Metadata& metadata, const Tag& tag, const Manifest& manifest,
-                       const std::filesystem::path& folder);
+                       const Path& folder);
 
 }  // namespace tfget

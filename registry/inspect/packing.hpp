@@ -12,7 +12,6 @@ bool is_worth_packing(const Manifest& manifest);
 
 /// Writes the artifact's pack as the new file `pack`, using the folder of that for its work.
 /// Nothing, and no file, if the artifact itself is the better way to send its files.
-std::optional<BlobId> make_pack(const Artifact& artifact, const std::filesystem::path& pack,
-                                Reporter& reporter);
+std::optional<BlobId> make_pack(const Artifact& artifact, const Path& pack, Reporter& reporter);
 
 }  // namespace tfget

@@ -67,7 +67,7 @@ Found read_binaries(const Contents& contents, bool libraries_only) {
       continue;
     }
     throw_if_interrupted();
-    const fs::path path = contents.folder / file->path;
+    const Path path = contents.folder / file->path;
     const File source = File::open(path);
     try {
       if (auto binary = read_binary(source); binary && !binary->managed) {

@@ -8,7 +8,7 @@
 namespace tfget {
 namespace {
 
-std::optional<Version> version_in(const fs::path& header) {
+std::optional<Version> version_in(const Path& header) {
   for (const std::string& line : lines(read_text(header))) {
     if (const Strings parts = words(line, " \t\"+");
         parts.size() > 2 && parts[0] == "#define" && parts[1] == "PY_VERSION") {
@@ -25,7 +25,7 @@ std::optional<Version> version_in(const fs::path& header) {
 
 }  // namespace
 
-std::optional<Build> standalone_python(const Manifest& members, const fs::path& folder) {
+std::optional<Build> standalone_python(const Manifest& members, const Path& folder) {
   const auto header = std::ranges::find_if(members.files, [](const ManifestFile& file) {
     return file.link.empty() && file.path.ends_with("/patchlevel.h") &&
            (file.path.starts_with("python/include/") || file.path.starts_with("python/install/"));

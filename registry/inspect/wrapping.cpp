@@ -51,7 +51,7 @@ std::optional<std::string> carried_member(const Manifest& members) {
   return archives.size() == 1 ? std::optional(archives.front()) : std::nullopt;
 }
 
-void join_files(const std::vector<fs::path>& parts, const fs::path& whole) {
+void join_files(const std::vector<Path>& parts, const Path& whole) {
   File joined = File::create(whole);
   for (const auto& path : parts) {
     const File part = File::open(path);

@@ -12,6 +12,6 @@ namespace tfget {
 /// The one member that an archive was made to carry, if it is not itself the artifact.
 std::optional<std::string> carried_member(const Manifest& members);
 
-void join_files(const std::vector<fs::path>& parts, const fs::path& whole);
+void join_files(const std::vector<Path>& parts, const Path& whole);
 
 }  // namespace tfget

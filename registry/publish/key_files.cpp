@@ -4,8 +4,8 @@
 
 namespace tfget {
 
-void write_key_files(const fs::path& path, const PrivateKey& key) {
-  const fs::path public_path = path.string() + ".pub";
+void write_key_files(const Path& path, const PrivateKey& key) {
+  const Path public_path = path.string() + ".pub";
   for (const auto& taken : {path, public_path}) {
     if (stamp_of(taken)) {
       throw Error(ErrorKind::usage,
@@ -18,11 +18,11 @@ void write_key_files(const fs::path& path, const PrivateKey& key) {
   write_file(public_path, key.public_key().pem());
 }
 
-PrivateKey read_private_key(const fs::path& path) {
+PrivateKey read_private_key(const Path& path) {
   return PrivateKey::from_pem(read_text(path), path.string());
 }
 
-PublicKey read_public_key(const fs::path& path) {
+PublicKey read_public_key(const Path& path) {
   return PublicKey::from_pem(read_text(path), path.string());
 }
 

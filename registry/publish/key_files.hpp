@@ -7,8 +7,8 @@ namespace tfget {
 
 /// Writes a key to `path`, for its owner alone, and its public half to `path`.pub. Neither may
 /// exist.
-void write_key_files(const fs::path& path, const PrivateKey& key);
-PrivateKey read_private_key(const fs::path& path);
-PublicKey read_public_key(const fs::path& path);
+void write_key_files(const Path& path, const PrivateKey& key);
+PrivateKey read_private_key(const Path& path);
+PublicKey read_public_key(const Path& path);
 
 }  // namespace tfget

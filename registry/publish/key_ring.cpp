@@ -12,7 +12,7 @@ PrivateKey KeyRing::propose() const {
 }
 
 std::optional<PrivateKey> KeyRing::find(const std::string& use, const std::string& id) const {
-  for (const fs::path& path : {m_folder / use, proposed() / Digest::parse(id).hex()}) {
+  for (const Path& path : {m_folder / use, proposed() / Digest::parse(id).hex()}) {
     if (is_file(path)) {
       if (PrivateKey key = read_private_key(path); key.public_key().id() == id) {
         return key;
@@ -36,7 +36,7 @@ std::optional<OnlineKeys> KeyRing::online_keys(const RoleDocument& root) const {
 }
 
 void KeyRing::settle(const std::string& use, const std::string& id) const {
-  const fs::path waiting = proposed() / Digest::parse(id).hex();
+  const Path waiting = proposed() / Digest::parse(id).hex();
   if (is_file(waiting)) {
     write_file(m_folder / (use + ".pub"), read_private_key(waiting).public_key().pem());
     move_path(waiting, m_folder / use);

@@ -14,7 +14,7 @@ namespace tfget {
 /// either place, so a rotation may stop at any point. Used with the registry's lock held.
 class KeyRing {
  public:
-  explicit KeyRing(fs::path folder) : m_folder(std::move(folder)) {}
+  explicit KeyRing(Path folder) : m_folder(std::move(folder)) {}
 
   /// Makes a key, and keeps it among the proposed ones.
   PrivateKey propose() const;
@@ -27,9 +27,9 @@ class KeyRing {
   void drop_proposed() const;
 
  private:
-  fs::path proposed() const { return m_folder / "proposed"; }
+  Path proposed() const { return m_folder / "proposed"; }
 
-  fs::path m_folder;
+  Path m_folder;
 };
 
 }  // namespace tfget

@@ -13,12 +13,12 @@ namespace {
 
 constexpr std::size_t longest_reason = 1000;
 
-fs::path beside(const fs::path& folder) {
+Path beside(const Path& folder) {
   return normal_path(folder).string() + ".state";
 }
 
 /// When the state is kept elsewhere, a file in its usual place says where.
-fs::path locate_state(const fs::path& folder, const fs::path& given) {
+Path locate_state(const Path& folder, const Path& given) {
   if (!given.empty()) {
     return normal_path(given);
   }
@@ -30,7 +30,7 @@ fs::path locate_state(const fs::path& folder, const fs::path& given) {
   return pointer.view()["state"].str();
 }
 
-void require_unused(const fs::path& folder) {
+void require_unused(const Path& folder) {
   if (stamp_of(folder) && (!is_folder(folder) || !list_folder(folder).empty())) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} {}", folder.string(),
@@ -42,7 +42,7 @@ void require_unused(const fs::path& folder) {
 
 }  // namespace
 
-Registry::Registry(const fs::path& folder, const fs::path& state)
+Registry::Registry(const Path& folder, const Path& state)
     : m_tree(normal_path(folder)),
       m_state(state),
       m_keys(state / "keys"),
@@ -75,17 +75,17 @@ void Registry::record(Time now, std::string action, std::string subject, std::st
       {now, m_actor, std::move(action), std::move(subject), std::move(sha256), std::move(detail)});
 }
 
-bool Registry::is_copy(const fs::path& folder, const fs::path& state) {
+bool Registry::is_copy(const Path& folder, const Path& state) {
   return exists(folder) && state.empty() && !stamp_of(beside(folder));
 }
 
-bool Registry::exists(const fs::path& folder) {
+bool Registry::exists(const Path& folder) {
   return is_file(folder / "root.json");
 }
 
-Registry Registry::create(const fs::path& folder, const fs::path& given_state, int lifetime_days,
+Registry Registry::create(const Path& folder, const Path& given_state, int lifetime_days,
                           Time now) {
-  const fs::path state = given_state.empty() ? beside(folder) : normal_path(given_state);
+  const Path state = given_state.empty() ? beside(folder) : normal_path(given_state);
   check_lifetime(lifetime_days);
   if (is_within(real_path(state), real_path(folder))) {
     fail(ErrorKind::usage,
@@ -100,7 +100,7 @@ Registry Registry::create(const fs::path& folder, const fs::path& given_state, i
 
   make_directories(folder);
   make_directories(state);
-  fs::permissions(state, fs::perms::owner_all);
+  keep_private(state);
   const auto new_key = [&](const char* role) {
     PrivateKey key = PrivateKey::generate();
     write_key_files(state / "keys" / role, key);
@@ -121,13 +121,13 @@ Registry Registry::create(const fs::path& folder, const fs::path& given_state, i
   return registry;
 }
 
-Registry Registry::open(const fs::path& folder, const fs::path& given_state) {
+Registry Registry::open(const Path& folder, const Path& given_state) {
   if (!exists(folder)) {
     throw Error(
         ErrorKind::usage, fmt::format("{} is not a registry: it has no root.json", folder.string()),
         fmt::format("make one with `tfget registry init {}`", shell_quote(folder.string())));
   }
-  const fs::path state = locate_state(folder, given_state);
+  const Path state = locate_state(folder, given_state);
   if (!is_file(state / "catalog.sqlite")) {
     throw Error(
         ErrorKind::usage,
@@ -170,7 +170,7 @@ Statement Registry::statement_of(const CatalogBuild& build) {
 
 Registry::Published Registry::publish(const SignedStatement& signed_statement,
                                       const ByteSource& artifact, std::string_view manifest,
-                                      bool restate, Time now, const fs::path& pack) {
+                                      bool restate, Time now, const Path& pack) {
   const Statement& statement = signed_statement.statement();
   const auto store_blobs = [&] {
     m_tree.put_blob(statement.artifact, artifact);
@@ -183,8 +183,8 @@ Registry::Published Registry::publish(const SignedStatement& signed_statement,
 }
 
 Registry::Published Registry::publish_file(const SignedStatement& signed_statement,
-                                           const fs::path& artifact, std::string_view manifest,
-                                           bool restate, Time now, const fs::path& pack) {
+                                           const Path& artifact, std::string_view manifest,
+                                           bool restate, Time now, const Path& pack) {
   const Statement& statement = signed_statement.statement();
   const auto store_blobs = [&] {
     m_tree.adopt_blob(statement.artifact, artifact);

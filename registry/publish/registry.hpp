@@ -20,16 +20,15 @@ class Registry {
   static constexpr int root_lifetime_days = 3653;
 
   /// Whether `folder` holds a registry.
-  static bool exists(const fs::path& folder);
+  static bool exists(const Path& folder);
   /// Whether it holds only a registry's public files, as a mirror does.
-  static bool is_copy(const fs::path& folder, const fs::path& state);
+  static bool is_copy(const Path& folder, const Path& state);
   /// `folder` must be missing or empty. An empty `state` means `folder`.state, here and in `open`.
-  static Registry create(const fs::path& folder, const fs::path& state, int lifetime_days,
-                         Time now);
-  static Registry open(const fs::path& folder, const fs::path& state);
+  static Registry create(const Path& folder, const Path& state, int lifetime_days, Time now);
+  static Registry open(const Path& folder, const Path& state);
 
-  const fs::path& folder() const { return m_tree.folder(); }
-  const fs::path& state_folder() const { return m_state; }
+  const Path& folder() const { return m_tree.folder(); }
+  const Path& state_folder() const { return m_state; }
   /// Of the newest root.
   Digest fingerprint() const;
 
@@ -79,12 +78,11 @@ class Registry {
   /// a newer inspector or asks to `restate` it. If the statement names a pack, `pack` is that file,
   /// which the caller has hashed.
   Published publish(const SignedStatement& signed_statement, const ByteSource& artifact,
-                    std::string_view manifest, bool restate, Time now, const fs::path& pack = {});
+                    std::string_view manifest, bool restate, Time now, const Path& pack = {});
 
   /// The same, for a file that the caller has hashed and that will not change.
-  Published publish_file(const SignedStatement& signed_statement, const fs::path& artifact,
-                         std::string_view manifest, bool restate, Time now,
-                         const fs::path& pack = {});
+  Published publish_file(const SignedStatement& signed_statement, const Path& artifact,
+                         std::string_view manifest, bool restate, Time now, const Path& pack = {});
 
   /// The one build whose digest starts with `hex`.
   CatalogBuild find_build(const std::string& hex);
@@ -113,7 +111,7 @@ class Registry {
   std::string render_target(const std::string& target);
 
  private:
-  Registry(const fs::path& folder, const fs::path& state);
+  Registry(const Path& folder, const Path& state);
   Published list(const SignedStatement& signed_statement, const std::function<void()>& store_blobs,
                  bool restate, Time now);
   static void check_lifetime(int days);
@@ -132,7 +130,7 @@ class Registry {
   void settle_own_key();
 
   PublicTree m_tree;
-  fs::path m_state;
+  Path m_state;
   KeyRing m_keys;
   Catalog m_catalog;
   std::string m_actor;

@@ -7,7 +7,7 @@
 namespace tfget {
 namespace {
 
-std::string root_in(const fs::path& path) {
+std::string root_in(const Path& path) {
   return is_file(path) ? read_file(path, limits::tuf_root) : std::string();
 }
 
@@ -39,7 +39,7 @@ bool Registry::owns_folder() {
 RoleDocument Registry::root() {
   RoleDocument newest = self_signed_root(m_catalog.roots().back());
   for (;;) {
-    const fs::path path = folder() / metadata_path(newest.version() + 1, "root");
+    const Path path = folder() / metadata_path(newest.version() + 1, "root");
     if (!is_file(path)) {
       return newest;
     }

@@ -18,6 +18,7 @@ tfget_library(api
 tfget_embed(tfget_api ../../schema/json/openapi.json)
 
 tfget_library(server
-  SOURCES http/linux/send_file.cpp http/server.cpp http/socket_channel.cpp keeper.cpp serve.cpp
+  LINUX http/linux/send_file.cpp http/server.cpp http/socket_channel.cpp keeper.cpp serve.cpp
+  WINDOWS windows/serve.cpp
   PUBLIC tfget_api
   PRIVATE Boost::headers OpenSSL::SSL)

@@ -58,7 +58,7 @@ Reply health(const Call& call) {
 }
 
 Reply show_metrics(const Call& call, const Metrics& metrics, const HttpServer& server) {
-  const fs::path& folder = call.service().options().folder;
+  const Path& folder = call.service().options().folder;
   // A damaged file counts as long expired, which is what an alert looks for.
   const auto expiry_of = [&](const char* file) -> Time {
     try {
@@ -68,7 +68,6 @@ Reply show_metrics(const Call& call, const Metrics& metrics, const HttpServer& s
       return 0;
     }
   };
-  std::error_code ignored;
   return Reply::text(
              "text/plain; version=0.0.4; charset=utf-8",
              metrics.str() +
@@ -79,7 +78,7 @@ Reply show_metrics(const Call& call, const Metrics& metrics, const HttpServer& s
                  gauge("root_expiry_timestamp_seconds", "When the root expires.",
                        expiry_of("root.json")) +
                  gauge("disk_free_bytes", "Room left for blobs.",
-                       static_cast<std::int64_t>(fs::space(folder, ignored).available)))
+                       static_cast<std::int64_t>(free_space(folder).value_or(0))))
       .set("Cache-Control", "no-store");
 }
 

@@ -7,9 +7,11 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
 
+#include "registry/source/system_settings.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
+#include "schema/base/trace.hpp"
 
 namespace tfget {
 namespace {
@@ -67,7 +69,7 @@ TlsContext::TlsContext(const Strings& authorities, const std::string& client_cer
     : m_state(std::make_unique<State>()) {
   auto& context = m_state->context;
   SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
-  context.set_default_verify_paths();
+  trust_system_authorities(context.native_handle());
   std::string current;
   try {
     for (const auto& path : authorities) {
@@ -111,6 +113,7 @@ class HttpConnection::State {
     write(request_text(sending.method, relayed ? url.str() : url.path + url.query, headers));
     m_sent_all = sending.body == nullptr || write_body(sending);
     HttpResponse response{read_head(), {}, url};
+    trace(fmt::format("{} {}: {}", sending.method, url.shown(), response.status));
     for (const auto& field : m_parser->get()) {
       response.headers[lower(std::string(field.name_string()))] = std::string(field.value());
     }

@@ -159,7 +159,7 @@ void Fetcher::fetch_rest(const Download& wanted, File& file, Sha256& hash) {
   }
 }
 
-Digest Fetcher::download(const Download& wanted, const fs::path& path) {
+Digest Fetcher::download(const Download& wanted, const Path& path) {
   File file = File::append_to(path);
   const bool resumed = file.size() > 0;
   tell_size(wanted, file.size());

@@ -55,7 +55,7 @@ class Fetcher {
 
   /// Downloads to `path` and returns the digest. When one is expected, bytes already in `path` are
   /// kept and only the rest is asked for; a file that then fails its digest is removed.
-  Digest download(const Download& wanted, const fs::path& path);
+  Digest download(const Download& wanted, const Path& path);
 
   /// Passes each byte of a part to `sink` once and in order, going on where a failed try stopped.
   /// False if the source has no such file; one of another size is an integrity Error.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "registry/source/system_settings.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/dotted.hpp"
@@ -14,22 +15,18 @@ constexpr int global_layer = 0;
 constexpr int install_layer = 1;
 constexpr int variable_layer = 2;
 
-std::vector<fs::path> settings_files(const fs::path& environment) {
+std::vector<Path> settings_files(const Path& environment) {
   const std::string named = environment_value("PIP_CONFIG_FILE");
-  if (named == "/dev/null") {
+  const PipPlaces places = pip_places();
+  if (named == places.null_device) {
     return {};
   }
-  std::vector<fs::path> files;
-  for (const auto& folder :
-       words(environment_variable("XDG_CONFIG_DIRS").value_or("/etc/xdg"), ":")) {
-    files.push_back(fs::path(folder) / "pip/pip.conf");
-  }
-  files.emplace_back("/etc/pip.conf");
+  std::vector<Path> files = places.machine;
   if (!is_file(named)) {
-    files.insert(files.end(), {home_folder() / ".pip/pip.conf", config_folder() / "pip/pip.conf"});
+    files.insert(files.end(), places.user.begin(), places.user.end());
   }
   if (!environment.empty()) {
-    files.push_back(environment / "pip.conf");
+    files.push_back(environment / places.filename);
   }
   files.emplace_back(named);
   return files;
@@ -84,7 +81,7 @@ Strings netrc_tokens(std::string_view text) {
 
 }  // namespace
 
-PipSettings PipSettings::load(const fs::path& environment) {
+PipSettings PipSettings::load(const Path& environment) {
   PipSettings settings;
   for (const auto& file : settings_files(environment)) {
     if (is_file(file)) {
@@ -152,11 +149,16 @@ NetworkSettings PipSettings::network() const {
   network.client_certificate = expand_home(value("client-cert"));
   network.trusted_hosts = list("trusted-host");
   network.proxies = ProxyRules::from_environment();
+  if (network.proxies.http.empty() && network.proxies.https.empty()) {
+    const std::string spared = network.proxies.no_proxy;
+    network.proxies = system_proxies();
+    network.proxies.no_proxy += "," + spared;
+  }
   if (const auto proxy = value("proxy"); !proxy.empty()) {
     network.proxies.http = network.proxies.https = proxy;
   }
-  const fs::path netrc =
-      environment_variable("NETRC").value_or((home_folder() / ".netrc").string());
+  const Path netrc = environment_variable("NETRC").value_or(
+      (home_folder() / (is_file(home_folder() / ".netrc") ? ".netrc" : "_netrc")).string());
   if (is_file(netrc)) {
     network.logins = parse_netrc(read_text(netrc));
   }

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <string>
 
 #include "registry/source/http.hpp"
+#include "schema/base/path.hpp"
 
 namespace tfget {
 
@@ -12,7 +12,7 @@ namespace tfget {
 class PipSettings {
  public:
   /// Reads pip's files in pip's order, `environment`'s own among them, and then PIP_* variables.
-  static PipSettings load(const std::filesystem::path& environment);
+  static PipSettings load(const Path& environment);
 
   /// Lays one pip.conf over what has been read.
   void read(std::string_view text);

@@ -34,6 +34,13 @@ bool covers(std::string_view rule, const Url& url) {
       rule == "[" + url.host + "]") {
     return true;
   }
+  // Windows's settings have these two forms.
+  if (rule == "<local>") {
+    return url.host.find_first_of(".:") == std::string::npos;
+  }
+  if (rule.ends_with(".*")) {
+    return url.host.starts_with(rule.substr(0, rule.size() - 1));
+  }
   if (const auto address = ipv4(url.host)) {
     const auto [network, prefix] = cut(rule, "/");
     const auto bits = parse_uint(prefix);

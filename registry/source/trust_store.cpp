@@ -7,11 +7,11 @@
 namespace tfget {
 namespace {
 
-std::string remembered(const fs::path& path) {
+std::string remembered(const Path& path) {
   return is_file(path) ? read_file(path, limits::tuf_targets) : std::string();
 }
 
-void remember(const fs::path& path, std::string_view bytes) {
+void remember(const Path& path, std::string_view bytes) {
   if (remembered(path) != bytes) {
     write_file(path, bytes);
   }
@@ -49,9 +49,9 @@ std::string TrustStore::pinned_root(const Digest& fingerprint) const {
   return remembers() ? remembered(root_file(fingerprint)) : std::string();
 }
 
-fs::path TrustStore::memory_of(const Url& url, const Digest& fingerprint) const {
+Path TrustStore::memory_of(const Url& url, const Digest& fingerprint) const {
   const std::string name = Digest::of(fingerprint.hex() + url.as_folder().str()).hex();
-  return remembers() ? m_folder / "seen" / name.substr(0, 32) : fs::path();
+  return remembers() ? m_folder / "seen" / name.substr(0, 32) : Path();
 }
 
 std::string TrustStore::broken_pin(const std::string& project, std::string_view publisher,

@@ -19,7 +19,7 @@ using PublisherPins = std::map<std::string, std::set<std::string>>;
 class TrustStore {
  public:
   /// `reporter` is told of each grace that is used, and of builds that are not trusted.
-  explicit TrustStore(fs::path folder, Reporter* reporter = nullptr)
+  explicit TrustStore(Path folder, Reporter* reporter = nullptr)
       : m_folder(std::move(folder)), m_reporter(reporter) {}
 
   /// One that keeps nothing, for reading a folder of one's own.
@@ -33,7 +33,7 @@ class TrustStore {
   std::string pinned_root(const Digest& fingerprint) const;
   /// Each place has its own memory, so that one mirror may lag behind another. Empty if nothing is
   /// remembered.
-  fs::path memory_of(const Url& url, const Digest& fingerprint) const;
+  Path memory_of(const Url& url, const Digest& fingerprint) const;
 
   void pin_publishers(PublisherPins pins) { m_pins = std::move(pins); }
   bool is_pinned(const std::string& project) const { return m_pins.contains(project); }
@@ -44,11 +44,11 @@ class TrustStore {
   void refuse_if_pinned(const std::string& project) const;
 
  private:
-  fs::path root_file(const Digest& fingerprint) const {
+  Path root_file(const Digest& fingerprint) const {
     return m_folder / "roots" / (fingerprint.hex() + ".json");
   }
 
-  fs::path m_folder;
+  Path m_folder;
   Reporter* m_reporter;
   PublisherPins m_pins;
 };
@@ -56,7 +56,7 @@ class TrustStore {
 /// Metadata at an address, remembered as ROLE.json in a folder, or not at all if that is empty.
 class FetchedMetadata : public MetadataPlaces {
  public:
-  FetchedMetadata(Fetcher& fetcher, const Url& url, fs::path memory)
+  FetchedMetadata(Fetcher& fetcher, const Url& url, Path memory)
       : m_fetcher(&fetcher), m_url(url.as_folder()), m_memory(std::move(memory)) {}
 
   std::optional<std::string> fetch(const std::string& file, std::uint64_t limit) override;
@@ -64,13 +64,13 @@ class FetchedMetadata : public MetadataPlaces {
   void keep(const std::string& role, const std::string& bytes) override;
 
  private:
-  fs::path path_of(const std::string& role) const {
+  Path path_of(const std::string& role) const {
     return m_memory / (percent_encode(role) + ".json");
   }
 
   Fetcher* m_fetcher;
   Url m_url;
-  fs::path m_memory;
+  Path m_memory;
 };
 
 /// The file at a relative `path`, which is not escaped, under a folder.

@@ -128,8 +128,17 @@ Url Url::parse(std::string_view text) {
   return url;
 }
 
-Url Url::from_path(const fs::path& path) {
-  return {.scheme = "file", .path = encode_unsafe(normal_path(path).generic_string(), "%?#")};
+Url Url::from_path(const Path& path) {
+  const std::string whole = normal_path(path);
+  return {.scheme = "file",
+          .path = (whole.starts_with('/') ? "" : "/") + encode_unsafe(whole, "%?#")};
+}
+
+Path Url::file_path() const {
+  // A drive letter has a slash before it.
+  const std::string whole = percent_decode(path);
+  const Path after_slash = whole.substr(whole.starts_with('/') ? 1 : 0);
+  return after_slash.is_absolute() ? after_slash : Path(whole);
 }
 
 Url Url::from_location(std::string_view text) {

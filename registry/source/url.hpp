@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <string_view>
+
+#include "schema/base/path.hpp"
 
 namespace tfget {
 
@@ -22,7 +23,7 @@ struct Url {
   std::string fragment;
 
   static Url parse(std::string_view text);
-  static Url from_path(const std::filesystem::path& path);
+  static Url from_path(const Path& path);
   /// A URL if `text` has a scheme, otherwise a path.
   static Url from_location(std::string_view text);
   static bool has_scheme(std::string_view text);
@@ -36,7 +37,7 @@ struct Url {
   Url with_token(std::string_view token) const;
 
   bool is_file() const { return scheme == "file"; }
-  std::filesystem::path file_path() const { return percent_decode(path); }
+  Path file_path() const;
   /// The last segment of the path, decoded.
   std::string filename() const { return percent_decode(path.substr(path.rfind('/') + 1)); }
   /// "host" or "host:port", as a Host header has it.

@@ -32,7 +32,7 @@ Strings first_column(const std::vector<SqlRow>& rows) {
 
 }  // namespace
 
-Catalog::Catalog(const std::filesystem::path& path) : m_database(path) {
+Catalog::Catalog(const Path& path) : m_database(path) {
   migrate(m_database);
 }
 

@@ -25,7 +25,7 @@ struct CatalogBuild {
 class Catalog {
  public:
   /// Makes the catalogue, or brings it up to this release's format.
-  explicit Catalog(const std::filesystem::path& path);
+  explicit Catalog(const Path& path);
 
   std::optional<std::int64_t> number(const std::string& name);
   void set_number(const std::string& name, std::int64_t value);

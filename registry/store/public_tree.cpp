@@ -12,20 +12,18 @@ void PublicTree::remove(std::string_view path) const {
   discard(m_folder / path);
 }
 
-void PublicTree::adopt_blob(const BlobId& blob, const fs::path& file) const {
-  const fs::path path = m_folder / blob.path();
+void PublicTree::adopt_blob(const BlobId& blob, const Path& file) const {
+  const Path path = m_folder / blob.path();
   make_directories(path.parent_path());
   File::append_to(file).sync();
-  std::error_code problem;
-  fs::create_hard_link(file, path, problem);
-  if (problem) {
+  if (!try_hard_link(file, path)) {
     return put_blob(blob, File::open(file));
   }
   sync_directory(path.parent_path());
 }
 
 void PublicTree::put_blob(const BlobId& blob, const ByteSource& content) const {
-  const fs::path path = m_folder / blob.path();
+  const Path path = m_folder / blob.path();
   if (is_file(path) && digest_of(File::open(path)) == blob.sha256) {
     return;
   }

@@ -10,19 +10,19 @@ namespace tfget {
 /// The files of a registry that anyone may read, in a folder. Each appears whole or not at all.
 class PublicTree {
  public:
-  explicit PublicTree(fs::path folder) : m_folder(std::move(folder)) {}
+  explicit PublicTree(Path folder) : m_folder(std::move(folder)) {}
 
-  const fs::path& folder() const { return m_folder; }
+  const Path& folder() const { return m_folder; }
   void put(std::string_view path, std::string_view bytes) const;
   void remove(std::string_view path) const;
   /// Copies `content` in, unless a sound copy is there. An integrity Error if it is not `blob`.
   void put_blob(const BlobId& blob, const ByteSource& content) const;
 
   /// The same for a file that is known to be `blob` and will not change. It is linked if it can be.
-  void adopt_blob(const BlobId& blob, const fs::path& file) const;
+  void adopt_blob(const BlobId& blob, const Path& file) const;
 
  private:
-  fs::path m_folder;
+  Path m_folder;
 };
 
 }  // namespace tfget

@@ -38,7 +38,7 @@ SqlRow current_row(sqlite3_stmt* statement) {
 
 }  // namespace
 
-Database::Database(const fs::path& path) : m_path(path), m_handle(nullptr, sqlite3_close) {
+Database::Database(const Path& path) : m_path(path), m_handle(nullptr, sqlite3_close) {
   sqlite3* handle = nullptr;
   const int status = sqlite3_open_v2(path.string().c_str(), &handle,
                                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +8,8 @@
 #include <vector>
 
 struct sqlite3;
+
+#include "schema/base/path.hpp"
 
 namespace tfget {
 
@@ -43,13 +44,13 @@ class SqlRow {
 class Database {
  public:
   /// Makes the file if it is missing.
-  explicit Database(const std::filesystem::path& path);
+  explicit Database(const Path& path);
 
   /// Runs one statement, with `?` for each parameter.
   std::vector<SqlRow> run(std::string_view sql, const std::vector<SqlValue>& parameters = {});
   void run_script(const std::string& sql);
 
-  const std::filesystem::path& path() const { return m_path; }
+  const Path& path() const { return m_path; }
 
   /// Holds the write lock, and rolls back unless committed. One inside another is part of it.
   class Transaction {
@@ -68,7 +69,7 @@ class Database {
  private:
   void check(int status) const;
 
-  std::filesystem::path m_path;
+  Path m_path;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> m_handle;
 };
 

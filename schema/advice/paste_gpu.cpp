@@ -9,12 +9,12 @@ namespace tfget {
 namespace {
 
 constexpr std::size_t most_gpus = 256;
-constexpr std::size_t longest_name = 80;
+constexpr std::size_t longest_gpu_name = 80;
 
 void add_gpu(Clues& clues, GpuSource source, std::optional<std::uint64_t> index,
              std::string_view name, std::optional<ComputeCapability> cc = {}) {
   if (index && *index < most_gpus && !trim(name).empty()) {
-    clues.gpus[source][*index] = {printable(trim(name.substr(0, longest_name))), cc};
+    clues.gpus[source][*index] = {printable(trim(name.substr(0, longest_gpu_name))), cc};
   }
 }
 
@@ -137,7 +137,7 @@ class QueryReader {
 };
 
 /// "GPU 0: Tesla T4 (UUID: ...)", from `nvidia-smi -L` and collect_env.
-void read_listing(const Line& line, Clues& clues) {
+void read_gpu_listing(const Line& line, Clues& clues) {
   static const Pattern item("GPU {index}: {name...}");
   const auto found = item.find(line);
   if (!found) {
@@ -241,7 +241,7 @@ void read_gpus(Lines lines, Clues& clues) {
     read_driver(lines, at, clues);
     read_table_row(line, clues);
     query.read(line, clues);
-    read_listing(line, clues);
+    read_gpu_listing(line, clues);
     log.read(line, clues);
     read_typed(lines, at, clues);
     read_failure(line, clues);

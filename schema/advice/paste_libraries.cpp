@@ -9,10 +9,10 @@
 namespace tfget {
 namespace {
 
-constexpr std::size_t longest_name = 64;
+constexpr std::size_t longest_library_name = 64;
 
 bool is_of_interest(std::string_view name) {
-  return name.size() <= longest_name && is_library_filename(name) &&
+  return name.size() <= longest_library_name && is_library_filename(name) &&
          LibraryName::parse(name).group != LibraryGroup::other;
 }
 

@@ -12,7 +12,7 @@ namespace tfget {
 /// file ends short of them or is abandoned. Safe from several threads.
 class ArrivingFile final : public ByteSource {
  public:
-  explicit ArrivingFile(fs::path path) : m_path(std::move(path)) {}
+  explicit ArrivingFile(Path path) : m_path(std::move(path)) {}
 
   /// It now holds `size` bytes. Fewer than before abandon it: what was read is no longer its
   /// content.
@@ -32,7 +32,7 @@ class ArrivingFile final : public ByteSource {
   /// An open file, which has the size that it was opened with.
   std::shared_ptr<const File> opened_with(std::uint64_t size) const;
 
-  fs::path m_path;
+  Path m_path;
   mutable std::mutex m_mutex;
   mutable std::condition_variable m_changed;
   mutable std::shared_ptr<const File> m_file;

@@ -27,7 +27,7 @@ bool succeeds(Action action) {
 
 }  // namespace
 
-EarlyUnpack::EarlyUnpack(fs::path download, fs::path folder, Hashing hashing)
+EarlyUnpack::EarlyUnpack(Path download, Path folder, Hashing hashing)
     : m_source(std::move(download)), m_folder(std::move(folder)), m_hashing(hashing) {}
 
 EarlyUnpack::~EarlyUnpack() {
@@ -71,7 +71,7 @@ void EarlyUnpack::make_parents(std::string_view path) {
   }
   make_parents(parent);
   spend(cost_of_a_name);
-  fs::create_directory(m_folder / parent);
+  make_directories(m_folder / parent);
   m_folders.emplace(parent);
 }
 

@@ -18,12 +18,12 @@ namespace tfget {
 class EarlyUnpack {
  public:
   /// `folder` must be missing or empty.
-  EarlyUnpack(fs::path download, fs::path folder, Hashing hashing);
+  EarlyUnpack(Path download, Path folder, Hashing hashing);
   EarlyUnpack(const EarlyUnpack&) = delete;
   EarlyUnpack& operator=(const EarlyUnpack&) = delete;
   ~EarlyUnpack();
 
-  const fs::path& folder() const { return m_folder; }
+  const Path& folder() const { return m_folder; }
 
   /// As ArrivingFile::grow_to, from one thread. The work begins once there is enough to pay for it.
   void grow_to(std::uint64_t size);
@@ -41,7 +41,7 @@ class EarlyUnpack {
   void spend(std::uint64_t bytes);
 
   ArrivingFile m_source;
-  fs::path m_folder;
+  Path m_folder;
   Hashing m_hashing;
   std::atomic<std::uint64_t> m_spent = 0;
   std::set<std::string, std::less<>> m_folders;

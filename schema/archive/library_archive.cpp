@@ -42,7 +42,7 @@ void check_link(std::string_view path, std::string_view target) {
 /// Takes members from any format, and keeps the rules that are common to them all.
 class Unpacker {
  public:
-  Unpacker(fs::path folder, std::uint64_t limit) : m_folder(std::move(folder)), m_limit(limit) {}
+  Unpacker(Path folder, std::uint64_t limit) : m_folder(std::move(folder)), m_limit(limit) {}
 
   void add_folder(std::string_view name) {
     count_entry(name);
@@ -139,7 +139,7 @@ class Unpacker {
     return path;
   }
 
-  fs::path m_folder;
+  Path m_folder;
   std::uint64_t m_limit;
   std::uint64_t m_written = 0;
   std::uint64_t m_entries = 0;
@@ -191,7 +191,7 @@ void check_archive_link(std::string_view path, std::string_view target) {
   check_link(path, without_empty_steps(target));
 }
 
-Manifest unpack_library_archive(const ByteSource& source, const fs::path& folder) {
+Manifest unpack_library_archive(const ByteSource& source, const Path& folder) {
   Unpacker unpacker(folder, unpacked_limit(source.size()));
   const std::string start = source.read(0, std::min<std::uint64_t>(source.size(), 4));
   if ((start == "PK\x03\x04" || start == "PK\x05\x06") &&

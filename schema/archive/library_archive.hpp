@@ -1,8 +1,7 @@
 #pragma once
 
-#include <filesystem>
-
 #include "schema/archive/members.hpp"
+#include "schema/base/path.hpp"
 #include "schema/model/manifest.hpp"
 
 namespace tfget {
@@ -16,6 +15,6 @@ void check_archive_link(std::string_view path, std::string_view target);
 ///
 /// Refused: a path or a link that leads outside, a device, a name given twice, and more than
 /// `unpacked_limit`. What was written before an Error stays, for the caller to discard.
-Manifest unpack_library_archive(const ByteSource& source, const std::filesystem::path& folder);
+Manifest unpack_library_archive(const ByteSource& source, const Path& folder);
 
 }  // namespace tfget

@@ -76,21 +76,17 @@ bool confirms(const Zip& zip, const EarlyFile& early) {
   return listed != zip.entries().end() && facts(*listed) == facts(early.entry);
 }
 
-/// Lets whoever may read it run it, which respects the umask.
-void make_executable(const fs::path& path) {
-  std::error_code problem;
-  const auto mode = static_cast<unsigned>(fs::status(path, problem).permissions());
-  if (!problem) {
-    fs::permissions(path, static_cast<fs::perms>(mode | (mode & 0444U) >> 2U), problem);
+std::vector<std::string_view> file_names_of(const Zip& zip) {
+  std::vector<std::string_view> names;
+  for (const ZipEntry& entry : zip.entries()) {
+    if (!entry.is_folder()) {
+      names.emplace_back(entry.name);
+    }
   }
-  // A file system without modes refuses this, and ignores the mode of a new file too.
-  if (problem && problem != std::errc::operation_not_permitted &&
-      problem != std::errc::operation_not_supported) {
-    fail_on_path("set the mode of", path, problem);
-  }
+  return names;
 }
 
-void make_folders(const std::vector<const ZipEntry*>& entries, const fs::path& folder) {
+void make_folders(const std::vector<const ZipEntry*>& entries, const Path& folder) {
   std::set<std::string_view> parents;
   for (const ZipEntry* entry : entries) {
     parents.insert(std::string_view(entry->name).substr(0, entry->name.rfind('/') + 1));
@@ -100,7 +96,7 @@ void make_folders(const std::vector<const ZipEntry*>& entries, const fs::path& f
   }
 }
 
-ManifestFile unpack_entry(const Zip& zip, const ZipEntry& entry, const fs::path& folder,
+ManifestFile unpack_entry(const Zip& zip, const ZipEntry& entry, const Path& folder,
                           Hashing hashing) {
   const auto produce = [&](const ByteSink& sink) { zip.extract(entry, sink); };
   if (folder.empty()) {
@@ -137,8 +133,11 @@ ManifestFile write_described(const ZipEntry& entry, File* file, Hashing hashing,
   return hasher.finish(entry.name, entry.is_executable());
 }
 
-Manifest unpack_zip(const Zip& zip, const fs::path& folder, Hashing hashing,
+Manifest unpack_zip(const Zip& zip, const Path& folder, Hashing hashing,
                     std::vector<EarlyFile> early) {
+  if (!folder.empty()) {
+    check_file_names(file_names_of(zip));
+  }
   if (!std::ranges::all_of(early, [&](const EarlyFile& file) { return confirms(zip, file); })) {
     early.clear();
     discard(folder);
@@ -174,8 +173,8 @@ Manifest unpack_zip(const Zip& zip, const fs::path& folder, Hashing hashing,
   return manifest;
 }
 
-std::string complete_manifest(Manifest& manifest, const Wheel& wheel, const fs::path& folder,
-                              const Digest& signed_manifest) {
+void complete_manifest(Manifest& manifest, const Wheel& wheel, const Path& folder,
+                       const Digest& signed_manifest) {
   std::map<std::string, ManifestFile*> large;
   for (ManifestFile& file : manifest.files) {
     if (!file.blocks.empty()) {
@@ -183,22 +182,21 @@ std::string complete_manifest(Manifest& manifest, const Wheel& wheel, const fs::
     }
   }
   if (large.empty()) {
-    return manifest.str();
+    return;
   }
   for (const RecordRow& row : parse_record(wheel.read_info("RECORD"))) {
     if (const auto file = large.find(row.path); file != large.end()) {
       file->second->sha256 = recorded_digest(row.hash).value_or(Digest());
     }
   }
-  if (std::string text = manifest.str(); Digest::of(text) == signed_manifest) {
-    return text;
+  if (Digest::of(manifest.str()) == signed_manifest) {
+    return;
   }
   parallel_for(manifest.files.size(), [&](std::size_t index) {
     if (ManifestFile& file = manifest.files[index]; !file.blocks.empty()) {
       file.sha256 = digest_of(File::open(folder / file.path));
     }
   });
-  return manifest.str();
 }
 
 }  // namespace tfget

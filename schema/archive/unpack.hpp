@@ -27,13 +27,13 @@ struct EarlyFile {
 
 /// Writes every file under `folder`, on all cores; with an empty path, only describes them. `early`
 /// must be all that `folder` holds. They stay if the central directory confirms each of them.
-Manifest unpack_zip(const Zip& zip, const fs::path& folder, Hashing hashing = Hashing::all,
+Manifest unpack_zip(const Zip& zip, const Path& folder, Hashing hashing = Hashing::all,
                     std::vector<EarlyFile> early = {});
 
-/// Supplies the digests that Hashing::once left out, and returns the manifest's text. They are
+/// Supplies the digests that Hashing::once left out. They are
 /// taken from the wheel's RECORD if that gives the very manifest that was signed, and are otherwise
 /// computed from the files.
-std::string complete_manifest(Manifest& manifest, const Wheel& wheel, const fs::path& folder,
-                              const Digest& signed_manifest);
+void complete_manifest(Manifest& manifest, const Wheel& wheel, const Path& folder,
+                       const Digest& signed_manifest);
 
 }  // namespace tfget

@@ -131,15 +131,17 @@ Placement place_wheel_file(std::string_view path, Scheme root) {
 std::vector<EntryPoint> parse_entry_points(std::string_view text) {
   std::vector<EntryPoint> points;
   bool in_scripts = false;
+  bool is_gui = false;
   for (const auto& raw : lines(text)) {
     const auto line = trim(raw);
     if (line.starts_with('[')) {
-      in_scripts = line == "[console_scripts]" || line == "[gui_scripts]";
+      is_gui = line == "[gui_scripts]";
+      in_scripts = line == "[console_scripts]" || is_gui;
     } else if (in_scripts && !line.empty() && !line.starts_with('#') && !line.starts_with(';')) {
       const auto [name, target] = cut(line, "=");
       const auto [module, attribute] = cut(cut(target, "[").first, ":");
       EntryPoint point{std::string(trim(name)), std::string(trim(module)),
-                       std::string(trim(attribute))};
+                       std::string(trim(attribute)), is_gui};
       if (point.name.find_first_of("/\\:") != std::string::npos ||
           point.name.find_first_not_of('.') == std::string::npos) {
         fail(ErrorKind::usage, "the entry point {} would be written outside the scripts folder",
@@ -191,7 +193,7 @@ std::string Wheel::read_info(std::string_view name) const {
   return found != m_zip.entries().end() ? m_zip.read(*found, limits::metadata_file) : std::string();
 }
 
-Manifest Wheel::unpack(const fs::path& folder) const {
+Manifest Wheel::unpack(const Path& folder) const {
   return unpack_zip(m_zip, folder);
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "schema/archive/zip.hpp"
+#include "schema/base/path.hpp"
 #include "schema/model/manifest.hpp"
 #include "schema/model/metadata.hpp"
 #include "schema/model/tag.hpp"
@@ -28,6 +28,7 @@ struct EntryPoint {
   std::string name;
   std::string module;
   std::string attribute;
+  bool is_gui = false;
 };
 
 /// Refuses a name that would leave the scripts folder, and a target that is not a dotted name.
@@ -57,7 +58,7 @@ class Wheel {
   std::string read_info(std::string_view name) const;
 
   /// Writes every file under `folder` at its path in the wheel, on all cores, and describes them.
-  Manifest unpack(const std::filesystem::path& folder) const;
+  Manifest unpack(const Path& folder) const;
   /// The same description, with nothing written.
   Manifest manifest() const;
 

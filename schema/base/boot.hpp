@@ -1,7 +1,8 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
+
+#include "schema/base/path.hpp"
 
 // What a power cut can undo. A file that was written since the machine started reads back as it was
 // written, whether or not it has reached the disk; one written earlier may not.
@@ -11,7 +12,7 @@ namespace tfget {
 /// Differs each time the machine starts.
 const std::string& boot_id();
 
-/// Puts on disk all that has been written to the file system that holds `path`.
-void sync_file_system(const std::filesystem::path& path);
+/// Puts on disk all that has been written under `path`.
+void sync_file_system(const Path& path);
 
 }  // namespace tfget

@@ -7,12 +7,20 @@
 #include "schema/base/system.hpp"
 
 namespace tfget {
+namespace {
 
-std::string read_text(const fs::path& path) {
+FileStamp stamp_or_blank(const Path& path, Links links) {
+  std::error_code ignored;
+  return stamp_of(path, links, ignored).value_or(FileStamp());
+}
+
+}  // namespace
+
+std::string read_text(const Path& path) {
   return decode_text(read_file(path, limits::text_file));
 }
 
-Json read_json(const fs::path& path, std::uint64_t limit) {
+Json read_json(const Path& path, std::uint64_t limit) {
   return Json::parse(decode_text(read_file(path, limit)), path.string());
 }
 
@@ -22,11 +30,10 @@ Digest digest_of(const ByteSource& source) {
   return hash.finish();
 }
 
-void write_file(const fs::path& path, std::string_view bytes, FileMode mode,
-                Durability durability) {
-  const fs::path folder = normal_path(path).parent_path();
+void write_file(const Path& path, std::string_view bytes, FileMode mode, Durability durability) {
+  const Path folder = normal_path(path).parent_path();
   make_directories(folder);
-  const fs::path draft = folder / (".tmp-" + random_hex(8));
+  const Path draft = folder / (".tmp-" + random_hex(8));
   try {
     File file = File::create(draft, mode);
     file.write(bytes);
@@ -44,76 +51,106 @@ void write_file(const fs::path& path, std::string_view bytes, FileMode mode,
   }
 }
 
-void copy_contents(const fs::path& from, const fs::path& to, FileMode mode) {
+void copy_contents(const Path& from, const Path& to, FileMode mode) {
   const File source = File::open(from);
   File target = File::create(to, mode);
   source.stream(0, source.size(), [&](std::string_view piece) { target.write(piece); });
   target.close();
 }
 
-void make_directories(const fs::path& path) {
-  std::error_code problem;
-  fs::create_directories(path, problem);
-  if (problem) {
+void link_or_copy(const Path& from, const Path& to, FileMode mode) {
+  if (!try_hard_link(from, to)) {
+    copy_contents(from, to, mode);
+  }
+}
+
+std::error_code try_make_directories(const Path& path) {
+  std::error_code problem = try_make_folder(path);
+  if (problem == std::errc::no_such_file_or_directory && path.has_parent_path() &&
+      path.parent_path() != path) {
+    problem = try_make_directories(path.parent_path());
+    problem = problem ? problem : try_make_folder(path);
+  }
+  return problem && !is_folder(path) ? problem : std::error_code();
+}
+
+void make_directories(const Path& path) {
+  if (const std::error_code problem = try_make_directories(path)) {
     fail_on_path("create the folder", path, problem);
   }
 }
 
-void move_path(const fs::path& from, const fs::path& to) {
-  std::error_code problem;
-  fs::rename(from, to, problem);
-  if (problem) {
+void move_path(const Path& from, const Path& to) {
+  if (const std::error_code problem = try_move(from, to)) {
     fail_on_path(fmt::format("move {} to", from.string()), to, problem);
   }
 }
 
-void discard(const fs::path& path) noexcept {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
+bool is_file(const Path& path) {
+  return stamp_or_blank(path, Links::followed).regular;
 }
 
-bool is_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
+bool is_folder(const Path& path) {
+  return stamp_or_blank(path, Links::followed).directory;
 }
 
-bool is_folder(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
+bool is_link(const Path& path) {
+  return stamp_or_blank(path, Links::kept).link;
 }
 
-std::vector<fs::path> list_folder(const fs::path& folder) {
-  std::vector<fs::path> entries;
-  std::error_code problem;
-  for (fs::directory_iterator it(folder, problem); !problem && it != fs::directory_iterator();
-       it.increment(problem)) {
-    entries.push_back(it->path());
+std::uint64_t size_of(const Path& path) {
+  const auto stamp = stamp_of(path, Links::followed);
+  if (!stamp) {
+    fail_on_path("examine", path, std::make_error_code(std::errc::no_such_file_or_directory));
   }
-  std::ranges::sort(entries, {}, [](const fs::path& path) -> const auto& { return path.native(); });
+  return stamp->size;
+}
+
+std::vector<Path> list_folder(const Path& folder) {
+  Strings names = names_in(folder);
+  std::ranges::sort(names);
+  std::vector<Path> entries;
+  entries.reserve(names.size());
+  for (std::string& name : names) {
+    entries.push_back(folder / std::move(name));
+  }
   return entries;
 }
 
-fs::path normal_path(const fs::path& path) {
-  const fs::path normal = fs::absolute(path.empty() ? "." : path).lexically_normal();
-  return normal.has_filename() ? normal : normal.parent_path();
+std::vector<Path> files_under(const Path& folder, const std::function<bool(const Path&)>& skips) {
+  std::vector<Path> files;
+  for (Path& entry : list_folder(folder)) {
+    if (!stamp_or_blank(entry, Links::kept).directory) {
+      files.push_back(std::move(entry));
+    } else if (!skips || !skips(entry)) {
+      std::ranges::move(files_under(entry, skips), std::back_inserter(files));
+    }
+  }
+  return files;
 }
 
-fs::path real_path(const fs::path& path) {
-  std::error_code problem;
-  const fs::path real = fs::weakly_canonical(fs::absolute(path.empty() ? "." : path), problem);
-  return normal_path(problem ? path : real);
+Path normal_path(const Path& path) {
+  Path normal = absolute_path(path).lexically_normal();
+  return normal.filename().empty() ? normal.parent_path() : normal;
 }
 
-bool is_within(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
-         folder.end();
+Path real_path(const Path& path) {
+  Path missing;
+  for (Path there = absolute_path(path); there != there.parent_path();
+       there = there.parent_path()) {
+    if (const auto real = resolved_path(there)) {
+      return normal_path(*real / missing);
+    }
+    missing = there.filename() / missing;
+  }
+  return normal_path(path);
 }
 
 TempDir::TempDir() : TempDir(temporary_folder()) {
-  fs::permissions(m_path, fs::perms::owner_all);
+  keep_private(m_path);
 }
 
-TempDir::TempDir(const fs::path& parent) : m_path(parent / ("tfget-tmp-" + random_hex(8))) {
+TempDir::TempDir(const Path& parent) : m_path(parent / ("tfget-tmp-" + random_hex(8))) {
   make_directories(m_path);
 }
 

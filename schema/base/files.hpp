@@ -14,9 +14,9 @@
 namespace tfget {
 
 /// A file that a person wrote or saved, through decode_text.
-std::string read_text(const fs::path& path);
+std::string read_text(const Path& path);
 /// A JSON file that a person wrote or saved.
-Json read_json(const fs::path& path, std::uint64_t limit = limits::text_file);
+Json read_json(const Path& path, std::uint64_t limit = limits::text_file);
 
 Digest digest_of(const ByteSource& source);
 
@@ -24,44 +24,50 @@ Digest digest_of(const ByteSource& source);
 enum class Durability { durable, casual };
 
 /// Replaces `path` at once or not at all, making its folder if need be.
-void write_file(const fs::path& path, std::string_view bytes, FileMode mode = FileMode::plain,
+void write_file(const Path& path, std::string_view bytes, FileMode mode = FileMode::plain,
                 Durability durability = Durability::durable);
 
 /// `to` must not exist.
-void copy_contents(const fs::path& from, const fs::path& to, FileMode mode);
+void copy_contents(const Path& from, const Path& to, FileMode mode);
 
-void make_directories(const fs::path& path);
-void move_path(const fs::path& from, const fs::path& to);
-/// Removes a file or a tree if it can. For clean-up, where a failure must not hide another.
-void discard(const fs::path& path) noexcept;
+/// A hard link where there can be one. `to` must not exist.
+void link_or_copy(const Path& from, const Path& to, FileMode mode = FileMode::plain);
 
-/// False when the path is missing or cannot be examined.
-bool is_file(const fs::path& path);
-bool is_folder(const fs::path& path);
+/// Makes a folder and any that are missing above it, while others may do the same.
+void make_directories(const Path& path);
+std::error_code try_make_directories(const Path& path);
+void move_path(const Path& from, const Path& to);
+
+/// False when the path is missing or cannot be examined. The first two follow links.
+bool is_file(const Path& path);
+bool is_folder(const Path& path);
+bool is_link(const Path& path);
+std::uint64_t size_of(const Path& path);
 /// The entries of a folder, sorted; none if it is missing or unreadable.
-std::vector<fs::path> list_folder(const fs::path& folder);
+std::vector<Path> list_folder(const Path& folder);
+/// Every file and link at any depth, apart from those in folders that `skips` names.
+std::vector<Path> files_under(const Path& folder,
+                              const std::function<bool(const Path&)>& skips = {});
 
 /// Absolute, without `.`, `..` or a trailing separator. Links are not followed.
-fs::path normal_path(const fs::path& path);
+Path normal_path(const Path& path);
 /// `normal_path` with every link that exists followed.
-fs::path real_path(const fs::path& path);
-/// Whether `path` is `folder` or lies under it, segment by segment. Both must be normal.
-bool is_within(const fs::path& path, const fs::path& folder);
+Path real_path(const Path& path);
 
 /// A new folder that is removed with all it holds, unless it has been moved away.
 class TempDir {
  public:
   /// In the system's temporary folder, for this user alone.
   TempDir();
-  explicit TempDir(const fs::path& parent);
+  explicit TempDir(const Path& parent);
   TempDir(TempDir&& other) noexcept;
   TempDir& operator=(TempDir&&) = delete;
   ~TempDir();
 
-  const fs::path& path() const { return m_path; }
+  const Path& path() const { return m_path; }
 
  private:
-  fs::path m_path;
+  Path m_path;
 };
 
 }  // namespace tfget

@@ -1,5 +1,6 @@
 #include "schema/base/json.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "schema/base/limits.hpp"
@@ -151,6 +152,17 @@ std::string Json::canonical() const {
 
 bool Json::operator==(const Json& other) const {
   return *m_value == *other.m_value;
+}
+
+void append_json_string(std::string& document, std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return c >= ' ' && c < 0x7f && c != '"' && c != '\\';
+  };
+  if (std::ranges::all_of(text, is_plain)) {
+    document.append("\"").append(text).append("\"");
+  } else {
+    document += Json(text).dump();
+  }
 }
 
 bool JsonView::is_null() const {

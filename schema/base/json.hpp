@@ -96,6 +96,9 @@ class Json {
   ErrorKind m_kind = ErrorKind::usage;
 };
 
+/// Appends `text` as `Json::dump` writes it, for a document that is too long to build as values.
+void append_json_string(std::string& document, std::string_view text);
+
 /// A checked, read-only place in a Json. An absent member reads as null, and null as an empty
 /// array or object.
 class JsonView {

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <filesystem>
+#include <map>
 #include <mutex>
 
 #include "schema/base/digest.hpp"
+#include "schema/base/file.hpp"
 
 namespace tfget {
 
@@ -14,7 +15,7 @@ namespace tfget {
 class Leases {
  public:
   /// Nothing is opened until it is needed.
-  explicit Leases(std::filesystem::path path) : m_path(std::move(path)) {}
+  explicit Leases(Path path) : m_path(std::move(path)) {}
   Leases(const Leases&) = delete;
   Leases& operator=(const Leases&) = delete;
   ~Leases();
@@ -22,15 +23,21 @@ class Leases {
   /// Waits while another has seized it.
   void share(const Digest& name);
   /// False if another has it.
-  bool try_seize(const Digest& name);
-  void release(const Digest& name);
+  bool try_seize(const Digest& name) { return try_set(name, Hold::seized); }
+  void release(const Digest& name) { try_set(name, Hold::none); }
 
  private:
-  bool try_set(const Digest& name, int type);
+  enum class Hold { none, shared, seized };
 
-  std::filesystem::path m_path;
-  std::once_flag m_opened;
-  int m_handle = -1;
+  bool try_set(const Digest& name, Hold wanted);
+  // These two are the system's.
+  SystemHandle open() const;
+  bool try_change(std::uint32_t byte, Hold present, Hold wanted) const;
+
+  Path m_path;
+  std::mutex m_mutex;
+  std::optional<SystemHandle> m_handle;
+  std::map<std::uint32_t, Hold> m_held;
 };
 
 }  // namespace tfget

@@ -8,7 +8,7 @@ namespace tfget {
 class PartFile {
  public:
   /// Makes the file if it is not there, and never follows a link.
-  PartFile(fs::path path, FileMode mode, std::uint64_t offset, std::uint64_t length);
+  PartFile(Path path, FileMode mode, std::uint64_t offset, std::uint64_t length);
   PartFile(const PartFile&) = delete;
   PartFile& operator=(const PartFile&) = delete;
   ~PartFile();
@@ -18,8 +18,8 @@ class PartFile {
   void close();
 
  private:
-  fs::path m_path;
-  int m_handle;
+  Path m_path;
+  SystemHandle m_handle;
   std::uint64_t m_offset;
 };
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
 
 #include "schema/base/limits.hpp"
+#include "schema/base/path.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -16,7 +16,7 @@ struct Command {
   Strings arguments;
   /// Changes to this process's variables; nothing as a value unsets one.
   std::map<std::string, std::optional<std::string>> environment;
-  std::filesystem::path folder;
+  Path folder;
   int time_limit_seconds = 60;
   std::size_t output_limit = limits::child_output;
   /// Called about once a second with the seconds so far and the output so far.

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "schema/base/encoding.hpp"
+#include "schema/base/os.hpp"
 
 namespace tfget {
 
@@ -142,7 +143,7 @@ std::string quoted_input(std::string_view text) {
                      text.size() > longest ? "..." : "");
 }
 
-std::string shell_quote(std::string_view word) {
+std::string posix_quote(std::string_view word) {
   const auto plain = [](char c) {
     return is_alnum(c) || std::string_view("_-+=./:,@%").find(c) != std::string_view::npos;
   };
@@ -150,6 +151,27 @@ std::string shell_quote(std::string_view word) {
     return std::string(word);
   }
   return "'" + replace_all(word, "'", "'\\''") + "'";
+}
+
+std::string windows_quote(std::string_view word) {
+  const auto plain = [](char c) { return is_alnum(c) || contains(R"(_-+=./:\)", {&c, 1}); };
+  if (!word.empty() && std::ranges::all_of(word, plain)) {
+    return std::string(word);
+  }
+  // PowerShell takes curly quotes for straight ones.
+  if (word.find_first_of("\"$`%") == std::string_view::npos && !contains(word, "\xe2\x80") &&
+      !word.ends_with('\\')) {
+    return "\"" + std::string(word) + "\"";
+  }
+  std::string text(word);
+  for (const std::string quote : {"'", "\u2018", "\u2019", "\u201a", "\u201b"}) {
+    text = replace_all(text, quote, quote + quote);
+  }
+  return "'" + text + "'";
+}
+
+std::string shell_quote(std::string_view word) {
+  return on_windows ? windows_quote(word) : posix_quote(word);
 }
 
 std::string shell_command(const Strings& arguments) {

@@ -64,6 +64,10 @@ std::string printable(std::string_view text);
 /// `text` in backquotes, cut short if it is too long to show in a message.
 std::string quoted_input(std::string_view text);
 /// One word of a POSIX shell command.
+std::string posix_quote(std::string_view word);
+/// One word for cmd.exe and PowerShell, or for PowerShell alone if the two cannot agree.
+std::string windows_quote(std::string_view word);
+/// One word of a command that is shown for this machine's user to run.
 std::string shell_quote(std::string_view word);
 std::string shell_command(const Strings& arguments);
 /// "83.1 MB".

@@ -34,6 +34,50 @@ constexpr auto absences = std::to_array<Absence>({
      "install NVIDIA's driver; under WSL, install it in Windows"},
 });
 
+/// In WSL and in a container the driver belongs to the system outside, and the usual advice harms.
+struct EnclosedAdvice {
+  std::string_view within;
+  /// Of the absence; "*" is any in which the driver is at fault.
+  std::string_view kind;
+  std::string_view hint;
+};
+
+constexpr auto enclosed_advice = std::to_array<EnclosedAdvice>({
+    {"wsl1", "",
+     "WSL 1 has no GPU: convert it with `wsl --set-version NAME 2`, or take a CPU build"},
+    {"container", "",
+     "start the container with `--gpus all` (Podman: `--device nvidia.com/gpu=all`; Apptainer: "
+     "`--nv`), or take a CPU build"},
+    {"container", "no-driver",
+     "start the container with `--gpus all`, which takes the NVIDIA Container Toolkit; do not "
+     "install a driver in the image"},
+    {"container", "*",
+     "remove any driver from the image, and see what `nvidia-smi` says outside the container"},
+    {"wsl2", "",
+     "install NVIDIA's driver in Windows, never in Linux, and run `wsl --shutdown`; or take a CPU "
+     "build"},
+    {"wsl2", "no-driver",
+     "put /usr/lib/wsl/lib on LD_LIBRARY_PATH, and install no driver in Linux"},
+    {"wsl2", "*",
+     "remove any NVIDIA driver from Linux, since WSL uses that of Windows, and run `wsl "
+     "--shutdown`"},
+});
+
+std::string_view hint_for(const Absence& absence, const Host& host) {
+  const auto* found = std::ranges::find_if(enclosed_advice, [&](const EnclosedAdvice& advice) {
+    return host.within.contains(std::string(advice.within)) &&
+           (advice.kind == absence.kind || (advice.kind == "*" && absence.cause == Cause::driver));
+  });
+  return found != enclosed_advice.end() ? found->hint : absence.hint;
+}
+
+std::string_view driver_place(const Host& host) {
+  if (host.within.contains("wsl2")) {
+    return " in Windows";
+  }
+  return host.within.contains("container") ? " outside the container" : "";
+}
+
 const Absence& absence_of(const Host& host) {
   if (!host.gpu_problem) {
     return no_gpu;
@@ -71,7 +115,7 @@ void report_absence(Trial& trial) {
   } else if (effect != Verdict::fails) {
     message += "; it will use the CPU";
   }
-  trial.add(absence.cause, effect, std::move(message), std::string(absence.hint));
+  trial.add(absence.cause, effect, std::move(message), std::string(hint_for(absence, trial.host)));
 }
 
 void check_cpu_build(Trial& trial) {
@@ -116,7 +160,8 @@ std::string old_driver_hint(const Trial& trial, const std::optional<Dotted>& flo
   if (!trial.host.gpus.empty() && std::ranges::all_of(trial.host.gpus, has_no_such_driver)) {
     return fmt::format("take a build for {}; no driver that new supports this GPU", older);
   }
-  return fmt::format("upgrade the driver, or take a build for {}", older);
+  return fmt::format("upgrade the driver{}, or take a build for {}", driver_place(trial.host),
+                     older);
 }
 
 }  // namespace
@@ -174,7 +219,7 @@ bool check_driver(Trial& trial) {
     const bool linked = blocker != nullptr && blocker->name.group == LibraryGroup::driver;
     trial.add(Cause::driver, linked ? Verdict::fails : trial.gpu_lost(),
               fmt::format("needs {}; the host has no NVIDIA driver", need),
-              "install NVIDIA's driver, or take a CPU build");
+              fmt::format("install NVIDIA's driver{}, or take a CPU build", driver_place(host)));
     return false;
   }
   if (!trial.cuda) {

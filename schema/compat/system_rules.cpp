@@ -109,8 +109,9 @@ void check_libc(Trial& trial) {
   } else if (need->version && is_below(*own->version, *need->version)) {
     trial.add(too_old, Verdict::fails,
               fmt::format("needs {}; the host has {}", need->str(), own->str()),
-              fmt::format("take a build made on an older distribution, or use a newer container; "
+              fmt::format("take a build made on an older distribution, or use a newer {}; "
                           "do not replace the system's {}",
+                          trial.host.within.contains("container") ? "base image" : "container",
                           own->family));
   }
 }

@@ -67,6 +67,9 @@ Host Host::from_json(const JsonView& json) {
   for (const auto& name : json["lacks"].strings()) {
     host.lacks.insert(name);
   }
+  for (const auto& name : json["within"].strings()) {
+    host.within.insert(name);
+  }
   host.os = lower(trim(host.unknown.contains("os") ? json["os"].str_or() : json["os"].str()));
   if (host.os == "darwin") {
     host.os = "macos";
@@ -142,6 +145,7 @@ Json Host::to_json() const {
       {"off_path", Json::array(off_path, off_path_json)},
       {"unknown", unknown},
       {"lacks", lacks},
+      {"within", within},
   });
 }
 

@@ -33,7 +33,7 @@ struct Interpreter {
   Dotted version;
   std::string abi;
   int bits = 64;
-  std::string origin;  ///< "PATH", "pyenv", "conda" or "uv".
+  std::string origin;  ///< "PATH", "pyenv", "conda" or "uv"; on Windows, "registry" or "py".
 };
 
 /// Why CUDA programs on a host see no GPU, where that is more than having none.
@@ -82,6 +82,8 @@ struct Host {
   /// Instruction sets and libraries (in lower case) that are certainly absent, though their
   /// list is unknown.
   std::set<std::string> lacks;
+  /// What stands between it and the hardware: "container", "wsl1" or "wsl2".
+  std::set<std::string> within;
 
   static Host from_json(const JsonView& json);
   Json to_json() const;

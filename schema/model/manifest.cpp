@@ -10,8 +10,9 @@
 namespace tfget {
 namespace {
 
-std::uint64_t block_count(std::uint64_t size) {
-  return size > Manifest::block_size ? (size - 1) / Manifest::block_size + 1 : 0;
+bool is_covered(const ManifestFile& file) {
+  return file.blocks.size() ==
+         (file.size > Manifest::block_size ? (file.size - 1) / Manifest::block_size + 1 : 0);
 }
 
 }  // namespace
@@ -44,6 +45,12 @@ void check_archive_path(std::string_view path) {
 }
 
 Manifest Manifest::parse(std::string_view text, std::string_view what) {
+  if (auto plain = try_parse_plain(text); plain && std::ranges::all_of(plain->files, is_covered)) {
+    for (const ManifestFile& file : plain->files) {
+      check_archive_path(file.path);
+    }
+    return std::move(*plain);
+  }
   const Json document = Json::parse(text, what, ErrorKind::integrity);
   const JsonView json = document.view();
   json.expect_format(1);
@@ -64,31 +71,12 @@ Manifest Manifest::parse(std::string_view text, std::string_view what) {
     for (const auto& block : item["blocks"].items()) {
       file.blocks.push_back(block.as<Digest>());
     }
-    if (file.blocks.size() != block_count(file.size)) {
+    if (!is_covered(file)) {
       item["blocks"].reject("does not cover the file");
     }
     manifest.files.push_back(std::move(file));
   }
   return manifest;
-}
-
-std::string Manifest::str() const {
-  const auto file_json = [](const ManifestFile& file) {
-    Json json = Json::object({{"path", file.path},
-                              {"mode", file.executable ? "755" : "644"},
-                              {"size", file.size},
-                              {"sha256", file.sha256.hex()}});
-    if (!file.blocks.empty()) {
-      json.set("blocks", Json::array(file.blocks, [](const Digest& block) { return block.hex(); }));
-    }
-    if (!file.link.empty()) {
-      json.set("link", file.link);
-    }
-    return json;
-  };
-  return Json::object({{"format", 1}, {"block_size", block_size}})
-      .set("files", Json::array(files, file_json))
-      .dump();
 }
 
 void FileHasher::update(std::string_view bytes) {

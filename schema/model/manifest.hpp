@@ -33,6 +33,10 @@ struct Manifest {
 
   static Manifest parse(std::string_view text, std::string_view what);
   std::string str() const;
+
+ private:
+  /// Nothing unless `text` is just as `str` writes it, with no link and no escape.
+  static std::optional<Manifest> try_parse_plain(std::string_view text);
 };
 
 /// Describes a file from its bytes as they pass.

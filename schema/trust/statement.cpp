@@ -18,14 +18,6 @@ std::string signed_bytes(std::string_view payload_type, std::string_view payload
                      payload);
 }
 
-Json blob_json(const BlobId& blob) {
-  return Json::object({{"sha256", blob.sha256.hex()}, {"size", blob.size}});
-}
-
-BlobId read_blob(const JsonView& json) {
-  return {json["sha256"].as<Digest>(), json["size"].size()};
-}
-
 std::string write_payload(const Statement& statement) {
   const Json subject =
       Json::object({{"name", statement.filename},
@@ -33,12 +25,12 @@ std::string write_payload(const Statement& statement) {
   Json predicate = Json::object({
       {"format", 1},
       {"size", statement.artifact.size},
-      {"manifest", blob_json(statement.manifest)},
+      {"manifest", statement.manifest.to_json()},
       {"build", statement.build.to_json()},
       {"smoke_script", Json::or_null(statement.smoke_script)},
   });
   if (statement.pack) {
-    predicate.set("pack", blob_json(*statement.pack));
+    predicate.set("pack", statement.pack->to_json());
   }
   return Json::object({{"_type", statement_type},
                        {"subject", Json::array().push(subject)},
@@ -60,11 +52,11 @@ Statement read_payload(std::string_view payload) {
   Statement statement{
       .filename = subjects[0]["name"].str(),
       .artifact = {subjects[0]["digest"]["sha256"].as<Digest>(), predicate["size"].size()},
-      .manifest = read_blob(predicate["manifest"]),
+      .manifest = BlobId::from_json(predicate["manifest"]),
       .build = Build::from_json(predicate["build"]),
       .smoke_script = predicate["smoke_script"].str_or()};
   if (!predicate["pack"].is_null()) {
-    statement.pack = read_blob(predicate["pack"]);
+    statement.pack = BlobId::from_json(predicate["pack"]);
   }
   check_archive_path(statement.filename);
   if (contains(statement.filename, "/")) {

@@ -15,6 +15,10 @@ struct BlobId {
   std::uint64_t size = 0;
 
   static BlobId of(std::string_view bytes) { return {Digest::of(bytes), bytes.size()}; }
+  static BlobId from_json(const JsonView& json) {
+    return {json["sha256"].as<Digest>(), json["size"].size()};
+  }
+  Json to_json() const { return Json::object({{"sha256", sha256.hex()}, {"size", size}}); }
   /// Where a registry keeps it: "blobs/sha256/HEX".
   std::string path() const { return "blobs/sha256/" + sha256.hex(); }
   /// Throws an integrity Error unless `bytes` are this file.

@@ -36,7 +36,7 @@ int cuInit(unsigned flags) {
       raise(SIGSEGV);
     }
     while (strcmp(mode, "hang") == 0) {
-      pause();
+      sleep(1);
     }
     return atoi(mode);
   }

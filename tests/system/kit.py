@@ -43,6 +43,7 @@ class Tfget:
 
     def __init__(self, folder, online=False):
         self.folder = folder
+        self.program = [TFGET]
         dropped = ("TFGET_", "VIRTUAL_ENV", "CONDA_", "CUDA_")
         self.environ = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
         self.environ["TFGET_HOME"] = str(folder / "home")
@@ -55,7 +56,7 @@ class Tfget:
 
     def start(self, *arguments, env=None, prefix=(), stderr=subprocess.PIPE, **options):
         return subprocess.Popen(
-            [*prefix, TFGET, *map(str, arguments)],
+            [*prefix, *self.program, *map(str, arguments)],
             cwd=self.folder,
             env={**self.environ, **{k: str(v) for k, v in (env or {}).items()}},
             stdout=subprocess.PIPE,

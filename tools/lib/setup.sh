@@ -76,3 +76,21 @@ install_python_tools() {
     cp tools/requirements.txt build/venv/
   fi
 }
+
+# What takes long to fetch or build is kept here, so that clones share it.
+# shellcheck disable=SC2034
+tools_cache=${XDG_CACHE_HOME:-$HOME/.cache}/tfget-tools
+
+# conda_install FOLDER [OPTION...] PACKAGE...: makes a conda-forge environment, unless it is there.
+conda_install() {
+  local folder=$1 program
+  shift
+  [ "$(cat "$folder/wanted" 2>/dev/null)" != "$*" ] || return 0
+  if ! program=$(command -v micromamba || command -v mamba || command -v conda); then
+    echo "This takes micromamba, mamba or conda, to install: $*" >&2
+    return 1
+  fi
+  rm -rf "$folder"
+  "$program" create --quiet --yes --prefix "$folder" --override-channels -c conda-forge "$@" >&2
+  echo "$*" >"$folder/wanted"
+}

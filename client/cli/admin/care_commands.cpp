@@ -9,15 +9,13 @@
 namespace tfget {
 namespace {
 
-constexpr auto required = Subcommand::Presence::required;
-
-struct Options {
+struct CareOptions {
   RegistryPlace place;
   std::string backup;
   CollectOptions collect;
 };
 
-Report check(Session& session, const Options& options) {
+Report check(Session& session, const CareOptions& options) {
   Registry registry = options.place.open();
   const CheckResult result = check_registry(registry, session.reporter(), current_time());
   Strings all;
@@ -45,7 +43,7 @@ Report check(Session& session, const Options& options) {
           lines, all.empty() ? 0 : static_cast<int>(ErrorKind::integrity)};
 }
 
-Report collect(Session& /*session*/, const Options& options) {
+Report collect(Session& /*session*/, const CareOptions& options) {
   Registry registry = options.place.open();
   const Collected collected = collect_garbage(registry, options.collect, current_time());
   return {Json::object({{"files", collected.files},
@@ -62,7 +60,7 @@ Json copied_json(const Copied& copied) {
                        {"copied_bytes", copied.new_bytes}});
 }
 
-Report backup(Session& session, const Options& options) {
+Report backup(Session& session, const CareOptions& options) {
   Registry registry = options.place.open();
   const Copied copied = back_up(registry, options.backup, session.reporter(), current_time());
   return {
@@ -74,7 +72,7 @@ Report backup(Session& session, const Options& options) {
            shell_command({"tfget", "registry", "restore", options.backup, options.place.folder})}};
 }
 
-Report restore_backup(Session& session, const Options& options) {
+Report restore_backup(Session& session, const CareOptions& options) {
   const Copied copied =
       restore(options.backup, options.place.folder, session.reporter(), current_time());
   session.reporter().warn(fmt::format(
@@ -88,10 +86,11 @@ Report restore_backup(Session& session, const Options& options) {
 }  // namespace
 
 void add_care_commands(Subcommand& registry) {
-  registry.command("check", "See that its catalogue, signatures and blobs agree", check,
-                   [](Subcommand& command, Options& options) { options.place.declare(command); });
+  registry.command(
+      "check", "See that its catalogue, signatures and blobs agree", check,
+      [](Subcommand& command, CareOptions& options) { options.place.declare(command); });
   registry.command("gc", "Remove superseded indexes, orphans and abandoned uploads", collect,
-                   [](Subcommand& command, Options& options) {
+                   [](Subcommand& command, CareOptions& options) {
                      options.place.declare(command);
                      command.flag("--dry-run", options.collect.dry_run, "Only count them");
                      command.flag(
@@ -99,7 +98,7 @@ void add_care_commands(Subcommand& registry) {
                          "Also what readers and uploads that are under way may still want");
                    });
   registry.command("backup", "Copy it whole, even while it is served", backup,
-                   [](Subcommand& command, Options& options) {
+                   [](Subcommand& command, CareOptions& options) {
                      options.place.declare(command);
                      command.value("BACKUP", options.backup, "",
                                    "A new folder, or an earlier backup to bring up to date",
@@ -107,7 +106,7 @@ void add_care_commands(Subcommand& registry) {
                    });
   registry.command(
       "restore", "Make a registry from a backup", restore_backup,
-      [](Subcommand& command, Options& options) {
+      [](Subcommand& command, CareOptions& options) {
         command.value("BACKUP", options.backup, "", "What `registry backup` wrote", required);
         command.value("DIR", options.place.folder, "", "A new or empty folder", required);
       });

@@ -11,10 +11,9 @@
 namespace tfget {
 namespace {
 
-constexpr auto required = Subcommand::Presence::required;
 constexpr Time invitation_life = 7 * one_day;
 
-struct Options {
+struct MemberOptions {
   RegistryPlace place;
   std::string name;
   std::string scope;
@@ -48,7 +47,7 @@ struct Options {
   }
 };
 
-Report new_token(Session& /*session*/, const Options& options) {
+Report new_token(Session& /*session*/, const MemberOptions& options) {
   Registry registry = options.place.open();
   const Time now = current_time();
   const Grant grant = options.grant(now);
@@ -56,7 +55,7 @@ Report new_token(Session& /*session*/, const Options& options) {
   return {Token{Digest::of(secret), grant, now}.to_json(now).set("token", secret), {secret}};
 }
 
-Report list_tokens(Session& /*session*/, const Options& options) {
+Report list_tokens(Session& /*session*/, const MemberOptions& options) {
   const Time now = current_time();
   Json tokens = Json::array();
   std::vector<Strings> rows{{"ID", "NAME", "SCOPE", "PROJECTS", "EXPIRES", "STATUS"}};
@@ -71,7 +70,7 @@ Report list_tokens(Session& /*session*/, const Options& options) {
   return {Json::object({{"tokens", tokens}}), table(rows)};
 }
 
-Report revoke(Session& /*session*/, const Options& options) {
+Report revoke(Session& /*session*/, const MemberOptions& options) {
   Registry registry = options.place.open();
   const std::size_t count = revoke_tokens(registry, options.name, current_time());
   if (count == 0) {
@@ -83,7 +82,7 @@ Report revoke(Session& /*session*/, const Options& options) {
   return {Json::object({{"revoked", count}}), {"revoked " + count_of(count, "token")}};
 }
 
-Report invite(Session& session, const Options& options) {
+Report invite(Session& session, const MemberOptions& options) {
   Registry registry = options.place.open();
   const std::string url = options.url.empty() ? registry.catalog().setting("url").value_or("")
                                               : server_address(options.url);
@@ -112,7 +111,7 @@ Report invite(Session& session, const Options& options) {
           {line}};
 }
 
-Report show_audit(Session& /*session*/, const Options& options) {
+Report show_audit(Session& /*session*/, const MemberOptions& options) {
   auto entries = options.place.open().catalog().audit().latest(
       whole_number("--limit", options.limit).value_or(100));
   std::ranges::reverse(entries);
@@ -129,7 +128,7 @@ Report show_audit(Session& /*session*/, const Options& options) {
 
 void add_member_commands(Subcommand& registry) {
   registry.command("invite", "Print the one command with which a teammate joins", invite,
-                   [](Subcommand& command, Options& options) {
+                   [](Subcommand& command, MemberOptions& options) {
                      options.declare_grant(command);
                      command.value("--scope", options.scope, "SCOPE",
                                    "read, publish or admin; by default publish");
@@ -140,22 +139,25 @@ void add_member_commands(Subcommand& registry) {
                    });
   Subcommand token = registry.group("token", "Say who may use its server");
   token.command("new", "Make a token, and print it once", new_token,
-                [](Subcommand& command, Options& options) {
+                [](Subcommand& command, MemberOptions& options) {
                   options.declare_grant(command);
                   command.value("--scope", options.scope, "SCOPE", "read, publish or admin",
                                 required);
                   command.value("--expires", options.expires, "TIME",
                                 "Such as 90d or 2030-01-31; by default never");
                 });
-  token.command("list", "List the tokens", list_tokens,
-                [](Subcommand& command, Options& options) { options.place.declare(command); });
-  token.command("revoke", "End a token at once", revoke, [](Subcommand& command, Options& options) {
-    options.place.declare(command);
-    command.value("NAME", options.name, "",
-                  "A name, for all its tokens and invitations; or one token, or its id", required);
-  });
+  token.command(
+      "list", "List the tokens", list_tokens,
+      [](Subcommand& command, MemberOptions& options) { options.place.declare(command); });
+  token.command(
+      "revoke", "End a token at once", revoke, [](Subcommand& command, MemberOptions& options) {
+        options.place.declare(command);
+        command.value("NAME", options.name, "",
+                      "A name, for all its tokens and invitations; or one token, or its id",
+                      required);
+      });
   registry.command("audit", "Show who published, yanked or changed what", show_audit,
-                   [](Subcommand& command, Options& options) {
+                   [](Subcommand& command, MemberOptions& options) {
                      options.place.declare(command);
                      command.value("--limit", options.limit, "N",
                                    "How many of the newest entries; by default 100");

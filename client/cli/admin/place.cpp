@@ -68,7 +68,7 @@ std::string server_address(const std::string& text) {
 }
 
 void RegistryPlace::declare(Subcommand& command) {
-  command.value("DIR", folder, "", "The registry's public folder", Subcommand::Presence::required);
+  command.value("DIR", folder, "", "The registry's public folder", required);
   command.value("--state", state, "DIR",
                 "Where its keys and catalogue are kept; by default DIR.state");
 }

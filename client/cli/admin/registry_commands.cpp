@@ -8,13 +8,13 @@
 namespace tfget {
 namespace {
 
-struct Options {
+struct RegistryCommandOptions {
   RegistryPlace place;
   std::string days;
   bool is_private = false;
 };
 
-Report init(Session& /*session*/, const Options& options) {
+Report init(Session& /*session*/, const RegistryCommandOptions& options) {
   Registry registry = Registry::create(
       options.place.folder, options.place.state,
       whole_number("--days", options.days).value_or(Registry::default_lifetime_days),
@@ -38,7 +38,7 @@ Report init(Session& /*session*/, const Options& options) {
            "a reader runs:", "  " + reader}};
 }
 
-Report renew(Session& /*session*/, const Options& options) {
+Report renew(Session& /*session*/, const RegistryCommandOptions& options) {
   const std::string expires =
       format_time(options.place.open().renew(whole_number("--days", options.days), current_time()));
   return {Json::object({{"expires", expires}}), {"signed afresh; it expires at " + expires}};
@@ -48,15 +48,16 @@ Report renew(Session& /*session*/, const Options& options) {
 
 void add_registry_commands(Subcommand& top) {
   Subcommand registry = top.group("registry", "Serve and look after a registry");
-  const auto place_and_days = [](Subcommand& command, Options& options) {
+  const auto place_and_days = [](Subcommand& command, RegistryCommandOptions& options) {
     options.place.declare(command);
     command.value("--days", options.days, "N",
                   "How long its metadata lasts after each write; at first 365");
   };
-  registry.command("init", "Make a registry", init, [&](Subcommand& command, Options& options) {
-    place_and_days(command, options);
-    command.flag("--private", options.is_private, "Its server asks readers for a token too");
-  });
+  registry.command(
+      "init", "Make a registry", init, [&](Subcommand& command, RegistryCommandOptions& options) {
+        place_and_days(command, options);
+        command.flag("--private", options.is_private, "Its server asks readers for a token too");
+      });
   add_serve_command(registry);
   add_member_commands(registry);
   add_care_commands(registry);

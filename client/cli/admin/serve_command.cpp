@@ -12,7 +12,7 @@
 namespace tfget {
 namespace {
 
-struct Options {
+struct ServeCommandOptions {
   RegistryPlace place;
   ListenOptions listen;
   std::string url;
@@ -26,7 +26,7 @@ struct Options {
   bool is_public = false;
 };
 
-ListenOptions listen_options(const Options& options) {
+ListenOptions listen_options(const ServeCommandOptions& options) {
   ListenOptions listen = options.listen;
   if (listen.certificate.empty() != listen.key.empty()) {
     fail(ErrorKind::usage, "--tls-cert and --tls-key go together");
@@ -43,10 +43,10 @@ ListenOptions listen_options(const Options& options) {
   return listen;
 }
 
-ServiceOptions service_options(const Options& options) {
+ServiceOptions service_options(const ServeCommandOptions& options) {
   ServiceOptions service{.folder = normal_path(options.place.folder),
                          .state = options.place.state,
-                         .version = TFGET_VERSION,
+                         .version = program_version,
                          .public_url = server_address(options.url)};
   service.largest_upload =
       byte_count("--max-upload", options.largest_upload).value_or(service.largest_upload);
@@ -57,12 +57,12 @@ ServiceOptions service_options(const Options& options) {
   if (!options.upstream.empty()) {
     service.upstream = Url::from_location(options.upstream).as_folder();
     service.network = PipSettings::load({}).network();
-    service.network.user_agent = "tfget/" TFGET_VERSION;
+    service.network.user_agent = fmt::format("tfget/{}", program_version);
   }
   return service;
 }
 
-Report serve_registry(Session& session, const Options& options) {
+Report serve_registry(Session& session, const ServeCommandOptions& options) {
   if (options.is_private && options.is_public) {
     fail(ErrorKind::usage, "give --private or --public, not both");
   }
@@ -89,7 +89,7 @@ Report serve_registry(Session& session, const Options& options) {
 void add_serve_command(Subcommand& registry) {
   registry.command(
       "serve", "Serve it, or a mirror, over HTTP until SIGTERM", serve_registry,
-      [](Subcommand& command, Options& options) {
+      [](Subcommand& command, ServeCommandOptions& options) {
         options.place.declare(command);
         command.value("--listen", options.listen.address, "ADDRESS:PORT",
                       "By default 127.0.0.1:8470; port 0 takes any");

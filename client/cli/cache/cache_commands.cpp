@@ -45,7 +45,7 @@ Strings row_of(const CacheItem& build, const CacheUsage& usage) {
 }
 
 Report info(Session& session, const Options& options) {
-  const fs::path& root = session.cache().root();
+  const Path& root = session.cache().root();
   const CacheUsage usage = survey_cache(root, options.scrutiny());
   std::vector<const CacheItem*> builds;
   for (const CacheItem& item : usage.items) {
@@ -108,7 +108,7 @@ Strings outcome_lines(const PruneOutcome& outcome, bool dry_run, bool with_reaso
 
 Report remove(Session& session, const Options& options, const PruneRules& rules,
               bool with_reasons) {
-  const fs::path& root = session.cache().root();
+  const Path& root = session.cache().root();
   const CacheUsage usage = survey_cache(root, options.scrutiny());
   const PruneOutcome plan = plan_pruning(usage, rules);
   const PruneOutcome outcome = options.dry_run ? plan : prune_cache(root, usage, plan);

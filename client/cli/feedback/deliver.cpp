@@ -15,7 +15,7 @@ std::int64_t deliver_to(const std::string& path, const Record& record, const Url
     const Json answer = RegistryApi(registry, fetcher).post(path, record.to_json());
     return answer.view()["count"].integer();
   }
-  const fs::path folder = normal_path(registry.file_path());
+  const Path folder = normal_path(registry.file_path());
   if (Registry::is_copy(folder, {})) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} is a copy of a registry, which can only be read", folder.string()),

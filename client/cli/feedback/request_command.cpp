@@ -106,17 +106,17 @@ Report request_build(Session& session, const Options& options) {
 }  // namespace
 
 void add_request_command(Subcommand& top) {
-  top.command(
-      "request", "Ask a registry's publishers for a build, when none fits", request_build,
-      [](Subcommand& command, Options& options) {
-        command.value("SPEC", options.spec, "", "A requirement such as tensorflow-gpu==1.12",
-                      Subcommand::Presence::required);
-        options.target.declare(command);
-        options.hosts.declare(command);
-        command.value("--device", options.device, "auto|gpu|cpu",
-                      "The device that the build is wanted for");
-        command.flag("--dry-run", options.dry_run, "Show what would be sent, and send nothing");
-      });
+  top.command("request", "Ask a registry's publishers for a build, when none fits", request_build,
+              [](Subcommand& command, Options& options) {
+                command.value("SPEC", options.spec, "",
+                              "A requirement such as tensorflow-gpu==1.12", required);
+                options.target.declare(command);
+                options.hosts.declare(command);
+                command.value("--device", options.device, "auto|gpu|cpu",
+                              "The device that the build is wanted for");
+                command.flag("--dry-run", options.dry_run,
+                             "Show what would be sent, and send nothing");
+              });
 }
 
 }  // namespace tfget

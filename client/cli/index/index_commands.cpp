@@ -127,7 +127,7 @@ void add_index_commands(Subcommand& top, Subcommand& registry) {
       registry.group("upstream", "Say which of its projects an upstream may add to");
   const auto place_and_names = [](Subcommand& command, MixOptions& options) {
     options.place.declare(command);
-    command.values("NAME", options.names, "", "Projects", Subcommand::Presence::required);
+    command.values("NAME", options.names, "", "Projects", required);
   };
   upstream.command("allow", "Offer the upstream's files of a project beside the team's", allow,
                    place_and_names);

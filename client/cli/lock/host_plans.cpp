@@ -41,7 +41,7 @@ Strings names_of(const HostOptions& options) {
     }
     names.push_back(name);
   };
-  for (const fs::path file : options.files) {
+  for (const Path file : options.files) {
     add(file.stem().string());
   }
   for (const auto& [name, host] : options.given) {

@@ -34,7 +34,7 @@ std::optional<Lock> earlier_lock(const Options& options) {
     throw Error(ErrorKind::usage, fmt::format("{} is not a file", options.output),
                 "give -o a file's name, or `-` to print the lock");
   }
-  if (!stamp || fs::is_empty(options.output)) {
+  if (!stamp || size_of(options.output) == 0) {
     return std::nullopt;
   }
   try {
@@ -207,7 +207,7 @@ Strings warnings_for(const Lock& lock, const std::vector<HostPlan>& plans, const
   for (const HostPlan& host : plans) {
     append(warnings, host.plan.warnings);
   }
-  if (!options.prints() && !is_standard_lock_name(fs::path(options.output).filename().string())) {
+  if (!options.prints() && !is_standard_lock_name(Path(options.output).filename().string())) {
     warnings.emplace_back(
         "other installers read a lock only if it is called pylock.toml or pylock.NAME.toml");
   }

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t problems_shown = 50;
 
-struct Options {
+struct MirrorCommandOptions {
   std::string folder;
   std::string file;
   std::string split;
@@ -21,8 +21,8 @@ struct Options {
   bool prune = false;
 };
 
-fs::path existing_mirror(const Options& options) {
-  fs::path folder = normal_path(options.folder);
+Path existing_mirror(const MirrorCommandOptions& options) {
+  Path folder = normal_path(options.folder);
   if (count_trees(folder) == 0 && !stamp_of(folder / marker_name)) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} is not the folder of a mirror", quoted_input(options.folder)),
@@ -32,7 +32,7 @@ fs::path existing_mirror(const Options& options) {
 }
 
 /// From --root, or else from the source that is configured for this folder.
-std::optional<RegistryAddress> pins_for(Session& session, const fs::path& folder) {
+std::optional<RegistryAddress> pins_for(Session& session, const Path& folder) {
   if (!session.named_roots().empty()) {
     return session.named_address(folder.string(), Url::from_path(folder));
   }
@@ -50,8 +50,8 @@ void warn_unpinned(Session& session) {
       "forgery, so compare the fingerprints with those that the sync printed");
 }
 
-Report verify(Session& session, const Options& options) {
-  const fs::path folder = existing_mirror(options);
+Report verify(Session& session, const MirrorCommandOptions& options) {
+  const Path folder = existing_mirror(options);
   const auto pins = pins_for(session, folder);
   RegistryAddress address = pins ? *pins : self_pinned(folder);
   if (!pins) {
@@ -89,8 +89,8 @@ Report verify(Session& session, const Options& options) {
   return report;
 }
 
-Report export_to_file(Session& session, const Options& options) {
-  const fs::path folder = existing_mirror(options);
+Report export_to_file(Session& session, const MirrorCommandOptions& options) {
+  const Path folder = existing_mirror(options);
   if (options.fat32 && !options.split.empty()) {
     fail(ErrorKind::usage, "give either --fat32 or --split");
   }
@@ -103,12 +103,10 @@ Report export_to_file(Session& session, const Options& options) {
   }
   const Exported exported =
       export_mirror(folder, options.file, part_size, session.fetcher(), session.reporter());
-  Report report{Json::object({{"files", Json::array(exported.files, [](const fs::path& file) {
-                                 return file.string();
-                               })}})};
-  for (const fs::path& file : exported.files) {
-    report.lines.push_back(
-        fmt::format("wrote {} ({})", file.string(), human_size(fs::file_size(file))));
+  Report report{Json::object(
+      {{"files", Json::array(exported.files, [](const Path& file) { return file.string(); })}})};
+  for (const Path& file : exported.files) {
+    report.lines.push_back(fmt::format("wrote {} ({})", file.string(), human_size(size_of(file))));
   }
   describe_mirror(report, folder, exported.trees);
   // Where it is going, the folder does not exist yet.
@@ -121,8 +119,8 @@ Report export_to_file(Session& session, const Options& options) {
   return report;
 }
 
-Report import_from_file(Session& session, const Options& options) {
-  const fs::path folder = normal_path(options.folder);
+Report import_from_file(Session& session, const MirrorCommandOptions& options) {
+  const Path folder = normal_path(options.folder);
   const auto pins = pins_for(session, folder);
   const bool is_new = count_trees(folder) == 0;
   const UpdateResult result = import_mirror(options.file, folder, pins, options.prune,
@@ -133,8 +131,8 @@ Report import_from_file(Session& session, const Options& options) {
   return update_report(folder, result, {.prune = options.prune});
 }
 
-void declare_folder(Subcommand& command, Options& options) {
-  command.value("DIR", options.folder, "", "The mirror's folder", Subcommand::Presence::required);
+void declare_folder(Subcommand& command, MirrorCommandOptions& options) {
+  command.value("DIR", options.folder, "", "The mirror's folder", required);
 }
 
 }  // namespace
@@ -144,19 +142,18 @@ void add_mirror_commands(Subcommand& top) {
   add_sync_command(mirror);
   mirror.command("verify", "Check every signature and file of a mirror", verify, declare_folder);
   mirror.command("export", "Write a mirror as one file, or in parts", export_to_file,
-                 [](Subcommand& command, Options& options) {
+                 [](Subcommand& command, MirrorCommandOptions& options) {
                    declare_folder(command, options);
-                   command.value("FILE", options.file, "", "The tar archive to write",
-                                 Subcommand::Presence::required);
+                   command.value("FILE", options.file, "", "The tar archive to write", required);
                    command.flag("--fat32", options.fat32,
                                 "Write FILE.001, FILE.002 and so on, each under 4 GiB");
                    command.value("--split", options.split, "SIZE",
                                  "Write parts of this size, such as 700M");
                  });
   mirror.command("import", "Make or update a mirror from an export", import_from_file,
-                 [](Subcommand& command, Options& options) {
+                 [](Subcommand& command, MirrorCommandOptions& options) {
                    command.value("FILE", options.file, "", "The export, or its first part",
-                                 Subcommand::Presence::required);
+                                 required);
                    declare_folder(command, options);
                    command.flag("--prune", options.prune, "Drop what the export does not have");
                  });

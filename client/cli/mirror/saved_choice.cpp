@@ -86,7 +86,7 @@ RegistryAddress read_registry(const JsonView& json) {
 
 }  // namespace
 
-std::optional<SavedChoice> SavedChoice::load(const fs::path& path) {
+std::optional<SavedChoice> SavedChoice::load(const Path& path) {
   if (!is_file(path)) {
     return std::nullopt;
   }
@@ -113,7 +113,7 @@ bool SavedChoice::repeats(const SavedChoice& other) const {
          hosts.gpus == other.hosts.gpus && hosts.driver == other.hosts.driver;
 }
 
-void SavedChoice::save(const fs::path& path) const {
+void SavedChoice::save(const Path& path) const {
   const Json json = Json::object({{"format", 1},
                                   {"builds", builds_json(builds)},
                                   {"hosts", Json::array(hosts.given, host_json)},
@@ -152,8 +152,7 @@ HostOptions lasting(const HostOptions& hosts, Session& session) {
   }
   HostOptions read;
   for (Host& host : hosts.hosts(session)) {
-    read.given.emplace_back(fs::path(hosts.files[read.given.size()]).stem().string(),
-                            std::move(host));
+    read.given.emplace_back(Path(hosts.files[read.given.size()]).stem().string(), std::move(host));
   }
   return read;
 }

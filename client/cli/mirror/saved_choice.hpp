@@ -26,9 +26,9 @@ struct SavedChoice {
   bool repeats(const SavedChoice& other) const;
 
   /// Nothing if there is no such file.
-  static std::optional<SavedChoice> load(const fs::path& path);
+  static std::optional<SavedChoice> load(const Path& path);
   /// For its owner alone, since an address may hold a password.
-  void save(const fs::path& path) const;
+  void save(const Path& path) const;
 };
 
 /// The same options, in a form that means the same from any folder and on any day.

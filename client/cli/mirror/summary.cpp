@@ -45,8 +45,7 @@ Strings added_lines(std::vector<Statement> added) {
 
 }  // namespace
 
-void describe_mirror(Report& report, const fs::path& folder,
-                     const std::vector<TreeSummary>& trees) {
+void describe_mirror(Report& report, const Path& folder, const std::vector<TreeSummary>& trees) {
   Json listed = Json::array();
   Strings roots;
   std::optional<Time> expires;
@@ -80,8 +79,7 @@ void describe_mirror(Report& report, const fs::path& folder,
   }
 }
 
-Report update_report(const fs::path& folder, const UpdateResult& result,
-                     const UpdateOptions& options) {
+Report update_report(const Path& folder, const UpdateResult& result, const UpdateOptions& options) {
   const auto build_json = [](const Statement& build) {
     return Json::object({{"name", build.build.name},
                          {"version", build.build.version},

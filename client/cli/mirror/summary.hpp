@@ -8,11 +8,10 @@
 namespace tfget {
 
 /// Adds each tree, when the mirror expires, and the line that a reader runs.
-void describe_mirror(Report& report, const fs::path& folder, const std::vector<TreeSummary>& trees);
+void describe_mirror(Report& report, const Path& folder, const std::vector<TreeSummary>& trees);
 
 /// All that a sync or an import did, or would do.
-Report update_report(const fs::path& folder, const UpdateResult& result,
-                     const UpdateOptions& options);
+Report update_report(const Path& folder, const UpdateResult& result, const UpdateOptions& options);
 
 void add_sync_command(Subcommand& mirror);
 

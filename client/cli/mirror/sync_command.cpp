@@ -13,7 +13,7 @@
 namespace tfget {
 namespace {
 
-struct Options {
+struct SyncCommandOptions {
   std::string folder;
   ChoiceOptions builds;
   HostOptions hosts;
@@ -24,14 +24,15 @@ struct Options {
   std::string days;
 };
 
-fs::path state_of(const Session& session, const Options& options, const MirrorFolder& mirror) {
+Path state_of(const Session& session, const SyncCommandOptions& options,
+              const MirrorFolder& mirror) {
   if (!options.state.empty()) {
     return normal_path(options.state);
   }
-  return mirror.marker() ? session.state() / "mirrors" / mirror.marker()->id : fs::path();
+  return mirror.marker() ? session.state() / "mirrors" / mirror.marker()->id : Path();
 }
 
-void expect_outside(const fs::path& secret, const MirrorFolder& mirror) {
+void expect_outside(const Path& secret, const MirrorFolder& mirror) {
   if (!secret.empty() && is_within(real_path(secret), real_path(mirror.path()))) {
     fail(ErrorKind::usage, "a mirror holds no keys, so {} may not be inside {}", secret.string(),
          mirror.path().string());
@@ -81,8 +82,8 @@ std::vector<RegistryAddress> registries_for(const Session& session, const Mirror
 }
 
 /// What is given now replaces its part of what was saved.
-SavedChoice choice_for(Session& session, const Options& options, const MirrorFolder& mirror,
-                       const std::optional<SavedChoice>& saved) {
+SavedChoice choice_for(Session& session, const SyncCommandOptions& options,
+                       const MirrorFolder& mirror, const std::optional<SavedChoice>& saved) {
   const bool names_builds = !SavedChoice{options.builds}.is_everything();
   if (names_builds ? options.all : !is_blank(options.builds)) {
     fail(ErrorKind::usage, "{}",
@@ -131,7 +132,7 @@ struct Outcome {
 
 Outcome carry_out(Session& session, const MirrorFolder& mirror, const SavedChoice& choice,
                   bool is_repeat, SyncOptions options) {
-  const fs::path waiting =
+  const Path waiting =
       session.cache().folder("mirroring") / Digest::of(mirror.path().string()).short_hex();
   MirrorSync sync(mirror, waiting, session.sources(), session.acquirer(), session.fetcher(),
                   session.reporter());
@@ -166,9 +167,9 @@ Report report_of(const Outcome& outcome, const MirrorFolder& mirror, const Updat
   throw Error(first.kind(), first.what(), first.hint(), details);
 }
 
-Report sync(Session& session, const Options& options) {
+Report sync(Session& session, const SyncCommandOptions& options) {
   MirrorFolder mirror(options.folder, session.reporter());
-  expect_outside(options.state.empty() ? session.state() : fs::path(options.state), mirror);
+  expect_outside(options.state.empty() ? session.state() : Path(options.state), mirror);
   expect_outside(options.key, mirror);
   if (mirror.marker() && !options.update.dry_run) {
     mirror.claim();  // Before the sources are read, which would go stale during a wait.
@@ -213,9 +214,8 @@ Report sync(Session& session, const Options& options) {
 void add_sync_command(Subcommand& mirror) {
   mirror.command(
       "sync", "Make a mirror, or bring it up to date", sync,
-      [](Subcommand& command, Options& options) {
-        command.value("DIR", options.folder, "", "The mirror's folder",
-                      Subcommand::Presence::required);
+      [](Subcommand& command, SyncCommandOptions& options) {
+        command.value("DIR", options.folder, "", "The mirror's folder", required);
         command.values("SPEC", options.builds.specs, "",
                        "What its readers will install; with none, the saved choice or everything");
         options.builds.declare_files(command);

@@ -18,7 +18,7 @@ PrefixTarget::PrefixTarget(Session& session, const std::string& folder,
   if (environment.is_named()) {
     fail(ErrorKind::usage, "--prefix is for C libraries, and goes with neither --env nor --python");
   }
-  const fs::path root = real_path(folder);
+  const Path root = real_path(folder);
   m_existed = stamp_of(root).has_value();
   if (m_existed ? !is_folder(root) : access == Access::check || access == Access::change) {
     fail(ErrorKind::usage, "there is no folder {}{}", root.string(),

@@ -18,7 +18,7 @@ class PrefixTarget {
   PrefixTarget(Session& session, const std::string& folder, const TargetOptions& environment,
                Target::Access access);
 
-  const fs::path& root() const { return m_prefix->root(); }
+  const Path& root() const { return m_prefix->root(); }
   const Prefix& prefix() const { return *m_prefix; }
   const EnvironmentLock* lock() const { return m_lock ? &*m_lock : nullptr; }
   bool existed() const { return m_existed; }

@@ -11,13 +11,13 @@ void check_symbols(const Strings& symbols, const Build& build, const Artifact* a
   if (!symbols.empty() && build.kind != ArtifactKind::library) {
     fail(ErrorKind::usage, "--require-symbol is for C libraries, and {} is not one", build.title());
   }
-  const RequiredSymbols required(symbols);
-  std::optional<Strings> missing = required.missing_by(build);
+  const RequiredSymbols wanted(symbols);
+  std::optional<Strings> missing = wanted.missing_by(build);
   if (!missing && artifact != nullptr) {
     const TempDir scratch;
     Unpacked unpacked{.folder = scratch.path() / "files"};
     unpacked.manifest = artifact->unpack(unpacked.folder);
-    missing = required.missing_in(build, library_files(build, unpacked));
+    missing = wanted.missing_in(build, library_files(build, unpacked));
   }
   std::vector<Finding>& findings = judgement.findings;
   if (!missing) {

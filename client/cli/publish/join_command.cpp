@@ -12,7 +12,7 @@
 namespace tfget {
 namespace {
 
-struct Options {
+struct JoinOptions {
   std::string url;
   std::string code;
   std::string name;
@@ -43,7 +43,7 @@ SourceSetting& source_for(Settings& settings, const std::string& name, const std
   return sources.emplace_back(SourceSetting{.name = free, .roots = {root}});
 }
 
-Report join_team(Session& session, const Options& options) {
+Report join_team(Session& session, const JoinOptions& options) {
   if (session.named_roots().size() != 1) {
     throw Error(ErrorKind::usage, "a registry's root is never trusted silently",
                 "copy the whole line that its administrator gave you, with its --root");
@@ -59,13 +59,13 @@ Report join_team(Session& session, const Options& options) {
 
   // The key and the token are on disk before the invitation is used up, so that if the answer is
   // lost, the same command finishes the work.
-  const fs::path key_path = options.key.empty() ? session.default_key() : normal_path(options.key);
+  const Path key_path = options.key.empty() ? session.default_key() : normal_path(options.key);
   const bool new_key = !stamp_of(key_path);
   if (new_key) {
     write_key_files(key_path, PrivateKey::generate());
   }
-  const fs::path pending = session.settings_path().parent_path() /
-                           ("joining-" + Digest::of(url + options.code).short_hex());
+  const Path pending = session.settings_path().parent_path() /
+                       ("joining-" + Digest::of(url + options.code).short_hex());
   if (!is_file(pending)) {
     write_file(pending, new_secret(), FileMode::secret);
   }
@@ -111,18 +111,16 @@ Report join_team(Session& session, const Options& options) {
 }  // namespace
 
 void add_join_command(Subcommand& top) {
-  top.command("join", "Take up an invitation to a team's registry", join_team,
-              [](Subcommand& command, Options& options) {
-                command.value("URL", options.url, "", "The registry's server",
-                              Subcommand::Presence::required);
-                command.value("CODE", options.code, "", "The invitation, which works once",
-                              Subcommand::Presence::required);
-                command.value("--name", options.name, "NAME",
-                              "Your name for the source; by default team");
-                command.value(
-                    "--key", options.key, "FILE",
-                    "The key to enrol, which is made if it is missing; by default your usual one");
-              });
+  top.command(
+      "join", "Take up an invitation to a team's registry", join_team,
+      [](Subcommand& command, JoinOptions& options) {
+        command.value("URL", options.url, "", "The registry's server", required);
+        command.value("CODE", options.code, "", "The invitation, which works once", required);
+        command.value("--name", options.name, "NAME", "Your name for the source; by default team");
+        command.value(
+            "--key", options.key, "FILE",
+            "The key to enrol, which is made if it is missing; by default your usual one");
+      });
 }
 
 }  // namespace tfget

@@ -70,7 +70,7 @@ struct SignedFile {
   Strings lines_so_far;
   TempDir scratch;
 
-  fs::path pack() const { return scratch.path() / "pack"; }
+  Path pack() const { return scratch.path() / "pack"; }
 };
 
 SignedFile sign_file(Session& session, const PublishOptions& options, const PrivateKey& key) {
@@ -136,7 +136,7 @@ PrivateKey existing_key(const Session& session, const PublishOptions& options,
     throw Error(ErrorKind::usage, "no key was given",
                 "add --key FILE; `tfget key new FILE` makes one");
   }
-  return read_private_key(named.empty() ? session.default_key() : fs::path(named));
+  return read_private_key(named.empty() ? session.default_key() : Path(named));
 }
 
 Report publish_to_server(Session& session, const PublishOptions& options,
@@ -172,7 +172,7 @@ Report publish_to_server(Session& session, const PublishOptions& options,
 
 Report publish_to_folder(Session& session, const PublishOptions& options,
                          const WriteTarget& target) {
-  const fs::path folder = target.url.file_path();
+  const Path folder = target.url.file_path();
   const auto is_vacant = [&] {
     return !stamp_of(folder) || (is_folder(folder) && list_folder(folder).empty());
   };
@@ -239,7 +239,7 @@ void add_publish_command(Subcommand& top) {
       "publish", "Inspect a build, sign it and add it to a registry", publish,
       [](Subcommand& command, PublishOptions& options) {
         command.value("FILE", options.file, "", "A wheel, a library or an archive of one",
-                      Subcommand::Presence::required);
+                      required);
         command.value("--key", options.key, "FILE",
                       "Your private key; one is made for you with a new registry");
         command.value("--state", options.state, "DIR",

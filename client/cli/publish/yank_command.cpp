@@ -6,14 +6,14 @@
 namespace tfget {
 namespace {
 
-struct Options {
+struct YankOptions {
   std::string sha256;
   std::string reason;
   std::string state;
   bool undo = false;
 };
 
-Report yank(Session& session, const Options& options) {
+Report yank(Session& session, const YankOptions& options) {
   if (!options.undo && trim(options.reason).empty()) {
     fail(ErrorKind::usage, "give either --reason TEXT, which readers will see, or --undo");
   }
@@ -41,9 +41,9 @@ Report yank(Session& session, const Options& options) {
 
 void add_yank_command(Subcommand& top) {
   top.command("yank", "Stop a build from being chosen", yank,
-              [](Subcommand& command, Options& options) {
+              [](Subcommand& command, YankOptions& options) {
                 command.value("SHA256", options.sha256, "", "Its digest, or the start of that",
-                              Subcommand::Presence::required);
+                              required);
                 command.value("--reason", options.reason, "TEXT",
                               "What readers are told; with --undo, what the audit log is");
                 command.value("--state", options.state, "DIR",

@@ -2,5 +2,3 @@ target_sources(tfget PRIVATE key_commands.cpp pin_commands.cpp root_commands.cpp
 
 add_executable(tuf-client tuf_client.cpp)
 target_link_libraries(tuf-client PRIVATE tfget_source)
-# Whatever builds the program builds the driver beside it.
-add_dependencies(tfget tuf-client)

@@ -6,9 +6,7 @@
 namespace tfget {
 namespace {
 
-constexpr auto required = Subcommand::Presence::required;
-
-struct Options {
+struct KeyOptions {
   RegistryPlace place;
   std::string name;
   std::string key;
@@ -16,7 +14,7 @@ struct Options {
   bool undo = false;
 };
 
-Report new_key(Session& /*session*/, const Options& options) {
+Report new_key(Session& /*session*/, const KeyOptions& options) {
   const PrivateKey key = PrivateKey::generate();
   write_key_files(options.key, key);
   return {Json::object({{"key", options.key},
@@ -26,14 +24,14 @@ Report new_key(Session& /*session*/, const Options& options) {
                        options.key, options.key)}};
 }
 
-Report add_publisher(Session& /*session*/, const Options& options) {
+Report add_publisher(Session& /*session*/, const KeyOptions& options) {
   const PublicKey key = read_public_key(options.key);
   options.place.open().add_publisher(options.name, key, current_time());
   return {Json::object({{"name", options.name}, {"key", key.id()}}),
           {fmt::format("enrolled {} with key {}", options.name, key.id().substr(0, 12))}};
 }
 
-Report list_publishers(Session& /*session*/, const Options& options) {
+Report list_publishers(Session& /*session*/, const KeyOptions& options) {
   Json publishers = Json::array();
   std::vector<Strings> rows{{"NAME", "KEY", "STATUS"}};
   Registry registry = options.place.open();
@@ -52,7 +50,7 @@ Report list_publishers(Session& /*session*/, const Options& options) {
   return {Json::object({{"publishers", publishers}}), table(rows)};
 }
 
-Report revoke_publisher(Session& /*session*/, const Options& options) {
+Report revoke_publisher(Session& /*session*/, const KeyOptions& options) {
   if (options.undo != trim(options.reason).empty()) {
     fail(ErrorKind::usage, "give either --reason, which readers are shown, or --undo");
   }
@@ -70,7 +68,7 @@ Report revoke_publisher(Session& /*session*/, const Options& options) {
                                  "published again under another key"}};
 }
 
-Report rotate_own_key(Session& /*session*/, const Options& options) {
+Report rotate_own_key(Session& /*session*/, const KeyOptions& options) {
   Registry registry = options.place.open();
   const std::size_t builds = registry.rotate_own_key(current_time());
   const std::string id = registry.publishers().at(std::string(registry_publisher)).id();
@@ -85,28 +83,31 @@ void add_key_commands(Subcommand& top, Subcommand& registry, Subcommand& publish
   add_root_commands(registry);
   top.group("key", "Make signing keys")
       .command("new", "Write FILE and FILE.pub", new_key,
-               [](Subcommand& command, Options& options) {
+               [](Subcommand& command, KeyOptions& options) {
                  command.value("FILE", options.key, "", "Where to put the private key", required);
                });
-  publisher.command(
-      "add", "Enrol a publisher's key", add_publisher, [](Subcommand& command, Options& options) {
-        options.place.declare(command);
-        command.value("NAME", options.name, "", "The name that readers will see", required);
-        command.value("KEY", options.key, "", "Their FILE.pub", required);
-      });
+  publisher.command("add", "Enrol a publisher's key", add_publisher,
+                    [](Subcommand& command, KeyOptions& options) {
+                      options.place.declare(command);
+                      command.value("NAME", options.name, "", "The name that readers will see",
+                                    required);
+                      command.value("KEY", options.key, "", "Their FILE.pub", required);
+                    });
   publisher.command("revoke",
                     "Stop a publisher's builds from installing, and its key from publishing",
-                    revoke_publisher, [](Subcommand& command, Options& options) {
+                    revoke_publisher, [](Subcommand& command, KeyOptions& options) {
                       options.place.declare(command);
                       command.value("NAME", options.name, "", "The publisher", required);
                       command.value("--reason", options.reason, "TEXT", "What readers are told");
                       command.flag("--undo", options.undo, "Take a revocation back");
                     });
   publisher.command("rotate", "Replace the key with which the registry signs what arrives unsigned",
-                    rotate_own_key,
-                    [](Subcommand& command, Options& options) { options.place.declare(command); });
-  publisher.command("list", "List the enrolled keys", list_publishers,
-                    [](Subcommand& command, Options& options) { options.place.declare(command); });
+                    rotate_own_key, [](Subcommand& command, KeyOptions& options) {
+                      options.place.declare(command);
+                    });
+  publisher.command(
+      "list", "List the enrolled keys", list_publishers,
+      [](Subcommand& command, KeyOptions& options) { options.place.declare(command); });
 }
 
 }  // namespace tfget

@@ -9,7 +9,7 @@
 namespace tfget {
 namespace {
 
-struct Options {
+struct PinOptions {
   std::string project;
   Strings keys;
 };
@@ -41,7 +41,7 @@ Report pins_report(const Settings& settings) {
           settings.pins.empty() ? Strings{"no publisher is pinned"} : table(rows)};
 }
 
-Report add(Session& session, const Options& options) {
+Report add(Session& session, const PinOptions& options) {
   return pins_report(Settings::change(session.settings_path(), [&](Settings& settings) {
     for (const auto& key : options.keys) {
       settings.pins[parse_project_name(options.project)].insert(key_id(key));
@@ -49,7 +49,7 @@ Report add(Session& session, const Options& options) {
   }));
 }
 
-Report remove(Session& session, const Options& options) {
+Report remove(Session& session, const PinOptions& options) {
   const std::string project = parse_project_name(options.project);
   return pins_report(Settings::change(session.settings_path(), [&](Settings& settings) {
     const Strings members = family_names(project);
@@ -74,17 +74,17 @@ Report remove(Session& session, const Options& options) {
   }));
 }
 
-Report list(Session& session, const Options& /*options*/) {
+Report list(Session& session, const PinOptions& /*options*/) {
   return pins_report(Settings::load(session.settings_path()));
 }
 
 }  // namespace
 
 void add_pin_commands(Subcommand& top) {
-  using enum Subcommand::Presence;
+  using enum Presence;
   Subcommand pin = top.group("pin", "Say whose builds of a project will do");
-  const auto project_and_keys = [](Subcommand::Presence keys) {
-    return [keys](Subcommand& command, Options& options) {
+  const auto project_and_keys = [](Presence keys) {
+    return [keys](Subcommand& command, PinOptions& options) {
       command.value("PROJECT", options.project, "", "The project; a pin covers its family",
                     required);
       command.values("KEY", options.keys, "", "A publisher's FILE.pub, or its id", keys);
@@ -93,7 +93,7 @@ void add_pin_commands(Subcommand& top) {
   pin.command("add", "Take a project only from these publishers", add, project_and_keys(required));
   pin.command("remove", "Drop these keys from a pin, or the whole pin", remove,
               project_and_keys(optional));
-  pin.command("list", "List the pins", list, [](Subcommand&, Options&) {});
+  pin.command("list", "List the pins", list, [](Subcommand&, PinOptions&) {});
 }
 
 }  // namespace tfget

@@ -7,9 +7,7 @@
 namespace tfget {
 namespace {
 
-constexpr auto required = Subcommand::Presence::required;
-
-struct Options {
+struct RootOptions {
   RegistryPlace place;
   std::string file;
   Strings files;
@@ -52,7 +50,7 @@ std::string fingerprint_text(const RoleDocument& root) {
   return "sha256:" + root_fingerprint(root.bytes()).hex();
 }
 
-RootProposal read_proposal(const fs::path& path) {
+RootProposal read_proposal(const Path& path) {
   const Json json = read_json(path);
   return RootProposal::from_json(json.view());
 }
@@ -107,7 +105,7 @@ Report root_report(Registry& registry) {
   return report;
 }
 
-Report show(Session& /*session*/, const Options& options) {
+Report show(Session& /*session*/, const RootOptions& options) {
   if (is_file(options.place.folder)) {
     return proposal_report(read_proposal(options.place.folder), options.place.folder);
   }
@@ -115,7 +113,7 @@ Report show(Session& /*session*/, const Options& options) {
   return root_report(registry);
 }
 
-Report propose(Session& /*session*/, const Options& options) {
+Report propose(Session& /*session*/, const RootOptions& options) {
   if (stamp_of(options.file)) {
     throw Error(ErrorKind::usage, options.file + " exists, and is not overwritten",
                 "choose another name");
@@ -127,7 +125,7 @@ Report propose(Session& /*session*/, const Options& options) {
   return proposal_report(proposal, options.file);
 }
 
-Report sign(Session& /*session*/, const Options& options) {
+Report sign(Session& /*session*/, const RootOptions& options) {
   RootProposal proposal = read_proposal(options.file);
   for (const auto& key : options.keys) {
     proposal.sign(read_private_key(key));
@@ -137,7 +135,7 @@ Report sign(Session& /*session*/, const Options& options) {
   return report;
 }
 
-Report apply(Session& /*session*/, const Options& options) {
+Report apply(Session& /*session*/, const RootOptions& options) {
   RootProposal proposal = read_proposal(options.files.front());
   for (const auto& file : options.files) {
     proposal.merge(read_proposal(file));
@@ -147,9 +145,9 @@ Report apply(Session& /*session*/, const Options& options) {
   return root_report(registry);
 }
 
-Report rotate(Session& /*session*/, const Options& options) {
+Report rotate(Session& /*session*/, const RootOptions& options) {
   Registry registry = options.place.open();
-  const fs::path first_key = registry.state_folder() / "keys/root";
+  const Path first_key = registry.state_folder() / "keys/root";
   if (options.keys.empty() && !is_file(first_key)) {
     throw Error(ErrorKind::usage,
                 "no root key was given, and there is none in " + first_key.string(),
@@ -173,9 +171,9 @@ Report rotate(Session& /*session*/, const Options& options) {
 void add_root_commands(Subcommand& registry) {
   Subcommand root = registry.group("root", "Change a registry's keys, or extend its root");
   root.command("show", "Show the root in force, or, given its file, a proposal", show,
-               [](Subcommand& command, Options& options) { options.place.declare(command); });
+               [](Subcommand& command, RootOptions& options) { options.place.declare(command); });
   root.command("rotate", "Propose, sign and apply a new root on this machine", rotate,
-               [](Subcommand& command, Options& options) {
+               [](Subcommand& command, RootOptions& options) {
                  options.place.declare(command);
                  options.declare_change(command);
                  command.values("--key", options.keys, "FILE",
@@ -183,18 +181,18 @@ void add_root_commands(Subcommand& registry) {
                                 "keys/root of the state");
                });
   root.command("propose", "Write a new root to FILE, for keys that are kept elsewhere", propose,
-               [](Subcommand& command, Options& options) {
+               [](Subcommand& command, RootOptions& options) {
                  options.place.declare(command);
                  command.value("FILE", options.file, "", "Where to write the proposal", required);
                  options.declare_change(command);
                });
   root.command("sign", "Add a signature to a proposal; needs no registry or network", sign,
-               [](Subcommand& command, Options& options) {
+               [](Subcommand& command, RootOptions& options) {
                  command.value("FILE", options.file, "", "The proposal", required);
                  command.values("--key", options.keys, "FILE", "A root key; may repeat", required);
                });
   root.command("apply", "Put a signed proposal in force", apply,
-               [](Subcommand& command, Options& options) {
+               [](Subcommand& command, RootOptions& options) {
                  options.place.declare(command);
                  command.values("FILE", options.files, "",
                                 "The proposal, or copies that were signed apart", required);

@@ -6,12 +6,13 @@
 #include "client/cli/trust/commands.hpp"
 #include "client/mirror/trees.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/spelling.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
 namespace {
 
-struct Options {
+struct SourceOptions {
   std::string name;
   std::string location;
 };
@@ -68,7 +69,7 @@ std::string grace_text(const SourceSetting& source) {
                                : "none";
 }
 
-Report add(Session& session, const Options& options) {
+Report add_source(Session& session, const SourceOptions& options) {
   parse_project_name(options.name);
   if (session.named_roots().empty()) {
     throw Error(ErrorKind::usage, "a registry's root is never trusted silently",
@@ -106,18 +107,22 @@ Report add(Session& session, const Options& options) {
   return report;
 }
 
-Report remove(Session& session, const Options& options) {
+Report remove_source(Session& session, const SourceOptions& options) {
   Settings::change(session.settings_path(), [&](Settings& settings) {
     if (std::erase_if(settings.sources, [&](const SourceSetting& source) {
           return source.name == options.name;
         }) == 0) {
-      fail(ErrorKind::usage, "there is no source named {}", quoted_input(options.name));
+      Strings names;
+      std::ranges::transform(settings.sources, std::back_inserter(names), &SourceSetting::name);
+      throw Error(ErrorKind::usage,
+                  fmt::format("there is no source named {}", quoted_input(options.name)),
+                  spelling_hint(options.name, names, "`tfget source list` lists them"));
     }
   });
   return {Json::object({{"removed", options.name}}), {"removed " + options.name}};
 }
 
-Report list(Session& session, const Options& /*options*/) {
+Report list_sources(Session& session, const SourceOptions& /*options*/) {
   const Settings settings = Settings::load(session.settings_path());
   std::vector<Strings> rows{{"NAME", "LOCATION", "ROOT", "GRACE"}};
   for (const SourceSetting& source : settings.sources) {
@@ -132,18 +137,17 @@ Report list(Session& session, const Options& /*options*/) {
 
 void add_source_commands(Subcommand& top) {
   Subcommand source = top.group("source", "Say which registries to install from");
-  const auto name = [](Subcommand& command, Options& options) {
-    command.value("NAME", options.name, "", "Your name for it", Subcommand::Presence::required);
+  const auto name = [](Subcommand& command, SourceOptions& options) {
+    command.value("NAME", options.name, "", "Your name for it", required);
   };
-  source.command("add", "Add a registry, pinned by --root ROOT; --grace DAYS is kept with it", add,
-                 [&](Subcommand& command, Options& options) {
+  source.command("add", "Add a registry, pinned by --root ROOT; --grace DAYS is kept with it",
+                 add_source, [&](Subcommand& command, SourceOptions& options) {
                    name(command, options);
-                   command.value("LOCATION", options.location, "", "Its folder or URL",
-                                 Subcommand::Presence::required);
+                   command.value("LOCATION", options.location, "", "Its folder or URL", required);
                  });
-  source.command("remove", "Forget a registry", remove, name);
-  source.command("list", "List the registries, in the order that they are asked", list,
-                 [](Subcommand&, Options&) {});
+  source.command("remove", "Forget a registry", remove_source, name);
+  source.command("list", "List the registries, in the order that they are asked", list_sources,
+                 [](Subcommand&, SourceOptions&) {});
   add_pin_commands(top);
 }
 

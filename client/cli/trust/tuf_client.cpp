@@ -55,7 +55,7 @@ void download(Updater& updater, Fetcher& fetcher, const Arguments& arguments,
   if (!facts) {
     fail(ErrorKind::failure, "no role lists {}", quoted_input(name));
   }
-  const fs::path path = fs::path(arguments.last("--target-dir")) / percent_encode(name);
+  const Path path = Path(arguments.last("--target-dir")) / percent_encode(name);
   if (is_file(path) && facts->match(read_file(path, limits::artifact))) {
     return;
   }
@@ -78,7 +78,7 @@ void run(const Arguments& arguments) {
   if (!is_init && words != Strings{"refresh"} && words != Strings{"download"}) {
     fail(ErrorKind::usage, "the commands are `init ROOT`, `refresh` and `download`");
   }
-  const fs::path memory = arguments.last("--metadata-dir");
+  const Path memory = arguments.last("--metadata-dir");
   if (is_init) {
     return write_file(memory / "root.json", read_file(words[1], limits::tuf_root));
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "client/host/linux/loader_cache.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/process.hpp"
 #include "schema/base/system.hpp"
@@ -15,7 +16,7 @@
 namespace tfget {
 namespace {
 
-std::string text_or_empty(const fs::path& path, std::uint64_t limit = limits::text_file) {
+std::string text_or_empty(const Path& path, std::uint64_t limit = limits::text_file) {
   try {
     return read_file(path, limit);
   } catch (const Error&) {
@@ -24,7 +25,7 @@ std::string text_or_empty(const fs::path& path, std::uint64_t limit = limits::te
 }
 
 /// The loader passes over a library for another machine, and goes on to the next folder.
-bool is_foreign(const fs::path& path) {
+bool is_foreign(const Path& path) {
   constexpr std::size_t class_at = 4;
   constexpr std::size_t machine_at = 18;
   static const std::string own = File::open(own_executable()).read(0, machine_at + 2);
@@ -37,7 +38,7 @@ bool is_foreign(const fs::path& path) {
   }
 }
 
-void add_folder(const fs::path& folder, LoadableLibraries& found) {
+void add_folder(const Path& folder, LoadableLibraries& found) {
   for (const auto& path : list_folder(folder)) {
     const std::string name = path.filename().string();
     if (is_library_filename(name) && !found.contains(name) && !is_foreign(path)) {
@@ -48,8 +49,8 @@ void add_folder(const fs::path& folder, LoadableLibraries& found) {
 
 constexpr const char* loader_cache = "/etc/ld.so.cache";
 
-void add_children(const fs::path& parent, std::string_view prefix,
-                  std::initializer_list<std::string_view> inner, std::vector<fs::path>& folders) {
+void add_children(const Path& parent, std::string_view prefix,
+                  std::initializer_list<std::string_view> inner, std::vector<Path>& folders) {
   for (const auto& child : list_folder(parent)) {
     for (const auto& name : inner) {
       if (lower(child.filename().string()).starts_with(prefix)) {
@@ -76,7 +77,7 @@ std::optional<Libc> own_libc() {
   if (::confstr(_CS_GNU_LIBC_VERSION, text.data(), text.size()) > 0) {
     return Libc{"glibc", Dotted::leading(cut(text.data(), " ").second)};
   }
-  const fs::path musl = fmt::format("/lib/ld-musl-{}.so.1", own_arch());
+  const Path musl = fmt::format("/lib/ld-musl-{}.so.1", own_arch());
   if (!is_file(musl)) {
     return std::nullopt;
   }
@@ -85,34 +86,28 @@ std::optional<Libc> own_libc() {
       Dotted::leading(cut(run_process({.arguments = {musl.string()}}).errors, "Version ").second)};
 }
 
-std::vector<std::pair<std::string, std::string>> parse_loader_cache(std::string_view bytes) {
-  constexpr std::size_t header_size = 48;
-  constexpr std::size_t entry_size = 24;
-  // Before glibc 2.32 a table in an older format came first. Offsets count from this header.
-  bytes.remove_prefix(std::min(bytes.find("glibc-ld.so.cache1.1"), bytes.size()));
-  std::vector<std::pair<std::string, std::string>> entries;
-  if (bytes.size() < header_size) {
-    return entries;
+std::set<std::string> own_enclosures() {
+  std::set<std::string> found;
+  // The first WSL imitates a kernel, and calls it "4.4.0-19041-Microsoft".
+  if (const std::string kernel = text_or_empty("/proc/sys/kernel/osrelease");
+      contains(lower(kernel), "microsoft")) {
+    found.emplace(contains(kernel, "Microsoft") ? "wsl1" : "wsl2");
   }
-  const auto text_at = [&](std::size_t offset) {
-    return std::string(cut(bytes.substr(std::min(offset, bytes.size())), {"\0", 1}).first);
-  };
-  const std::size_t count =
-      std::min<std::size_t>(le32(bytes, 20), (bytes.size() - header_size) / entry_size);
-  for (std::size_t at = header_size; at < header_size + count * entry_size; at += entry_size) {
-    const auto machine = le32(bytes, at) >> 8U;
-    constexpr std::array<std::uint32_t, 5> wide_machines{
-        0x03, 0x04, 0x05, 0x0a, 0x10};  // x86-64, s390x, ppc64, aarch64, riscv64
-    if (std::ranges::count(wide_machines, machine) > 0) {
-      entries.emplace_back(text_at(le32(bytes, at + 4)), text_at(le32(bytes, at + 8)));
-    }
+  const std::string groups = text_or_empty("/proc/1/cgroup");
+  const auto marks = {"/.dockerenv", "/run/.containerenv", "/.singularity.d"};
+  if (std::ranges::any_of(marks,
+                          [](const char* mark) { return is_file(mark) || is_folder(mark); }) ||
+      !environment_value("container").empty() ||
+      !environment_value("KUBERNETES_SERVICE_HOST").empty() || contains(groups, "/docker") ||
+      contains(groups, "/kubepods") || contains(groups, "/lxc")) {
+    found.emplace("container");
   }
-  return entries;
+  return found;
 }
 
-LoadableLibraries loadable_libraries(const std::vector<fs::path>& first) {
+LoadableLibraries loadable_libraries(const std::vector<Path>& places) {
   LoadableLibraries found;
-  for (const fs::path& place : loader_inputs(first)) {
+  for (const Path& place : places) {
     if (place != loader_cache) {
       add_folder(place, found);
       continue;
@@ -126,8 +121,8 @@ LoadableLibraries loadable_libraries(const std::vector<fs::path>& first) {
   return found;
 }
 
-std::vector<fs::path> loader_inputs(const std::vector<fs::path>& first) {
-  std::vector<fs::path> places = first;
+std::vector<Path> loader_inputs(const std::vector<Path>& first) {
+  std::vector<Path> places = first;
   for (const auto& folder : words(environment_value("LD_LIBRARY_PATH"), ":;")) {
     places.push_back(normal_path(folder));
   }
@@ -142,20 +137,27 @@ std::vector<fs::path> loader_inputs(const std::vector<fs::path>& first) {
   return places;
 }
 
-std::vector<fs::path> usual_cuda_folders() {
+// libcudnn.so.7 is usually a link to libcudnn.so.7.6.5.
+std::string version_of_file(const Path& library) {
+  const auto version =
+      Dotted::try_parse(LibraryName::parse(real_path(library).filename().string()).suffix);
+  return version && version->size() >= 3 ? version->str() : "";
+}
+
+std::vector<Path> usual_cuda_folders() {
   const std::string target = fmt::format("targets/{}-linux/lib", own_arch());
-  std::vector<fs::path> folders{"/usr/lib/cuda/lib64", "/usr/local/nvidia/lib64",
-                                "/usr/lib/wsl/lib", "/usr/local/lib", "/usr/local/lib64"};
+  std::vector<Path> folders{"/usr/lib/cuda/lib64", "/usr/local/nvidia/lib64", "/usr/lib/wsl/lib",
+                            "/usr/local/lib", "/usr/local/lib64"};
   for (const char* variable :
        {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDNN_HOME", "CUDNN_PATH", "CONDA_PREFIX"}) {
-    if (const fs::path root = environment_value(variable); !root.empty()) {
+    if (const Path root = environment_value(variable); !root.empty()) {
       folders.insert(folders.end(), {root / "lib64", root / "lib", root / target});
     }
   }
   if (const auto nvcc = find_program("nvcc")) {
     folders.push_back(real_path(*nvcc).parent_path().parent_path() / "lib64");
   }
-  for (const fs::path& parent : {fs::path("/usr/local"), fs::path("/opt"), home_folder()}) {
+  for (const Path& parent : {Path("/usr/local"), Path("/opt"), home_folder()}) {
     for (const char* prefix : {"cuda", "cudnn", "nccl", "tensorrt"}) {
       add_children(parent, prefix, {"lib64", "lib", target, "extras/CUPTI/lib64"}, folders);
     }
@@ -173,10 +175,17 @@ std::optional<Dotted> kernel_driver_version() {
 }
 
 bool has_nvidia_card() {
-  return std::ranges::any_of(list_folder("/sys/bus/pci/devices"), [](const fs::path& device) {
+  return std::ranges::any_of(list_folder("/sys/bus/pci/devices"), [](const Path& device) {
     return text_or_empty(device / "vendor").starts_with("0x10de") &&
            text_or_empty(device / "class").starts_with("0x03");
   });
+}
+
+PythonHomes python_homes() {
+  const Path data = environment_value("XDG_DATA_HOME");
+  return {.conda_roots = {"/opt/conda", home_folder() / ".local/share/mamba"},
+          .pyenv_versions = home_folder() / ".pyenv/versions",
+          .uv_versions = (data.empty() ? home_folder() / ".local/share" : data) / "uv/python"};
 }
 
 }  // namespace tfget

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "registry/inspect/binary/binary.hpp"
+#include "schema/base/path.hpp"
 #include "schema/model/build.hpp"
 
 namespace tfget {
@@ -12,7 +12,7 @@ namespace tfget {
 /// One binary of an artifact.
 struct Module {
   std::string path;  ///< Inside the artifact.
-  std::filesystem::path file;
+  Path file;
   Binary binary;
 };
 

@@ -297,12 +297,12 @@ std::optional<std::uint64_t> Linkage::callee(const Reference& call) {
 }
 
 std::string Linkage::name_of(std::uint64_t address) const {
-  constexpr std::size_t longest = 100;
+  constexpr std::size_t longest_shown = 100;
   std::string found = fmt::format("function at {:#x}", address);
   if (m_binary.format == BinaryFormat::pe) {
     for_each_pe_export(m_code.source(), m_binary, [&](std::string_view name, std::uint64_t at) {
       if (at == address) {
-        found = printable(name.substr(0, longest));
+        found = printable(name.substr(0, longest_shown));
       }
     });
     return found;

@@ -12,9 +12,9 @@ namespace {
 /// With more code, answers about the CPU travel in ways that a call graph does not show, and there
 /// are enough functions to count instead. Without an unwind table the graph is rougher.
 bool is_small(const Code& code, const Census& census) {
-  constexpr std::uint64_t most_functions = 40'000;
+  constexpr std::uint64_t most_followed = 40'000;
   const bool listed = std::ranges::any_of(code.map().ranges(), &CodeRange::listed);
-  return census.functions <= most_functions &&
+  return census.functions <= most_followed &&
          code.map().size() <= (listed ? 2 * limits::mib : 256 * limits::kib);
 }
 

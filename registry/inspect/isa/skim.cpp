@@ -72,7 +72,7 @@ constexpr unsigned longer_by_sib = 0x10;  ///< By four bytes, if its SIB byte ha
 constexpr unsigned calling = 0x20;
 constexpr unsigned uses_avx = 0x40;
 constexpr unsigned uses_avx2 = 0x80;
-constexpr unsigned traits_shift = 8;
+constexpr unsigned seen_traits_shift = 8;
 constexpr Shape uncommon = longer_by_sib;
 
 using Shapes = std::array<std::atomic<Shape>, std::size_t{contexts} * 65'536>;
@@ -125,7 +125,7 @@ Shape shape_of(const char* code, Lead lead) {
       static_cast<unsigned>(plain.length - lead.length) |
       (without_base.length != plain.length ? longer_by_sib : 0) | (is_call(plain) ? calling : 0) |
       ((plain.sets & sets_named("avx")) != 0 ? uses_avx : 0) |
-      ((plain.sets & sets_named("avx2")) != 0 ? uses_avx2 : 0) | plain.traits << traits_shift);
+      ((plain.sets & sets_named("avx2")) != 0 ? uses_avx2 : 0) | plain.traits << seen_traits_shift);
 }
 
 /// Where one function has been read to, and the shapes met so far, merged.
@@ -197,7 +197,7 @@ class Skimmer {
     if (Skim* skim = m_current[lane]) {
       skim->whole = whole;
       skim->calls = skim->calls || (seen & calling) != 0;
-      skim->traits |= seen >> traits_shift;
+      skim->traits |= seen >> seen_traits_shift;
       skim->sets |= ((seen & uses_avx) != 0 ? sets_named("avx") : 0) |
                     ((seen & uses_avx2) != 0 ? sets_named("avx2") : 0);
     }

@@ -43,7 +43,7 @@ class Tail final : public ByteSource {
 /// Walks a download and the packages inside it.
 class Gatherer {
  public:
-  Gatherer(const ByteSource& source, const fs::path& folder, Assurance certainty)
+  Gatherer(const ByteSource& source, const Path& folder, Assurance certainty)
       : m_source(&source),
         m_sure(certainty == Assurance::sure),
         m_allowance(source.size()),
@@ -182,7 +182,7 @@ std::optional<std::uint64_t> appended_archive(const ByteSource& source, const Bi
 }
 
 std::optional<GatheredRuntime> gather_installer(const ByteSource& archive,
-                                                std::string_view filename, const fs::path& folder) {
+                                                std::string_view filename, const Path& folder) {
   Gatherer gatherer(archive, folder, Assurance::sure);
   auto runtime = gatherer.run(false);
   if (!runtime && matches("cuda*network*", lower(filename))) {
@@ -193,7 +193,7 @@ std::optional<GatheredRuntime> gather_installer(const ByteSource& archive,
 
 }  // namespace
 
-std::optional<GatheredRuntime> gather_runtime(const ByteSource& source, const fs::path& folder,
+std::optional<GatheredRuntime> gather_runtime(const ByteSource& source, const Path& folder,
                                               Assurance certainty) {
   const PackageFormat format = package_format_of(source);
   if (format == PackageFormat::makeself) {
@@ -216,8 +216,8 @@ std::optional<GatheredRuntime> gather_runtime(const ByteSource& source, const fs
 }
 
 std::optional<GatheredRuntime> gather_runtime_binary(const ByteSource& source,
-                                                     std::string_view filename,
-                                                     const fs::path& folder, Assurance certainty) {
+                                                     std::string_view filename, const Path& folder,
+                                                     Assurance certainty) {
   const auto binary = read_binary(source);
   if (!binary) {
     return std::nullopt;

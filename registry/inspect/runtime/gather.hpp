@@ -11,7 +11,7 @@ namespace tfget {
 
 /// A runtime's files, taken out of a download, and what that said of itself.
 struct GatheredRuntime {
-  fs::path folder;
+  Path folder;
   Manifest manifest;
   /// Each file's path in the download, by its path in the manifest.
   std::map<std::string, std::string> origins;
@@ -24,11 +24,11 @@ enum class Assurance { unsure, sure };
 
 /// Writes a runtime's files under `folder`, reading `source` once. Nothing if it may be a library
 /// or carry a wheel instead. An Error says what a .run or a .deb with no runtime in it is.
-std::optional<GatheredRuntime> gather_runtime(const ByteSource& source, const fs::path& folder,
+std::optional<GatheredRuntime> gather_runtime(const ByteSource& source, const Path& folder,
                                               Assurance certainty);
 /// The same for a bare library, or for a Windows installer: a program with a 7z archive after it.
 std::optional<GatheredRuntime> gather_runtime_binary(const ByteSource& source,
-                                                     std::string_view filename,
-                                                     const fs::path& folder, Assurance certainty);
+                                                     std::string_view filename, const Path& folder,
+                                                     Assurance certainty);
 
 }  // namespace tfget

@@ -21,7 +21,7 @@ std::optional<Dotted> version_in_name(std::string_view origin) {
 }  // namespace
 
 RuntimeTree::Taken RuntimeTree::hold(const std::string& origin, ByteStream& content) {
-  const fs::path path = m_folder / fmt::format("held-{}", m_held++);
+  const Path path = m_folder / fmt::format("held-{}", m_held++);
   make_directories(m_folder);
   File file = File::create(path);
   FileHasher hasher;
@@ -103,9 +103,7 @@ GatheredRuntime RuntimeTree::finish() {
     taken.file.path = path;
     taken.file.executable = !machine.empty();
     if (taken.file.executable) {
-      fs::permissions(m_folder / path,
-                      fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
-                      fs::perm_options::add);
+      make_executable(m_folder / path);
     }
     runtime.origins[path] = printable(taken.origin);
     runtime.manifest.files.push_back(std::move(taken.file));

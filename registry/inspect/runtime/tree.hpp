@@ -9,7 +9,7 @@ namespace tfget {
 /// Builds a runtime's tree from the files that it is offered. No path in it comes from an archive.
 class RuntimeTree {
  public:
-  explicit RuntimeTree(fs::path folder) : m_folder(std::move(folder)) {}
+  explicit RuntimeTree(Path folder) : m_folder(std::move(folder)) {}
 
   /// `origin` is the file's path in the download.
   void offer(RuntimeRole role, const std::string& origin, ByteStream& content);
@@ -21,7 +21,7 @@ class RuntimeTree {
   struct Taken {
     ManifestFile file;
     std::string origin;
-    fs::path held_at;
+    Path held_at;
   };
   /// The machine, which is empty for a file that suits any, and the path in the tree.
   using Place = std::pair<std::string, std::string>;
@@ -30,7 +30,7 @@ class RuntimeTree {
   std::optional<Place> place_of(RuntimeRole role, const Taken& taken);
   std::string main_machine() const;
 
-  fs::path m_folder;
+  Path m_folder;
   std::size_t m_held = 0;
   std::vector<Digest> m_licences;
   std::map<Place, Taken> m_taken;

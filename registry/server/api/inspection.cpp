@@ -29,17 +29,12 @@ class Warnings final : public Reporter {
 constexpr std::string_view inspect_job = "inspect";
 constexpr std::string_view pack_job = "pack";
 
-Json blob_json(const BlobId& blob) {
-  return Json::object({{"sha256", blob.sha256.hex()}, {"size", blob.size}});
-}
-
 std::optional<BlobId> blob_in(const JsonView& json) {
-  return json.is_null() ? std::nullopt
-                        : std::optional(BlobId{json["sha256"].as<Digest>(), json["size"].size()});
+  return json.is_null() ? std::nullopt : std::optional(BlobId::from_json(json));
 }
 
 Json describe(const File& file) {
-  return blob_json({digest_of(file), file.size()});
+  return BlobId{digest_of(file), file.size()}.to_json();
 }
 
 std::string fault_of(const File& pack, const std::string& manifest) {
@@ -54,8 +49,8 @@ std::string fault_of(const File& pack, const std::string& manifest) {
   }
 }
 
-Json inspect_here(const fs::path& name, const ArtifactHints& hints, const fs::path& pack,
-                  const fs::path& results) {
+Json inspect_here(const Path& name, const ArtifactHints& hints, const Path& pack,
+                  const Path& results) {
   const Artifact artifact = Artifact::open(name, hints);
   if (normal_path(artifact.file()) != normal_path(name)) {
     fail(ErrorKind::usage, "{} only wraps {}, which is what should be sent", name.string(),
@@ -77,15 +72,15 @@ Json inspect_here(const fs::path& name, const ArtifactHints& hints, const fs::pa
   return result;
 }
 
-Json pack_here(const fs::path& name, const fs::path& pack) {
+Json pack_here(const Path& name, const Path& pack) {
   Reporter silent;
   const auto made = make_pack(Artifact::open(name), pack, silent);
-  return Json::object({{"pack", made ? blob_json(*made) : Json()}});
+  return Json::object({{"pack", made ? made->to_json() : Json()}});
 }
 
 /// Runs a job in the child, which leaves its answer in `results`.
-Json run_apart(std::string_view job, const fs::path& file, const ArtifactHints& hints,
-               const fs::path& pack, const fs::path& results) {
+Json run_apart(std::string_view job, const Path& file, const ArtifactHints& hints, const Path& pack,
+               const Path& results) {
   // It runs in the file's folder, so that its messages name the file as the publisher did.
   const ProcessResult ended =
       run_process({.arguments = {own_executable().string(), std::string(inspection_command),
@@ -115,8 +110,8 @@ Json run_apart(std::string_view job, const fs::path& file, const ArtifactHints& 
 
 int run_inspection(const Strings& arguments) {
   limit_own_resources(limits::inspection_memory, limits::unpacked);
-  const fs::path results = arguments.at(1);
-  const fs::path pack = arguments.at(4);
+  const Path results = arguments.at(1);
+  const Path pack = arguments.at(4);
   Json result;
   try {
     result = arguments.at(5) == pack_job
@@ -136,7 +131,7 @@ int run_inspection(const Strings& arguments) {
   return 0;
 }
 
-Inspection inspect_apart(const fs::path& file, const ArtifactHints& hints, const fs::path& pack) {
+Inspection inspect_apart(const Path& file, const ArtifactHints& hints, const Path& pack) {
   const TempDir results(file.parent_path().parent_path());
   const Json document = run_apart(inspect_job, file, hints, pack, results.path());
   const JsonView result = document.view();
@@ -150,7 +145,7 @@ Inspection inspect_apart(const fs::path& file, const ArtifactHints& hints, const
           result["pack_fault"].str_or(), result["worth_packing"].boolean()};
 }
 
-std::optional<BlobId> pack_apart(const fs::path& file, const fs::path& pack) {
+std::optional<BlobId> pack_apart(const Path& file, const Path& pack) {
   const TempDir results(file.parent_path().parent_path());
   const Json document = run_apart(pack_job, file, {}, pack, results.path());
   return blob_in(document.view()["pack"]);

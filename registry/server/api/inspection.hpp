@@ -27,11 +27,9 @@ struct Inspection {
 
 /// `file` is alone in a folder, beside which the child may write. A file that cannot be read within
 /// the limits is a usage Error. `pack` may be empty.
-Inspection inspect_apart(const std::filesystem::path& file, const ArtifactHints& hints,
-                         const std::filesystem::path& pack);
+Inspection inspect_apart(const Path& file, const ArtifactHints& hints, const Path& pack);
 
 /// `make_pack` for such a file, which is a wheel.
-std::optional<BlobId> pack_apart(const std::filesystem::path& file,
-                                 const std::filesystem::path& pack);
+std::optional<BlobId> pack_apart(const Path& file, const Path& pack);
 
 }  // namespace tfget

@@ -41,14 +41,6 @@ void expect_same_file(const Digest& stated, const Digest& received) {
   }
 }
 
-/// Under a name of their own, bytes stay as they are inspected, whatever else is sent.
-void link_or_copy(const fs::path& from, const fs::path& to) {
-  std::error_code problem;
-  if (fs::create_hard_link(from, to, problem); problem) {
-    copy_contents(from, to, FileMode::plain);
-  }
-}
-
 void hold_against(const Statement& stated, const Inspection& inspection) {
   const Statement& read = inspection.statement;
   expect_same_file(stated.artifact.sha256, read.artifact.sha256);
@@ -143,16 +135,15 @@ std::optional<Json> Intake::take_signed(const Call& call, const JsonView& envelo
 
 Inspection Intake::inspect(const Arrival& arrival, const ArtifactHints& hints) {
   const Permit permit(m_inspecting);
-  return inspect_apart(arrival.path(), hints,
-                       is_file(arrival.pack()) ? arrival.pack() : fs::path());
+  return inspect_apart(arrival.path(), hints, is_file(arrival.pack()) ? arrival.pack() : Path());
 }
 
 void Intake::bring_in(const Grant& sender, const BlobId& blob, std::string_view what,
-                      const fs::path& to) {
-  const fs::path upload = m_uploads.path_of(sender, blob);
+                      const Path& to) {
+  const Path upload = m_uploads.path_of(sender, blob);
   // With no upload, the answer to an earlier call may have been lost, and the file be in already.
-  const fs::path stored = m_service->options().folder / blob.path();
-  const fs::path source = stamp_of(upload) || !is_file(stored) ? upload : stored;
+  const Path stored = m_service->options().folder / blob.path();
+  const Path source = stamp_of(upload) || !is_file(stored) ? upload : stored;
   if (const std::uint64_t held = m_uploads.received(source); held != blob.size || held == 0) {
     throw HttpError(400,
                     fmt::format("the server has {} of the {}'s {} bytes", held, what, blob.size),

@@ -21,13 +21,13 @@ class Arrival {
  public:
   /// A 400 if `filename` is not one that a file can have. The file is not made.
   Arrival(const Uploads& uploads, const std::string& filename);
-  const fs::path& path() const { return m_path; }
+  const Path& path() const { return m_path; }
   /// Where its pack goes.
-  fs::path pack() const { return m_folder.path() / "pack"; }
+  Path pack() const { return m_folder.path() / "pack"; }
 
  private:
   TempDir m_folder;
-  fs::path m_path;
+  Path m_path;
 };
 
 /// Takes uploaded files into the registry. Each answer is what `tfget publish --json` prints.
@@ -47,7 +47,7 @@ class Intake {
 
  private:
   Inspection inspect(const Arrival& arrival, const ArtifactHints& hints);
-  void bring_in(const Grant& sender, const BlobId& blob, std::string_view what, const fs::path& to);
+  void bring_in(const Grant& sender, const BlobId& blob, std::string_view what, const Path& to);
   void add_pack(Statement statement, const std::string& manifest);
   Json check_and_list(const Grant& sender, const SignedStatement& signed_statement, bool restate);
   Json list(const Grant& sender, const SignedStatement& signed_statement, const Arrival& arrival,

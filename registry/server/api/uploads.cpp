@@ -11,12 +11,12 @@ struct Uploads::Writer {
   bool replaced = false;
 };
 
-fs::path Uploads::path_of(const Grant& sender, const BlobId& file) const {
+Path Uploads::path_of(const Grant& sender, const BlobId& file) const {
   return folder() /
          fmt::format("{}-{}-{}", Digest::of(sender.name).short_hex(), file.sha256.hex(), file.size);
 }
 
-std::uint64_t Uploads::received(const fs::path& upload) const {
+std::uint64_t Uploads::received(const Path& upload) const {
   return stamp_of(upload).value_or(FileStamp()).size;
 }
 
@@ -28,16 +28,14 @@ void Uploads::check_room(std::uint64_t size, std::uint64_t offset) const {
                     size, limit),
         "its administrator can raise that with --max-upload");
   }
-  std::error_code problem;
-  if (const auto free = fs::space(m_service->state_folder(), problem).available;
-      !problem && offset < size && size - offset > free) {
+  if (offset < size && size - offset > free_space(m_service->state_folder()).value_or(size)) {
     throw HttpError(
         507, fmt::format("the server's disk has no room for {} more", human_size(size - offset)));
   }
 }
 
 std::uint64_t Uploads::append(const Call& call, const BlobId& file, std::uint64_t offset) {
-  const fs::path path = path_of(*call.grant(), file);
+  const Path path = path_of(*call.grant(), file);
   check_room(file.size, offset);
   const auto writer = std::make_shared<Writer>();
   {

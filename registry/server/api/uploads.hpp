@@ -14,11 +14,11 @@ class Uploads {
  public:
   explicit Uploads(Service& service) : m_service(&service) {}
 
-  fs::path folder() const { return m_service->state_folder() / "uploads"; }
-  fs::path path_of(const Grant& sender, const BlobId& file) const;
+  Path folder() const { return m_service->state_folder() / "uploads"; }
+  Path path_of(const Grant& sender, const BlobId& file) const;
   /// A 413 past the limit, and a 507 if the disk lacks room for the bytes after `offset`.
   void check_room(std::uint64_t size, std::uint64_t offset) const;
-  std::uint64_t received(const fs::path& upload) const;
+  std::uint64_t received(const Path& upload) const;
 
   /// Adds the call's body, and keeps what came if it breaks off. A 409 unless `offset` is where the
   /// upload stands. An earlier call that is still open is ended, since its sender has given it up.
@@ -28,7 +28,7 @@ class Uploads {
   Service* m_service;
   std::mutex m_mutex;
   struct Writer;
-  std::map<fs::path, std::weak_ptr<Writer>> m_writers;
+  std::map<Path, std::weak_ptr<Writer>> m_writers;
 };
 
 }  // namespace tfget

@@ -28,7 +28,7 @@ Service::Service(ServiceOptions options, Reporter& log)
 Service::~Service() = default;
 
 std::uint64_t Service::generation() const {
-  const auto mark_of = [](const fs::path& path) {
+  const auto mark_of = [](const Path& path) {
     const FileStamp stamp = stamp_of(path).value_or(FileStamp());
     return static_cast<std::uint64_t>(stamp.mtime_ns) + stamp.inode * 0x9e3779b97f4a7c15;
   };
@@ -36,7 +36,7 @@ std::uint64_t Service::generation() const {
     return mark_of(m_timestamp_path);
   }
   std::uint64_t sum = 0;
-  for (const fs::path& tree : trees_in(m_options.folder)) {
+  for (const Path& tree : trees_in(m_options.folder)) {
     sum += mark_of(tree / "metadata/timestamp.json") + mark_of(tree / "mirrored.json");
   }
   return sum;

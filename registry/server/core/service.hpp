@@ -12,8 +12,8 @@
 namespace tfget {
 
 struct ServiceOptions {
-  fs::path folder;
-  fs::path state;  ///< Empty for the usual place.
+  Path folder;
+  Path state;  ///< Empty for the usual place.
   std::string version;
   /// The address that readers use, without a final slash; empty to go by each request.
   std::string public_url;
@@ -46,7 +46,7 @@ class Service {
   /// False for a copy or a mirror, which has no keys and no catalogue.
   bool is_writable() const { return !m_state.empty(); }
   /// Empty unless it is writable.
-  const fs::path& state_folder() const { return m_state; }
+  const Path& state_folder() const { return m_state; }
 
   using Lease = std::unique_ptr<Registry, std::function<void(Registry*)>>;
   /// A Registry for one thread's use. A 405 unless the folder is writable.
@@ -55,8 +55,8 @@ class Service {
  private:
   ServiceOptions m_options;
   Reporter* m_log;
-  fs::path m_state;
-  fs::path m_timestamp_path;
+  Path m_state;
+  Path m_timestamp_path;
   Fetcher m_fetcher;
   std::unique_ptr<ProjectCache> m_projects;
 

@@ -8,19 +8,17 @@
 
 namespace tfget {
 
-std::vector<fs::path> trees_in(const fs::path& folder) {
-  std::vector<fs::path> trees{folder};
-  for (fs::path next;
-       is_file((next = folder / "more" / std::to_string(trees.size())) / "root.json");) {
+std::vector<Path> trees_in(const Path& folder) {
+  std::vector<Path> trees{folder};
+  for (Path next; is_file((next = folder / "more" / std::to_string(trees.size())) / "root.json");) {
     trees.push_back(next);
   }
   return trees;
 }
 
-Shelf::Shelf(const fs::path& folder, Fetcher& fetcher, ProjectCache& cache, int grace_days,
-             Time now)
+Shelf::Shelf(const Path& folder, Fetcher& fetcher, ProjectCache& cache, int grace_days, Time now)
     : m_folders(trees_in(folder)), m_cache(&cache) {
-  for (const fs::path& tree : m_folders) {
+  for (const Path& tree : m_folders) {
     const RegistryAddress address{
         "folder",
         Url::from_path(tree),
@@ -117,8 +115,8 @@ Selection Shelf::choose(const Requirement& wanted, const std::vector<Host>& host
 }
 
 std::optional<File> Shelf::open_blob(const Digest& sha256) const {
-  for (const fs::path& tree : m_folders) {
-    if (const fs::path path = tree / BlobId{sha256}.path(); is_file(path)) {
+  for (const Path& tree : m_folders) {
+    if (const Path path = tree / BlobId{sha256}.path(); is_file(path)) {
       return File::open(path);
     }
   }

@@ -37,7 +37,7 @@ struct SearchResults {
 class ProjectCache;
 
 /// A served folder, and then a mirror's further trees, each a registry of its own.
-std::vector<fs::path> trees_in(const fs::path& folder);
+std::vector<Path> trees_in(const Path& folder);
 
 /// One moment of a served folder, read from its signed indexes alone, so that a mirror is served
 /// as a registry is. Safe from several threads. Its candidates are shared, and must not be changed.
@@ -46,7 +46,7 @@ class Shelf {
   using Builds = std::shared_ptr<const std::vector<CandidatePtr>>;
   using Summaries = std::shared_ptr<const std::vector<BuildSummary>>;
 
-  Shelf(const fs::path& folder, Fetcher& fetcher, ProjectCache& cache, int grace_days, Time now);
+  Shelf(const Path& folder, Fetcher& fetcher, ProjectCache& cache, int grace_days, Time now);
 
   /// The fingerprint that a reader pins.
   const Digest& root() const { return m_readers.front().root(); }
@@ -75,7 +75,7 @@ class Shelf {
   std::optional<File> open_blob(const Digest& sha256) const;
 
  private:
-  std::vector<fs::path> m_folders;
+  std::vector<Path> m_folders;
   std::list<RegistryReader> m_readers;
   ProjectCache* m_cache;
   Strings m_projects;

@@ -40,16 +40,15 @@ std::string_view tree_part(const Strings& segments) {
   return {};
 }
 
-std::optional<Reply> tree_file(const fs::path& folder, const Strings& segments) {
+std::optional<Reply> tree_file(const Path& folder, const Strings& segments) {
   if (!std::ranges::all_of(segments, is_plain_name)) {
     return std::nullopt;
   }
   std::optional<File> file;
   try {
-    file.emplace(File::open(folder.native() + "/" + join(segments, "/")));
+    file.emplace(File::open(folder / join(segments, "/")));
   } catch (const Error&) {
-    std::error_code problem;
-    if (fs::is_regular_file(folder / join(segments, "/"), problem)) {
+    if (is_file(folder / join(segments, "/"))) {
       throw HttpError(503, "the server cannot open that file now");
     }
     return std::nullopt;

@@ -11,6 +11,6 @@ namespace tfget {
 std::string_view tree_part(const Strings& segments);
 
 /// The file at such a path; nothing if there is none.
-std::optional<Reply> tree_file(const fs::path& folder, const Strings& segments);
+std::optional<Reply> tree_file(const Path& folder, const Strings& segments);
 
 }  // namespace tfget

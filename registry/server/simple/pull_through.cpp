@@ -17,14 +17,14 @@ constexpr const char* content_type = "application/octet-stream";
 class PullThrough::Transfer {
  public:
   struct State {
-    fs::path path;
+    Path path;
     std::uint64_t written = 0;
     std::uint64_t total = 0;       ///< 0 if it is not known.
     std::optional<Digest> sha256;  ///< Set once it is complete and right.
     std::string failure;
   };
 
-  explicit Transfer(fs::path path) : m_state{std::move(path)} {}
+  explicit Transfer(Path path) : m_state{std::move(path)} {}
 
   /// No reader opens the file during `change`.
   template <class Change>
@@ -111,8 +111,8 @@ void PullThrough::progress(std::string_view task, std::uint64_t done, std::uint6
   });
 }
 
-void PullThrough::run(const Download& wanted, const fs::path& path, Transfer& transfer) {
-  const fs::path partial = path.string() + ".part";
+void PullThrough::run(const Download& wanted, const Path& path, Transfer& transfer) {
+  const Path partial = path.string() + ".part";
   std::string failure;
   try {
     const FileLock other_servers(path.string() + ".lock");
@@ -137,7 +137,7 @@ void PullThrough::run(const Download& wanted, const fs::path& path, Transfer& tr
   transfer.update([&](Transfer::State& state) { state.failure = failure; });
 }
 
-std::shared_ptr<PullThrough::Transfer> PullThrough::join(Download wanted, const fs::path& path) {
+std::shared_ptr<PullThrough::Transfer> PullThrough::join(Download wanted, const Path& path) {
   // Progress is told by label, and two files may have one name.
   wanted.label += fmt::format(" ({})", Digest::of(path.string()).short_hex());
   const std::scoped_lock lock(m_mutex);
@@ -160,11 +160,11 @@ std::shared_ptr<PullThrough::Transfer> PullThrough::join(Download wanted, const 
   return m_transfers[wanted.label] = transfer;
 }
 
-Reply PullThrough::kept(const fs::path& path) {
+Reply PullThrough::kept(const Path& path) {
   return Reply::immutable_file(File::open(path), content_type, path.filename().string());
 }
 
-Reply PullThrough::serve(Download wanted, const fs::path& path) {
+Reply PullThrough::serve(Download wanted, const Path& path) {
   const std::shared_ptr<Transfer> transfer = join(std::move(wanted), path);
   if (!transfer) {
     return kept(path);

@@ -28,17 +28,17 @@ class PullThrough final : private Reporter {
   ~PullThrough() override;
 
   /// A file that is wholly at `path`.
-  static Reply kept(const fs::path& path);
+  static Reply kept(const Path& path);
   /// `wanted`, which ends up at `path`. If it fails before the reply starts, that is a 502. After
   /// that the reply is cut short: its last bytes go out only once the digest is right.
-  Reply serve(Download wanted, const fs::path& path);
+  Reply serve(Download wanted, const Path& path);
 
  private:
   class Transfer;
   void progress(std::string_view task, std::uint64_t done, std::uint64_t total) override;
   /// Null if the file is already there.
-  std::shared_ptr<Transfer> join(Download wanted, const fs::path& path);
-  void run(const Download& wanted, const fs::path& path, Transfer& transfer);
+  std::shared_ptr<Transfer> join(Download wanted, const Path& path);
+  void run(const Download& wanted, const Path& path, Transfer& transfer);
 
   Reporter* m_log;
   Fetcher m_fetcher;

@@ -21,7 +21,7 @@ Digest key_of(const IndexFile& file) {
                                               file.size.value_or(0)));
 }
 
-fs::path address_file(const fs::path& state) {
+Path address_file(const Path& state) {
   return upstream_root(state) / "address";
 }
 
@@ -41,8 +41,8 @@ bool hides_upstream(const Shelf& shelf, const std::string& project) {
                              [&](const std::string& name) { return shelf.holds(name); });
 }
 
-std::optional<Url> last_upstream(const fs::path& state) {
-  const fs::path path = address_file(state);
+std::optional<Url> last_upstream(const Path& state) {
+  const Path path = address_file(state);
   return is_file(path) ? std::optional(Url::parse(read_text(path))) : std::nullopt;
 }
 
@@ -88,7 +88,7 @@ Reply Upstream::serve(const std::string& project, const std::string& key,
   const std::string label(filename);
   const std::string ending = consume_metadata_ending(filename) ? ".metadata" : "";
   const auto digest = Digest::try_parse(key);
-  const fs::path path = m_folder / "files" / project / (digest.value_or(Digest()).hex() + ending);
+  const Path path = m_folder / "files" / project / (digest.value_or(Digest()).hex() + ending);
   if (digest && is_file(path)) {
     return PullThrough::kept(path);
   }

@@ -11,7 +11,7 @@ namespace tfget {
 bool hides_upstream(const Shelf& shelf, const std::string& project);
 
 /// The address of the upstream that was last served, without credentials; nothing if none was.
-std::optional<Url> last_upstream(const fs::path& state);
+std::optional<Url> last_upstream(const Path& state);
 
 /// The Python index that a server passes on. Safe from several threads.
 class Upstream {
@@ -34,7 +34,7 @@ class Upstream {
   Service* m_service;
   std::mutex m_key_mutex;
   PrivateKey m_key;
-  fs::path m_folder;
+  Path m_folder;
   UpstreamPages m_pages;
   PullThrough m_files;
 };

@@ -33,15 +33,15 @@ bool has_odd_name(const IndexFile& file) {
 
 }  // namespace
 
-fs::path upstream_root(const fs::path& state) {
+Path upstream_root(const Path& state) {
   return state / "upstream" / "v1";
 }
 
-fs::path upstream_folder(const fs::path& state, const Url& upstream) {
+Path upstream_folder(const Path& state, const Url& upstream) {
   return upstream_root(state) / Digest::of(upstream.as_folder().str()).short_hex();
 }
 
-UpstreamPages::UpstreamPages(Url upstream, fs::path folder, const NetworkSettings& network,
+UpstreamPages::UpstreamPages(Url upstream, Path folder, const NetworkSettings& network,
                              Reporter& log)
     : m_upstream(std::move(upstream)),
       m_folder(std::move(folder)),
@@ -50,7 +50,7 @@ UpstreamPages::UpstreamPages(Url upstream, fs::path folder, const NetworkSetting
       m_patient(network, log),
       m_hasty(hasty(network), log) {}
 
-fs::path UpstreamPages::path_of(const std::string& project) const {
+Path UpstreamPages::path_of(const std::string& project) const {
   return m_folder / "pages" / project;
 }
 

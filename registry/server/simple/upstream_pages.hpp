@@ -11,9 +11,9 @@
 namespace tfget {
 
 /// Where a registry keeps what came from any upstream. Nothing is lost by removing it.
-fs::path upstream_root(const fs::path& state);
+Path upstream_root(const Path& state);
 /// The part of that for one upstream.
-fs::path upstream_folder(const fs::path& state, const Url& upstream);
+Path upstream_folder(const Path& state, const Url& upstream);
 
 /// An upstream index's pages, kept for a short while, and for longer while it is down. Safe from
 /// several threads.
@@ -21,7 +21,7 @@ class UpstreamPages {
  public:
   using Files = std::shared_ptr<const std::vector<IndexFile>>;
 
-  UpstreamPages(Url upstream, fs::path folder, const NetworkSettings& network, Reporter& log);
+  UpstreamPages(Url upstream, Path folder, const NetworkSettings& network, Reporter& log);
 
   /// How many seconds a page is used for before the upstream is asked again.
   int life() const { return m_life; }
@@ -38,7 +38,7 @@ class UpstreamPages {
     Time expires = 0;
     Files files;
   };
-  fs::path path_of(const std::string& project) const;
+  Path path_of(const std::string& project) const;
   /// Held while a project is looked up, so that a crowd asks the upstream once.
   struct Turn {
     std::mutex mutex;
@@ -51,7 +51,7 @@ class UpstreamPages {
   Page fetch(const std::string& project, Fetcher& fetcher);
 
   Url m_upstream;
-  fs::path m_folder;
+  Path m_folder;
   Reporter* m_log;
   int m_life;
   Fetcher m_patient;

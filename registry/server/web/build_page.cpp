@@ -66,13 +66,11 @@ Html file_section(const Call& call, const Shelf& shelf, const Candidate& candida
   const Statement& statement = listed.statement();
   const auto code = [](const std::string& text) { return html("<code>{}</code>", text); };
   // In a mirror, the project may be in a tree below the served folder.
-  const fs::path blob =
-      shelf.holder_of(statement.build.name).url_of(statement.artifact).file_path();
+  const Path blob = shelf.holder_of(statement.build.name).url_of(statement.artifact).file_path();
   const Html download =
       shelf.open_blob(statement.artifact.sha256)
           ? html(R"(<a href="{0}{1}" download="{2}">{2}</a>)", call.root(),
-                 blob.lexically_relative(normal_path(call.service().options().folder))
-                     .generic_string(),
+                 blob.lexically_relative(normal_path(call.service().options().folder)).string(),
                  statement.filename)
           : html("{}<small>This mirror has no copy of it.</small>", statement.filename);
   return html(R"(<section class="card padded"><h2>File</h2><dl>{}{}{}{}{}</dl></section>)",

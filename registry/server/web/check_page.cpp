@@ -12,9 +12,8 @@
 namespace tfget {
 namespace {
 
-constexpr std::size_t projects_on_a_page = 10;
+constexpr std::size_t checked_on_a_page = 10;
 constexpr std::size_t builds_of_each_project = 20;
-constexpr std::size_t builds_on_a_page = 100;
 constexpr std::size_t most_names_offered = 200;
 
 Html form(const Call& call, const Shelf& shelf, const Fields& fields) {
@@ -136,7 +135,7 @@ Html fit_section(const Call& call, const Fit& fit, const Requirement& wanted, De
 
 Html all_projects(const Call& call, const Shelf& shelf, const Fields& fields, Device device,
                   const Host& host) {
-  const Paging paging(fields, projects_on_a_page);
+  const Paging paging(fields, checked_on_a_page);
   Html sections;
   for (const auto& name : paging.of(shelf.projects())) {
     const Requirement wanted{.name = name};

@@ -26,6 +26,8 @@ struct Page {
   Reply reply(const std::string& root) const;
 };
 
+inline constexpr std::size_t builds_on_a_page = 100;
+
 /// One page of a long list.
 class Paging {
  public:

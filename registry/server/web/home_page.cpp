@@ -11,7 +11,6 @@ namespace tfget {
 namespace {
 
 constexpr std::size_t projects_on_a_page = 30;
-constexpr std::size_t builds_on_a_page = 100;
 
 Html project_card(const std::string& name, const Shelf& shelf, const std::string& root) {
   const Shelf::Summaries summaries = shelf.summaries_of(name);

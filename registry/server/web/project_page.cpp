@@ -11,8 +11,6 @@
 namespace tfget {
 namespace {
 
-constexpr std::size_t builds_on_a_page = 100;
-
 Html heading(const Call& call, const Shelf& shelf, const std::string& name,
              const std::vector<BuildSummary>& builds) {
   std::set<Version> versions;

@@ -152,7 +152,7 @@ std::string recipe_script(const Recipe& recipe) {
     for (const std::string& item : items) {
       const std::string word = fill(item, values);
       quoted.push_back(windows ? fmt::format("'{}'", replace_all(word, "'", "''"))
-                               : shell_quote(word));
+                               : posix_quote(word));
     }
     values[name] = join(quoted, " ");
   }

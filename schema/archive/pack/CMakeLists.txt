@@ -1,4 +1,3 @@
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 tfget_library(pack
   SOURCES frame.cpp index.cpp reader.cpp writer.cpp
   PUBLIC tfget_archive

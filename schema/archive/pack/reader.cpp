@@ -16,7 +16,7 @@ constexpr std::uint64_t memory_allowance = 160 * limits::mib;
 /// Cuts a chunk's decoded bytes into its pieces.
 class Cutter {
  public:
-  Cutter(const PackIndex& index, const PackChunk& chunk, const std::optional<fs::path>& folder)
+  Cutter(const PackIndex& index, const PackChunk& chunk, const std::optional<Path>& folder)
       : m_index(&index), m_folder(folder ? &*folder : nullptr), m_rest(index.pieces_of(chunk)) {}
 
   /// Empty files take no bytes, so they are made as soon as their turn comes.
@@ -61,7 +61,7 @@ class Cutter {
   }
 
   const PackIndex* m_index;
-  const fs::path* m_folder;
+  const Path* m_folder;
   std::span<const PackPiece> m_rest;
   std::uint64_t m_taken = 0;
   Sha256 m_hash;
@@ -70,11 +70,11 @@ class Cutter {
 };
 
 /// Removes what no unfinished run can have left, since writing a piece would not mend it.
-void clear_strays(const Manifest& manifest, const fs::path& folder) {
+void clear_strays(const Manifest& manifest, const Path& folder) {
   for (const ManifestFile& file : manifest.files) {
     if (const auto stamp = stamp_of(folder / file.path);
         stamp && (!stamp->regular || stamp->size > file.size ||
-                  stamp->executable != file.executable || !file.link.empty())) {
+                  stamp->executable == !file.executable || !file.link.empty())) {
       discard(folder / file.path);
     }
   }
@@ -82,7 +82,7 @@ void clear_strays(const Manifest& manifest, const fs::path& folder) {
 
 }  // namespace
 
-PackReader::PackReader(PackIndex index, std::optional<fs::path> folder)
+PackReader::PackReader(PackIndex index, std::optional<Path> folder)
     : m_index(std::move(index)), m_folder(std::move(folder)) {
   if (m_folder && is_folder(*m_folder)) {
     clear_strays(m_index.manifest, *m_folder);
@@ -111,7 +111,7 @@ void PackReader::take(const PackChunk& chunk, const Producer& frame) {
 
 bool PackReader::holds(const PackChunk& chunk) const {
   return std::ranges::all_of(m_index.pieces_of(chunk), [&](const PackPiece& piece) {
-    const fs::path path = m_folder.value() / m_index.file_of(piece).path;
+    const Path path = m_folder.value() / m_index.file_of(piece).path;
     if (const auto stamp = stamp_of(path); !stamp || stamp->size < piece.offset + piece.size) {
       return false;
     }
@@ -148,7 +148,7 @@ void PackReader::for_each_chunk(const std::function<void(const PackChunk&)>& wor
 }
 
 Manifest read_pack(const ByteSource& pack, const PackPromise& promise,
-                   const std::optional<fs::path>& folder) {
+                   const std::optional<Path>& folder) {
   if (pack.size() != promise.size) {
     fail(ErrorKind::integrity, "it has {} bytes, not the signed size of {}", pack.size(),
          promise.size);

@@ -15,7 +15,7 @@ class PackReader {
  public:
   /// With no `folder`, nothing is written. Otherwise it is to be trusted only once every chunk has
   /// been taken or found to be held: a piece is written as it is hashed.
-  PackReader(PackIndex index, std::optional<fs::path> folder);
+  PackReader(PackIndex index, std::optional<Path> folder);
 
   const PackIndex& index() const { return m_index; }
   Manifest release_manifest() { return std::move(m_index.manifest); }
@@ -34,13 +34,13 @@ class PackReader {
   std::unique_ptr<FrameDecoder> idle_decoder();
 
   PackIndex m_index;
-  std::optional<fs::path> m_folder;
+  std::optional<Path> m_folder;
   std::mutex m_mutex;
   std::vector<std::unique_ptr<FrameDecoder>> m_idle;
 };
 
 /// Checks a whole pack against the promised manifest, and writes its files if given a `folder`.
 Manifest read_pack(const ByteSource& pack, const PackPromise& promise,
-                   const std::optional<fs::path>& folder = {});
+                   const std::optional<Path>& folder = {});
 
 }  // namespace tfget

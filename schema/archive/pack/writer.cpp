@@ -14,8 +14,8 @@ namespace {
 constexpr std::size_t most_encoders = 3;
 constexpr std::string_view task = "packing";
 
-std::uint64_t write_frame(const PackIndex& index, const PackChunk& chunk, const fs::path& folder,
-                          const fs::path& path) {
+std::uint64_t write_frame(const PackIndex& index, const PackChunk& chunk, const Path& folder,
+                          const Path& path) {
   File frame = File::create(path);
   const auto content = [&](const ByteSink& sink) {
     for (const PackPiece& piece : index.pieces_of(chunk)) {
@@ -29,8 +29,7 @@ std::uint64_t write_frame(const PackIndex& index, const PackChunk& chunk, const 
 
 }  // namespace
 
-Digest write_pack(Manifest manifest, const fs::path& folder, const fs::path& pack,
-                  Reporter& reporter) {
+Digest write_pack(Manifest manifest, const Path& folder, const Path& pack, Reporter& reporter) {
   PackIndex index = PackIndex::plan(std::move(manifest));
   std::uint64_t total = 0;
   for (const PackChunk& chunk : index.chunks) {

@@ -8,7 +8,6 @@ namespace tfget {
 
 /// Packs the files of `manifest`, which lie under `folder`, into the new file `pack`, and returns
 /// that file's digest. The same files give the same pack, whatever the number of cores.
-Digest write_pack(Manifest manifest, const fs::path& folder, const fs::path& pack,
-                  Reporter& reporter);
+Digest write_pack(Manifest manifest, const Path& folder, const Path& pack, Reporter& reporter);
 
 }  // namespace tfget

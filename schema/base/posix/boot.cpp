@@ -30,7 +30,7 @@ const std::string& boot_id() {
   return id;
 }
 
-void sync_file_system(const fs::path& path) {
+void sync_file_system(const Path& path) {
   const int handle = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (handle < 0 || ::syncfs(handle) != 0) {
     ::sync();

@@ -1,48 +1,32 @@
 #include "schema/base/leases.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 
-#include <cerrno>
-
-#include "schema/base/bytes.hpp"
-#include "schema/base/system.hpp"
+#include "schema/base/posix/descriptor.hpp"
 
 namespace tfget {
 
 Leases::~Leases() {
-  if (m_handle >= 0) {
-    ::close(m_handle);
-  }
+  const Descriptor closing(descriptor_of(m_handle.value_or(no_handle)));
 }
 
-// Each lease is one byte of the empty file. Two names with the same byte only wait for each other.
-bool Leases::try_set(const Digest& name, int type) {
-  std::call_once(m_opened, [&] {
-    std::error_code ignored;
-    std::filesystem::create_directories(m_path.parent_path(), ignored);
-    m_handle = ::open(m_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
-  });
+SystemHandle Leases::open() const {
+  return ::open(m_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+}
+
+bool Leases::try_change(std::uint32_t byte, Hold /*present*/, Hold wanted) const {
+  constexpr int set_for_open_file = 37;  // F_OFD_SETLK, which old headers lack.
   struct flock range{};
-  range.l_type = static_cast<short>(type);
+  range.l_type = static_cast<short>(
+      wanted == Hold::none ? F_UNLCK : (wanted == Hold::shared ? F_RDLCK : F_WRLCK));
   range.l_whence = SEEK_SET;
-  range.l_start = static_cast<off_t>(le32(name.bytes(), 0) >> 1U);
+  range.l_start = byte;
   range.l_len = 1;
-  return ::fcntl(m_handle, F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
-}
-
-void Leases::share(const Digest& name) {
-  while (!try_set(name, F_RDLCK)) {
-    sleep_milliseconds(5);
-  }
-}
-
-bool Leases::try_seize(const Digest& name) {
-  return try_set(name, F_WRLCK);
-}
-
-void Leases::release(const Digest& name) {
-  try_set(name, F_UNLCK);
+  const int file = descriptor_of(m_handle.value());
+  // Before Linux 3.15 a lock is the process's, which is enough for a command with one cache.
+  return ::fcntl(file, set_for_open_file, &range) == 0 ||
+         (errno == EINVAL && ::fcntl(file, F_SETLK, &range) == 0) ||
+         (errno != EAGAIN && errno != EACCES);
 }
 
 }  // namespace tfget

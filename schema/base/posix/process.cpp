@@ -1,5 +1,3 @@
-#include "schema/base/process.hpp"
-
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -7,15 +5,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <utility>
 
+#include "schema/base/child.hpp"
 #include "schema/base/error.hpp"
 #include "schema/base/exec.hpp"
-#include "schema/base/system.hpp"
 
 namespace tfget {
 namespace {
@@ -40,8 +38,7 @@ class Pipe {
   int writer() const { return m_ends[1]; }
   void close_writer() { close(1); }
 
-  /// Takes what is waiting, but returns in time for the caller to watch the clock.
-  void drain(std::string& text, std::size_t limit) {
+  void drain(std::string& text) {
     std::array<char, 65536> buffer;
     for (int round = 0; round < 32 && reader() >= 0; ++round) {
       const auto got = ::read(reader(), buffer.data(), buffer.size());
@@ -53,9 +50,6 @@ class Pipe {
       }
       text.append(buffer.data(), static_cast<std::size_t>(got));
     }
-    if (text.size() > limit) {
-      text.erase(0, text.size() - limit);
-    }
   }
 
  private:
@@ -66,33 +60,6 @@ class Pipe {
     m_ends[end] = -1;
   }
   std::array<int, 2> m_ends{-1, -1};
-};
-
-/// A process group, killed unless its leader has been waited for.
-class Child {
- public:
-  explicit Child(pid_t id) : m_id(id) {}
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() {
-    if (m_ended) {
-      return;
-    }
-    ::kill(-m_id, SIGKILL);
-    ::kill(m_id, SIGKILL);
-    // A process stuck in a GPU driver cannot be killed, so the wait for it is bounded.
-    for (int tries = 0; tries < 200 && !poll(); ++tries) {
-      ::usleep(10'000);
-    }
-  }
-
-  bool poll() { return m_ended = m_ended || ::waitpid(m_id, &m_status, WNOHANG) == m_id; }
-  int status() const { return m_status; }
-
- private:
-  pid_t m_id;
-  int m_status = 0;
-  bool m_ended = false;
 };
 
 Strings environment_for(const Command& command) {
@@ -130,7 +97,7 @@ void close_others_on_exec(long open_files) {
   }
 }
 
-pid_t start(const Command& command, const Pipe& output, const Pipe& errors) {
+pid_t spawn(const Command& command, const Pipe& output, const Pipe& errors) {
   Strings arguments = command.arguments;
   Strings variables = environment_for(command);
   const auto argv = pointers_to(arguments);
@@ -168,10 +135,61 @@ std::string signal_name(int signal) {
   return found != names.end() ? found->second : fmt::format("signal {}", signal);
 }
 
+/// The leader of a process group.
+class PosixChild final : public ChildProcess {
+ public:
+  explicit PosixChild(const Command& command) : m_id(spawn(command, m_output, m_errors)) {
+    m_output.close_writer();
+    m_errors.close_writer();
+  }
+  PosixChild(const PosixChild&) = delete;
+  PosixChild& operator=(const PosixChild&) = delete;
+  ~PosixChild() override {
+    if (m_ended) {
+      return;
+    }
+    ::kill(-m_id, SIGKILL);
+    ::kill(m_id, SIGKILL);
+    // A process stuck in a GPU driver cannot be killed, so the wait for it is bounded.
+    for (int tries = 0; tries < 200 && !reap(); ++tries) {
+      ::usleep(10'000);
+    }
+  }
+
+  bool has_ended(ProcessResult& result) override {
+    if (reap() && WIFSIGNALED(m_status)) {
+      result.signal = signal_name(WTERMSIG(m_status));
+    } else if (m_ended) {
+      result.exit_code = WEXITSTATUS(m_status);
+    }
+    return m_ended;
+  }
+
+  void collect(ProcessResult& result) override {
+    m_output.drain(result.output);
+    m_errors.drain(result.errors);
+  }
+
+  void wait() override {
+    std::array<pollfd, 2> watched{{{m_output.reader(), POLLIN, 0}, {m_errors.reader(), POLLIN, 0}}};
+    ::poll(watched.data(), watched.size(), m_output.reader() < 0 && m_errors.reader() < 0 ? 1 : 50);
+  }
+
+ private:
+  bool reap() { return m_ended = m_ended || ::waitpid(m_id, &m_status, WNOHANG) == m_id; }
+
+  Pipe m_output;
+  Pipe m_errors;
+  pid_t m_id;
+  int m_status = 0;
+  bool m_ended = false;
+};
+
 }  // namespace
 
-const char* const path_list_separator = ":";
-const char* const library_path_variable = "LD_LIBRARY_PATH";
+std::unique_ptr<ChildProcess> ChildProcess::start(const Command& command) {
+  return std::make_unique<PosixChild>(command);
+}
 
 void become(const Command& command) {
   Strings arguments = command.arguments;
@@ -186,59 +204,6 @@ void become(const Command& command) {
   const int problem = errno;
   environ = own;
   fail(ErrorKind::usage, "cannot start {}: {}", arguments[0], std::strerror(problem));
-}
-
-std::string ProcessResult::ending() const {
-  if (timed_out) {
-    return "did not finish in time";
-  }
-  return signal.empty() ? fmt::format("exited with code {}", exit_code) : "was killed by " + signal;
-}
-
-Strings ProcessResult::last_lines(std::size_t count) const {
-  Strings all = words(trim(errors).empty() ? output : errors, "\r\n");
-  if (all.size() > count) {
-    all.erase(all.begin(), all.end() - static_cast<std::ptrdiff_t>(count));
-  }
-  return all;
-}
-
-ProcessResult run_process(const Command& command) {
-  throw_if_interrupted();
-  Pipe output;
-  Pipe errors;
-  Child child(start(command, output, errors));
-  output.close_writer();
-  errors.close_writer();
-
-  ProcessResult result;
-  const auto began = std::chrono::steady_clock::now();
-  for (int ticked = 0;;) {
-    const bool ended = child.poll();
-    output.drain(result.output, command.output_limit);
-    errors.drain(result.errors, command.output_limit);
-    throw_if_interrupted();
-    if (ended) {
-      break;
-    }
-    const auto seconds = static_cast<int>(
-        std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - began).count());
-    if (seconds >= command.time_limit_seconds) {
-      result.timed_out = true;
-      return result;
-    }
-    if (seconds > ticked && command.on_tick) {
-      command.on_tick(ticked = seconds, result.output);
-    }
-    std::array<pollfd, 2> watched{{{output.reader(), POLLIN, 0}, {errors.reader(), POLLIN, 0}}};
-    ::poll(watched.data(), watched.size(), output.reader() < 0 && errors.reader() < 0 ? 1 : 50);
-  }
-  if (WIFSIGNALED(child.status())) {
-    result.signal = signal_name(WTERMSIG(child.status()));
-  } else {
-    result.exit_code = WEXITSTATUS(child.status());
-  }
-  return result;
 }
 
 }  // namespace tfget

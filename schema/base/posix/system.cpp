@@ -2,15 +2,15 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <malloc.h>
 #include <pwd.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 
 #include "schema/base/files.hpp"
 #include "schema/base/text.hpp"
@@ -18,10 +18,8 @@
 namespace tfget {
 namespace {
 
-std::atomic<bool> interrupted{false};
-
 extern "C" void note_interrupt(int /*signal*/) {
-  interrupted = true;
+  interrupt_process();
 }
 extern "C" void do_nothing(int /*signal*/) {}
 
@@ -38,57 +36,35 @@ bool is_ignored(int signal) {
   return ::sigaction(signal, nullptr, &current) == 0 && current.sa_handler == SIG_IGN;
 }
 
-fs::path xdg_folder(const std::string& variable, std::string_view fallback) {
-  const fs::path chosen = environment_value(variable);
+Path xdg_folder(const std::string& variable, std::string_view fallback) {
+  const Path chosen = environment_value(variable);
   return chosen.is_absolute() ? chosen : home_folder() / fallback;
 }
 
 }  // namespace
+
+Strings own_arguments(int count, char** values) {
+  return {values + std::min(count, 1), values + count};
+}
 
 std::optional<std::string> environment_variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 
-std::string environment_value(const std::string& name) {
-  return environment_variable(name).value_or("");
+bool may_run(const Path& program) {
+  return is_file(program) && ::access(program.c_str(), X_OK) == 0;
 }
 
-int environment_seconds(const std::string& name, int fallback) {
-  const std::string text = environment_value(name);
-  const std::uint64_t seconds =
-      text.empty() ? static_cast<std::uint64_t>(fallback) : parse_uint(trim(text)).value_or(0);
-  if (seconds == 0 || seconds > INT32_MAX) {
-    fail(ErrorKind::usage, "{} must be a whole number of seconds, not {}", name,
-         quoted_input(text));
-  }
-  return static_cast<int>(seconds);
-}
-
-std::vector<fs::path> search_path() {
-  const Strings folders = words(environment_value("PATH"), ":");
-  return {folders.begin(), folders.end()};
-}
-
-std::optional<fs::path> find_program(std::string_view name) {
-  for (const auto& folder : search_path()) {
-    fs::path program = folder / name;
-    if (is_file(program) && ::access(program.c_str(), X_OK) == 0) {
-      return program;
-    }
-  }
-  return std::nullopt;
-}
-
-fs::path own_executable() {
+Path own_executable() {
   // Once an upgrade has replaced the file, only the link still leads to the running program.
-  const fs::path link = "/proc/self/exe";
-  const fs::path named = fs::read_symlink(link);
+  const std::string link = "/proc/self/exe";
+  const std::string named = link_target(link);
   std::error_code gone;
-  return fs::equivalent(named, link, gone) ? named : link;
+  return std::filesystem::equivalent(named, link, gone) ? named : link;
 }
 
-fs::path home_folder() {
+Path home_folder() {
   if (auto home = environment_value("HOME"); !home.empty()) {
     return home;
   }
@@ -98,27 +74,19 @@ fs::path home_folder() {
   return "/nonexistent";
 }
 
-fs::path temporary_folder() {
-  const fs::path chosen = environment_value("TMPDIR");
+Path temporary_folder() {
+  const Path chosen = environment_value("TMPDIR");
   return is_folder(chosen) ? chosen : "/tmp";
 }
 
-fs::path config_folder() {
+Path config_folder() {
   return xdg_folder("XDG_CONFIG_HOME", ".config");
 }
-fs::path state_folder() {
+Path state_folder() {
   return xdg_folder("XDG_STATE_HOME", ".local/state");
 }
-fs::path cache_folder() {
+Path cache_folder() {
   return xdg_folder("XDG_CACHE_HOME", ".cache");
-}
-
-std::optional<int> terminal_width() {
-  if (::isatty(STDERR_FILENO) == 0) {
-    return std::nullopt;
-  }
-  winsize size{};
-  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 void catch_interrupts() {
@@ -129,16 +97,6 @@ void catch_interrupts() {
   }
   handle(SIGPIPE, do_nothing);
   handle(SIGXFSZ, do_nothing);
-}
-
-void throw_if_interrupted() {
-  if (interrupted) {
-    fail(ErrorKind::interrupted, "interrupted");
-  }
-}
-
-void interrupt_process() {
-  interrupted = true;
 }
 
 void limit_own_resources(std::uint64_t memory, std::uint64_t file_size) {
@@ -160,11 +118,17 @@ std::uint64_t allow_many_open_files() {
   return ::setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
-void sleep_milliseconds(int milliseconds) {
-  for (; milliseconds > 0; milliseconds -= 50) {
-    ::usleep(static_cast<useconds_t>(std::min(milliseconds, 50) * 1000));
-    throw_if_interrupted();
-  }
+void economise_memory() {
+#ifdef M_ARENA_MAX
+  mallopt(M_ARENA_MAX, 2);
+  // Left alone, the threshold rises with each large block freed, and such blocks are then kept.
+  mallopt(M_MMAP_THRESHOLD, 1024 * 1024);
+  mallopt(M_TRIM_THRESHOLD, 8 * 1024 * 1024);
+#endif
+}
+
+void exit_at_once(int code) {
+  std::_Exit(code);
 }
 
 std::optional<SharedLibrary> SharedLibrary::load(const std::string& name, std::string& problem) {
@@ -179,7 +143,7 @@ void* SharedLibrary::symbol(const char* name) const {
   return ::dlsym(m_handle, name);
 }
 
-fs::path SharedLibrary::path() const {
+Path SharedLibrary::path() const {
   link_map* map = nullptr;
   return ::dlinfo(m_handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";
 }

@@ -65,7 +65,7 @@ class LibraryArchive : public testing::Test {
     return throws(ErrorKind::usage, part, [&] { unpack(bytes); });
   }
 
-  void TearDown() override { EXPECT_TRUE(fs::is_empty(m_outer.path())); }
+  void TearDown() override { EXPECT_TRUE(list_folder(m_outer.path()).empty()); }
 
   TempDir m_outer;
 };

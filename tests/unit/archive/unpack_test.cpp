@@ -78,14 +78,12 @@ class Arriving : public testing::Test {
       EXPECT_EQ(digest_of(File::open(files / file.path)), file.sha256);
       EXPECT_EQ(stamp_of(files / file.path).value().executable, file.executable);
     }
-    const auto is_plain = [](const fs::directory_entry& entry) { return entry.is_regular_file(); };
-    EXPECT_EQ(std::ranges::count_if(fs::recursive_directory_iterator(files), is_plain),
-              std::ssize(manifest.files));
+    EXPECT_EQ(files_under(files).size(), manifest.files.size());
   }
 
   const TempDir folder;
-  const fs::path download = folder.path() / "download";
-  const fs::path files = folder.path() / "files";
+  const Path download = folder.path() / "download";
+  const Path files = folder.path() / "files";
   const std::string large = noise(1200 * limits::kib);
 };
 
@@ -152,7 +150,8 @@ TEST_F(Arriving, AWholeDigestIsTakenOnTrustOnlyIfRecordAndSignatureAgree) {
     for (const Digest& signed_manifest : {Digest::of(truth), Digest()}) {
       discard(files);
       Manifest manifest = unpack_zip(wheel.zip(), files, Hashing::once);
-      EXPECT_EQ(complete_manifest(manifest, wheel, files, signed_manifest), truth);
+      complete_manifest(manifest, wheel, files, signed_manifest);
+      EXPECT_EQ(manifest.str(), truth);
     }
   }
 }

@@ -151,13 +151,13 @@ TEST(Process, SetsAndUnsetsVariables) {
 
 TEST(Files, AreReplacedAndNeverWrittenInPlace) {
   const TempDir folder;
-  const fs::path path = folder.path() / "new/file";
+  const Path path = folder.path() / "new/file";
   write_file(path, "first");
-  fs::create_hard_link(path, folder.path() / "link");
+  ASSERT_TRUE(try_hard_link(path, folder.path() / "link"));
   write_file(path, "second", FileMode::secret);
   EXPECT_EQ(read_file(path, 6), "second");
   EXPECT_EQ(read_text(folder.path() / "link"), "first");
-  EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+  EXPECT_EQ(stamp_of(path)->permissions, 0600);
   EXPECT_THROW(read_file(path, 5), Error);
 }
 

@@ -1,5 +1,8 @@
+#include <filesystem>
+
 #include "client/host/cpu.hpp"
 #include "client/install/layout.hpp"
+#include "client/install/scripts.hpp"
 #include "client/install/transaction.hpp"
 #include "client/resolve/requirements_file.hpp"
 #include "schema/base/files.hpp"
@@ -9,7 +12,9 @@
 namespace tfget {
 namespace {
 
-void put(const fs::path& path, std::string_view text, FileMode mode = FileMode::plain) {
+namespace fs = std::filesystem;
+
+void put(const Path& path, std::string_view text, FileMode mode = FileMode::plain) {
   write_file(path, text, mode, Durability::casual);
 }
 
@@ -60,9 +65,9 @@ struct Changes : testing::Test {
   }
   Tree tree() const {
     Tree found;
-    for (const auto& entry : fs::recursive_directory_iterator(root)) {
-      found[entry.path().lexically_relative(root).string()] =
-          entry.is_directory() ? "/" : read_text(entry.path());
+    for (const auto& entry : fs::recursive_directory_iterator(root.string())) {
+      found[entry.path().lexically_relative(root.string()).string()] =
+          entry.is_directory() ? "/" : read_text(entry.path().string());
     }
     return found;
   }
@@ -78,17 +83,18 @@ struct Changes : testing::Test {
   }
   /// Leaves the files as a kill just before the commit would.
   void upgrade_and_die() {
-    const fs::path copy = folder.path() / "copy";
+    const Path copy = folder.path() / "copy";
     upgrade([&](Transaction&) {
-      fs::copy(root, copy, fs::copy_options::recursive | fs::copy_options::create_hard_links);
+      fs::copy(root.string(), copy.string(),
+               fs::copy_options::recursive | fs::copy_options::create_hard_links);
     });
-    fs::remove_all(root);
-    fs::rename(copy, root);
+    discard(root);
+    move_path(copy, root);
   }
   void recover() { const EnvironmentLock lock(root, warnings); }
 
   TempDir folder;
-  fs::path root = folder.path() / "env";
+  Path root = folder.path() / "env";
   Warnings warnings;
   Tree before;
 };
@@ -121,9 +127,10 @@ TEST_F(Changes, TurnAFileIntoAFolderAndBack) {
 TEST(Memos, HoldUntilWhatTheyRestOnChanges) {
   const TempDir folder;
   const Memos memos(folder.path() / "memos");
-  const fs::path basis = folder.path() / "basis";
+  const Path basis = folder.path() / "basis";
   const auto age = [&](int hours) {
-    fs::last_write_time(basis, fs::file_time_type::clock::now() - std::chrono::hours(hours));
+    fs::last_write_time(basis.string(),
+                        fs::file_time_type::clock::now() - std::chrono::hours(hours));
   };
   put(basis, "one");
   memos.keep("question", 1, {basis});
@@ -173,7 +180,7 @@ TEST_F(Changes, RefuseAJournalThatPointsOutside) {
 }
 
 TEST_F(Changes, TakeANewEnvironmentAwayAgain) {
-  const fs::path fresh = folder.path() / "new/env";
+  const Path fresh = folder.path() / "new/env";
   {
     const EnvironmentLock lock(fresh, warnings);
     Transaction transaction(lock, warnings);
@@ -186,9 +193,9 @@ TEST_F(Changes, TakeANewEnvironmentAwayAgain) {
 
 TEST(Shebang, StartsAnInterpreterAtAnyPath) {
   const TempDir folder;
-  const fs::path script = folder.path() / "script";
+  const Path script = folder.path() / "script";
   for (const std::string& name : Strings{"plain", "a b", "it's \\ $x", std::string(200, 'x')}) {
-    const fs::path interpreter = folder.path() / name / "python";
+    const Path interpreter = folder.path() / name / "python";
     put(interpreter, "#!/bin/sh\nprintf '%s|' \"$0\" \"$@\"\n", FileMode::executable);
     put(script, shebang_for(interpreter.string()), FileMode::executable);
     EXPECT_EQ(run_process({{script.string(), "x y"}}).output,

@@ -231,7 +231,7 @@ TEST(Names, ALibrarysAreGuessed) {
 
 class Artifacts : public testing::Test {
  protected:
-  fs::path save(const std::string& name, const std::string& bytes) const {
+  Path save(const std::string& name, const std::string& bytes) const {
     write_file(m_folder.path() / name, bytes, FileMode::plain, Durability::casual);
     return m_folder.path() / name;
   }
@@ -263,13 +263,13 @@ TEST_F(Artifacts, AnUnpackedWheelReadsTheSameButForLeaks) {
   packed.leaks.clear();
   const MemorySource source(m_wheel);
   const Wheel wheel(source);
-  const fs::path folder = m_folder.path() / "unpacked";
+  const Path folder = m_folder.path() / "unpacked";
   EXPECT_EQ(inspect_unpacked(wheel.metadata(), wheel.tag(), wheel.unpack(folder), folder).to_json(),
             packed.to_json());
 }
 
 TEST_F(Artifacts, HintsMayNotRenameAWheel) {
-  const fs::path path = save("demo.whl", m_wheel);
+  const Path path = save("demo.whl", m_wheel);
   EXPECT_TRUE(Artifact::open(path, {"Demo", "1"}).is_wheel());
   EXPECT_TRUE(throws(ErrorKind::usage, "a wheel of demo 1.0",
                      [&] { Artifact::open(path, {"demo", "2"}); }));

@@ -1,4 +1,4 @@
-tfget_test(model SOURCES model_test.cpp LIBRARIES tfget_model)
+tfget_test(model SOURCES manifest_test.cpp model_test.cpp LIBRARIES tfget_model)
 
 # tests/system/test_packaging.py compares this program's answers with Python's `packaging`.
 add_executable(model_probe model_probe.cpp)

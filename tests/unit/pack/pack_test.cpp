@@ -87,7 +87,7 @@ class Pack : public testing::Test {
                   [&] { read_pack(MemorySource(pack), promise_of(pack, manifest)); });
   }
 
-  fs::path out() const { return m_folder.path() / "out"; }
+  Path out() const { return m_folder.path() / "out"; }
 
  private:
   TempDir m_folder;

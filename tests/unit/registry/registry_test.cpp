@@ -225,7 +225,7 @@ TEST_F(Publishing, RaisesVersionsThoughTheClockGoesBack) {
 }
 
 TEST_F(Publishing, CollectsRetiredFilesOnceReadersAreDone) {
-  const fs::path indexes = registry.folder() / "targets/projects";
+  const Path indexes = registry.folder() / "targets/projects";
   publish("one");
   publish("two", now + 60);
   EXPECT_EQ(list_folder(indexes).size(), 2U);
@@ -304,10 +304,10 @@ TEST_F(Publishing, AdoptsTheRootOfACatalogueThatKeptNone) {
 }
 
 TEST_F(Publishing, KeepsPrivateKeysOutOfThePublicFolder) {
-  const fs::path other = folder.path() / "other";
+  const Path other = folder.path() / "other";
   EXPECT_TRUE(throws(ErrorKind::usage, "private keys",
                      [&] { Registry::create(other, other / "state", 30, now); }));
-  EXPECT_EQ(fs::status(registry.state_folder()).permissions(), fs::perms::owner_all);
+  EXPECT_EQ(stamp_of(registry.state_folder())->permissions, 0700);
 }
 
 }  // namespace

@@ -13,7 +13,8 @@ std::optional<std::size_t> send_file_part(int socket, const FileBody& body) {
   // Bounded, so that a fast peer does not keep the loop from the others.
   constexpr std::uint64_t most = 2 * limits::mib;
   auto offset = static_cast<off_t>(body.offset);
-  const auto sent = ::sendfile(socket, body.file->handle(), &offset, std::min(body.length, most));
+  const auto sent = ::sendfile(socket, static_cast<int>(body.file->handle()), &offset,
+                               std::min(body.length, most));
   if (sent > 0) {
     return static_cast<std::size_t>(sent);
   }

@@ -1,0 +1,18 @@
+include(GNUInstallDirs)
+set(help ${PROJECT_SOURCE_DIR}/client/cli/help)
+set(data ${CMAKE_INSTALL_DATADIR})
+
+install(TARGETS tfget)
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+if(TFGET_BUNDLE)
+  install(DIRECTORY ${TFGET_BUNDLE}/licences TYPE DOC)
+endif()
+if(NOT WIN32)
+  install(FILES ${help}/tfget.bash DESTINATION ${data}/bash-completion/completions RENAME tfget)
+  install(FILES ${help}/tfget.zsh DESTINATION ${data}/zsh/site-functions RENAME _tfget)
+  install(FILES ${help}/tfget.fish DESTINATION ${data}/fish/vendor_completions.d)
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:tfget>\" manual COMMAND_ERROR_IS_FATAL ANY
+                                OUTPUT_FILE \"${PROJECT_BINARY_DIR}/tfget.1\")")
+  install(FILES ${PROJECT_BINARY_DIR}/tfget.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()

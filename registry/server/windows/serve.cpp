@@ -1,0 +1,12 @@
+#include "registry/server/serve.hpp"
+
+namespace tfget {
+
+void serve(ServeOptions /*options*/  // NOLINT(performance-unnecessary-value-param): as declared.
+           ,
+           const std::function<void(const std::string&)>& /*on_ready*/) {
+  throw Error(ErrorKind::usage, "`registry serve` runs only on Linux",
+              "a registry's folder can be shared as it is, or served by any web server");
+}
+
+}  // namespace tfget

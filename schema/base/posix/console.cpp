@@ -1,0 +1,26 @@
+#include "schema/base/console.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "schema/base/system.hpp"
+
+namespace tfget {
+
+bool write_to(Stream stream, std::string_view text) {
+  std::FILE* file = stream == Stream::output ? stdout : stderr;
+  return std::fwrite(text.data(), 1, text.size(), file) == text.size() && std::fflush(file) == 0;
+}
+
+std::optional<int> terminal_width(Stream stream) {
+  const int file = stream == Stream::output ? STDOUT_FILENO : STDERR_FILENO;
+  if (::isatty(file) == 0 || environment_value("TERM") == "dumb") {
+    return std::nullopt;
+  }
+  winsize size{};
+  return ::ioctl(file, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace tfget

@@ -1,0 +1,1 @@
+"""Turns an installed tree into what people download."""
