@@ -14,7 +14,7 @@ function(bundled target)
 endfunction()
 
 if(WIN32)
-  set(system ws2_32 mswsock crypt32 bcrypt version ntdll)
+  set(system ws2_32 mswsock crypt32 bcrypt cfgmgr32 userenv version ntdll)
   add_link_options(-static -Wl,--no-insert-timestamp)
 else()
   set(system dl rt Threads::Threads)

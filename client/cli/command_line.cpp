@@ -147,6 +147,7 @@ CommandOutline Subcommand::outline() const {
 CommandLine::CommandLine(const std::string& description)
     : m_app(std::make_unique<CLI::App>(description, "tfget")) {
   m_app->set_version_flag("--version", std::string("tfget ") + program_version);
+  m_app->allow_windows_style_options(false);  // A path may start with a slash.
   m_app->fallthrough()->require_subcommand(0, 1);
 }
 

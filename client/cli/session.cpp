@@ -10,19 +10,19 @@
 #include "registry/choose/family.hpp"
 #include "registry/source/pip_settings.hpp"
 #include "schema/base/files.hpp"
-#include "schema/base/system.hpp"
 #include "schema/base/os.hpp"
+#include "schema/base/system.hpp"
 
 namespace tfget {
 namespace {
 
-/// `inner` of TFGET_HOME, or else tfget's folder in the platform's usual place. Windows has one such
-/// place for state and caches.
+/// `inner` of TFGET_HOME, or else tfget's folder in the platform's usual place. Windows has one
+/// such place for state and caches.
 Path own_folder(const Path& usual, std::string_view inner) {
   const std::string home = environment_value("TFGET_HOME");
   if (home.empty() && !on_windows) {
- return usual / "tfget";
-}
+    return usual / "tfget";
+  }
   return (home.empty() ? usual / "tfget" : normal_path(home)) / inner;
 }
 
@@ -206,7 +206,10 @@ Url Session::default_index() {
       Url::has_scheme(text)) {
     return Url::parse(text);
   }
-  std::string address = index_known_to_any(pythons());
+  std::string address = m_named_python ? index_known_to(*m_named_python) : "";
+  if (address.empty()) {
+    address = index_known_to_any(pythons());
+  }
   if (address.empty()) {
     address = index_known_to_any(pythons_in_cache(m_cache));
   }

@@ -50,6 +50,8 @@ class Session {
   /// The registries to read, in order, each address with its token.
   std::vector<RegistryAddress> registry_addresses() const;
 
+  /// It may be the only one whose pip can be asked for the index.
+  void use_python(const Python& python) { m_named_python = python; }
   Path settings_path() const { return m_config / "settings.toml"; }
   /// The key that `publish` makes and uses when it is given none.
   Path default_key() const { return m_config / "keys" / "publisher"; }
@@ -110,6 +112,7 @@ class Session {
   Memos m_memos;
   SdistBuilder m_builder;
   Path m_environment;
+  std::optional<Python> m_named_python;
   RequirementsFile m_requirements;
 
   std::unique_ptr<Network> m_network;

@@ -70,6 +70,9 @@ Target::Target(Session& session, const TargetOptions& options, Access access, co
   if (m_environment) {
     expect_named_python();
   }
+  if (m_environment || m_base) {
+    session.use_python(m_environment ? m_environment->python() : *m_base);
+  }
 }
 
 void Target::expect_named_python() {

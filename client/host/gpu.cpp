@@ -69,7 +69,8 @@ void read_answer(const JsonView& answer, Host& host) {
   }
   host.driver = Dotted::try_parse(answer["version"].str_or());
   if (!host.driver) {
-    host.driver = kernel_driver_version();
+    const auto of_file = Dotted::try_parse(host.libraries[library]);
+    host.driver = of_file > Dotted(100, 0) ? of_file : kernel_driver_version();
   }
   if (host.driver) {
     host.libraries[library] = host.driver->str();

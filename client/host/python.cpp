@@ -30,7 +30,8 @@ bool is_python_name(std::string_view name) {
 }
 
 void add_installation(const Path& prefix, const char* origin, std::vector<PythonPlace>& places) {
-  for (const std::string& name : on_windows ? Strings{"python.exe"} : Strings{"bin/python3", "bin/python"}) {
+  for (const std::string& name :
+       on_windows ? Strings{"python.exe"} : Strings{"bin/python3", "bin/python"}) {
     if (is_file(prefix / name)) {
       places.push_back({prefix / name, origin});
       return;
@@ -59,7 +60,8 @@ std::vector<Path> conda_prefixes(std::vector<Path> roots) {
 std::vector<PythonPlace> places_to_look() {
   std::vector<PythonPlace> places;
   // A version manager's shims are slow, and mostly refuse to run; only the default one is asked.
-  for (const char* name : {"python3", "python"}) {
+  // On Windows, python3 is mostly the Store's offer to install one.
+  for (const std::string& name : on_windows ? Strings{"python"} : Strings{"python3", "python"}) {
     if (const auto program = places.empty() ? find_program(name) : std::nullopt) {
       places.push_back({*program, "PATH"});
     }

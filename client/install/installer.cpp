@@ -15,8 +15,6 @@
 namespace tfget {
 namespace {
 
-constexpr int most_builds_tried = 3;
-
 void stage_wheel(Stager& stager, const Step& step, const Layout& layout, const Policy& policy,
                  const Preload& preload) {
   const Candidate& candidate = *step.candidate;
@@ -71,6 +69,20 @@ std::map<std::string, CandidatePtr> seeds_of(const Python& python) {
     }
   }
   return seeds;
+}
+
+void plan_again(const std::function<void()>& plan, Reporter& reporter) {
+  try {
+    plan();
+  } catch (const NoFit&) {
+    return;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unreachable) {
+      throw;
+    }
+    // A mirror seldom has the next best build, and that must not hide why the best one failed.
+    reporter.warn(fmt::format("no other choice could be tried: {}", error.what()));
+  }
 }
 
 std::vector<SmokeResult> Installer::carry_out(const EnvironmentLock& lock, const Plan& plan,
@@ -190,19 +202,10 @@ InstallResult Installer::install(const EnvironmentLock& lock, Request request,
   const auto plan_for = [&](const Request& wanted) {
     return m_planner->plan(wanted, destinations, Planner::Depth::full);
   };
-  const auto try_plan_for = [&](const Request& wanted) -> std::optional<Plan> {
-    try {
-      return plan_for(wanted);
-    } catch (const NoFit&) {
-      return std::nullopt;
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::unreachable) {
-        throw;
-      }
-      // A mirror seldom has the next best build, and that must not hide why the best one failed.
-      m_reporter->warn(fmt::format("no other choice could be tried: {}", error.what()));
-      return std::nullopt;
-    }
+  const auto try_plan_for = [&](const Request& wanted) {
+    std::optional<Plan> plan;
+    plan_again([&] { plan = plan_for(wanted); }, *m_reporter);
+    return plan;
   };
   const auto same_builds = [](const Plan& left, const Plan& right) {
     return std::ranges::equal(left.steps, right.steps, {}, &Step::candidate, &Step::candidate);
@@ -210,7 +213,7 @@ InstallResult Installer::install(const EnvironmentLock& lock, Request request,
 
   std::vector<SmokeResult> failures;
   std::optional<Plan> plan = plan_for(request);
-  for (int builds = 0; plan;) {
+  for (std::size_t builds = 0; plan;) {
     std::vector<SmokeResult> results = carry_out(lock, *plan, request.policy, options);
     const SmokeResult* failure = first_failure(results);
     if (failure == nullptr) {

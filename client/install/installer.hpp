@@ -25,6 +25,11 @@ struct InstallOptions {
   std::function<void(const Receipt&, const SmokeResult&, const Host&)> on_tested;
 };
 
+inline constexpr std::size_t most_builds_tried = 3;
+
+/// Runs `plan` after a build has failed. That no other fits, or can be reached, is not an Error.
+void plan_again(const std::function<void()>& plan, Reporter& reporter);
+
 struct InstallResult {
   Plan plan;
   std::vector<SmokeResult> smoke;

@@ -114,6 +114,13 @@ WheelFiles files_of_runtime(const Unpacked& runtime, const Build& build, const L
   return result;
 }
 
+/// On Windows a link has the rights of the cached file, and those in a profile are its user's
+/// alone.
+bool would_shut_others_out(const std::string& from, const std::string& to) {
+  static const Path profile = real_path(home_folder());
+  return on_windows && is_within(from, profile) && !is_within(to, profile);
+}
+
 }  // namespace
 
 WheelFiles files_to_install(const Unpacked& unpacked, const Build& build, const Layout& layout,
@@ -157,7 +164,7 @@ void Stager::remove(const std::vector<const Installed*>& packages) {
     return;
   }
   const Layout& layout = m_environment->layout();
-  std::set<std::string> doomed;
+  std::set<Path> doomed;
   for (const Installed* package : packages) {
     auto files = package->files();
     for (const auto& [path, file] :
@@ -181,7 +188,7 @@ void Stager::remove(const std::vector<const Installed*>& packages) {
     }
     doomed.insert(files->begin(), files->end());
     for (const auto& path : list_folder(package->info)) {
-      doomed.insert(path.string());
+      doomed.insert(path);
     }
   }
   for (const Installed& other : m_environment->installed()) {
@@ -201,7 +208,7 @@ void Stager::remove(const std::vector<const Installed*>& packages) {
 
 void Stager::share(const std::string& from, const std::string& to) {
   // What fails for one file would fail for all, so each way is given up once.
-  Sharing way = m_sharing;
+  Sharing way = would_shut_others_out(from, to) ? Sharing::copy : m_sharing.load();
   if (way == Sharing::reflink && !try_reflink(from, to)) {
     m_sharing = way = Sharing::hard_link;
   }

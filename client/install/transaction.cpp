@@ -6,6 +6,7 @@
 #include "client/install/layout.hpp"
 #include "client/install/venv.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/os.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/system.hpp"
 #include "schema/base/trace.hpp"
@@ -48,7 +49,7 @@ void refuse_to_replace_folder_link(const std::string& staged, const std::string&
 /// to it.
 Strings files_among(const std::set<std::string>& targets) {
   std::map<std::string_view, std::string> real_folders;
-  std::set<std::string> seen;
+  std::set<Path> seen;
   Strings files;
   for (const std::string& target : targets) {
     if (const auto stamp = stamp_of(target); !stamp || stamp->directory) {
@@ -312,7 +313,8 @@ std::string Transaction::stage(const Path& target) {
   std::string path = m_stage + std::string(inside);
   const std::string_view folder = folder_of(inside);
   std::unique_lock lock(m_mutex);
-  if (!m_staged.emplace(inside).second) {
+  // On Windows it may have been staged in another case.
+  if (!m_staged.emplace(inside).second || on_windows) {
     discard(path);
   }
   if (!m_staged_folders.contains(folder)) {

@@ -8,11 +8,7 @@
 #include "client/resolve/explain.hpp"
 
 namespace tfget {
-namespace {
-
-constexpr std::size_t most_builds_tried = 3;
-
-}  // namespace
+namespace {}  // namespace
 
 Plan joined(std::vector<Plan> plans) {
   Plan all;
@@ -76,20 +72,6 @@ std::vector<SmokeResult> LibraryInstaller::carry_out(const EnvironmentLock& lock
   return results;
 }
 
-std::vector<Plan> LibraryInstaller::next_best() {
-  try {
-    return m_planner->plan(Planner::Depth::full);
-  } catch (const NoFit&) {
-    return {};
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::unreachable) {
-      throw;
-    }
-    m_reporter->warn(fmt::format("no other choice could be tried: {}", error.what()));
-    return {};
-  }
-}
-
 InstallResult LibraryInstaller::install(const EnvironmentLock& lock, const Prefix& prefix,
                                         const InstallOptions& options, Overwrite overwrite) {
   std::vector<SmokeResult> failures;
@@ -110,7 +92,8 @@ InstallResult LibraryInstaller::install(const EnvironmentLock& lock, const Prefi
           return library_step(plan).candidate->build.name;
         })).candidate;
     m_planner->rule_out(*culprit, "it failed its smoke test: " + failure->summary);
-    plans = next_best();
+    plans.clear();
+    plan_again([&] { plans = m_planner->plan(Planner::Depth::full); }, *m_reporter);
     if (!plans.empty()) {
       m_reporter->warn(fmt::format("{}; rolled back {}, and trying the next best build",
                                    failure->headline(), label_of(*culprit)));

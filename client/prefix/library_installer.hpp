@@ -24,7 +24,6 @@ class LibraryInstaller {
   std::vector<SmokeResult> carry_out(const EnvironmentLock& lock, const Prefix& before,
                                      std::vector<Plan>& plans, const InstallOptions& options,
                                      Overwrite overwrite);
-  std::vector<Plan> next_best();
 
   LibraryPlanner* m_planner;
   Sources* m_sources;

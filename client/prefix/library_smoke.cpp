@@ -38,8 +38,10 @@ ProcessResult run_test(const std::string& test, const Path& entry, const GpuUse&
       return run;
     }
     // LD_PRELOAD cannot hold every path that a prefix may have.
-    make_link(entry.parent_path() / name, folder.path() / name);
-    command.environment["LD_PRELOAD"] = first += " ./" + name;
+    if (preloaded.size() == 1) {
+      make_link(entry.parent_path(), folder.path() / "beside");
+    }
+    command.environment["LD_PRELOAD"] = first += " ./beside/" + name;
   }
 }
 

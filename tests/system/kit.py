@@ -44,6 +44,7 @@ class Tfget:
     def __init__(self, folder, online=False):
         self.folder = folder
         self.program = [TFGET]
+        self.patience = 1500
         dropped = ("TFGET_", "VIRTUAL_ENV", "CONDA_", "CUDA_")
         self.environ = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
         self.environ["TFGET_HOME"] = str(folder / "home")
@@ -67,7 +68,7 @@ class Tfget:
 
     def __call__(self, *arguments, code=0, **options):
         process = self.start(*arguments, **options)
-        out, err = process.communicate(timeout=1500)
+        out, err = process.communicate(timeout=self.patience)
         assert code is None or process.returncode == code, out + err
         return Result(process.returncode, out, err)
 

@@ -60,7 +60,7 @@ def test_every_command_has_examples_that_parse_and_a_place_in_the_manual(tfget):
             assert example in shown
             # These two are refused together, once all else has parsed and before anything is done.
             refused = tfget("-q", "-v", *shlex.split(example)[1:], code=2)
-            assert "--quiet or --verbose" in refused.err, example
+            assert "--quiet or --verbose" in refused.text, example
         assert all(option in shown for option in re.findall(r"--[a-z][a-z-]+", text))
 
 

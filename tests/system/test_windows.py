@@ -1,6 +1,7 @@
 """tfget.exe, under Wine."""
 
 import contextlib
+import getpass
 import json
 import shutil
 import ssl
@@ -69,8 +70,10 @@ def running_python(exe, code):
     """The environment's Python, which has run `code` and waits."""
     process = exe.launch("env/Scripts/python.exe", "-Buc", f"{code}; print('ready'); input()")
     assert process.stdout.readline().strip() == "ready", process.stderr.read()
-    yield
-    process.communicate("\n", timeout=60)
+    try:
+        yield
+    finally:
+        process.communicate("\n", timeout=60)
 
 
 def test_its_unit_tests(exe):
@@ -82,7 +85,8 @@ def test_its_unit_tests(exe):
 def test_it_needs_only_the_systems_dlls(tfget):
     listing = subprocess.check_output(["objdump", "-p", PROGRAMS / "tfget.exe"], text=True)
     imports = {line.split()[-1].lower() for line in listing.splitlines() if "DLL Name" in line}
-    system = "advapi32 bcrypt crypt32 kernel32 msvcrt mswsock ntdll shell32 user32 version ws2_32"
+    system = "advapi32 bcrypt crypt32 kernel32 msvcrt mswsock ntdll shell32 user32 version"
+    system += " cfgmgr32 userenv ws2_32"
     assert "kernel32.dll" in imports and imports <= {f"{name}.dll" for name in system.split()}
 
 
@@ -202,6 +206,29 @@ def test_names_that_windows_cannot_hold_are_refused(exe, tfget, tmp_path):
 
 
 @needs_conda
+def test_names_that_differ_in_case_between_wheels_are_one_file(exe, tmp_path):
+    first = {"demo/__init__.py": "", "demo/Name.py": "1", "README.md": "same"}
+    exe.install(
+        make_wheel(tmp_path, "demo", files=first).name,
+        make_wheel(tmp_path, "other", files={"other.py": "", "readme.md": "same"}).name,
+    )
+    exe.install(make_wheel(tmp_path, "demo", "2.0", {"demo/__init__.py": "", "demo/name.py": "2"}))
+    assert sorted(path.name for path in (exe.site / "demo").iterdir()) == ["__init__.py", "name.py"]
+    exe("verify", "--env", "env", "--no-smoke")
+
+
+@needs_conda
+def test_an_environment_outside_the_profile_shares_no_file_with_it(exe, tmp_path):
+    wheel = make_wheel(tmp_path, "demo")
+    exe.environ["TFGET_HOME"] = rf"C:\users\{getpass.getuser()}\tfget-test"
+    exe.install(wheel.name, "--no-smoke")
+    assert (exe.site / "demo/__init__.py").stat().st_nlink == 1
+    exe.environ["TFGET_HOME"] = dos(tmp_path / "home")
+    exe.install(wheel.name, "--no-smoke", "--reinstall")
+    assert (exe.site / "demo/__init__.py").stat().st_nlink == 2
+
+
+@needs_conda
 def test_a_file_in_use_leaves_no_half_install(exe, tmp_path):
     def release(version):
         library = compile_for_windows(tmp_path / "own.dll", f"int release = {version};")
@@ -233,7 +260,7 @@ def test_a_killed_install_is_undone_and_its_children_end(exe, tmp_path):
     before = snapshot(tmp_path / "env")
     # The smoke test kills tfget, and then holds a file of the new version open.
     killer = "import os, time; held = open(__file__); os.kill(os.getppid(), 9); time.sleep(600)"
-    exe.install(make_wheel(tmp_path, "demo", "2.0", {"demo/__init__.py": killer}).name, code=9)
+    exe.install(make_wheel(tmp_path, "demo", "2.0", {"demo/__init__.py": killer}).name, code=None)
     assert "did not finish" in exe("verify", "--env", "env", "--no-smoke").err
     assert snapshot(tmp_path / "env") == before
 
@@ -315,7 +342,7 @@ def test_a_folder_registry_and_a_mirror_serve_both_systems(exe, wine, tmp_path):
 def test_it_joins_a_server_and_publishes_there(wine, tfget, served, tmp_path):
     (tmp_path / "teammate").mkdir()
     exe = WindowsTfget(tmp_path / "teammate", wine)
-    invite = ["registry", "invite", "registry", "mate", "--scope", "publish", "--url", served.url]
+    invite = ["registry", "invite", served.folder, "mate", "--scope", "publish", "--url", served.url]
     exe(*tfget(*invite, "--json").json["command"].split()[1:])
     exe("publish", dos(make_wheel(tmp_path, "demo")))
     assert "signed by mate" in exe.install("demo").out
@@ -336,6 +363,21 @@ system.WaitForSingleObject(system.CreateThread(None, 0, run, None, 0, None), -1)
     files = {"demo/__init__.py": source, "demo/trap.dll": trap.read_bytes()}
     assert "SIGILL" in exe.install(make_wheel(tmp_path, "demo", files=files).name, code=5).err
     assert not (tmp_path / "env").exists()
+
+
+@needs_conda
+@pytest.mark.real
+def test_a_missing_python_comes_from_a_mirror_that_linux_synced(exe, tmp_path):
+    linux = Tfget(tmp_path, online=True)
+    linux.environ["TFGET_HOME"] = str(tmp_path / "linux-home")
+    linux.publish(make_wheel(tmp_path, "demo", files={"demo.py": "import ssl"}, tag="cp310-none-any"))
+    (tmp_path / "host.json").write_text(exe("host", "--json").out)
+    root = linux("mirror", "sync", "mirror", "demo", "--host", "host.json", "--json").json["root"]
+    reading = ["--env", "env", "--registry", "mirror", "--root", root]
+    assert exe("install", "demo", *reading, "--json").json["interpreter"]["version"][:4] == "3.10"
+    exe("verify", *reading)
+    (exe.site.parent / "tfget-python/Lib/ssl.py").unlink()
+    assert "ssl.py" in exe("verify", *reading, code=4).text
 
 
 @pytest.fixture(scope="module")

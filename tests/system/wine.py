@@ -70,6 +70,7 @@ class WindowsTfget(Tfget):
     def __init__(self, folder, wine, online=False):
         super().__init__(folder, online)
         self.wine = wine
+        self.patience = 900 if online else 150
         self.program = ["wine", PROGRAMS / "tfget.exe"]
         self.environ.update(wine.variables, TFGET_HOME=dos(folder / "home"), TFGET_CONDA="none")
         if not online:

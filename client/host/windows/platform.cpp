@@ -9,6 +9,9 @@
 #include "schema/base/windows/win32.hpp"
 #include "schema/model/library.hpp"
 
+// It needs windows.h first.
+#include <cfgmgr32.h>
+
 namespace tfget {
 namespace {
 
@@ -185,14 +188,14 @@ std::optional<Dotted> kernel_driver_version() {
   return release ? release : driver_release(system_folder() / "nvapi64.dll");
 }
 
+// A card without a driver is in no class of devices, so only its maker tells.
 bool has_nvidia_card() {
-  DISPLAY_DEVICEW adapter{.cb = sizeof(DISPLAY_DEVICEW)};
-  for (DWORD index = 0; ::EnumDisplayDevicesW(nullptr, index, &adapter, 0) != FALSE; ++index) {
-    if (contains(upper(from_wide(adapter.DeviceID)), "VEN_10DE")) {
-      return true;
-    }
-  }
-  return false;
+  constexpr ULONG present_ones = CM_GETIDLIST_FILTER_ENUMERATOR | CM_GETIDLIST_FILTER_PRESENT;
+  ULONG size = 0;
+  ::CM_Get_Device_ID_List_SizeW(&size, L"PCI", present_ones);
+  std::wstring devices(size, L'\0');
+  return ::CM_Get_Device_ID_ListW(L"PCI", devices.data(), size, present_ones) == CR_SUCCESS &&
+         contains(from_wide(devices), "VEN_10DE");
 }
 
 }  // namespace tfget

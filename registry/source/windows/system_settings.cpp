@@ -29,6 +29,25 @@ Certificate add_to_store(HCERTSTORE store, const X509* certificate) {
   return {added, ::CertFreeCertificateContext};
 }
 
+/// Windows accepts short keys and SHA-1, which OpenSSL does not. A root's own signature is unused.
+bool is_strong(const CERT_SIMPLE_CHAIN& chain) {
+  constexpr int least_bits = 112;
+  for (DWORD i = 0; i < chain.cElement; ++i) {
+    const CERT_CONTEXT& link = *chain.rgpElement[i]->pCertContext;
+    const unsigned char* bytes = link.pbCertEncoded;
+    const std::unique_ptr<X509, decltype(&X509_free)> read(
+        d2i_X509(nullptr, &bytes, static_cast<long>(link.cbCertEncoded)), X509_free);
+    int signature_bits = 0;
+    if (!read || EVP_PKEY_get_security_bits(X509_get0_pubkey(read.get())) < least_bits ||
+        (i + 1 < chain.cElement &&
+         (X509_get_signature_info(read.get(), nullptr, nullptr, &signature_bits, nullptr) != 1 ||
+          signature_bits < least_bits))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 /// Whether Windows finds the server's chain sound, whatever name it is for.
 bool windows_trusts(X509_STORE_CTX* check) {
   HCERTSTORE sent = ::CertOpenStore(CERT_STORE_PROV_MEMORY, 0, 0,
@@ -45,7 +64,8 @@ bool windows_trusts(X509_STORE_CTX* check) {
   bool trusted = false;
   if (server && ::CertGetCertificateChain(nullptr, server.get(), nullptr, sent, &wanted, 0, nullptr,
                                           &chain) != FALSE) {
-    trusted = chain->TrustStatus.dwErrorStatus == CERT_TRUST_NO_ERROR;
+    trusted =
+        chain->TrustStatus.dwErrorStatus == CERT_TRUST_NO_ERROR && is_strong(*chain->rgpChain[0]);
     ::CertFreeCertificateChain(chain);
   }
   ::CertCloseStore(sent, 0);

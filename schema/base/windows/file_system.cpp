@@ -85,18 +85,19 @@ std::error_code try_make_folder(const Path& path) {
 }
 
 std::error_code try_move(const Path& from, const Path& to) {
-  // A virus scanner or an indexer opens each new file for a moment.
-  constexpr int longest_wait = 1024;
-  for (int wait = 1;; wait *= 2) {
+  // A virus scanner opens each new file for a moment, and no folder moves while one in it is open.
+  constexpr int longest_pause = 500;
+  for (int pause = 1, waited = 0;; waited += pause, pause = std::min(2 * pause, longest_pause)) {
     if (::MoveFileExW(system_path(from).c_str(), system_path(to).c_str(),
                       MOVEFILE_REPLACE_EXISTING) != FALSE) {
       return {};
     }
     if (const std::error_code cause = last_error();
-        !may_be_in_use(cause.value()) || wait > longest_wait) {
+        !may_be_in_use(cause.value()) ||
+        waited >= (is_folder(from) && !is_folder(to) ? 30'000 : 2000)) {
       return cause;
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(wait));
+    std::this_thread::sleep_for(std::chrono::milliseconds(pause));
   }
 }
 

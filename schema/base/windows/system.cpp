@@ -1,10 +1,13 @@
 #include "schema/base/system.hpp"
 
+#include <array>
+
 #include "schema/base/files.hpp"
 #include "schema/base/windows/win32.hpp"
 
-// It needs windows.h first.
+// These need windows.h first.
 #include <shellapi.h>
+#include <userenv.h>
 
 namespace tfget {
 namespace {
@@ -68,8 +71,17 @@ Path own_executable() {
 }
 
 Path home_folder() {
-  const Path profile = environment_value("USERPROFILE");
-  return profile.is_absolute() ? profile : "C:/nonexistent";
+  if (Path named = environment_value("USERPROFILE"); named.is_absolute()) {
+    return named;
+  }
+  Handle token;
+  std::array<wchar_t, MAX_PATH> profile{};
+  DWORD size = profile.size();
+  if (::OpenProcessToken(::GetCurrentProcess(), TOKEN_QUERY, &token.value) == FALSE ||
+      ::GetUserProfileDirectoryW(token.value, profile.data(), &size) == FALSE) {
+    fail(ErrorKind::failure, "this user has no profile, and USERPROFILE is not set");
+  }
+  return from_wide(profile.data());
 }
 
 Path temporary_folder() {
