@@ -4,6 +4,7 @@
 
 #include "schema/base/files.hpp"
 #include "schema/model/interpreter.hpp"
+#include "schema/base/os.hpp"
 
 namespace tfget {
 namespace {
@@ -90,7 +91,9 @@ std::optional<ManifestFile> InterpreterWriter::write(const std::string& path,
   }
   const Path source = m_part->folder / file.path;
   const auto placeholder = m_placeholders.find(file.path);
-  if (placeholder == m_placeholders.end()) {
+  // Programs for Windows find their own folder, and conda leaves them as they are.
+  if (placeholder == m_placeholders.end() ||
+      (on_windows && placeholder->second.form == Placeholder::Form::binary)) {
     link_or_copy(source, target, mode_of(file));
     return std::nullopt;
   }

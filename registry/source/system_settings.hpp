@@ -2,6 +2,8 @@
 
 #include <openssl/types.h>
 
+#include <vector>
+
 #include "registry/source/proxy.hpp"
 #include "schema/base/path.hpp"
 

@@ -101,7 +101,9 @@ def test_fish_completes(tfget, on_path, tmp_path):
 @pytest.mark.skipif(CONDA is None, reason="PowerShell comes from conda-forge")
 def test_powershell_completes(tfget, on_path, tmp_path):
     channel = ["--override-channels", "-c", "conda-forge"]
-    subprocess.run([CONDA, "create", "-qy", "-p", tmp_path / "ps", *channel, "powershell"], check=True)
+    subprocess.run(
+        [CONDA, "create", "-qy", "-p", tmp_path / "ps", *channel, "powershell"], check=True
+    )
     (tmp_path / "my-build.whl").touch()
     script = tfget("completions", "powershell").out
     for line in CASES:
@@ -154,7 +156,11 @@ def test_verbose_tells_of_requests_and_children_but_no_secret(tfget, index):
 def test_cmake_installs_a_program_that_stands_alone(tmp_path):
     subprocess.run(["cmake", "--install", ROOT / "build", "--prefix", tmp_path], check=True)
     assert "--device" in (tmp_path / "share/man/man1/tfget.1").read_text().replace("\\-", "-")
-    for name in ("bash-completion/completions/tfget", "zsh/site-functions/_tfget", "doc/tfget/docs"):
+    for name in (
+        "bash-completion/completions/tfget",
+        "zsh/site-functions/_tfget",
+        "doc/tfget/docs",
+    ):
         assert (tmp_path / "share" / name).exists()
     assert subprocess.run([tmp_path / "bin/tfget", "host"], cwd="/").returncode == 0
 

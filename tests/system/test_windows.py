@@ -245,7 +245,9 @@ def test_a_file_in_use_leaves_no_half_install(exe, tmp_path):
             assert snapshot(tmp_path / "env") == before
 
     # A loaded DLL can be moved aside, and is deleted by a later command.
-    with running_python(exe, r"import ctypes; ctypes.CDLL(r'.\env\Lib\site-packages\demo\own.dll')"):
+    with running_python(
+        exe, r"import ctypes; ctypes.CDLL(r'.\env\Lib\site-packages\demo\own.dll')"
+    ):
         exe.install(release(2))
         assert list((tmp_path / "env/.tfget").glob("in-use-*"))
         broken = make_wheel(tmp_path, "demo", "3.0", {"demo/__init__.py": "1 / 0"})
@@ -342,7 +344,16 @@ def test_a_folder_registry_and_a_mirror_serve_both_systems(exe, wine, tmp_path):
 def test_it_joins_a_server_and_publishes_there(wine, tfget, served, tmp_path):
     (tmp_path / "teammate").mkdir()
     exe = WindowsTfget(tmp_path / "teammate", wine)
-    invite = ["registry", "invite", served.folder, "mate", "--scope", "publish", "--url", served.url]
+    invite = [
+        "registry",
+        "invite",
+        served.folder,
+        "mate",
+        "--scope",
+        "publish",
+        "--url",
+        served.url,
+    ]
     exe(*tfget(*invite, "--json").json["command"].split()[1:])
     exe("publish", dos(make_wheel(tmp_path, "demo")))
     assert "signed by mate" in exe.install("demo").out
@@ -367,16 +378,19 @@ system.WaitForSingleObject(system.CreateThread(None, 0, run, None, 0, None), -1)
 
 @needs_conda
 @pytest.mark.real
-def test_a_missing_python_comes_from_a_mirror_that_linux_synced(exe, tmp_path):
+def test_a_missing_python_comes_from_a_mirror_that_linux_synced(exe, wine, tmp_path):
     linux = Tfget(tmp_path, online=True)
     linux.environ["TFGET_HOME"] = str(tmp_path / "linux-home")
-    linux.publish(make_wheel(tmp_path, "demo", files={"demo.py": "import ssl"}, tag="cp310-none-any"))
+    linux.publish(
+        make_wheel(tmp_path, "demo", files={"demo.py": "import ssl"}, tag="cp310-none-any")
+    )
+    exe.environ["WINEPATH"] = dos(wine.python("3.6").parent)
     (tmp_path / "host.json").write_text(exe("host", "--json").out)
     root = linux("mirror", "sync", "mirror", "demo", "--host", "host.json", "--json").json["root"]
     reading = ["--env", "env", "--registry", "mirror", "--root", root]
     assert exe("install", "demo", *reading, "--json").json["interpreter"]["version"][:4] == "3.10"
     exe("verify", *reading)
-    (exe.site.parent / "tfget-python/Lib/ssl.py").unlink()
+    next(tmp_path.glob("env/*/tfget-python/Lib/ssl.py")).unlink()
     assert "ssl.py" in exe("verify", *reading, code=4).text
 
 

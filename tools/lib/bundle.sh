@@ -39,6 +39,7 @@ compile() {
 
 # with_cmake TARGET OPTION...
 with_cmake() {
+  # shellcheck disable=SC2154
   cmake -S . -B out -G Ninja "${toolchain[@]}" -DCMAKE_BUILD_TYPE=Release \
     -DCMAKE_C_FLAGS_RELEASE=-DNDEBUG -DBUILD_SHARED_LIBS=OFF \
     "-DCMAKE_C_FLAGS=${cflags[*]} -I$prefix/include" "-DCMAKE_PREFIX_PATH=$prefix" \

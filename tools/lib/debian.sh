@@ -48,7 +48,8 @@ unpack_source() (
       note_bundled "$1" "$version" "$work/$1/debian/copyright"
       exit
     fi
-    echo "warning: $1 is older than $version, whose source could not be fetched" >>"$prefix/stale"
+    echo "warning: $1 is older than $version, whose source could not be fetched" \
+      >>"${prefix:?}/stale"
   done
   echo "No source of $1 could be fetched." >&2
   exit 1

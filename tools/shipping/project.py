@@ -29,7 +29,9 @@ def install(build: Path, tree: Path) -> Path:
 
 def files_in(tree: Path) -> dict[str, Path]:
     return {
-        path.relative_to(tree).as_posix(): path for path in sorted(tree.rglob("*")) if path.is_file()
+        path.relative_to(tree).as_posix(): path
+        for path in sorted(tree.rglob("*"))
+        if path.is_file()
     }
 
 
