@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(tfget VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TFGET_TESTS "Build the unit tests" OFF)
-option(TFGET_WERROR "Treat warnings as errors" OFF)
+option(TFGET_WERROR "Treat warnings as errors" $ENV{TFGET_WERROR})
 option(TFGET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TFGET_UNITY "Compile each folder as one source" ON)
 set(TFGET_BUNDLE "" CACHE PATH "Static libraries that tools/build-static has made")

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+
 #include "schema/base/spelling.hpp"
 
 namespace tfget {

@@ -1,11 +1,11 @@
 #include "client/cli/terminal.hpp"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
 
-#include <fmt/format.h>
 #include "client/cli/colour.hpp"
 #include "schema/base/text.hpp"
 #include "schema/base/trace.hpp"

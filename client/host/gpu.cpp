@@ -1,6 +1,7 @@
 #include "client/host/gpu.hpp"
 
 #include <algorithm>
+
 #include "client/host/platform.hpp"
 #include "client/host/probe.hpp"
 #include "schema/base/system.hpp"

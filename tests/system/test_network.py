@@ -88,8 +88,10 @@ def test_proxies(tfget, index, secure, certificate, serve):
     expected = "Basic " + base64.b64encode(b"user:p@ss").decode()
     assert {headers["proxy-authorization"] for _, headers in proxy.requests} == {expected}
     assert not any("proxy-authorization" in headers for _, headers in secure.requests)
-    tfget("resolve", "demo", env={**env, "NO_PROXY": "example.org, 127.0.0.0/8"})
-    assert index.requests != []
+    for spared in ("example.org, 127.0.0.0/8", "127.*"):
+        index.requests.clear()
+        tfget("resolve", "demo", env={**env, "NO_PROXY": spared})
+        assert index.requests != []
 
 
 def test_credentials_do_not_follow_to_another_origin(tfget, index, large, serve):

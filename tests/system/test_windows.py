@@ -267,20 +267,24 @@ def test_a_killed_install_is_undone_and_its_children_end(exe, tmp_path):
     assert snapshot(tmp_path / "env") == before
 
 
-@needs_conda
-def test_https_trusts_the_systems_store_and_takes_its_proxy(exe, wine, serve, tmp_path):
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=t -keyout key -out cert"
+def serve_securely(serve, folder, key):
+    """An index with a certificate of its own, which is in FOLDER/cert."""
+    folder.mkdir()
+    command = (
+        f"openssl req -x509 -newkey {key} -nodes -days 2 -subj /CN={key} -keyout key -out cert"
+    )
     names = ["-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*command.split(), *names], cwd=tmp_path, check=True, capture_output=True)
+    subprocess.run([*command.split(), *names], cwd=folder, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
-    secure = serve(tmp_path / "secure", context, Index)
-    secure.add("demo")
-    search = ["search", "demo", "--index-url", secure.simple]
-    assert "not trusted" in exe(*search, code=6).err
-    exe(*search, env={"SSL_CERT_FILE": dos(tmp_path / "cert")})
+    context.set_ciphers("DEFAULT:@SECLEVEL=0")
+    context.load_cert_chain(folder / "cert", folder / "key")
+    index = serve(folder, context, Index)
+    index.add("demo")
+    return index
 
-    der = ssl.PEM_cert_to_DER_cert((tmp_path / "cert").read_text())
+
+def add_to_roots(exe, certificate):
+    der = ssl.PEM_cert_to_DER_cert(certificate.read_text())
     adding = f"""
 from ctypes import *
 c = windll.crypt32
@@ -289,12 +293,25 @@ store = c_void_p(c.CertOpenStore(c_void_p(13), 0, None, 0x20000, "ROOT"))
 assert c.CertAddEncodedCertificateToStore(store, 1, {der!r}, {len(der)}, 3, None)
 assert c.CertCloseStore(store, 0)
 """
-    (tmp_path / "add.py").write_text(adding)
-    assert exe.launch(wine.python("3.6"), "add.py").communicate(timeout=60) == ("", "")
-    assert "demo" in exe(*search).out
-    search[-1] = secure.simple.replace("127.0.0.1", "localhost")
-    assert "mismatch" in exe(*search, code=6).err
+    assert exe.launch(exe.wine.python("3.6"), "-c", adding).communicate(timeout=60) == ("", "")
 
+
+@needs_conda
+def test_https_trusts_the_systems_store(exe, serve, tmp_path):
+    search = ["search", "demo", "--index-url"]
+    strong = serve_securely(serve, tmp_path / "strong", "rsa:2048")
+    assert "not trusted" in exe(*search, strong.simple, code=6).err
+    exe(*search, strong.simple, env={"SSL_CERT_FILE": dos(strong.folder / "cert")})
+    add_to_roots(exe, strong.folder / "cert")
+    assert "demo" in exe(*search, strong.simple).out
+    assert "mismatch" in exe(*search, strong.simple.replace("127.0.0.1", "localhost"), code=6).err
+
+    weak = serve_securely(serve, tmp_path / "weak", "rsa:1024")
+    add_to_roots(exe, weak.folder / "cert")
+    assert "not trusted" in exe(*search, weak.simple, code=6).err
+
+
+def test_it_takes_the_systems_proxy(exe, wine, serve, tmp_path):
     proxy = serve(tmp_path / "proxy")
     settings = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Internet Settings"
     wine.set_value(settings, "ProxyServer", "http=" + proxy.url.removeprefix("http://"))

@@ -41,7 +41,7 @@ def build_wheel(
     if sys.platform != "linux":
         sys.exit("tfget is built from source only on Linux; take its wheel for this system.")
     with tempfile.TemporaryDirectory(prefix="build-", dir=ROOT) as folder:
-        build = Path(folder) / "build"
+        build = Path(folder)
         compile_in(build)
         platform = sysconfig.get_platform().replace("-", "_")
         return make_wheel(install(build, build / "tree"), Path(wheel_directory), platform).name

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <map>
-
 #include <utility>
+
 #include "embedded/tfget_bash.hpp"
 #include "embedded/tfget_fish.hpp"
 #include "embedded/tfget_ps1.hpp"
