@@ -1,5 +1,7 @@
 #include "client/cache/pool.hpp"
 
+#include <tuple>
+
 #include "schema/base/files.hpp"
 
 namespace tfget {
@@ -70,9 +72,7 @@ std::optional<FileStamp> FilePool::adopt(const Path& object, const Path& path) {
 
 void FilePool::replace(const Path& object, const Path& path) {
   const Path link = scratch_name();
-  if (try_hard_link(path, link)) {
-    try_move(link, object);
-  }
+  std::ignore = try_hard_link(path, link) && try_move(link, object);
   discard(link);
 }
 

@@ -26,7 +26,8 @@ std::optional<FileStamp> stamp_of(const Path& path, Links links) {
 std::string read_file(const Path& path, std::uint64_t limit) {
   std::string bytes;
   read_to_end(path, [&](std::string_view piece) {
-    if ((bytes += piece).size() > limit) {
+    bytes += piece;
+    if (bytes.size() > limit) {
       fail(ErrorKind::usage, "{} is larger than the limit of {}", path.string(), human_size(limit));
     }
   });

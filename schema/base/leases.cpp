@@ -9,8 +9,7 @@ namespace tfget {
 bool Leases::try_set(const Digest& name, Hold wanted) {
   const std::scoped_lock lock(m_mutex);
   if (!m_handle) {
-    try_make_directories(m_path.parent_path());
-    m_handle = open();
+    m_handle = try_make_directories(m_path.parent_path()) ? no_handle : open();
   }
   const std::uint32_t byte = le32(name.bytes(), 0) >> 1U;
   Hold& present = m_held[byte];

@@ -164,8 +164,8 @@ std::string windows_quote(std::string_view word) {
     return "\"" + std::string(word) + "\"";
   }
   std::string text(word);
-  for (const std::string quote : {"'", "\u2018", "\u2019", "\u201a", "\u201b"}) {
-    text = replace_all(text, quote, quote + quote);
+  for (const std::string_view quote : {"'", "\u2018", "\u2019", "\u201a", "\u201b"}) {
+    text = replace_all(text, quote, fmt::format("{0}{0}", quote));
   }
   return "'" + text + "'";
 }

@@ -2,9 +2,8 @@
 
 namespace tfget {
 
-void serve(ServeOptions /*options*/  // NOLINT(performance-unnecessary-value-param): as declared.
-           ,
-           const std::function<void(const std::string&)>& /*on_ready*/) {
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it is declared so.
+void serve(ServeOptions /*options*/, const std::function<void(const std::string&)>& /*on_ready*/) {
   throw Error(ErrorKind::usage, "`registry serve` runs only on Linux",
               "a registry's folder can be shared as it is, or served by any web server");
 }

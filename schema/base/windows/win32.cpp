@@ -48,8 +48,9 @@ class Win32Category final : public std::error_category {
 std::wstring to_wide(std::string_view text) {
   std::wstring wide(text.size(), L'\0');
   const int size = static_cast<int>(text.size());
-  wide.resize(static_cast<std::size_t>(
-      ::MultiByteToWideChar(CP_UTF8, 0, text.data(), size, wide.data(), size)));
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size.
+  const int length = ::MultiByteToWideChar(CP_UTF8, 0, text.data(), size, wide.data(), size);
+  wide.resize(static_cast<std::size_t>(length));
   return wide;
 }
 
