@@ -19,7 +19,8 @@ if(WIN32)
 else()
   set(system dl rt Threads::Threads)
   # A library that is smoke-tested in this process must find none of ours in place of its own.
-  add_link_options(-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -Wl,--gc-sections)
+  add_link_options(-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -Wl,--gc-sections
+                   -Wl,-z,noexecstack)
 endif()
 add_compile_options(-march=x86-64)
 

@@ -69,8 +69,10 @@ make_xz-utils() {
 }
 
 make_libisal() {
-  make -f Makefile.unx -j "$(nproc)" arch=mingw host_cpu=x86_64 AS=nasm "CC=$cc" DEBUG= \
-    DEBUG_nasm= units="igzip crc" lib
+  unpack_binary nasm
+  rm "$prefix/licences/nasm.txt" # It is a tool, and is not in the program.
+  make -f Makefile.unx -j "$(nproc)" "arch=${isal_arch:-}" host_cpu=x86_64 "CC=$cc" "AR=$ar" \
+    "AS=$work/nasm/usr/bin/nasm" DEBUG= D=NDEBUG units="igzip crc" CFLAGS_=-fPIC lib
   cp bin/isa-l.a "$prefix/lib/libisal.a"
   cp -r include "$prefix/include/isa-l"
 }
@@ -127,15 +129,16 @@ bundle() {
   open_archive
   take_headers
   if [ "$1" = windows ]; then
+    isal_arch=mingw
     take libz-mingw-w64-dev
-    openssl_target=mingw64 from_source bzip2 lz4 libzstd xz-utils libisal sqlite3 openssl
+    openssl_target=mingw64 from_source bzip2 lz4 libzstd xz-utils sqlite3 openssl
   else
-    take libbz2-dev libisal-dev liblz4-dev liblzma-dev libzstd-dev zlib1g-dev
+    take libbz2-dev liblz4-dev liblzma-dev libzstd-dev zlib1g-dev
   fi
   # Of the distribution's static libraries, only these two ask for a newer glibc than 2.17.
   case $1 in
     portable) openssl_target=linux-x86_64 from_source sqlite3 openssl ;;
     native) take libsqlite3-dev libssl-dev ;;
   esac
-  from_source zydis libarchive
+  from_source libisal zydis libarchive
 }
