@@ -15,7 +15,6 @@ from wine import WindowsTfget, Wine, dos
 
 DIST = ROOT / "dist"
 SYSROOT = os.environ["TFGET_SYSROOT"]
-CORE2 = ["qemu-x86_64", "-cpu", "core2duo", "-L", SYSROOT]
 # A program in it finds an empty folder where the checkout is.
 APART = ["unshare", "-rm", "sh", "-c", f'mount -t tmpfs none "{ROOT}" && exec "$@"', "sh"]
 
@@ -59,7 +58,12 @@ def test_the_program_asks_only_for_glibc_2_17(unpacked):
 
 
 def test_the_tarball_on_a_core_2_with_glibc_2_17(unpacked, tmp_path):
-    prefix = [*CORE2, "-E", f"LD_LIBRARY_PATH={SYSROOT}/lib64"]
+    # LD_LIBRARY_PATH would reach its children too, which run outside the emulator.
+    root = tmp_path / "root"
+    (root / "etc").mkdir(parents=True)
+    (root / "etc/ld.so.cache").touch()
+    (root / "lib64").symlink_to(f"{SYSROOT}/lib64")
+    prefix = ["qemu-x86_64", "-cpu", "core2duo", "-L", root]
     tfget = Tfget(tmp_path, online=True)
     tfget.program = [*APART, *prefix, unpacked]
     host = tfget("host", "--json").json
