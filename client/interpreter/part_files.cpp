@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "schema/base/files.hpp"
-#include "schema/model/interpreter.hpp"
 #include "schema/base/os.hpp"
+#include "schema/model/interpreter.hpp"
 
 namespace tfget {
 namespace {
