@@ -69,7 +69,10 @@ def test_the_tarball_on_a_core_2_with_glibc_2_17(unpacked, tmp_path):
     host = tfget("host", "--json").json
     assert host["libc"] == "glibc 2.17" and not {"sse4_1", "avx"} & set(host["isa"])
     assert "AVX" in tfget("resolve", "tensorflow==1.12", code=3).text
-    assert tfget("resolve", "tensorflow<1.13", "--json").json["chosen"]["version"] == "1.5.1"
+    choice = tfget("resolve", "tensorflow<1.13", "--json").json
+    assert choice["chosen"]["version"] == "1.5.0"
+    newer = [each for each in choice["rejected"] if each["version"] == "1.5.1"]
+    assert "isa" in {finding["cause"] for each in newer for finding in each["findings"]}
     installs_tensorflow(unpacked, tmp_path, "tensorflow<1.13", prefix)
 
 
