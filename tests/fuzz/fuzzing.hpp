@@ -16,13 +16,14 @@ inline void require(bool promise) {
   }
 }
 
-/// A reader may refuse its input as bad. Any other exception is a finding.
+/// A reader may refuse its input as bad, or as of another format. Any other exception is a finding.
 template <class Read>
 int fuzz(const std::uint8_t* data, std::size_t size, const Read& read) {
   try {
     read(MemorySource({reinterpret_cast<const char*>(data), size}));
   } catch (const Error& error) {
-    require(error.kind() == ErrorKind::usage || error.kind() == ErrorKind::integrity);
+    require(error.kind() == ErrorKind::usage || error.kind() == ErrorKind::integrity ||
+            error.hint() == "upgrade tfget");
   }
   return 0;
 }
