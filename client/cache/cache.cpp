@@ -75,12 +75,7 @@ std::shared_ptr<Unpacked> Cache::store(const Digest& sha256,
 void Cache::evict(const Digest& sha256) const {
   const Path entry = leased(names::entries, sha256);
   void_entry(entry);
-  discard(entry);
-  // Windows will not delete a DLL that some environment has loaded, but will move it.
-  for (const Path& file : files_under(entry)) {
-    names::move_to_trash(m_root, file);
-  }
-  discard(entry);
+  discard_in_use(entry, [&](const Path& file) { names::move_to_trash(m_root, file); });
 }
 
 std::optional<Build> Cache::reading(const Digest& sha256) const {

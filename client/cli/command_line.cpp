@@ -101,7 +101,7 @@ std::string misspelling(const CLI::App& program, const CLI::App& app, std::strin
 
 Action printing(std::string key, std::string text) {
   return [key = std::move(key), text = std::move(text)](Session&) {
-    return Report{Json::object({{key, text}}), lines(text)};
+    return Report::of_text(key, text);
   };
 }
 

@@ -25,6 +25,11 @@ struct Report {
   Json json;
   Strings lines;
   int exit_code = 0;
+
+  /// One that shows `text`, which the JSON has under `key`.
+  static Report of_text(std::string_view key, std::string_view text) {
+    return {Json::object({{key, text}}), tfget::lines(text)};
+  }
 };
 
 using Action = std::function<Report(Session&)>;

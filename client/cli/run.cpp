@@ -43,10 +43,10 @@ Command in_environment(Session& session, const RunOptions& options) {
   const Environment& environment = *target.environment();
   Command command{options.command, {{"PYTHONHOME", std::nullopt}}};
   add_folders(command, library_path_variable, runtime_folders(environment));
-  // A conda environment on Windows has its interpreter apart from its scripts.
-  const std::set<Path> programs{environment.layout().folder(Scheme::scripts),
-                                interpreter_in(target.root()).parent_path()};
-  add_folders(command, "PATH", {programs.begin(), programs.end()});
+  if (interpreter_in(target.root()).parent_path() == target.root()) {
+    add_folders(command, "PATH", {target.root()});  // As in a conda environment on Windows.
+  }
+  add_folders(command, "PATH", {environment.layout().folder(Scheme::scripts)});
   if (environment.python().is_virtual) {
     command.environment["VIRTUAL_ENV"] = target.root().native();
   }

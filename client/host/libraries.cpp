@@ -13,14 +13,6 @@
 namespace tfget {
 namespace {
 
-std::optional<Binary> try_read_binary(const Path& path) {
-  try {
-    return read_binary(File::open(path));
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 std::optional<Dotted> newest_glibcxx(const Path& path) {
   std::optional<Dotted> newest;
   for (std::string_view name : try_read_binary(path).value_or(Binary{}).version_definitions) {

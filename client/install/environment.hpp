@@ -47,9 +47,9 @@ class Environment {
   const Layout& layout() const { return m_layout; }
   /// By name.
   const std::vector<Installed>& installed() const { return m_installed; }
-  /// All of `name`'s family that are installed.
   /// "did you mean ...?" if `name` is close to that of a package here.
   std::string spelling_hint_for(const std::string& name) const;
+  /// All of `name`'s family that are installed.
   std::vector<const Installed*> family_members(const std::string& name) const;
 
   /// The projects that are installed and the shared libraries that they hold.

@@ -94,13 +94,10 @@ void clear_work(const Path& root) {
   for (const auto& entry : list_folder(root / work_folder)) {
     if (const std::string name = entry.filename().string();
         name != "lock" && !name.starts_with("kept-")) {
-      discard(entry);
-      // Windows will move a DLL that is loaded, but not delete it. It must not stay where the next
-      // transaction would take it for its own.
-      for (const Path& file : files_under(entry)) {
+      // Nothing may stay where the next transaction would take it for its own.
+      discard_in_use(entry, [&](const Path& file) {
         move_path(file, root / work_folder / ("in-use-" + random_hex(8)));
-      }
-      discard(entry);
+      });
     }
   }
 }

@@ -8,7 +8,6 @@
 #include "client/resolve/explain.hpp"
 
 namespace tfget {
-namespace {}  // namespace
 
 Plan joined(std::vector<Plan> plans) {
   Plan all;

@@ -20,9 +20,8 @@ class ElfWriter {
   void text(std::string_view bytes) { m_bytes += bytes; }
   void numbers(std::size_t size, std::initializer_list<std::uint64_t> values) {
     for (const std::uint64_t value : values) {
-      for (std::size_t i = 0; i < size; ++i) {
-        m_bytes += static_cast<char>(value >> (8 * (m_big ? size - 1 - i : i)));
-      }
+      const std::string number = to_little_endian(size, {value});
+      m_big ? m_bytes.append(number.rbegin(), number.rend()) : m_bytes.append(number);
     }
   }
   /// One that may be read and written, and never run.

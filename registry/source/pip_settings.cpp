@@ -157,8 +157,7 @@ NetworkSettings PipSettings::network() const {
   if (const auto proxy = value("proxy"); !proxy.empty()) {
     network.proxies.http = network.proxies.https = proxy;
   }
-  const Path netrc = environment_variable("NETRC").value_or(
-      (home_folder() / (is_file(home_folder() / ".netrc") ? ".netrc" : "_netrc")).string());
+  const Path netrc = environment_variable("NETRC").value_or(pip_places().netrc.string());
   if (is_file(netrc)) {
     network.logins = parse_netrc(read_text(netrc));
   }

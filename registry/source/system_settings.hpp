@@ -19,6 +19,8 @@ struct PipPlaces {
   std::string filename;
   /// As PIP_CONFIG_FILE, it stands for no settings at all.
   std::string null_device;
+  /// Where logins are kept, unless NETRC says otherwise.
+  Path netrc;
 };
 PipPlaces pip_places();
 

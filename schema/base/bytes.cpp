@@ -46,6 +46,16 @@ void MemorySource::read_checked(std::uint64_t offset, std::span<char> out) const
   m_bytes.copy(out.data(), out.size(), offset);
 }
 
+std::string to_little_endian(std::size_t size, std::initializer_list<std::uint64_t> values) {
+  std::string bytes;
+  for (const std::uint64_t value : values) {
+    for (std::size_t i = 0; i < size; ++i) {
+      bytes += static_cast<char>(value >> (8 * i));
+    }
+  }
+  return bytes;
+}
+
 void fail_truncated_record() {
   fail(ErrorKind::usage, "one of its records is cut short");
 }

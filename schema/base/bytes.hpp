@@ -60,6 +60,9 @@ T little_endian(std::string_view bytes, std::size_t offset) {
   return value;
 }
 
+/// Each value in `size` bytes, the lowest first.
+std::string to_little_endian(std::size_t size, std::initializer_list<std::uint64_t> values);
+
 inline std::uint16_t le16(std::string_view bytes, std::size_t offset) {
   return little_endian<std::uint16_t>(bytes, offset);
 }

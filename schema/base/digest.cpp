@@ -1,6 +1,7 @@
 #include "schema/base/digest.hpp"
 
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/rand.h>
 
 #include "schema/base/encoding.hpp"
@@ -72,6 +73,16 @@ Digest Sha256::finish() {
                            nullptr));
   check(EVP_DigestInit_ex(m_context.get(), algorithm(), nullptr));
   return digest;
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view message) {
+  std::string code(32, '\0');
+  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+           reinterpret_cast<const unsigned char*>(message.data()), message.size(),
+           reinterpret_cast<unsigned char*>(code.data()), nullptr) == nullptr) {
+    fail(ErrorKind::failure, "OpenSSL could not compute an HMAC");
+  }
+  return code;
 }
 
 std::string parse_digest_prefix(std::string_view text) {

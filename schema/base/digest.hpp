@@ -43,6 +43,9 @@ class Sha256 {
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> m_context;
 };
 
+/// The 32 bytes of an HMAC-SHA-256.
+std::string hmac_sha256(std::string_view key, std::string_view message);
+
 /// The start of a digest as a user typed it, in lower case: 6 to 64 hex digits.
 std::string parse_digest_prefix(std::string_view text);
 

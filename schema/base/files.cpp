@@ -129,6 +129,12 @@ std::vector<Path> files_under(const Path& folder, const std::function<bool(const
   return files;
 }
 
+void discard_in_use(const Path& folder, const std::function<void(const Path&)>& move_away) {
+  discard(folder);
+  std::ranges::for_each(files_under(folder), move_away);
+  discard(folder);
+}
+
 Path normal_path(const Path& path) {
   Path normal = absolute_path(path).lexically_normal();
   return normal.filename().empty() ? normal.parent_path() : normal;

@@ -49,6 +49,10 @@ std::vector<Path> list_folder(const Path& folder);
 std::vector<Path> files_under(const Path& folder,
                               const std::function<bool(const Path&)>& skips = {});
 
+/// Removes a tree. Windows will move a DLL that is loaded but not delete it, so each file that
+/// stays is given to `move_away`.
+void discard_in_use(const Path& folder, const std::function<void(const Path&)>& move_away);
+
 /// Absolute, without `.`, `..` or a trailing separator. Links are not followed.
 Path normal_path(const Path& path);
 /// `normal_path` with every link that exists followed.

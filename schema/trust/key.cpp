@@ -110,6 +110,21 @@ std::string PrivateKey::pem() const {
   });
 }
 
+std::string PrivateKey::sealed_pem(const std::string& passphrase) const {
+  return write_pem([&](BIO* output) {
+    return PEM_write_bio_PKCS8PrivateKey(output, m_key.get(), EVP_aes_256_cbc(), passphrase.data(),
+                                         static_cast<int>(passphrase.size()), nullptr, nullptr);
+  });
+}
+
+std::optional<PrivateKey> PrivateKey::unseal(std::string_view text, const std::string& passphrase) {
+  std::string given = passphrase;
+  Key key = openssl::read_pem(text, [&](BIO* input, auto&&... /*ignored*/) {
+    return PEM_read_bio_PrivateKey(input, nullptr, nullptr, given.data());
+  });
+  return key ? std::optional(PrivateKey(std::move(key))) : std::nullopt;
+}
+
 PublicKey PrivateKey::public_key() const {
   return PublicKey(raw_public_key(m_key));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -37,8 +38,12 @@ class PrivateKey {
  public:
   static PrivateKey generate();
   static PrivateKey from_pem(std::string_view text, std::string_view what);
+  /// Nothing unless `text` is what `sealed_pem` made with that passphrase.
+  static std::optional<PrivateKey> unseal(std::string_view text, const std::string& passphrase);
 
   std::string pem() const;
+  /// Encrypted PKCS#8. The passphrase must be random, since little is done to slow a search.
+  std::string sealed_pem(const std::string& passphrase) const;
   PublicKey public_key() const;
   std::string sign(std::string_view message) const;
 

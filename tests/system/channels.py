@@ -3,7 +3,9 @@
 import hashlib
 import io
 import json
+import os
 import shutil
+import subprocess
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +14,12 @@ import pytest
 
 CONDA = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
 needs_conda = pytest.mark.skipif(CONDA is None, reason="needs micromamba, mamba or conda")
+
+
+def from_conda_forge(prefix, *specs, **variables):
+    command = [CONDA, "create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge"]
+    subprocess.run([*command, *specs], env={**os.environ, **variables}, check=True)
+    return prefix
 
 
 @dataclass

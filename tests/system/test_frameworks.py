@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+from channels import CONDA, from_conda_forge
 from kit import Tfget
 
 pytestmark = [pytest.mark.real, pytest.mark.xdist_group("tensorflow")]
@@ -21,13 +22,10 @@ def online(tmp_path_factory):
 def old(online):
     """`online`, on a machine that has a Python 3.6."""
     found = [each["abi"] for each in online("host", "--json").json["interpreters"]]
-    conda = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
-    if "cp36m" not in found and conda is None:
+    if "cp36m" not in found and CONDA is None:
         pytest.skip("TensorFlow 1.12 needs Python 3.6: none is here, nor a conda to get one with")
     if "cp36m" not in found:
-        prefix = online.folder / "conda/envs/python36"
-        create = [conda, "create", "-qy", "-p", prefix, "-c", "conda-forge", "python=3.6"]
-        subprocess.run(create, check=True)
+        from_conda_forge(online.folder / "conda/envs/python36", "python=3.6")
         online.environ["MAMBA_ROOT_PREFIX"] = str(online.folder / "conda")
     return online
 

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from channels import CONDA
+from channels import CONDA, from_conda_forge
 from kit import ROOT, TFGET, make_wheel
 
 
@@ -100,10 +100,7 @@ def test_fish_completes(tfget, on_path, tmp_path):
 @pytest.mark.real
 @pytest.mark.skipif(CONDA is None, reason="PowerShell comes from conda-forge")
 def test_powershell_completes(tfget, on_path, tmp_path):
-    channel = ["--override-channels", "-c", "conda-forge"]
-    subprocess.run(
-        [CONDA, "create", "-qy", "-p", tmp_path / "ps", *channel, "powershell"], check=True
-    )
+    from_conda_forge(tmp_path / "ps", "powershell")
     (tmp_path / "my-build.whl").touch()
     script = tfget("completions", "powershell").out
     for line in CASES:

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from channels import CONDA, from_conda_forge
 from libraries import by_cmake, by_pkg_config, clean_environment, pack, run
 
 pytestmark = pytest.mark.real
@@ -30,12 +31,10 @@ int main(void) {
 
 @pytest.fixture
 def archive(tmp_path):
-    conda = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
-    if conda is None:
+    if CONDA is None:
         pytest.skip("it comes from conda-forge, and there is no micromamba, mamba or conda")
     source, tree = tmp_path / "conda", tmp_path / "tree"
-    channel = ["--override-channels", "-c", "conda-forge"]
-    run(conda, "create", "-qy", "-p", source, *channel, "libtensorflow=2.8.0=cpu*")
+    from_conda_forge(source, "libtensorflow=2.8.0=cpu*")
     shutil.copytree(source / "include/tensorflow", tree / "include/tensorflow")
     (tree / "lib").mkdir()
     main = source / "lib/libtensorflow.so.2.8.0"

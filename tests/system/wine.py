@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from channels import CONDA
+from channels import from_conda_forge
 from kit import ROOT, Tfget
 
 PROGRAMS = Path(os.environ.get("TFGET_WINDOWS", ROOT / "build-windows/bin"))
@@ -52,10 +52,8 @@ class Wine:
     def python(self, series):
         home = self.folder / f"python{series}"
         if not home.exists():
-            channel = ["--override-channels", "-c", "conda-forge"]
-            command = [CONDA, "create", "-qy", "-p", home, *channel, f"python={series}"]
-            environ = {**os.environ, "CONDA_SUBDIR": "win-64", "CONDA_OVERRIDE_WIN": "10"}
-            subprocess.run(command, env=environ, check=True, capture_output=True)
+            windows = {"CONDA_SUBDIR": "win-64", "CONDA_OVERRIDE_WIN": "10"}
+            from_conda_forge(home, f"python={series}", **windows)
             # Made on Linux, it has pip in a second `lib`, which would hide `Lib`.
             for stray in ("lib", "bin"):
                 shutil.rmtree(home / stray, ignore_errors=True)

@@ -81,16 +81,31 @@ install_python_tools() {
 # shellcheck disable=SC2034
 tools_cache=${XDG_CACHE_HOME:-$HOME/.cache}/tfget-tools
 
+conda_program() {
+  command -v micromamba || command -v mamba || command -v conda
+}
+
 # conda_install FOLDER [OPTION...] PACKAGE...: makes a conda-forge environment, unless it is there.
 conda_install() {
   local folder=$1 program
   shift
   [ "$(cat "$folder/wanted" 2>/dev/null)" != "$*" ] || return 0
-  if ! program=$(command -v micromamba || command -v mamba || command -v conda); then
+  if ! program=$(conda_program); then
     echo "This takes micromamba, mamba or conda, to install: $*" >&2
     return 1
   fi
   rm -rf "$folder"
   "$program" create --quiet --yes --prefix "$folder" --override-channels -c conda-forge "$@" >&2
   echo "$*" >"$folder/wanted"
+}
+
+# PostgreSQL and SeaweedFS, which the tests start on loopback. After install_python_tools.
+install_storage_servers() {
+  local folder=$tools_cache/seaweedfs spec=seaweedfs=4.18
+  apt_install postgresql
+  if conda_program >/dev/null; then
+    conda_install "$folder" "$spec"
+  elif [ ! -x "$folder/bin/weed" ]; then
+    build/venv/bin/python tools/lib/without_conda.py "$folder" "$spec"
+  fi
 }

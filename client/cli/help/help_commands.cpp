@@ -13,16 +13,12 @@ struct ManualSubject {
   std::function<CommandOutline()> outline;
 };
 
-Report as_text(std::string_view text) {
-  return {Json::object({{"text", text}}), lines(text)};
-}
-
 Report print_completions(Session& /*session*/, const ShellChoice& choice) {
-  return as_text(completion_script(choice.shell));
+  return Report::of_text("text", completion_script(choice.shell));
 }
 
 Report print_manual(Session& /*session*/, const ManualSubject& subject) {
-  return as_text(manual_of(subject.outline(), program_version));
+  return Report::of_text("text", manual_of(subject.outline(), program_version));
 }
 
 }  // namespace

@@ -66,10 +66,11 @@ Places described_places(Session& session, Host host, const std::string& python) 
     host.interpreters.clear();
   }
   if (!host.python || host.os.empty() || host.arch.empty()) {
-    throw Error(ErrorKind::usage,
-                fmt::format("its {} is not known, and the files to take depend on that",
-                            host.python ? "system or architecture" : "Python version"),
-                "give `os`, `arch` and `python` in the host's file, or a version with --python");
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("its {} is not known, and the files to take depend on that",
+                    host.python ? "system or architecture" : "Python version"),
+        "give `os`, `arch` and `python` in the host's file; `tfget host --json` writes them");
   }
   return {.at_hand = described_destinations({host}, session.pythons()),
           .hosts = python.empty() ? std::vector{host} : std::vector<Host>(),

@@ -22,11 +22,7 @@ Path system_folder() {
 
 /// The loader passes over a 32-bit DLL, and goes on to the next folder.
 bool is_foreign(const Path& path) {
-  try {
-    return read_binary(File::open(path)).value_or(Binary()).arch != own_arch();
-  } catch (const Error&) {
-    return true;
-  }
+  return try_read_binary(path).value_or(Binary()).arch != own_arch();
 }
 
 /// A file's VERSIONINFO resource.

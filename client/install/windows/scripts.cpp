@@ -16,30 +16,20 @@ std::string launcher_program() {
           ::SizeofResource(nullptr, resource)};
 }
 
-std::string little_endian(std::size_t bytes, std::initializer_list<std::size_t> values) {
-  std::string text;
-  for (const std::size_t value : values) {
-    for (std::size_t i = 0; i < bytes; ++i) {
-      text += static_cast<char>(value >> (8 * i));
-    }
-  }
-  return text;
-}
-
 /// Python runs the __main__.py of a zip, whatever comes before it in the file.
 std::string zip_with_main(const std::string& source) {
   const std::string name = "__main__.py";
   constexpr std::size_t version = 20;
   constexpr std::size_t first_day = 0x21;
   const std::string facts =
-      little_endian(2, {version, 0, 0, 0, first_day}) +
-      little_endian(4, {update_crc32(0, source), source.size(), source.size()}) +
-      little_endian(2, {name.size(), 0});
+      to_little_endian(2, {version, 0, 0, 0, first_day}) +
+      to_little_endian(4, {update_crc32(0, source), source.size(), source.size()}) +
+      to_little_endian(2, {name.size(), 0});
   const std::string entry = "PK\3\4" + facts + name + source;
-  const std::string directory = "PK\1\2" + little_endian(2, {version}) + facts +
-                                little_endian(2, {0, 0, 0}) + little_endian(4, {0, 0}) + name;
-  return entry + directory + "PK\5\6" + little_endian(2, {0, 0, 1, 1}) +
-         little_endian(4, {directory.size(), entry.size()}) + little_endian(2, {0});
+  const std::string directory = "PK\1\2" + to_little_endian(2, {version}) + facts +
+                                to_little_endian(2, {0, 0, 0}) + to_little_endian(4, {0, 0}) + name;
+  return entry + directory + "PK\5\6" + to_little_endian(2, {0, 0, 1, 1}) +
+         to_little_endian(4, {directory.size(), entry.size()}) + to_little_endian(2, {0});
 }
 
 }  // namespace

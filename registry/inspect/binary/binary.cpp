@@ -5,6 +5,7 @@
 #include "registry/inspect/binary/elf.hpp"
 #include "registry/inspect/binary/pe.hpp"
 #include "schema/base/error.hpp"
+#include "schema/base/file.hpp"
 
 namespace tfget {
 
@@ -33,6 +34,14 @@ std::uint64_t Binary::offset_of(std::uint64_t address) const {
 std::uint64_t Binary::tag(std::uint64_t name) const {
   const auto found = dynamic.find(name);
   return found != dynamic.end() ? found->second : 0;
+}
+
+std::optional<Binary> try_read_binary(const Path& path) {
+  try {
+    return read_binary(File::open(path));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 std::optional<Binary> read_binary(const ByteSource& source) {

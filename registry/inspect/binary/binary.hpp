@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "schema/base/bytes.hpp"
+#include "schema/base/path.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -71,6 +72,8 @@ struct Binary {
 /// Nothing if the bytes are neither an ELF nor a PE library or program; an Error if they are a
 /// damaged one.
 std::optional<Binary> read_binary(const ByteSource& source);
+/// Nothing also for a file that is damaged or cannot be read.
+std::optional<Binary> try_read_binary(const Path& path);
 
 /// Calls `visit` with each exported name, in bounded memory.
 void for_each_export(const ByteSource& source, const Binary& binary,

@@ -11,7 +11,8 @@ namespace tfget {
 PipPlaces pip_places() {
   PipPlaces places{.user = {home_folder() / ".pip/pip.conf", config_folder() / "pip/pip.conf"},
                    .filename = "pip.conf",
-                   .null_device = "/dev/null"};
+                   .null_device = "/dev/null",
+                   .netrc = home_folder() / ".netrc"};
   for (const Path& folder :
        folders_in_list(environment_variable("XDG_CONFIG_DIRS").value_or("/etc/xdg"))) {
     places.machine.push_back(folder / "pip/pip.conf");

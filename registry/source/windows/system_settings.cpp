@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "registry/source/system_settings.hpp"
+#include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
@@ -104,7 +105,8 @@ PipPlaces pip_places() {
   return {{shared / "pip/pip.ini"},
           {home_folder() / "pip/pip.ini", config_folder() / "pip/pip.ini"},
           "pip.ini",
-          "nul"};
+          "nul",
+          home_folder() / (is_file(home_folder() / ".netrc") ? ".netrc" : "_netrc")};
 }
 
 // The server is "HOST:PORT" or "http=HOST:PORT;https=HOST:PORT".

@@ -20,12 +20,6 @@ std::uint64_t longest_frame(std::uint64_t size) {
   return size + size / 128 + limits::kib;
 }
 
-void append_number(std::string& bytes, std::uint64_t number) {
-  for (unsigned shift = 0; shift < 32; shift += 8) {
-    bytes += static_cast<char>(number >> shift);
-  }
-}
-
 void check_files(const std::vector<ManifestFile>& files) {
   if (files.size() > limits::archive_entries) {
     fail(ErrorKind::integrity, "it lists more than the limit of {} files", limits::archive_entries);
@@ -131,12 +125,9 @@ std::string PackIndex::head() const {
       text.size(), [&](const ByteSink& sink) { sink(text); },
       [&](std::string_view bytes) { frame += bytes; });
   std::string bytes(magic);
-  append_number(bytes, current_format);
-  append_number(bytes, chunks.size());
-  append_number(bytes, frame.size());
+  bytes += to_little_endian(4, {current_format, chunks.size(), frame.size()});
   for (const PackChunk& chunk : chunks) {
-    append_number(bytes, chunk.piece_count);
-    append_number(bytes, chunk.frame_size);
+    bytes += to_little_endian(4, {chunk.piece_count, chunk.frame_size});
   }
   return bytes + frame;
 }
