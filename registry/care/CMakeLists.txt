@@ -1,3 +1,3 @@
 tfget_library(care
-  SOURCES backup.cpp check.cpp collect.cpp inventory.cpp members.cpp
-  PUBLIC tfget_registry tfget_source)
+  SOURCES backup.cpp check.cpp collect.cpp inventory.cpp members.cpp move.cpp transfer.cpp
+  PUBLIC tfget_registry)

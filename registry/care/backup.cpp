@@ -1,7 +1,8 @@
 #include "registry/care/backup.hpp"
 
-#include "registry/care/inventory.hpp"
 #include "registry/care/members.hpp"
+#include "registry/store/catalog_copy.hpp"
+#include "registry/store/folder_tree.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
@@ -19,8 +20,8 @@ void make_private(const Path& folder) {
 }
 
 /// The first root never changes, so it tells one registry from another.
-std::string identity_of(const Path& folder) {
-  return Digest::of(read_file(folder / "metadata/1.root.json", limits::tuf_root)).hex();
+std::string identity_of(Registry& registry) {
+  return Digest::of(registry.catalog().roots().front()).hex();
 }
 
 void copy_secrets(const Path& from, const Path& to) {
@@ -31,35 +32,23 @@ void copy_secrets(const Path& from, const Path& to) {
   }
 }
 
-void copy_blobs(const Registry& registry, const BlobInventory& inventory, const PublicTree& to,
-                Copied& copied, Reporter& reporter) {
-  if (!inventory.problems().empty()) {
-    throw Error(ErrorKind::integrity, "the catalogue is damaged", {}, inventory.problems());
-  }
-  copied.blobs = inventory.blobs().size();
-  for (const auto& [path, use] : inventory.blobs()) {
-    if (const auto held = stamp_of(to.folder() / path); held && held->size == use.blob.size) {
-      continue;
-    }
-    try {
-      to.put_blob(use.blob, File::open(registry.folder() / path));
-    } catch (const Error& error) {
-      throw error.within(fmt::format("cannot copy {}, of {}", path, use.build));
-    }
-    ++copied.new_blobs;
-    reporter.progress("blobs", copied.new_bytes += use.blob.size, 0);
-  }
-  reporter.finished("blobs");
+void copy_to_sqlite(Catalog& from, const Path& file) {
+  Catalog copy(open_sqlite(file), "");
+  const auto reading = from.transaction();
+  auto writing = copy.transaction();
+  copy_catalog(from.database(), copy.database());
+  copy.set_bucket_id("");
+  writing.commit();
 }
 
 /// Blobs go first and the catalogue last, so that the copy never lists what it lacks.
 Copied copy_registry(Registry& registry, const Path& folder, const Path& state,
                      Reporter& reporter) {
-  const PublicTree tree(folder);
+  const FolderTree tree(folder);
   Copied copied;
   BlobInventory inventory;
   inventory.update(registry);
-  copy_blobs(registry, inventory, tree, copied, reporter);
+  copy_blobs(inventory, registry.tree(), tree, copied, reporter);
 
   make_private(state);
   const TempDir draft(state);
@@ -68,21 +57,17 @@ Copied copy_registry(Registry& registry, const Path& folder, const Path& state,
   {
     const Registry::Lock held = registry.lock();
     inventory.update(registry);
-    registry.catalog().database().run("VACUUM INTO ?",
-                                      {(draft.path() / "catalog.sqlite").string()});
-    copy_secrets(registry.state_folder() / "keys", draft.path() / "keys");
     paths = signed_files(registry);
-    for (const char* path : {"metadata/timestamp.json", "root.json"}) {
-      changing[path] = read_file(registry.folder() / path, limits::tuf_root);
+    copy_to_sqlite(registry.catalog(), draft.path() / "catalog.sqlite");
+    registry.keys().gather();
+    copy_secrets(registry.state_folder() / "keys", draft.path() / "keys");
+    for (const char* path : {PublicTree::timestamp, "root.json"}) {
+      changing[path] = registry.tree().read_needed(path, limits::tuf_root);
     }
   }
   // Superseded files stay a while for readers, and a restore writes them all afresh in any case.
-  for (const auto& path : paths) {
-    if (!changing.contains(path) && !is_file(folder / path) && is_file(registry.folder() / path)) {
-      tree.put(path, read_file(registry.folder() / path, limits::index_page));
-    }
-  }
-  copy_blobs(registry, inventory, tree, copied, reporter);
+  copy_signed_files(paths, registry.tree(), tree);
+  copy_blobs(inventory, registry.tree(), tree, copied, reporter);
 
   File::append_to(draft.path() / "catalog.sqlite").sync();
   for (const char* leftover : {"catalog.sqlite-wal", "catalog.sqlite-shm"}) {
@@ -94,11 +79,9 @@ Copied copy_registry(Registry& registry, const Path& folder, const Path& state,
   for (const auto& [path, bytes] : changing) {
     tree.put(path, bytes);
   }
-  for (const std::string part : {"metadata/", "targets/", "targets/projects/"}) {
-    for (const Path& file : list_folder(folder / part)) {
-      if (is_file(file) && !paths.contains(part + file.filename().string())) {
-        discard(file);
-      }
+  for (const StoredFile& file : lasting_files(tree, Blobs::left_out)) {
+    if (!paths.contains(file.path)) {
+      tree.remove(file);
     }
   }
   return copied;
@@ -115,7 +98,7 @@ Json read_label(const Path& backup) {
 
 }  // namespace
 
-Copied back_up(Registry& registry, const Path& backup, Reporter& reporter, Time now) {
+BackupCopy back_up(Registry& registry, const Path& backup, Reporter& reporter, Time now) {
   if (is_within(real_path(backup), real_path(registry.folder()))) {
     fail(ErrorKind::usage,
          "a backup holds private keys, so it may not be inside the public folder {}",
@@ -125,25 +108,24 @@ Copied back_up(Registry& registry, const Path& backup, Reporter& reporter, Time 
     fail(ErrorKind::usage, "a backup may not be inside the state folder {}, which it copies",
          registry.state_folder().string());
   }
-  Json label = Json::object({{"format", backup_format},
-                             {"registry", identity_of(registry.folder())},
-                             {"taken", nullptr}});
+  Json label = Json::object(
+      {{"format", backup_format}, {"registry", identity_of(registry)}, {"taken", nullptr}});
   if (is_vacant(backup)) {
     make_private(backup);
     write_file(backup / "backup.json", label.pretty());
   } else if (const Json earlier = read_label(backup);
-             earlier.view()["registry"].str() != identity_of(registry.folder())) {
+             earlier.view()["registry"].str() != identity_of(registry)) {
     fail(ErrorKind::usage, "{} is the backup of another registry", backup.string());
   }
   const FileLock alone(backup / "lock");
-  Copied copied = copy_registry(registry, normal_path(backup) / "registry",
-                                normal_path(backup) / "registry.state", reporter);
-  copied.taken = now;
+  const BackupCopy copied{copy_registry(registry, normal_path(backup) / "registry",
+                                        normal_path(backup) / "registry.state", reporter),
+                          now};
   write_file(backup / "backup.json", label.set("taken", format_time(now)).pretty());
   return copied;
 }
 
-Copied restore(const Path& backup, const Path& folder, Reporter& reporter, Time now) {
+BackupCopy restore(const Path& backup, const Path& folder, Reporter& reporter, Time now) {
   const Json label = read_label(backup);
   const auto taken = parse_time(label.view()["taken"].str_or());
   if (!taken) {
@@ -170,10 +152,9 @@ Copied restore(const Path& backup, const Path& folder, Reporter& reporter, Time 
   }
   Registry source = Registry::open(backup / "registry", scratch.path());
   try {
-    Copied copied = copy_registry(source, normal_path(folder), state, reporter);
-    copied.taken = *taken;
+    const BackupCopy copied{copy_registry(source, normal_path(folder), state, reporter), *taken};
     Registry restored = Registry::open(folder, {});
-    set_private(restored, restored.catalog().number("private").value_or(0) != 0, now);
+    set_private(restored, is_private(restored), now);
     restored.record(now, "restore", "the backup of " + format_time(*taken));
     restored.renew(std::nullopt, now);
     return copied;

@@ -5,38 +5,15 @@
 
 #include "registry/care/inventory.hpp"
 #include "registry/source/registry_reader.hpp"
-#include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
 
 namespace tfget {
 namespace {
 
-/// What is wrong with a file; empty if nothing is.
-std::string fault_of(const Path& path, const BlobId& expected) {
-  if (!is_file(path)) {
-    return "is missing";
-  }
-  const File file = File::open(path);
-  if (file.size() != expected.size) {
-    return fmt::format("has {} bytes, not {}", file.size(), expected.size);
-  }
-  return digest_of(file) == expected.sha256 ? "" : "has changed";
-}
-
-Strings check_database(Database& database) {
-  Strings problems;
-  for (const SqlRow& row : database.run("PRAGMA integrity_check")) {
-    if (row.text(0) != "ok") {
-      problems.push_back("the catalogue is damaged: " + row.text(0));
-    }
-  }
-  return problems;
-}
-
-/// Reads the folder as a client would, and compares each index with what the catalogue gives.
+/// Reads the signed files as a client would, and compares each index with what the catalogue gives.
 Strings check_indexes(Registry& registry, Reporter& reporter, Time now) {
   const Registry::Lock held = registry.lock();
-  Fetcher fetcher({}, reporter);
+  Fetcher fetcher(bucket_network(), reporter);
   std::optional<RegistryReader> reader;
   try {
     reader.emplace(RegistryAddress{registry.folder().string(),
@@ -59,7 +36,7 @@ Strings check_indexes(Registry& registry, Reporter& reporter, Time now) {
     if (!listed || listed->sha256 != Digest::of(registry.render_target(target))) {
       problems.push_back(fmt::format("the signed {} does not say what the catalogue does", target));
     } else if (const std::string fault =
-                   fault_of(registry.folder() / target_path(target, listed->sha256), *listed);
+                   registry.tree().fault_of(target_path(target, listed->sha256), *listed);
                !fault.empty()) {
       problems.push_back(fmt::format("{} {}", target_path(target, listed->sha256), fault));
     }
@@ -70,7 +47,10 @@ Strings check_indexes(Registry& registry, Reporter& reporter, Time now) {
 }  // namespace
 
 CheckResult check_registry(Registry& registry, Reporter& reporter, Time now) {
-  CheckResult result{.catalog_problems = check_database(registry.catalog().database())};
+  CheckResult result;
+  for (const auto& damage : registry.catalog().database().damage()) {
+    result.catalog_problems.push_back("the catalogue is damaged: " + damage);
+  }
   if (!result.catalog_problems.empty()) {
     return result;
   }
@@ -90,7 +70,7 @@ CheckResult check_registry(Registry& registry, Reporter& reporter, Time now) {
   std::atomic<std::uint64_t> done = 0;
   parallel_for(uses.size(), [&](std::size_t index) {
     const auto& [blob, build] = *uses[index];
-    if (const std::string fault = fault_of(registry.folder() / blob.path(), blob); !fault.empty()) {
+    if (const std::string fault = registry.tree().fault_of(blob.path(), blob); !fault.empty()) {
       faults[index] = fmt::format("{}, of {}, {}", blob.path(), build, fault);
     }
     reporter.progress("blobs", done += blob.size, result.bytes);

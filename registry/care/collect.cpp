@@ -1,7 +1,7 @@
 #include "registry/care/collect.hpp"
 
 #include "registry/care/inventory.hpp"
-#include "schema/base/files.hpp"
+#include "registry/store/folder_tree.hpp"
 
 namespace tfget {
 namespace {
@@ -10,61 +10,64 @@ namespace {
 constexpr Time draft_life = 3600;
 constexpr Time upload_life = 2 * one_day;
 
-/// A file, or a temporary folder with all that it holds.
-struct Item {
-  Path path;
-  std::uint64_t bytes = 0;
-  Time touched = 0;
+/// Counts files, and removes them unless it is a dry run.
+class Collector {
+ public:
+  Collector(Registry& registry, CollectOptions options, Time now)
+      : m_registry(&registry), m_options(options), m_now(now) {}
+
+  const Collected& collected() const { return m_collected; }
+
+  void take_uploads() {
+    const FolderTree state(m_registry->state_folder());
+    for (const PublicTree* tree : {static_cast<const PublicTree*>(&state), &m_registry->tree()}) {
+      if (tree == &state || tree->bucket() != nullptr) {
+        take_older(*tree, tree->list(PublicTree::upload_folder),
+                   m_options.at_once ? -1 : upload_life);
+      }
+    }
+    take_older(state, state.drafts_in(PublicTree::upload_folder), draft_life + 1800);
+  }
+
+  /// With the lock held.
+  void take_unlisted(const BlobInventory& inventory) {
+    const PublicTree& tree = m_registry->tree();
+    const std::set<std::string> current = signed_files(*m_registry);
+    auto retired = m_registry->catalog().retired_files();
+    for (const StoredFile& file : lasting_files(tree, Blobs::included)) {
+      const Time wanted_until =
+          retired.contains(file.path) ? retired[file.path] : file.touched + draft_life;
+      if (!current.contains(file.path) && !inventory.blobs().contains(file.path) &&
+          (m_now > wanted_until || m_options.at_once)) {
+        take(tree, file);
+      }
+    }
+    // A bucket tells when a draft was begun, and not when it last grew.
+    take_older(tree, tree.drafts(), tree.bucket() != nullptr ? upload_life : draft_life);
+  }
+
+ private:
+  void take_older(const PublicTree& tree, const std::vector<StoredFile>& files, Time life) {
+    for (const StoredFile& file : files) {
+      if (life < 0 || m_now - file.touched > life) {
+        take(tree, file);
+      }
+    }
+  }
+
+  void take(const PublicTree& tree, const StoredFile& file) {
+    ++m_collected.files;
+    m_collected.bytes += file.size;
+    if (!m_options.dry_run) {
+      tree.remove(file);
+    }
+  }
+
+  Registry* m_registry;
+  CollectOptions m_options;
+  Time m_now;
+  Collected m_collected;
 };
-
-Item item_at(const Path& path) {
-  const FileStamp stamp = stamp_of(path).value_or(FileStamp());
-  Item item{path, stamp.directory ? 0 : stamp.size, stamp.mtime_ns / 1'000'000'000};
-  for (const Path& child : stamp.directory ? list_folder(path) : std::vector<Path>()) {
-    const Item inner = item_at(child);
-    item.bytes += inner.bytes;
-    item.touched = std::max(item.touched, inner.touched);
-  }
-  return item;
-}
-
-bool is_draft(const Path& path) {
-  const std::string name = path.filename().string();
-  return name.starts_with(".tmp-") || name.starts_with("tfget-tmp-");
-}
-
-std::vector<Item> stale_uploads(const Registry& registry, bool at_once, Time now) {
-  std::vector<Item> items;
-  for (const Path& path : list_folder(registry.state_folder() / "uploads")) {
-    const Time life = is_draft(path) ? draft_life + 1800 : (at_once ? -1 : upload_life);
-    if (Item item = item_at(path); now - item.touched > life) {
-      items.push_back(std::move(item));
-    }
-  }
-  return items;
-}
-
-std::vector<Item> unlisted_files(Registry& registry, const BlobInventory& inventory, bool at_once,
-                                 Time now) {
-  const std::set<std::string> current = signed_files(registry);
-  auto retired = registry.catalog().retired_files();
-  std::vector<Item> items;
-  for (const std::string folder : {"metadata/", "targets/", "targets/projects/", "blobs/sha256/"}) {
-    for (const Path& path : list_folder(registry.folder() / folder)) {
-      const std::string name = folder + path.filename().string();
-      if (current.contains(name) || inventory.blobs().contains(name) ||
-          (is_folder(path) && !is_draft(path))) {
-        continue;
-      }
-      Item item = item_at(path);
-      const Time wanted_until = retired.contains(name) ? retired[name] : item.touched + draft_life;
-      if (now > wanted_until || (at_once && !is_draft(path))) {
-        items.push_back(std::move(item));
-      }
-    }
-  }
-  return items;
-}
 
 }  // namespace
 
@@ -78,42 +81,30 @@ Collected collect_garbage(Registry& registry, const CollectOptions& options, Tim
                 "see `tfget registry check`", inventory.problems());
   }
   // After a crash, readers may still be led to files that the catalogue has moved on from.
-  const Json timestamp = read_json(registry.folder() / "metadata/timestamp.json");
-  const std::int64_t visible = timestamp.view()["signed"]["version"].integer();
+  const std::int64_t visible = registry.visible_version();
   if (visible > registry.catalog().number("version")) {
     throw Error(ErrorKind::integrity,
-                "nothing was removed, because the folder is newer than the catalogue",
-                "the state folder may be an old copy; see `tfget registry check`");
+                "nothing was removed, because the signed files are newer than the catalogue",
+                "the catalogue may be an old copy; see `tfget registry check`");
   }
   if (!options.dry_run && visible != registry.catalog().number("version")) {
     registry.sign_index(now);
   }
-  Collected collected;
-  for (const auto& items : {unlisted_files(registry, inventory, options.at_once, now),
-                            stale_uploads(registry, options.at_once, now)}) {
-    for (const Item& item : items) {
-      ++collected.files;
-      collected.bytes += item.bytes;
-      if (!options.dry_run) {
-        discard(item.path);
-      }
-    }
-  }
-  return collected;
+  Collector collector(registry, options, now);
+  collector.take_unlisted(inventory);
+  collector.take_uploads();
+  return collector.collected();
 }
 
 void collect_expired(Registry& registry, Time now) {
-  for (const Item& item : stale_uploads(registry, false, now)) {
-    discard(item.path);
-  }
+  Collector(registry, {}, now).take_uploads();
   const Registry::Lock held = registry.lock();
-  const Json timestamp = read_json(registry.folder() / "metadata/timestamp.json");
-  if (timestamp.view()["signed"]["version"].integer() != registry.catalog().number("version") ||
+  if (registry.visible_version() != registry.catalog().number("version") ||
       !registry.catalog().outdated_targets().empty()) {
     registry.sign_index(now);  // Another writer died part-way.
   }
   for (const auto& path : registry.catalog().take_retired_files(now)) {
-    registry.tree().remove(path);
+    registry.tree().remove({path});
   }
 }
 

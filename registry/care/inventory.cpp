@@ -1,6 +1,7 @@
 #include "registry/care/inventory.hpp"
 
-#include "schema/base/files.hpp"
+#include <algorithm>
+
 #include "schema/base/system.hpp"
 #include "schema/trust/tuf.hpp"
 
@@ -28,15 +29,22 @@ void BlobInventory::update(Registry& registry) {
   }
 }
 
+std::vector<StoredFile> lasting_files(const PublicTree& tree, Blobs blobs) {
+  std::vector<StoredFile> files =
+      blobs == Blobs::included ? tree.list(PublicTree::blob_folder) : std::vector<StoredFile>();
+  for (const char* folder : PublicTree::signed_folders) {
+    std::ranges::move(tree.list(folder), std::back_inserter(files));
+  }
+  return files;
+}
+
 std::set<std::string> signed_files(Registry& registry) {
   const std::int64_t version = registry.catalog().number("version").value_or(0);
-  std::set<std::string> paths{"root.json", "metadata/timestamp.json",
-                              fmt::format("metadata/{}.snapshot.json", version),
-                              fmt::format("metadata/{}.targets.json", version)};
-  for (const Path& file : list_folder(registry.folder() / "metadata")) {
-    if (file.filename().string().ends_with(".root.json")) {
-      paths.insert("metadata/" + file.filename().string());
-    }
+  std::set<std::string> paths{"root.json", PublicTree::timestamp,
+                              metadata_path(version, "snapshot"),
+                              metadata_path(version, "targets")};
+  for (std::int64_t root = registry.root().version(); root > 0; --root) {
+    paths.insert(metadata_path(root, "root"));
   }
   for (const auto& [target, file] : registry.catalog().targets()) {
     paths.insert(target_path(target, file.sha256));

@@ -20,7 +20,7 @@ class BlobInventory {
   };
 
   void update(Registry& registry);
-  /// By path in the public folder.
+  /// By path in the public tree.
   const std::map<std::string, Use>& blobs() const { return m_blobs; }
   /// The builds whose statements do not verify, so that their blobs are not known.
   const Strings& problems() const { return m_problems; }
@@ -30,6 +30,10 @@ class BlobInventory {
   std::map<std::string, Use> m_blobs;
   Strings m_problems;
 };
+
+enum class Blobs { included, left_out };
+/// What a tree holds in the folders of the signed files, and in that of the blobs.
+std::vector<StoredFile> lasting_files(const PublicTree& tree, Blobs blobs);
 
 /// The paths of the current signed files, every root among them. Takes the lock held.
 std::set<std::string> signed_files(Registry& registry);

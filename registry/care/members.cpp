@@ -38,13 +38,8 @@ std::string terms_of(const Grant& grant) {
                      grant.expires ? " until " + format_time(*grant.expires) : "");
 }
 
-bool has_root(const Registry& registry, const Digest& fingerprint) {
-  for (int version = 1;; ++version) {
-    const Path path = registry.folder() / fmt::format("metadata/{}.root.json", version);
-    if (!is_file(path) || root_fingerprint(read_file(path, limits::tuf_root)) == fingerprint) {
-      return is_file(path);
-    }
-  }
+bool has_root(Registry& registry, const Digest& fingerprint) {
+  return std::ranges::count(registry.catalog().roots(), fingerprint, root_fingerprint) > 0;
 }
 
 Invitation open_invitation(Access access, const Joining& joining, Time now) {
@@ -68,14 +63,19 @@ Invitation open_invitation(Access access, const Joining& joining, Time now) {
 }  // namespace
 
 void set_private(Registry& registry, bool is_private, Time now) {
-  is_private ? registry.tree().put(private_mark, "") : registry.tree().remove(private_mark);
+  const Path mark = registry.folder() / private_mark;
+  is_private ? write_file(mark, "") : discard(mark);
   Catalog& catalog = registry.catalog();
   auto change = catalog.transaction();
-  if ((catalog.number("private").value_or(0) != 0) != is_private) {
+  if (tfget::is_private(registry) != is_private) {
     catalog.set_number("private", is_private ? 1 : 0);
     registry.record(now, "access", is_private ? "private" : "public");
   }
   change.commit();
+}
+
+bool is_private(Registry& registry) {
+  return registry.catalog().number("private").value_or(0) != 0;
 }
 
 bool is_marked_private(const Path& folder) {

@@ -11,6 +11,7 @@ namespace tfget {
 /// Says whether reading takes a token. A private registry's folder is also marked, so that it is
 /// not taken for a public copy when its state folder is out of reach.
 void set_private(Registry& registry, bool is_private, Time now);
+bool is_private(Registry& registry);
 bool is_marked_private(const Path& folder);
 
 /// Each returns the secret, which is stored nowhere.

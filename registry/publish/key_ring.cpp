@@ -5,10 +5,52 @@
 
 namespace tfget {
 
+void KeyRing::prepare_to_share() const {
+  if (!is_file(m_folder / "seal")) {
+    write_file(m_folder / "seal", random_hex(32) + "\n", FileMode::secret);
+  }
+}
+
+std::string KeyRing::seal() const {
+  constexpr std::size_t shortest = 32;
+  std::string text(trim(read_text(m_folder / "seal")));
+  if (text.size() < shortest) {
+    fail(ErrorKind::failure, "{} must hold at least {} random characters",
+         (m_folder / "seal").string(), shortest);
+  }
+  return text;
+}
+
+void KeyRing::keep_proposed(const PrivateKey& key) const {
+  write_file(proposed() / key.public_key().id(), key.pem(), FileMode::secret);
+}
+
 PrivateKey KeyRing::propose() const {
   PrivateKey key = PrivateKey::generate();
-  write_file(proposed() / key.public_key().id(), key.pem(), FileMode::secret);
+  if (m_database->is_shared()) {
+    m_database->run("INSERT INTO sealed_keys VALUES (?, ?)",
+                    {key.public_key().id(), key.sealed_pem(seal())});
+  }
+  keep_proposed(key);
   return key;
+}
+
+std::optional<PrivateKey> KeyRing::take_sealed(const std::string& id) const {
+  for (const SqlRow& row : m_database->run("SELECT pem FROM sealed_keys WHERE id = ?", {id})) {
+    if (auto key = PrivateKey::unseal(row.text(0), seal()); key && key->public_key().id() == id) {
+      keep_proposed(*key);
+      return key;
+    }
+  }
+  return std::nullopt;
+}
+
+void KeyRing::gather() const {
+  if (m_database->is_shared()) {
+    for (const SqlRow& row : m_database->run("SELECT id FROM sealed_keys")) {
+      take_sealed(row.text(0));
+    }
+  }
 }
 
 std::optional<PrivateKey> KeyRing::find(const std::string& use, const std::string& id) const {
@@ -19,7 +61,7 @@ std::optional<PrivateKey> KeyRing::find(const std::string& use, const std::strin
       }
     }
   }
-  return std::nullopt;
+  return m_database->is_shared() ? take_sealed(id) : std::nullopt;
 }
 
 std::optional<OnlineKeys> KeyRing::online_keys(const RoleDocument& root) const {
@@ -44,8 +86,13 @@ void KeyRing::settle(const std::string& use, const std::string& id) const {
   }
 }
 
-void KeyRing::drop_proposed() const {
+void KeyRing::drop_proposed(const Strings& in_use) const {
   discard(proposed());
+  if (m_database->is_shared()) {
+    m_database->run(fmt::format("DELETE FROM sealed_keys WHERE id NOT IN ({})",
+                                join(Strings(in_use.size(), "?"), ", ")),
+                    {in_use.begin(), in_use.end()});
+  }
 }
 
 }  // namespace tfget

@@ -1,8 +1,8 @@
 #include "registry/publish/registry.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "registry/publish/key_files.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/name.hpp"
@@ -13,40 +13,20 @@ namespace {
 
 constexpr std::size_t longest_reason = 1000;
 
-Path beside(const Path& folder) {
-  return normal_path(folder).string() + ".state";
-}
-
-/// When the state is kept elsewhere, a file in its usual place says where.
-Path locate_state(const Path& folder, const Path& given) {
-  if (!given.empty()) {
-    return normal_path(given);
-  }
-  if (!is_file(beside(folder))) {
-    return beside(folder);
-  }
-  const Json pointer = read_json(beside(folder));
-  pointer.view().expect_format(1);
-  return pointer.view()["state"].str();
-}
-
-void require_unused(const Path& folder) {
-  if (stamp_of(folder) && (!is_folder(folder) || !list_folder(folder).empty())) {
-    throw Error(ErrorKind::usage,
-                fmt::format("{} {}", folder.string(),
-                            Registry::exists(folder) ? "already holds a registry"
-                                                     : "exists and is not an empty folder"),
-                "name a new folder");
-  }
+/// A file lock is polled, so threads queue here instead.
+std::mutex& writers() {
+  static std::mutex mutex;
+  return mutex;
 }
 
 }  // namespace
 
-Registry::Registry(const Path& folder, const Path& state)
-    : m_tree(normal_path(folder)),
+Registry::Registry(const Path& folder, const Path& state, const Storage& storage)
+    : m_folder(normal_path(folder)),
       m_state(state),
-      m_keys(state / "keys"),
-      m_catalog(state / "catalog.sqlite"),
+      m_tree(PublicTree::of(m_folder, storage.bucket)),
+      m_catalog(open_database(state, storage.postgres), storage.bucket ? storage.bucket->id : ""),
+      m_keys(state / "keys", m_catalog.database()),
       m_actor("local:" + environment_variable("USER").value_or(home_folder().filename().string())) {
 }
 
@@ -63,10 +43,16 @@ std::vector<BlobId> stored_blobs(const Statement& statement) {
   return blobs;
 }
 
-Registry::Lock Registry::lock() const {
-  // A file lock is polled, so threads queue here instead.
-  static std::mutex writers;
-  return {std::unique_lock(writers), FileLock(m_state / "lock")};
+Registry::Lock::Lock(Registry& registry)
+    : m_in_process(writers()),
+      m_between_machines(registry.m_catalog.database(), "write", Database::Lock::Wait::yes),
+      m_between_processes(registry.m_state / "lock") {
+  registry.m_catalog.expect_current();
+}
+
+std::unique_ptr<PublicTree> Registry::use_tree(std::unique_ptr<PublicTree> tree) {
+  m_catalog.set_bucket_id(tree->bucket() != nullptr ? tree->bucket()->id : "");
+  return std::exchange(m_tree, std::move(tree));
 }
 
 void Registry::record(Time now, std::string action, std::string subject, std::string detail,
@@ -75,78 +61,8 @@ void Registry::record(Time now, std::string action, std::string subject, std::st
       {now, m_actor, std::move(action), std::move(subject), std::move(sha256), std::move(detail)});
 }
 
-bool Registry::is_copy(const Path& folder, const Path& state) {
-  return exists(folder) && state.empty() && !stamp_of(beside(folder));
-}
-
-bool Registry::exists(const Path& folder) {
-  return is_file(folder / "root.json");
-}
-
-Registry Registry::create(const Path& folder, const Path& given_state, int lifetime_days,
-                          Time now) {
-  const Path state = given_state.empty() ? beside(folder) : normal_path(given_state);
-  check_lifetime(lifetime_days);
-  if (is_within(real_path(state), real_path(folder))) {
-    fail(ErrorKind::usage,
-         "the state folder holds private keys, so it may not be inside the public folder {}",
-         folder.string());
-  }
-  require_unused(folder);
-  require_unused(state);
-  if (state != beside(folder)) {
-    require_unused(beside(folder));
-  }
-
-  make_directories(folder);
-  make_directories(state);
-  keep_private(state);
-  const auto new_key = [&](const char* role) {
-    PrivateKey key = PrivateKey::generate();
-    write_key_files(state / "keys" / role, key);
-    return key;
-  };
-  const std::string root = sign_first_root(
-      new_key("root"), {new_key("targets"), new_key("snapshot"), new_key("timestamp")},
-      now + root_lifetime_days * one_day);
-  if (state != beside(folder) && is_writable(beside(folder).parent_path())) {
-    write_file(beside(folder), Json::object({{"format", 1}, {"state", state.string()}}).pretty());
-  }
-
-  Registry registry(folder, state);
-  registry.m_catalog.set_root(1, root);
-  registry.m_catalog.outdate_target(std::string(publishers_target));
-  registry.renew(lifetime_days, now);
-
-  return registry;
-}
-
-Registry Registry::open(const Path& folder, const Path& given_state) {
-  if (!exists(folder)) {
-    throw Error(
-        ErrorKind::usage, fmt::format("{} is not a registry: it has no root.json", folder.string()),
-        fmt::format("make one with `tfget registry init {}`", shell_quote(folder.string())));
-  }
-  const Path state = locate_state(folder, given_state);
-  if (!is_file(state / "catalog.sqlite")) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format(
-            "cannot write to the registry {}: its keys and catalogue are not readable in {}",
-            folder.string(), state.string()),
-        "a copy of a registry can only be read; if the state is kept elsewhere, name it with "
-        "--state");
-  }
-  Registry registry(folder, state);
-  if (!registry.owns_folder()) {
-    fail(ErrorKind::usage, "the keys in {} belong to another registry than {}", state.string(),
-         folder.string());
-  }
-  return registry;
-}
-
 Digest Registry::fingerprint() const {
-  return root_fingerprint(read_file(folder() / "root.json", limits::tuf_root));
+  return root_fingerprint(m_tree->read_needed("root.json", limits::tuf_root));
 }
 
 void Registry::change_policy(const std::function<void(RegistryPolicy&)>& change, Time now) {
@@ -173,11 +89,11 @@ Registry::Published Registry::publish(const SignedStatement& signed_statement,
                                       bool restate, Time now, const Path& pack) {
   const Statement& statement = signed_statement.statement();
   const auto store_blobs = [&] {
-    m_tree.put_blob(statement.artifact, artifact);
+    m_tree->put_blob(statement.artifact, artifact);
     if (statement.pack) {
-      m_tree.put_blob(*statement.pack, File::open(pack));
+      m_tree->put_blob(*statement.pack, File::open(pack));
     }
-    m_tree.put_blob(statement.manifest, MemorySource(manifest));
+    m_tree->put_blob(statement.manifest, MemorySource(manifest));
   };
   return list(signed_statement, store_blobs, restate, now);
 }
@@ -187,11 +103,11 @@ Registry::Published Registry::publish_file(const SignedStatement& signed_stateme
                                            bool restate, Time now, const Path& pack) {
   const Statement& statement = signed_statement.statement();
   const auto store_blobs = [&] {
-    m_tree.adopt_blob(statement.artifact, artifact);
+    m_tree->adopt_blob(statement.artifact, artifact);
     if (statement.pack) {
-      m_tree.adopt_blob(*statement.pack, pack);
+      m_tree->adopt_blob(*statement.pack, pack);
     }
-    m_tree.put_blob(statement.manifest, MemorySource(manifest));
+    m_tree->put_blob(statement.manifest, MemorySource(manifest));
   };
   return list(signed_statement, store_blobs, restate, now);
 }
@@ -206,8 +122,9 @@ Registry::Published Registry::list(const SignedStatement& signed_statement,
   const Lock held = lock();
   // Asked again, since the key may have been revoked while the blobs were stored.
   const std::string publisher = publisher_of(signed_statement.signer());
-  if (!std::ranges::all_of(stored_blobs(statement),
-                           [&](const BlobId& blob) { return is_file(folder() / blob.path()); })) {
+  if (!std::ranges::all_of(stored_blobs(statement), [&](const BlobId& blob) {
+        return m_tree->find(blob.path()).has_value();
+      })) {
     store_blobs();  // They were orphans until now, and a collection took one.
   }
   CatalogBuild row{statement.artifact.sha256,

@@ -6,14 +6,13 @@
 #include <string>
 
 #include "registry/publish/key_ring.hpp"
-#include "registry/store/catalog.hpp"
-#include "registry/store/public_tree.hpp"
+#include "registry/store/storage.hpp"
 #include "schema/trust/root_proposal.hpp"
 
 namespace tfget {
 
-/// The write side of a folder registry. Any number of processes may write to one at once. When a
-/// call returns, its change is on disk and readers see it.
+/// The write side of a registry. Any number of processes may write to one at once. When a
+/// call returns, its change is stored and readers see it.
 class Registry {
  public:
   static constexpr int default_lifetime_days = 365;
@@ -24,15 +23,24 @@ class Registry {
   /// Whether it holds only a registry's public files, as a mirror does.
   static bool is_copy(const Path& folder, const Path& state);
   /// `folder` must be missing or empty. An empty `state` means `folder`.state, here and in `open`.
-  static Registry create(const Path& folder, const Path& state, int lifetime_days, Time now);
-  static Registry open(const Path& folder, const Path& state);
+  /// A database must be empty, and a bucket must have been claimed.
+  static Registry create(const Path& folder, const Path& state, int lifetime_days, Time now,
+                         const Storage& storage = {});
+  /// Only a move may open a registry whose last move was cut short.
+  enum class Purpose { use, move };
+  static Registry open(const Path& folder, const Path& state, Purpose purpose = Purpose::use);
+  /// Throws what `create` would about these arguments.
+  static void check_new(const Path& folder, const Path& state, int lifetime_days);
 
-  const Path& folder() const { return m_tree.folder(); }
+  const Path& folder() const { return m_folder; }
   const Path& state_folder() const { return m_state; }
   /// Of the newest root.
   Digest fingerprint() const;
 
-  const PublicTree& tree() const { return m_tree; }
+  const PublicTree& tree() const { return *m_tree; }
+  /// Writes elsewhere from now on, and returns the earlier tree.
+  std::unique_ptr<PublicTree> use_tree(std::unique_ptr<PublicTree> tree);
+  const KeyRing& keys() const { return m_keys; }
   Catalog& catalog() { return m_catalog; }
 
   /// Whom the audit log names from now on; at first, this machine's user.
@@ -96,31 +104,44 @@ class Registry {
 
   /// A server renews as it runs, so until `until` every write lasts only `lifetime` seconds.
   void mark_served(Time lifetime, Time until);
+  /// The same for this object alone, whatever other servers mark.
+  void limit_lifetime(Time lifetime) { m_longest_life = lifetime; }
   /// The seconds for which what is signed `now` lasts.
   Time lifetime(Time now);
 
-  /// Keeps other writers out, in this process and in others.
-  struct Lock {
-    std::unique_lock<std::mutex> in_process;
-    FileLock between_processes;
+  /// Keeps other writers out: in this process, on this machine, and on those that share its
+  /// catalogue.
+  class Lock {
+   public:
+    explicit Lock(Registry& registry);
+
+   private:
+    std::unique_lock<std::mutex> m_in_process;
+    Database::Lock m_between_machines;
+    FileLock m_between_processes;
   };
-  Lock lock() const;
+  Lock lock() { return Lock(*this); }
+  /// The version of the metadata that readers are given; 0 if there is none.
+  std::int64_t visible_version() const;
   /// Writes and signs what the catalogue has outdated, and returns its expiry. Takes the lock held.
   Time sign_index(Time now);
   /// The bytes of a TUF target, from the catalogue.
   std::string render_target(const std::string& target);
 
  private:
-  Registry(const Path& folder, const Path& state);
+  Registry(const Path& folder, const Path& state, const Storage& storage);
+  void found(int lifetime_days, Time now);
   Published list(const SignedStatement& signed_statement, const std::function<void()>& store_blobs,
                  bool restate, Time now);
   static void check_lifetime(int days);
   static void check_reason(const std::optional<std::string>& reason);
+  /// Nothing if a writer who had lost the lock got in between.
+  std::optional<Time> try_moment(const OnlineKeys& keys,
+                                 const std::optional<OnlineKeys>& successors, Time now);
   Time write_moment(const OnlineKeys& keys, const std::optional<OnlineKeys>& successors, Time now);
 
   /// Whether the public folder and the state are of one registry.
   bool owns_folder();
-  void put_root(const std::string& path, std::string_view bytes) const;
   void publish_roots();
   /// Makes root.json and the key files those of the newest root.
   void settle(const RoleDocument& newest);
@@ -129,10 +150,12 @@ class Registry {
   bool has_own_key();
   void settle_own_key();
 
-  PublicTree m_tree;
+  Path m_folder;
   Path m_state;
-  KeyRing m_keys;
+  std::unique_ptr<PublicTree> m_tree;
   Catalog m_catalog;
+  KeyRing m_keys;
+  Time m_longest_life = root_lifetime_days * one_day;
   std::string m_actor;
 };
 

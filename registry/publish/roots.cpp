@@ -2,13 +2,20 @@
 
 #include "registry/publish/key_files.hpp"
 #include "registry/publish/registry.hpp"
+#include "registry/store/folder_tree.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
 namespace {
 
-std::string root_in(const Path& path) {
-  return is_file(path) ? read_file(path, limits::tuf_root) : std::string();
+std::string root_in(const PublicTree& tree, std::string_view path) {
+  return tree.read(path, limits::tuf_root).value_or("");
+}
+
+void put_root(const PublicTree& tree, std::string_view path, std::string_view bytes) {
+  if (root_in(tree, path) != bytes) {
+    tree.put(path, bytes);
+  }
 }
 
 bool is_same_root(std::string_view left, std::string_view right) {
@@ -18,7 +25,7 @@ bool is_same_root(std::string_view left, std::string_view right) {
 }  // namespace
 
 bool Registry::owns_folder() {
-  const RoleDocument shown = self_signed_root(root_in(folder() / "root.json"));
+  const RoleDocument shown = self_signed_root(root_in(FolderTree(m_folder), "root.json"));
   const Strings known = m_catalog.roots();
   if (known.empty()) {
     // A catalogue from before roots were kept in it.
@@ -33,40 +40,38 @@ bool Registry::owns_folder() {
   const auto newest = static_cast<std::int64_t>(known.size());
   return shown.version() <= newest
              ? is_same_root(shown.bytes(), known.at(static_cast<std::size_t>(shown.version() - 1)))
-             : is_same_root(root_in(folder() / metadata_path(newest, "root")), known.back());
+             : is_same_root(root_in(*m_tree, metadata_path(newest, "root")), known.back());
 }
 
 RoleDocument Registry::root() {
   RoleDocument newest = self_signed_root(m_catalog.roots().back());
   for (;;) {
-    const Path path = folder() / metadata_path(newest.version() + 1, "root");
-    if (!is_file(path)) {
+    const std::string path = metadata_path(newest.version() + 1, "root");
+    const auto next = m_tree->read(path, limits::tuf_root);
+    if (!next) {
       return newest;
     }
     try {
-      newest = next_root(newest, root_in(path));
+      newest = next_root(newest, *next);
     } catch (const Error& error) {
-      throw error.within(path.string());
+      throw error.within(m_tree->shown() + "/" + path);
     }
     m_catalog.set_root(newest.version(), newest.bytes());
-  }
-}
-
-void Registry::put_root(const std::string& path, std::string_view bytes) const {
-  if (root_in(folder() / path) != bytes) {
-    m_tree.put(path, bytes);
   }
 }
 
 void Registry::publish_roots() {
   std::int64_t version = 0;
   for (const std::string& bytes : m_catalog.roots()) {
-    put_root(metadata_path(++version, "root"), bytes);
+    put_root(*m_tree, metadata_path(++version, "root"), bytes);
   }
 }
 
 void Registry::settle(const RoleDocument& newest) {
-  put_root("root.json", newest.bytes());
+  put_root(*m_tree, "root.json", newest.bytes());
+  if (m_tree->bucket() != nullptr) {
+    put_root(FolderTree(m_folder), "root.json", newest.bytes());
+  }
   for (const auto& [role, member] : online_roles) {
     m_keys.settle(role, newest.authority_of(role).key_ids().at(0));
   }
@@ -122,7 +127,15 @@ void Registry::apply_root(const RootProposal& proposal, Time now) {
   publish_roots();
   settle(next);
   settle_own_key();
-  m_keys.drop_proposed();  // They were for other proposals, which no longer follow the root.
+  Strings in_use;
+  for (const auto& [role, member] : online_roles) {
+    in_use.push_back(next.authority_of(role).key_ids().at(0));
+  }
+  if (const Publishers enrolled = publishers();
+      enrolled.contains(std::string(registry_publisher))) {
+    in_use.push_back(enrolled.at(std::string(registry_publisher)).id());
+  }
+  m_keys.drop_proposed(in_use);  // The rest were for proposals that no longer follow the root.
 }
 
 }  // namespace tfget

@@ -36,7 +36,8 @@ void Registry::mark_served(Time lifetime, Time until) {
 }
 
 Time Registry::lifetime(Time now) {
-  const Time usual = m_catalog.number("lifetime_days").value_or(default_lifetime_days) * one_day;
+  const Time usual = std::min(
+      m_longest_life, m_catalog.number("lifetime_days").value_or(default_lifetime_days) * one_day);
   return now < m_catalog.number("served_until").value_or(0)
              ? std::min(usual, m_catalog.number("served_lifetime").value())
              : usual;
@@ -102,6 +103,29 @@ Time Registry::sign_index(Time now) {
 
 Time Registry::write_moment(const OnlineKeys& keys, const std::optional<OnlineKeys>& successors,
                             Time now) {
+  for (int tries = 0; tries < 3; ++tries) {
+    if (const auto expires = try_moment(keys, successors, now)) {
+      return *expires;
+    }
+  }
+  fail(ErrorKind::unreachable, "something else keeps writing {} in {}", PublicTree::timestamp,
+       m_tree->shown());
+}
+
+std::int64_t Registry::visible_version() const {
+  const auto bytes = m_tree->read(PublicTree::timestamp, limits::tuf_timestamp);
+  if (!bytes) {
+    return 0;
+  }
+  const Json timestamp = Json::parse(*bytes, PublicTree::timestamp, ErrorKind::integrity);
+  return timestamp.view()["signed"]["version"].integer();
+}
+
+std::optional<Time> Registry::try_moment(const OnlineKeys& keys,
+                                         const std::optional<OnlineKeys>& successors, Time now) {
+  // The commit below shows that the lock was still held when this was read. Should it be lost
+  // afterwards, the timestamp is replaced only if no later writer has replaced it.
+  const auto earlier = m_tree->find(PublicTree::timestamp);
   auto change = m_catalog.transaction();
   auto targets = m_catalog.targets();
   for (const auto& target : m_catalog.outdated_targets()) {
@@ -111,7 +135,7 @@ Time Registry::write_moment(const OnlineKeys& keys, const std::optional<OnlineKe
     }
     targets[target] = BlobId::of(bytes);
     const std::string path = target_path(target, targets[target].sha256);
-    m_tree.put(path, bytes);
+    m_tree->put(path, bytes);
     m_catalog.revive_file(path);
     m_catalog.set_target(target, targets[target]);
   }
@@ -126,11 +150,14 @@ Time Registry::write_moment(const OnlineKeys& keys, const std::optional<OnlineKe
 
   const Time expires = now + lifetime(now);
   const SignedMoment moment = sign_moment(targets, keys, version, expires, successors);
-  m_tree.put(metadata_path(version, "targets"), moment.targets);
-  m_tree.put(metadata_path(version, "snapshot"), moment.snapshot);
-  m_tree.put("metadata/timestamp.json", moment.timestamp);  // Readers see the change from here.
+  m_tree->put(metadata_path(version, "targets"), moment.targets);
+  m_tree->put(metadata_path(version, "snapshot"), moment.snapshot);
+  // Readers see the change from here.
+  if (!m_tree->replace(PublicTree::timestamp, moment.timestamp, earlier)) {
+    return std::nullopt;
+  }
   for (const auto& path : m_catalog.take_retired_files(now)) {
-    m_tree.remove(path);
+    m_tree->remove({path});
   }
   return expires;
 }

@@ -12,8 +12,8 @@ add_subdirectory(web)
 
 tfget_library(api
   SOURCES
-    api/access_routes.cpp api/inspection.cpp api/intake.cpp api/legacy_routes.cpp api/multipart.cpp
-    api/publish_routes.cpp api/query_routes.cpp api/uploads.cpp
+    api/access_routes.cpp api/inspection.cpp api/intake.cpp api/jobs.cpp api/legacy_routes.cpp
+    api/multipart.cpp api/pieces.cpp api/publish_routes.cpp api/query_routes.cpp api/uploads.cpp
   PUBLIC tfget_care tfget_inspect tfget_simple tfget_web)
 tfget_embed(tfget_api ../../schema/json/openapi.json)
 

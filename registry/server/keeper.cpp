@@ -3,18 +3,20 @@
 #include <algorithm>
 
 #include "registry/care/collect.hpp"
-#include "schema/base/files.hpp"
+#include "registry/care/members.hpp"
 
 namespace tfget {
 namespace {
 
-constexpr Time longest_nap = 60;
+constexpr Time longest_nap = 5;
+constexpr Time collection_interval = 60;
 constexpr Time root_warning = 90 * one_day;
 
 }  // namespace
 
-Keeper::Keeper(Service& service, Time lifetime) : m_service(&service), m_lifetime(lifetime) {
+Keeper::Keeper(Service& service) : m_service(&service) {
   renew(current_time());
+  m_collected = m_renewed;
   m_thread = std::thread([this] { keep(); });
 }
 
@@ -26,7 +28,7 @@ Keeper::~Keeper() {
   m_wake.notify_one();
   m_thread.join();
   try {
-    m_service->registry()->mark_served(m_lifetime, 0);
+    m_service->registry()->mark_served(m_service->options().lifetime, 0);
   } catch (const std::exception& error) {
     m_service->log().warn(error.what());
   }
@@ -35,18 +37,35 @@ Keeper::~Keeper() {
 void Keeper::renew(Time now) {
   const Service::Lease registry = m_service->registry();
   const Registry::Lock held = registry->lock();
-  registry->mark_served(m_lifetime, now + m_lifetime);
+  const Time lifetime = m_service->options().lifetime;
+  registry->mark_served(lifetime, now + lifetime);
   const Time expires = registry->sign_index(now);
   // Daily for a week's life, so that a copy is always good for six days.
   m_renewal = now + std::max<Time>((expires - now) / 7, 1);
   m_renewed = now;
   m_service->log().note("signed the metadata, which expires at " + format_time(expires));
-  const Json root = read_json(registry->folder() / "root.json");
-  if (const std::string& end = root.view()["signed"]["expires"].str();
-      parse_time(end) < now + root_warning) {
-    m_service->log().warn(
-        fmt::format("the root expires at {}, and only its offline key can renew it", end));
+  if (const Time end = registry->root().expires(); end < now + root_warning) {
+    m_service->log().warn(fmt::format(
+        "the root expires at {}, and only its offline key can renew it", format_time(end)));
   }
+}
+
+void Keeper::follow_others(Time now) {
+  const Service::Lease registry = m_service->registry();
+  m_service->set_private(is_private(*registry));
+  if (registry->catalog().number("served_until") <= now) {  // One of them has stopped.
+    registry->mark_served(m_service->options().lifetime, now + m_service->options().lifetime);
+  }
+}
+
+void Keeper::collect(Time now) {
+  const Service::Lease registry = m_service->registry();
+  if (m_service->options().upstream) {
+    // Readers ask for no listing while the key that signs them is revoked; this replaces it.
+    registry->own_key(now);
+  }
+  collect_expired(*registry, now);
+  m_collected = now;
 }
 
 void Keeper::keep() {
@@ -56,14 +75,14 @@ void Keeper::keep() {
       [&] { return m_stopping; })) {
     try {
       const Time now = current_time();
-      if (now >= m_renewal || now < m_renewed) {
+      follow_others(now);
+      const bool is_due = now >= m_renewal || now < m_renewed;
+      if (is_due) {
         renew(now);
       }
-      if (m_service->options().upstream) {
-        // Readers ask for no listing while the key that signs them is revoked; this replaces it.
-        m_service->registry()->own_key(now);
+      if (is_due || now >= m_collected + collection_interval) {
+        collect(now);
       }
-      collect_expired(*m_service->registry(), now);
     } catch (const std::exception& error) {
       m_service->log().warn(fmt::format("cannot renew the metadata: {}", error.what()));
       m_renewal = std::max(m_renewal, current_time() + 5);

@@ -9,23 +9,25 @@
 namespace tfget {
 
 /// While it lives, a registry's metadata is short-lived and is renewed long before it expires, and
-/// what has been superseded is removed.
+/// what has been superseded is removed. Any number of servers may each have one.
 class Keeper {
  public:
   /// Signs at once, which also finishes a write that a crash cut short.
-  Keeper(Service& service, Time lifetime);
+  explicit Keeper(Service& service);
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
   ~Keeper();
 
  private:
   void renew(Time now);
+  void follow_others(Time now);
+  void collect(Time now);
   void keep();
 
   Service* m_service;
-  Time m_lifetime;
   Time m_renewal = 0;
   Time m_renewed = 0;
+  Time m_collected = 0;
   std::mutex m_mutex;
   std::condition_variable m_wake;
   bool m_stopping = false;

@@ -6,6 +6,7 @@
 #include "registry/server/keeper.hpp"
 #include "registry/server/simple/routes.hpp"
 #include "registry/server/web/routes.hpp"
+#include "registry/store/bucket_tree.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
@@ -13,8 +14,13 @@ namespace tfget {
 namespace {
 
 /// Stores what outlives this run, and takes from the catalogue what earlier runs stored.
-void settle(ServeOptions& options, const std::string& listening_at) {
+void settle(ServeOptions& options, const std::string& listening_at, Reporter& log) {
   ServiceOptions& service = options.service;
+  if (service.redirect && !BucketAddress::of(service.folder)) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} has no bucket to send readers to", service.folder.string()),
+                "leave out --redirect, or first run `tfget registry migrate` with --blobs");
+  }
   if (Registry::is_copy(service.folder, service.state)) {
     if (options.is_private.value_or(false) || service.upstream) {
       throw Error(
@@ -36,10 +42,14 @@ void settle(ServeOptions& options, const std::string& listening_at) {
   Registry registry = Registry::open(service.folder, service.state);
   Catalog& catalog = registry.catalog();
   const Time now = current_time();
-  service.is_private = options.is_private.value_or(catalog.number("private").value_or(0) != 0);
+  service.is_private = options.is_private.value_or(is_private(registry));
   set_private(registry, service.is_private, now);
+  if (const BucketAddress* bucket = registry.tree().bucket();
+      service.is_private && bucket != nullptr && BucketTree(*bucket).is_open_to_all()) {
+    log.warn(fmt::format("the registry is private, but anyone can read it from {}", bucket->str()));
+  }
   catalog.set_setting("url", service.public_url.empty() ? listening_at : service.public_url);
-  registry.mark_served(options.lifetime, now + options.lifetime);
+  registry.mark_served(service.lifetime, now + service.lifetime);
   registry.change_policy(
       [&](RegistryPolicy& policy) { policy.upstream = service.upstream.has_value(); }, now);
 }
@@ -58,11 +68,14 @@ Reply health(const Call& call) {
 }
 
 Reply show_metrics(const Call& call, const Metrics& metrics, const HttpServer& server) {
-  const Path& folder = call.service().options().folder;
+  Service& service = call.service();
+  const auto tree = service.tree();
+  const bool uses_state = tree->bucket() != nullptr && service.is_writable();
+  const Path& folder = uses_state ? service.state_folder() : service.options().folder;
   // A damaged file counts as long expired, which is what an alert looks for.
   const auto expiry_of = [&](const char* file) -> Time {
     try {
-      const Json metadata = read_json(folder / file);
+      const Json metadata = Json::parse(tree->read_needed(file, limits::tuf_root), file);
       return parse_time(metadata.view()["signed"]["expires"].str()).value_or(0);
     } catch (const Error&) {
       return 0;
@@ -74,10 +87,11 @@ Reply show_metrics(const Call& call, const Metrics& metrics, const HttpServer& s
                  gauge("open_connections", "Connections that are open now.",
                        static_cast<std::int64_t>(server.open_connections())) +
                  gauge("metadata_expiry_timestamp_seconds", "When the signed metadata expires.",
-                       expiry_of("metadata/timestamp.json")) +
+                       expiry_of(PublicTree::timestamp)) +
                  gauge("root_expiry_timestamp_seconds", "When the root expires.",
                        expiry_of("root.json")) +
-                 gauge("disk_free_bytes", "Room left for blobs.",
+                 gauge("disk_free_bytes",
+                       "Room left for blobs, or with a bucket for inspecting them.",
                        static_cast<std::int64_t>(free_space(folder).value_or(0))))
       .set("Cache-Control", "no-store");
 }
@@ -87,11 +101,11 @@ Reply show_metrics(const Call& call, const Metrics& metrics, const HttpServer& s
 void serve(ServeOptions options, const std::function<void(const std::string& url)>& on_ready) {
   ServerLog log(stderr, options.log_requests);
   HttpServer server(options.listen, log);
-  settle(options, server.url());
+  settle(options, server.url(), log);
   Service service(options.service, log);
   std::optional<Keeper> keeper;
   if (service.is_writable()) {
-    keeper.emplace(service, options.lifetime);
+    keeper.emplace(service);
   }
   service.shelf();
 

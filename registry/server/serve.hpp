@@ -15,7 +15,6 @@ struct ServeOptions {
   /// Whether reading takes a token. The catalogue remembers it, so that a forgotten flag exposes
   /// nothing.
   std::optional<bool> is_private;
-  Time lifetime = 7 * one_day;
   bool log_requests = true;
 };
 

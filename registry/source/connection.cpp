@@ -112,7 +112,7 @@ class HttpConnection::State {
     }
     write(request_text(sending.method, relayed ? url.str() : url.path + url.query, headers));
     m_sent_all = sending.body == nullptr || write_body(sending);
-    HttpResponse response{read_head(), {}, url};
+    HttpResponse response{read_head(sending.method == "HEAD"), {}, url};
     trace(fmt::format("{} {}: {}", sending.method, url.shown(), response.status));
     for (const auto& field : m_parser->get()) {
       response.headers[lower(std::string(field.name_string()))] = std::string(field.value());
@@ -185,7 +185,7 @@ class HttpConnection::State {
     HttpHeaders headers{{"host", m_route.server.authority(true)}};
     add_proxy_credentials(headers);
     write(request_text("CONNECT", m_route.server.authority(true), headers));
-    const int status = read_head();
+    const int status = read_head(false);
     if (status / 100 != 2) {
       fail(ErrorKind::unreachable, "the proxy {} refused the connection with HTTP {}",
            m_route.proxy->authority(true), status);
@@ -247,11 +247,12 @@ class HttpConnection::State {
     return sent == sending.length;
   }
 
-  /// Reads a response's header and returns its status.
-  int read_head() {
+  /// Reads a response's header and returns its status. `is_all` says that no body can follow.
+  int read_head(bool is_all) {
     constexpr int most_interim_responses = 8;
     for (int response = 0; response <= most_interim_responses; ++response) {
       m_parser.emplace();
+      m_parser->skip(is_all);
       m_parser->header_limit(limits::http_header);
       m_parser->body_limit(UINT64_MAX);  // Callers bound what they accept.
       parse_until([&] { return m_parser->is_header_done(); });

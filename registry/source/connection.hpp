@@ -15,7 +15,13 @@ namespace tfget {
 /// A failure that another try may not meet: a dropped connection, a time-out, a 503.
 class TransientError : public Error {
  public:
-  explicit TransientError(const std::string& message) : Error(ErrorKind::unreachable, message) {}
+  explicit TransientError(const std::string& message, int asked_wait = 0)
+      : Error(ErrorKind::unreachable, message), m_asked_wait(asked_wait) {}
+  /// The seconds after which the server asked to be tried again; 0 if it did not.
+  int asked_wait() const { return m_asked_wait; }
+
+ private:
+  int m_asked_wait;
 };
 
 /// Names are lower case.

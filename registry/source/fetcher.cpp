@@ -37,12 +37,12 @@ std::string gunzip(std::string_view compressed, std::uint64_t limit) {
 
 }  // namespace
 
-std::pair<int, std::string> Fetcher::exchange(const Url& url, const HttpHeaders& headers,
-                                              const HttpSending& sending, std::uint64_t limit) {
-  std::pair<int, std::string> answer;
+Fetcher::Exchange Fetcher::exchange(const Url& url, const HttpHeaders& headers,
+                                    const HttpSending& sending, std::uint64_t limit) {
+  Exchange answer;
   m_http.send(url, headers, sending, [&](const HttpResponse& response) {
-    answer.first = response.status;
-    return append_up_to(answer.second, limit);
+    answer.response = response;
+    return append_up_to(answer.body, limit);
   });
   return answer;
 }
@@ -50,14 +50,31 @@ std::pair<int, std::string> Fetcher::exchange(const Url& url, const HttpHeaders&
 void Fetcher::retry(const std::string& context, const std::function<void()>& attempt,
                     const std::function<std::uint64_t()>& progress) {
   std::uint64_t furthest = progress ? progress() : 0;
+  const NetworkSettings& settings = m_http.settings();
+  const std::int64_t patience = settings.waits_when_asked ? std::int64_t{20} * settings.retries : 0;
+  std::int64_t waited = 0;
   for (int failures = 0;;) {
     try {
       return attempt();
     } catch (const TransientError& error) {
       const std::uint64_t reached = progress ? progress() : 0;
-      failures = reached > furthest ? 0 : failures + 1;
+      const bool advanced = reached > furthest;
       furthest = std::max(furthest, reached);
-      if (failures > m_http.settings().retries) {
+      waited = advanced ? 0 : waited;
+      if (const int wait = error.asked_wait(); wait > 0 && waited + wait <= patience) {
+        if (waited == 0) {
+          m_reporter->note(fmt::format("{}: {}; trying again for up to {} seconds", context,
+                                       error.what(), patience));
+        }
+        waited += wait;
+        failures = 0;
+        for (int second = 0; second < wait; ++second) {
+          sleep_milliseconds(1000);
+        }
+        continue;
+      }
+      failures = advanced ? 0 : failures + 1;
+      if (failures > settings.retries) {
         throw error.within(context);
       }
       sleep_milliseconds(failures == 0 ? 0 : 125 << std::min(failures, 7));

@@ -45,6 +45,9 @@ class Fetcher {
       : m_http(std::move(settings)), m_reporter(&reporter) {}
 
   void remember_credentials(const Url& url) { m_http.remember_credentials(url); }
+  void sign_for(const Url& folder, HttpClient::Signer signer) {
+    m_http.sign_for(folder, std::move(signer));
+  }
 
   /// Buckets answer 403 for a file that is not there.
   enum class Forbidden { is_error, is_missing };
@@ -64,11 +67,16 @@ class Fetcher {
   /// Random access without downloading. Null if the server does not serve ranges.
   std::unique_ptr<ByteSource> open(const Url& url);
 
-  /// One try of any request, giving the status and the body whatever they are.
-  std::pair<int, std::string> exchange(const Url& url, const HttpHeaders& headers,
-                                       const HttpSending& sending, std::uint64_t limit);
+  struct Exchange {
+    HttpResponse response;
+    std::string body;
+  };
+  /// One try of any request, giving the answer whatever it is.
+  Exchange exchange(const Url& url, const HttpHeaders& headers, const HttpSending& sending,
+                    std::uint64_t limit);
   /// Repeats `attempt` after a TransientError. `progress` grows when a failed try got somewhere,
-  /// and such a try is not counted. `context` goes before the message of a failure.
+  /// and such a try is not counted; nor, for a while, is one whose server asks to be tried later.
+  /// `context` goes before the message of a failure.
   void retry(const std::string& context, const std::function<void()>& attempt,
              const std::function<std::uint64_t()>& progress = {});
 

@@ -44,12 +44,21 @@ void HttpClient::remember_credentials(const Url& url) {
   }
 }
 
-HttpHeaders HttpClient::headers_for(const Url& url, HttpHeaders headers) {
+void HttpClient::sign_for(const Url& folder, Signer signer) {
+  const std::scoped_lock lock(m_mutex);
+  m_signers[folder.str()] = std::move(signer);
+}
+
+HttpHeaders HttpClient::headers_for(std::string_view method, const Url& url, HttpHeaders headers) {
   remember_credentials(url);
   const std::scoped_lock lock(m_mutex);
   headers.emplace("user-agent", m_settings.user_agent);
   headers.emplace("accept-encoding", "identity");
-  if (const auto given = m_credentials.find(url.origin()); given != m_credentials.end()) {
+  if (const auto signer = std::ranges::find_if(
+          m_signers, [&](const auto& each) { return url.str().starts_with(each.first); });
+      signer != m_signers.end()) {
+    signer->second(method, url, headers);
+  } else if (const auto given = m_credentials.find(url.origin()); given != m_credentials.end()) {
     headers["authorization"] = "Basic " + to_base64(nearest_credentials(given->second, url.path));
   } else if (const auto login = m_settings.logins.find(url.host);
              login != m_settings.logins.end()) {
@@ -94,7 +103,7 @@ void HttpClient::send(Url url, const HttpHeaders& headers, const HttpSending& se
                       const Handler& handler) {
   for (int redirects = 0; redirects <= limits::redirects; ++redirects) {
     url = as_requested(std::move(url));
-    auto [connection, response] = start(url, headers_for(url, headers), sending);
+    auto [connection, response] = start(url, headers_for(sending.method, url, headers), sending);
     const ByteSink sink = is_redirect(response) ? ByteSink() : handler(response);
     if (sink) {
       connection->read_body(sink);

@@ -22,6 +22,8 @@ struct NetworkSettings {
   std::map<std::string, std::string> logins;
   int timeout_seconds = 30;
   int retries = 3;
+  /// Whether each retry also allows 20 seconds of waiting for a server that asks for that.
+  bool waits_when_asked = true;
 };
 
 /// Requests over kept-alive connections, with redirects, proxies and credentials. Safe from several
@@ -42,10 +44,13 @@ class HttpClient {
   }
   /// Keeps the credentials in `url`, if it has any, for its origin.
   void remember_credentials(const Url& url);
+  using Signer = std::function<void(std::string_view method, const Url&, HttpHeaders&)>;
+  /// For addresses in `folder`, and for no other, `signer` takes the place of any credentials.
+  void sign_for(const Url& folder, Signer signer);
 
  private:
   using Connection = std::unique_ptr<HttpConnection>;
-  HttpHeaders headers_for(const Url& url, HttpHeaders headers);
+  HttpHeaders headers_for(std::string_view method, const Url& url, HttpHeaders headers);
   HttpRoute route_to(const Url& url);
   std::pair<Connection, HttpResponse> start(const Url& url, const HttpHeaders& headers,
                                             const HttpSending& sending);
@@ -55,6 +60,7 @@ class HttpClient {
   std::unique_ptr<TlsContext> m_tls;
   /// By origin, and then by the folder that they were given for.
   std::map<std::string, std::map<std::string, std::string>> m_credentials;
+  std::map<std::string, Signer> m_signers;
   std::multimap<std::string, Connection> m_idle;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "registry/source/response.hpp"
 #include "schema/base/limits.hpp"
 
 namespace tfget {
@@ -29,13 +30,14 @@ std::optional<Json> as_object(std::string_view bytes) {
   }
 }
 
-[[noreturn]] void reject(int status, const std::optional<Json>& answer) {
+[[noreturn]] void reject(const HttpResponse& response, const std::optional<Json>& answer) {
+  const int status = response.status;
   const bool explained = answer && answer->view()["error"].is_object();
   const std::string message = explained ? answer->view()["error"]["message"].str()
                                         : fmt::format("the server answered HTTP {}", status);
   if (status == 408 || status == 409 || status == 429 ||
       (status >= 500 && status != 501 && status != 507)) {
-    throw TransientError(message);
+    throw TransientError(message, asked_wait(response));
   }
   if (!explained && status == 413) {
     throw ProxyLimit();
@@ -68,11 +70,11 @@ Json RegistryApi::exchange(const std::string& path, const HttpSending& sending) 
     headers["content-type"] =
         sending.method == "PATCH" ? "application/octet-stream" : "application/json";
   }
-  const auto [status, bytes] = m_fetcher->exchange(m_registry.resolve("api/v1/" + path), headers,
-                                                   sending, limits::index_page);
+  const auto [response, bytes] = m_fetcher->exchange(m_registry.resolve("api/v1/" + path), headers,
+                                                     sending, limits::index_page);
   auto answer = as_object(bytes);
-  if (status / 100 != 2 || !answer) {
-    reject(status, answer);
+  if (response.status / 100 != 2 || !answer) {
+    reject(response, answer);
   }
   return std::move(*answer);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "registry/source/bucket.hpp"
 #include "schema/base/files.hpp"
 #include "schema/model/manifest.hpp"
 
@@ -18,6 +19,12 @@ class ReaderPlaces final : public FetchedMetadata {
     }
   }
 };
+
+Url files_of_registry(const Url& url, Fetcher& fetcher) {
+  const auto bucket = url.is_file() ? BucketAddress::of(url.file_path()) : std::nullopt;
+  bucket ? bucket->open_to(fetcher) : fetcher.remember_credentials(url);
+  return bucket ? bucket->url() : url;
+}
 
 std::optional<std::string> fetch_root(MetadataPlaces& places, std::int64_t version) {
   return places.fetch(fmt::format("{}.root.json", version), limits::tuf_root);
@@ -64,7 +71,7 @@ RegistryReader::RegistryReader(RegistryAddress address, TrustStore trust, Fetche
                                Time now)
     : m_address(std::move(address)), m_trust(std::move(trust)), m_fetcher(&fetcher) {
   m_address.url = m_address.url.as_folder();
-  fetcher.remember_credentials(m_address.url);
+  m_files = files_of_registry(m_address.url, fetcher);
   std::optional<Error> first_refusal;
   for (const Digest& fingerprint : m_address.roots) {
     try {
@@ -86,14 +93,14 @@ RegistryReader::RegistryReader(RegistryAddress address, TrustStore trust, Fetche
 }
 
 void RegistryReader::refresh(const Digest& fingerprint, Time now) {
-  ReaderPlaces places(*m_fetcher, m_address.url.resolve("metadata/"),
+  ReaderPlaces places(*m_fetcher, m_files.resolve("metadata/"),
                       m_trust.memory_of(m_address.url, fingerprint));
   std::string root = places.recall("root");
   if (root.empty()) {
     root = m_trust.pinned_root(fingerprint);
   }
   if (root.empty()) {
-    root = find_root(places, fingerprint, m_address.url);
+    root = find_root(places, fingerprint, m_files);
   }
   // Turning the clock back must not stretch a grace. Newer metadata starts afresh, so that a clock
   // that was once wrong does no lasting harm.
@@ -156,7 +163,7 @@ void RegistryReader::take_moment(Updater& updater) {
 }
 
 std::vector<PublicFile> RegistryReader::root_files() const {
-  FetchedMetadata places(*m_fetcher, m_address.url.resolve("metadata/"), {});
+  FetchedMetadata places(*m_fetcher, m_files.resolve("metadata/"), {});
   const std::int64_t newest = self_signed_root(m_newest_root).version();
   std::vector<PublicFile> files;
   std::optional<RoleDocument> root;
@@ -182,7 +189,7 @@ std::vector<PublicFile> RegistryReader::root_files() const {
 
 std::string RegistryReader::read_checked(const std::string& path, const BlobId& file) const {
   auto document =
-      m_fetcher->fetch(url_under(m_address.url, path), std::min(file.size, limits::index_page));
+      m_fetcher->fetch(url_under(m_files, path), std::min(file.size, limits::index_page));
   if (!document) {
     throw signed_but_missing(path);
   }

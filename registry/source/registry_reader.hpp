@@ -32,8 +32,8 @@ struct PublicFile {
 /// What becomes of builds whose publisher was revoked, or is not one that is pinned.
 enum class Distrusted { dropped, kept };
 
-/// Reads a registry from a folder or any web server, trusting neither. All that it returns follows
-/// from a pinned root. Safe from several threads.
+/// Reads a registry from a folder, a bucket or any web server, trusting none. All that it returns
+/// follows from a pinned root. Safe from several threads.
 class RegistryReader {
  public:
   /// Fetches and verifies the current metadata.
@@ -61,7 +61,7 @@ class RegistryReader {
   std::vector<ListedBuild> builds_of(const std::string& project,
                                      Distrusted distrusted = Distrusted::dropped) const;
 
-  Url url_of(const BlobId& blob) const { return m_address.url.resolve(blob.path()); }
+  Url url_of(const BlobId& blob) const { return m_files.resolve(blob.path()); }
   /// A small blob, such as a manifest, checked against its digest.
   std::string read(const BlobId& blob) const { return read_checked(blob.path(), blob); }
 
@@ -86,6 +86,8 @@ class RegistryReader {
   std::string read_checked(const std::string& path, const BlobId& file) const;
 
   RegistryAddress m_address;
+  /// Its address, or that of the bucket which its folder names.
+  Url m_files;
   TrustStore m_trust;
   Fetcher* m_fetcher;
   Digest m_root;

@@ -1,12 +1,19 @@
 #include "registry/source/response.hpp"
 
+#include <algorithm>
+
 namespace tfget {
+
+int asked_wait(const HttpResponse& response) {
+  const auto seconds = parse_uint(trim(response.header("retry-after")));
+  return seconds ? static_cast<int>(std::clamp<std::uint64_t>(*seconds, 1, INT32_MAX)) : 0;
+}
 
 void reject_status(const HttpResponse& response) {
   const int status = response.status;
   const std::string message = fmt::format("the server answered HTTP {}", status);
   if (status >= 500 || status == 408 || status == 429) {
-    throw TransientError(message);
+    throw TransientError(message, asked_wait(response));
   }
   throw Error(ErrorKind::unreachable, message,
               status == 401 || status == 403

@@ -9,6 +9,9 @@
 
 namespace tfget {
 
+/// The seconds in its Retry-After, at least 1; 0 if it gives none.
+int asked_wait(const HttpResponse& response);
+
 /// Throws a TransientError if another try may fare better, and otherwise an Error.
 [[noreturn]] void reject_status(const HttpResponse& response);
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "registry/store/sqlite.hpp"
+#include "registry/store/database.hpp"
 #include "schema/base/digest.hpp"
 #include "schema/base/json.hpp"
 #include "schema/base/time.hpp"

@@ -32,28 +32,63 @@ Strings first_column(const std::vector<SqlRow>& rows) {
 
 }  // namespace
 
-Catalog::Catalog(const Path& path) : m_database(path) {
-  migrate(m_database);
+Catalog::Catalog(std::unique_ptr<Database> database, std::string bucket_id)
+    : m_database(std::move(database)), m_bucket_id(std::move(bucket_id)) {
+  migrate(*m_database);
+}
+
+Catalog::Move Catalog::move() {
+  return static_cast<Move>(number("move").value_or(0));
+}
+
+void Catalog::set_move(Move move) {
+  set_number("move", static_cast<std::int64_t>(move));
+}
+
+void Catalog::set_bucket_id(std::string id) {
+  set_setting("bucket", id);
+  m_bucket_id = std::move(id);
+}
+
+bool Catalog::is_current() {
+  const SqlRow row = m_database
+                         ->run(
+                             "SELECT (SELECT value FROM numbers WHERE name = 'move'), "
+                             "(SELECT value FROM settings WHERE name = 'bucket')")
+                         .at(0);
+  const auto state = static_cast<Move>(row.optional_integer(0).value_or(0));
+  if (state == Move::arriving) {
+    set_move(Move::none);
+  }
+  return state != Move::left && row.optional_text(1).value_or("") == m_bucket_id;
+}
+
+void Catalog::expect_current() {
+  if (!m_may_be_outdated && !is_current()) {
+    throw Error(ErrorKind::unreachable, "the registry has been moved to other storage",
+                "if `tfget registry migrate` was cut short, run it again; if it ran on another "
+                "machine, copy the registry's folder and its state folder from there");
+  }
 }
 
 std::optional<std::int64_t> Catalog::number(const std::string& name) {
-  const auto rows = m_database.run("SELECT value FROM numbers WHERE name = ?", {name});
+  const auto rows = m_database->run("SELECT value FROM numbers WHERE name = ?", {name});
   return rows.empty() ? std::nullopt : std::optional(rows[0].integer(0));
 }
 
 void Catalog::set_number(const std::string& name, std::int64_t value) {
-  m_database.run(
+  m_database->run(
       "INSERT INTO numbers VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
       {name, value});
 }
 
 std::optional<std::string> Catalog::setting(const std::string& name) {
-  const auto rows = m_database.run("SELECT value FROM settings WHERE name = ?", {name});
+  const auto rows = m_database->run("SELECT value FROM settings WHERE name = ?", {name});
   return rows.empty() ? std::nullopt : std::optional(rows[0].text(0));
 }
 
 void Catalog::set_setting(const std::string& name, const std::string& value) {
-  m_database.run(
+  m_database->run(
       "INSERT INTO settings VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
       {name, value});
 }
@@ -72,7 +107,7 @@ void Catalog::set_policy(const RegistryPolicy& policy) {
 
 Strings Catalog::roots() {
   return first_column(
-      m_database.run("SELECT value FROM settings WHERE name GLOB 'root.*' ORDER BY name"));
+      m_database->run("SELECT value FROM settings WHERE name LIKE 'root.%' ORDER BY name"));
 }
 
 void Catalog::set_root(std::int64_t version, const std::string& bytes) {
@@ -81,7 +116,7 @@ void Catalog::set_root(std::int64_t version, const std::string& bytes) {
 
 Publishers Catalog::publishers() {
   Publishers publishers;
-  for (const auto& row : m_database.run("SELECT name, key FROM publishers")) {
+  for (const auto& row : m_database->run("SELECT name, key FROM publishers")) {
     const Json key = Json::parse(row.text(1), "a key in the catalogue", ErrorKind::integrity);
     publishers.emplace(row.text(0), PublicKey::from_json(key.view()));
   }
@@ -90,8 +125,8 @@ Publishers Catalog::publishers() {
 
 void Catalog::add_publisher(const std::string& name, const PublicKey& key, Time now) {
   auto change = transaction();
-  m_database.run("INSERT INTO publishers (name, key, added) VALUES (?, ?, ?)",
-                 {name, key.to_json().dump(), now});
+  m_database->run("INSERT INTO publishers (name, key, added) VALUES (?, ?, ?)",
+                  {name, key.to_json().dump(), now});
   outdate_target(std::string(publishers_target));
   change.commit();
 }
@@ -99,30 +134,30 @@ void Catalog::add_publisher(const std::string& name, const PublicKey& key, Time 
 void Catalog::outdate_publisher(const std::string& name) {
   outdate_target(std::string(publishers_target));
   for (const auto& project : first_column(
-           m_database.run("SELECT DISTINCT project FROM builds WHERE publisher = ?", {name}))) {
+           m_database->run("SELECT DISTINCT project FROM builds WHERE publisher = ?", {name}))) {
     outdate_target(project_target(project));
   }
 }
 
 void Catalog::set_publisher_key(const std::string& name, const PublicKey& key) {
   auto change = transaction();
-  m_database.run("UPDATE publishers SET key = ? WHERE name = ?", {key.to_json().dump(), name});
+  m_database->run("UPDATE publishers SET key = ? WHERE name = ?", {key.to_json().dump(), name});
   outdate_publisher(name);
   change.commit();
 }
 
 void Catalog::rename_publisher(const std::string& name, const std::string& new_name) {
   auto change = transaction();
-  m_database.run("PRAGMA defer_foreign_keys = ON");
-  m_database.run("UPDATE publishers SET name = ? WHERE name = ?", {new_name, name});
-  m_database.run("UPDATE builds SET publisher = ? WHERE publisher = ?", {new_name, name});
+  m_database->defer_foreign_keys();
+  m_database->run("UPDATE publishers SET name = ? WHERE name = ?", {new_name, name});
+  m_database->run("UPDATE builds SET publisher = ? WHERE publisher = ?", {new_name, name});
   outdate_publisher(new_name);
   change.commit();
 }
 
 Revocations Catalog::revocations() {
   Revocations revocations;
-  for (const auto& row : m_database.run(
+  for (const auto& row : m_database->run(
            "SELECT name, revoked, revoked_reason FROM publishers WHERE revoked IS NOT NULL")) {
     revocations[row.text(0)] = {row.integer(1), row.text(2)};
   }
@@ -131,35 +166,35 @@ Revocations Catalog::revocations() {
 
 void Catalog::set_revocation(const std::string& name, const std::optional<Revocation>& revocation) {
   auto change = transaction();
-  m_database.run("UPDATE publishers SET revoked = ?, revoked_reason = ? WHERE name = ?",
-                 {revocation ? SqlValue(revocation->time) : SqlValue(),
-                  revocation ? SqlValue(revocation->reason) : SqlValue(), name});
+  m_database->run("UPDATE publishers SET revoked = ?, revoked_reason = ? WHERE name = ?",
+                  {revocation ? SqlValue(revocation->time) : SqlValue(),
+                   revocation ? SqlValue(revocation->reason) : SqlValue(), name});
   outdate_publisher(name);
   change.commit();
 }
 
 std::vector<CatalogBuild> Catalog::builds_by(const std::string& publisher) {
-  return to_builds(m_database.run(fmt::format("{} WHERE publisher = ? ORDER BY id", select_builds),
-                                  {publisher}));
+  return to_builds(m_database->run(fmt::format("{} WHERE publisher = ? ORDER BY id", select_builds),
+                                   {publisher}));
 }
 
 std::vector<CatalogBuild> Catalog::find_builds(const std::string& hex) {
-  return to_builds(m_database.run(fmt::format("{} WHERE sha256 >= ? AND sha256 < ?", select_builds),
-                                  {hex, hex + "g"}));
+  return to_builds(m_database->run(
+      fmt::format("{} WHERE sha256 >= ? AND sha256 < ?", select_builds), {hex, hex + "g"}));
 }
 
 Strings Catalog::projects() {
-  return first_column(m_database.run("SELECT DISTINCT project FROM builds ORDER BY project"));
+  return first_column(m_database->run("SELECT DISTINCT project FROM builds ORDER BY project"));
 }
 
 std::vector<CatalogBuild> Catalog::builds_of(const std::string& project) {
   return to_builds(
-      m_database.run(fmt::format("{} WHERE project = ? ORDER BY id", select_builds), {project}));
+      m_database->run(fmt::format("{} WHERE project = ? ORDER BY id", select_builds), {project}));
 }
 
 void Catalog::put_build(const CatalogBuild& build) {
   auto change = transaction();
-  m_database.run(
+  m_database->run(
       "INSERT INTO builds (sha256, project, publisher, published, yanked, envelope) VALUES (?, ?, "
       "?, ?, ?, ?) "
       "ON CONFLICT (sha256) DO UPDATE SET project = excluded.project, publisher = "
@@ -173,11 +208,11 @@ void Catalog::put_build(const CatalogBuild& build) {
 
 void Catalog::remove_build(const Digest& sha256) {
   auto change = transaction();
-  m_database.run("DELETE FROM reports WHERE sha256 = ?", {sha256.hex()});
-  for (const auto& project : first_column(m_database.run(
+  m_database->run("DELETE FROM reports WHERE sha256 = ?", {sha256.hex()});
+  for (const auto& project : first_column(m_database->run(
            "DELETE FROM builds WHERE sha256 = ? RETURNING project", {sha256.hex()}))) {
-    if (m_database.run("SELECT 1 FROM builds WHERE project = ? LIMIT 1", {project}).empty()) {
-      m_database.run("DELETE FROM targets WHERE name = ?", {project_target(project)});
+    if (m_database->run("SELECT 1 FROM builds WHERE project = ? LIMIT 1", {project}).empty()) {
+      m_database->run("DELETE FROM targets WHERE name = ?", {project_target(project)});
     } else {
       outdate_target(project_target(project));
     }
@@ -188,48 +223,48 @@ void Catalog::remove_build(const Digest& sha256) {
 std::map<std::string, BlobId> Catalog::targets() {
   std::map<std::string, BlobId> targets;
   for (const auto& row :
-       m_database.run("SELECT name, sha256, size FROM targets WHERE sha256 IS NOT NULL")) {
+       m_database->run("SELECT name, sha256, size FROM targets WHERE sha256 IS NOT NULL")) {
     targets[row.text(0)] = {Digest::parse(row.text(1)), static_cast<std::uint64_t>(row.integer(2))};
   }
   return targets;
 }
 
 Strings Catalog::outdated_targets() {
-  return first_column(m_database.run("SELECT name FROM targets WHERE outdated = 1"));
+  return first_column(m_database->run("SELECT name FROM targets WHERE outdated = 1"));
 }
 
 void Catalog::outdate_target(const std::string& target) {
-  m_database.run(
+  m_database->run(
       "INSERT INTO targets (name, outdated) VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET "
       "outdated = 1",
       {target});
 }
 
 void Catalog::set_target(const std::string& target, const BlobId& file) {
-  m_database.run("UPDATE targets SET sha256 = ?, size = ?, outdated = 0 WHERE name = ?",
-                 {file.sha256.hex(), static_cast<std::int64_t>(file.size), target});
+  m_database->run("UPDATE targets SET sha256 = ?, size = ?, outdated = 0 WHERE name = ?",
+                  {file.sha256.hex(), static_cast<std::int64_t>(file.size), target});
 }
 
 void Catalog::retire_file(const std::string& path, Time until) {
-  m_database.run("INSERT INTO retired_files VALUES (?, ?) ON CONFLICT (path) DO NOTHING",
-                 {path, until});
+  m_database->run("INSERT INTO retired_files VALUES (?, ?) ON CONFLICT (path) DO NOTHING",
+                  {path, until});
 }
 
 std::map<std::string, Time> Catalog::retired_files() {
   std::map<std::string, Time> retired;
-  for (const SqlRow& row : m_database.run("SELECT path, retired FROM retired_files")) {
+  for (const SqlRow& row : m_database->run("SELECT path, retired FROM retired_files")) {
     retired.emplace(row.text(0), row.integer(1));
   }
   return retired;
 }
 
 void Catalog::revive_file(const std::string& path) {
-  m_database.run("DELETE FROM retired_files WHERE path = ?", {path});
+  m_database->run("DELETE FROM retired_files WHERE path = ?", {path});
 }
 
 Strings Catalog::take_retired_files(Time time) {
   return first_column(
-      m_database.run("DELETE FROM retired_files WHERE retired < ? RETURNING path", {time}));
+      m_database->run("DELETE FROM retired_files WHERE retired < ? RETURNING path", {time}));
 }
 
 }  // namespace tfget

@@ -24,8 +24,21 @@ struct CatalogBuild {
 /// mended by the next write.
 class Catalog {
  public:
-  /// Makes the catalogue, or brings it up to this release's format.
-  explicit Catalog(const Path& path);
+  /// Makes the catalogue, or brings it up to this release's format. `bucket_id` is that of the
+  /// bucket in which the caller takes the public files to be, and empty for a folder.
+  Catalog(std::unique_ptr<Database> database, std::string bucket_id);
+
+  /// False once the catalogue or the public files have been moved to other storage.
+  bool is_current();
+  /// An `unreachable` Error unless it is. Each transaction asks this first.
+  void expect_current();
+  /// For the one who moves them, and may have to finish a move that was cut short.
+  void allow_outdated() { m_may_be_outdated = true; }
+  /// A copy is `arriving` until it is first used, and may be written again until then.
+  enum class Move { none, arriving, left };
+  Move move();
+  void set_move(Move move);
+  void set_bucket_id(std::string id);
 
   std::optional<std::int64_t> number(const std::string& name);
   void set_number(const std::string& name, std::int64_t value);
@@ -39,9 +52,9 @@ class Catalog {
   Strings roots();
   void set_root(std::int64_t version, const std::string& bytes);
 
-  Access access() { return Access(m_database); }
-  AuditLog audit() { return AuditLog(m_database); }
-  Database& database() { return m_database; }
+  Access access() { return Access(*m_database); }
+  AuditLog audit() { return AuditLog(*m_database); }
+  Database& database() { return *m_database; }
 
   Publishers publishers();
   void add_publisher(const std::string& name, const PublicKey& key, Time now);
@@ -77,11 +90,22 @@ class Catalog {
   Strings take_retired_files(Time time);
 
   /// Makes the calls up to its commit one change.
-  Database::Transaction transaction() { return Database::Transaction(m_database); }
+  class Change : public Database::Transaction {
+   public:
+    explicit Change(Catalog& catalog) : Transaction(catalog.database()) {
+      if (is_outermost()) {
+        catalog.expect_current();
+      }
+    }
+  };
+  Change transaction() { return Change(*this); }
 
  private:
   void outdate_publisher(const std::string& name);
-  Database m_database;
+
+  std::unique_ptr<Database> m_database;
+  std::string m_bucket_id;
+  bool m_may_be_outdated = false;
 };
 
 }  // namespace tfget

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "registry/store/sqlite.hpp"
+#include "registry/store/database.hpp"
 
 namespace tfget {
 

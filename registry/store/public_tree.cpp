@@ -1,45 +1,86 @@
 #include "registry/store/public_tree.hpp"
 
+#include "registry/store/bucket_tree.hpp"
+#include "registry/store/folder_tree.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
 
-void PublicTree::put(std::string_view path, std::string_view bytes) const {
-  write_file(m_folder / path, bytes);
+bool never_changes(std::string_view path) {
+  const std::string_view start = cut(path.substr(path.rfind('/') + 1), ".").first;
+  return start.size() == 64 || parse_uint(start);
 }
 
-void PublicTree::remove(std::string_view path) const {
-  discard(m_folder / path);
+const char* content_type_of(std::string_view path) {
+  return path.ends_with(".json") ? "application/json" : "application/octet-stream";
 }
 
-void PublicTree::adopt_blob(const BlobId& blob, const Path& file) const {
-  const Path path = m_folder / blob.path();
-  make_directories(path.parent_path());
-  File::append_to(file).sync();
-  if (!try_hard_link(file, path)) {
-    return put_blob(blob, File::open(file));
+std::unique_ptr<PublicTree> PublicTree::of(const Path& folder) {
+  return of(folder, BucketAddress::of(folder));
+}
+
+std::unique_ptr<PublicTree> PublicTree::of(const Path& folder,
+                                           const std::optional<BucketAddress>& bucket) {
+  if (bucket) {
+    return std::make_unique<BucketTree>(*bucket);
   }
-  sync_directory(path.parent_path());
+  return std::make_unique<FolderTree>(folder);
+}
+
+std::string PublicTree::read_needed(std::string_view path, std::uint64_t limit) const {
+  auto bytes = read(path, limit);
+  if (!bytes) {
+    fail(ErrorKind::integrity, "{}/{} is missing", shown(), path);
+  }
+  return std::move(*bytes);
+}
+
+std::string PublicTree::fault_of(std::string_view path, const BlobId& expected) const {
+  const auto file = find(path);
+  if (!file) {
+    return "is missing";
+  }
+  if (file->size != expected.size) {
+    return fmt::format("has {} bytes, not {}", file->size, expected.size);
+  }
+  Sha256 hash;
+  stream(*file, 0, file->size, [&](std::string_view piece) { hash.update(piece); });
+  return hash.finish() == expected.sha256 ? "" : "has changed";
+}
+
+void PublicTree::write_checked(const BlobId& blob, const Feed& feed) const {
+  write_blob(blob, [&](const ByteSink& sink) {
+    Sha256 hash;
+    feed([&](std::string_view piece) {
+      hash.update(piece);
+      sink(piece);
+    });
+    expect_digest("the file being stored", blob.sha256, hash.finish());
+  });
 }
 
 void PublicTree::put_blob(const BlobId& blob, const ByteSource& content) const {
-  const Path path = m_folder / blob.path();
-  if (is_file(path) && digest_of(File::open(path)) == blob.sha256) {
-    return;
+  if (!fault_of(blob.path(), blob).empty()) {
+    write_checked(blob, [&](const ByteSink& sink) { content.stream(0, content.size(), sink); });
   }
-  make_directories(path.parent_path());
-  const TempDir draft(path.parent_path());
-  File file = File::create(draft.path() / "blob");
-  Sha256 hash;
-  content.stream(0, content.size(), [&](std::string_view piece) {
-    hash.update(piece);
-    file.write(piece);
-  });
-  expect_digest("the file being stored", blob.sha256, hash.finish());
-  file.sync();
-  file.close();
-  move_path(draft.path() / "blob", path);
-  sync_directory(path.parent_path());
+}
+
+void PublicTree::put_blob(const BlobId& blob, const PublicTree& from) const {
+  const auto file = from.find(blob.path());
+  if (!file) {
+    fail(ErrorKind::integrity, "it is missing from {}", from.shown());
+  }
+  write_checked(blob, [&](const ByteSink& sink) { from.stream(*file, 0, file->size, sink); });
+}
+
+void PublicTree::adopt_blob(const BlobId& blob, const Path& file) const {
+  put_blob(blob, File::open(file));
+}
+
+void PublicTree::copy_out(const StoredFile& file, const Path& to) const {
+  File copy = File::create(to);
+  stream(file, 0, file.size, [&](std::string_view piece) { copy.write(piece); });
+  copy.close();
 }
 
 }  // namespace tfget

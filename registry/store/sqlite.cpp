@@ -1,14 +1,13 @@
-#include "registry/store/sqlite.hpp"
-
 #include <sqlite3.h>
 
+#include "registry/store/database.hpp"
 #include "schema/base/error.hpp"
 #include "schema/base/file.hpp"
 
 namespace tfget {
 namespace {
 
-int bind(sqlite3_stmt* statement, int position, const SqlValue& value) {
+int bind_value(sqlite3_stmt* statement, int position, const SqlValue& value) {
   if (const auto* number = std::get_if<std::int64_t>(&value)) {
     return sqlite3_bind_int64(statement, position, *number);
   }
@@ -36,67 +35,83 @@ SqlRow current_row(sqlite3_stmt* statement) {
   return SqlRow(std::move(values));
 }
 
+class Sqlite final : public Database {
+ public:
+  explicit Sqlite(const Path& path) : m_path(path), m_handle(nullptr, sqlite3_close) {
+    sqlite3* handle = nullptr;
+    const int status = sqlite3_open_v2(path.string().c_str(), &handle,
+                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
+    m_handle.reset(handle);
+    check(status);
+    sqlite3_busy_timeout(handle, 60'000);
+    // A write-ahead log needs shared memory, which machines that mount one folder do not have.
+    run_script(is_network_folder(path.parent_path()) ? "PRAGMA journal_mode = DELETE"
+                                                     : "PRAGMA journal_mode = WAL");
+    run_script("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;");
+  }
+
+  std::string shown() const override { return m_path.string(); }
+  bool is_shared() const override { return false; }
+
+  std::vector<SqlRow> run(std::string_view sql, const std::vector<SqlValue>& parameters) override {
+    sqlite3_stmt* statement = nullptr;
+    const char* start = std::to_address(sql.begin());
+    check(sqlite3_prepare_v2(m_handle.get(), start, static_cast<int>(sql.size()), &statement,
+                             nullptr));
+    const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
+    int position = 0;
+    for (const auto& parameter : parameters) {
+      check(bind_value(statement, ++position, parameter));
+    }
+    std::vector<SqlRow> rows;
+    int status = SQLITE_OK;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+      rows.push_back(current_row(statement));
+    }
+    check(status);
+    return rows;
+  }
+
+  void run_script(const std::string& sql) override {
+    check(sqlite3_exec(m_handle.get(), sql.c_str(), nullptr, nullptr, nullptr));
+  }
+
+  std::size_t format() override {
+    return static_cast<std::size_t>(run("PRAGMA user_version", {}).at(0).integer(0));
+  }
+  void set_format(std::size_t format) override {
+    run_script(fmt::format("PRAGMA user_version = {}", format));
+  }
+
+  Strings damage() override {
+    Strings found;
+    for (const SqlRow& row : run("PRAGMA integrity_check", {})) {
+      found.push_back(row.text(0));
+    }
+    std::erase(found, "ok");
+    return found;
+  }
+
+  void defer_foreign_keys() override { run_script("PRAGMA defer_foreign_keys = ON"); }
+
+ private:
+  void begin() override { run_script("BEGIN IMMEDIATE"); }
+
+  void check(int status) const {
+    if (status != SQLITE_OK && status != SQLITE_DONE) {
+      fail(ErrorKind::failure, "cannot use the catalogue {}: {}", m_path.string(),
+           sqlite3_errmsg(m_handle.get()));
+    }
+  }
+
+  Path m_path;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> m_handle;
+};
+
 }  // namespace
 
-Database::Database(const Path& path) : m_path(path), m_handle(nullptr, sqlite3_close) {
-  sqlite3* handle = nullptr;
-  const int status = sqlite3_open_v2(path.string().c_str(), &handle,
-                                     SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
-  m_handle.reset(handle);
-  check(status);
-  sqlite3_busy_timeout(handle, 60'000);
-  // A write-ahead log needs shared memory, which machines that mount one folder do not have.
-  run(is_network_folder(path.parent_path()) ? "PRAGMA journal_mode = DELETE"
-                                            : "PRAGMA journal_mode = WAL");
-  run_script("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;");
-}
-
-void Database::check(int status) const {
-  if (status != SQLITE_OK && status != SQLITE_DONE) {
-    fail(ErrorKind::failure, "cannot use the catalogue {}: {}", m_path.string(),
-         sqlite3_errmsg(m_handle.get()));
-  }
-}
-
-std::vector<SqlRow> Database::run(std::string_view sql, const std::vector<SqlValue>& parameters) {
-  sqlite3_stmt* statement = nullptr;
-  const char* start = std::to_address(sql.begin());
-  check(
-      sqlite3_prepare_v2(m_handle.get(), start, static_cast<int>(sql.size()), &statement, nullptr));
-  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
-  int position = 0;
-  for (const auto& parameter : parameters) {
-    check(bind(statement, ++position, parameter));
-  }
-  std::vector<SqlRow> rows;
-  int status = SQLITE_OK;
-  while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
-    rows.push_back(current_row(statement));
-  }
-  check(status);
-  return rows;
-}
-
-void Database::run_script(const std::string& sql) {
-  check(sqlite3_exec(m_handle.get(), sql.c_str(), nullptr, nullptr, nullptr));
-}
-
-Database::Transaction::Transaction(Database& database)
-    : m_database(&database), m_outermost(sqlite3_get_autocommit(database.m_handle.get()) != 0) {
-  database.run(m_outermost ? "BEGIN IMMEDIATE" : "SAVEPOINT part");
-}
-
-Database::Transaction::~Transaction() {
-  if (m_database != nullptr) {
-    sqlite3_exec(m_database->m_handle.get(),
-                 m_outermost ? "ROLLBACK" : "ROLLBACK TO part; RELEASE part", nullptr, nullptr,
-                 nullptr);
-  }
-}
-
-void Database::Transaction::commit() {
-  m_database->run(m_outermost ? "COMMIT" : "RELEASE part");
-  m_database = nullptr;
+std::unique_ptr<Database> open_sqlite(const Path& path) {
+  return std::make_unique<Sqlite>(path);
 }
 
 }  // namespace tfget

@@ -1,4 +1,8 @@
+import itertools
+import shutil
+
 import pytest
+from backends import CREDENTIALS, running_backends
 from kit import ROOT, Index, Server, Tfget, compile_library
 from served import Served
 
@@ -6,6 +10,27 @@ from served import Served
 @pytest.fixture
 def tfget(tmp_path):
     return Tfget(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def backends():
+    with running_backends() as running:
+        yield running
+
+
+@pytest.fixture
+def storage(request, tfget):
+    """Runs a test twice: on SQLite and a folder, and on PostgreSQL and a bucket."""
+    if request.param == "shared":
+        tfget.environ.update(CREDENTIALS)
+        tfget.new_storage = request.getfixturevalue("backends").new_storage
+    return request.param
+
+
+def pytest_generate_tests(metafunc):
+    if "storage" in metafunc.fixturenames:
+        once = metafunc.definition.get_closest_marker("folder_only")
+        metafunc.parametrize("storage", ["folder"] if once else ["folder", "shared"], indirect=True)
 
 
 @pytest.fixture
@@ -40,6 +65,22 @@ def start_registry(tfget):
 @pytest.fixture
 def served(start_registry):
     return start_registry()
+
+
+@pytest.fixture
+def another_server(tfget, start_registry):
+    """Starts a further server of a registry, from copies of its folders."""
+    names = (f"server{number}" for number in itertools.count(2))
+
+    def start(first, *options):
+        name = next(names)
+        for part in ["", ".state"]:
+            shutil.copytree(f"{first.folder}{part}", tfget.folder / f"{name}{part}")
+        server = start_registry(*options, name=name)
+        server.root, server.token = first.root, first.token
+        return server
+
+    return start
 
 
 @pytest.fixture

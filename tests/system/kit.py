@@ -5,6 +5,7 @@ import hashlib
 import http.server
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -21,6 +22,15 @@ NATIVE_TAG = "cp{0}{1}-cp{0}{1}-linux_x86_64".format(*sys.version_info)
 
 NEHALEM = ["sse2", "pni", "ssse3", "sse4_1", "sse4_2", "popcnt"]
 HASWELL = [*NEHALEM, "avx", "f16c", "avx2", "fma", "bmi1", "bmi2", "abm", "movbe"]
+
+# To preload: the process dies at the sync that DIE_AT counts.
+DIE_AT_A_SYNC = """
+#include <signal.h>
+#include <stdlib.h>
+static int calls;
+int fsync(int file) { return ++calls == atoi(getenv("DIE_AT")) ? raise(SIGKILL) : 0; }
+int fdatasync(int file) { return fsync(file); }
+"""
 
 
 @dataclass
@@ -45,7 +55,8 @@ class Tfget:
         self.folder = folder
         self.program = [TFGET]
         self.patience = 1500
-        dropped = ("TFGET_", "VIRTUAL_ENV", "CONDA_", "CUDA_")
+        self.new_storage = list
+        dropped = ("TFGET_", "VIRTUAL_ENV", "CONDA_", "CUDA_", "AWS_", "PG")
         self.environ = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
         self.environ["TFGET_HOME"] = str(folder / "home")
         if not online:
@@ -72,6 +83,10 @@ class Tfget:
         assert code is None or process.returncode == code, out + err
         return Result(process.returncode, out, err)
 
+    def init(self, folder, *arguments, **options):
+        """Makes a registry, on the storage that the test is run for."""
+        return self("registry", "init", folder, *self.new_storage(), *arguments, **options)
+
     def install(self, *arguments, **options):
         return self("install", *arguments, "--env", "env", "--python", PYTHON, **options)
 
@@ -93,6 +108,10 @@ class Tfget:
         """Publishes to ./registry, which the first call makes and adds as a source."""
         is_new = not (self.folder / "registry").exists()
         published = self("publish", wheel, "--registry", "registry", "--json", *arguments).json
+        if is_new and (storage := self.new_storage()):
+            self("registry", "migrate", "registry", *storage)
+            for part in ["blobs", "metadata", "targets"]:
+                shutil.rmtree(self.folder / "registry" / part)
         if is_new:
             self("source", "add", "team", "registry", "--root", published["root"])
         return published["sha256"]
@@ -178,7 +197,7 @@ class Server:
                 if not server.intercept(self):
                     server.send_file(self)
 
-            do_CONNECT = do_GET
+            do_CONNECT = do_HEAD = do_PUT = do_POST = do_DELETE = do_GET
 
             def answer(self, status, body=b"", length=None, **headers):
                 self.send_response(status)

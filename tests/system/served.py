@@ -2,11 +2,13 @@
 
 import http.client
 import json
+import random
 import signal
 import socket
 import subprocess
+import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -35,9 +37,18 @@ def wait_until(condition, what, seconds=60):
     return value
 
 
+def free_ports(count):
+    """Below those that the system gives to clients, so that a server can have one back."""
+    ports = set()
+    while len(ports) < count:
+        port = random.SystemRandom().randrange(10000, 32000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            ports.add(port)
+    return list(ports)
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    return free_ports(1)[0]
 
 
 def is_listening(port):
@@ -46,7 +57,7 @@ def is_listening(port):
 
 
 @contextmanager
-def nginx(folder, directives, workers=1):
+def nginx(folder, directives, workers=1, outside=""):
     """Runs one server with these directives, keeping its files in `folder`, and gives its URL."""
     folder.mkdir()
     port = free_port()
@@ -54,7 +65,7 @@ def nginx(folder, directives, workers=1):
     places = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
     (folder / "nginx.conf").write_text(
         f"daemon off; user root; pid pid; worker_processes {workers}; events {{}}"
-        f"http {{ access_log access.log; {places}"
+        f"http {{ access_log access.log; {places}{outside}"
         f"server {{ listen 127.0.0.1:{port}; {directives} }} }}"
     )
     with subprocess.Popen(
@@ -68,7 +79,66 @@ def nginx(folder, directives, workers=1):
             run.terminate()
 
 
-class Served:
+class Reachable:
+    """A server's address, used with the key and the token of `like`."""
+
+    patience = 60
+
+    def __init__(self, like, url, tfget=None):
+        self.tfget, self.url, self.port = tfget or like.tfget, url, urlsplit(url).port
+        self.root, self.key, self.token, self.tls = like.root, like.key, like.token, None
+
+    @property
+    def reader(self):
+        """The options with which a command uses this registry."""
+        return ["--registry", self.url, "--root", str(self.root)]
+
+    def publish(self, wheel, *options, token=None, **more):
+        credentials = ["--key", self.key, "--token", token or self.token]
+        return self.tfget("publish", wheel, *self.reader, *credentials, "--json", *options, **more)
+
+    def yank(self, sha256, *options, token=None, **more):
+        credentials = ["--token", token or self.token]
+        return self.tfget("yank", sha256, *self.reader, *credentials, *options, **more)
+
+    def connect(self):
+        if self.tls:
+            return http.client.HTTPSConnection(
+                "127.0.0.1", self.port, timeout=self.patience, context=self.tls
+            )
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=self.patience)
+
+    def request(self, method, path, body=None, token=None, **headers):
+        """A dict as the body is sent as JSON. No redirect is followed."""
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        if isinstance(body, dict):
+            body = json.dumps(body)
+            headers.setdefault("Content-Type", "application/json")
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        connection = self.connect()
+        try:
+            connection.request(method, path, body, headers)
+            answer = connection.getresponse()
+            return Response(answer.status, answer.reason, answer.headers, answer.read())
+        finally:
+            connection.close()
+
+    def get(self, path, **more):
+        return self.request("GET", path, **more)
+
+    def post(self, path, body=None, **more):
+        return self.request("POST", path, body, **more)
+
+    def twine(self, *files, token=None):
+        command = [sys.executable, "-m", "twine", "upload", "--non-interactive"]
+        command += ["--disable-progress-bar", "--repository-url", f"{self.url}/legacy/"]
+        command += ["-u", "__token__", "-p", token or self.token, *files]
+        environ = self.tfget.environ | {"COLUMNS": "500"}
+        return subprocess.run(command, env=environ, text=True, capture_output=True)
+
+
+class Served(Reachable):
     """Serves `name` in tfget's folder. A new one is made, with the publisher `builder` enrolled."""
 
     def __init__(self, tfget, *options, name="served", env=None):
@@ -77,10 +147,10 @@ class Served:
         self.log_path = tfget.folder / f"{name}.log"
         self.key = tfget.folder / "builder.key"
         self.token = None
-        self.port = 0
+        self.port = free_port()
         self.tls = None
         if not self.folder.exists():
-            tfget("registry", "init", self.folder)
+            tfget.init(self.folder)
             if not self.key.exists():
                 tfget("key", "new", self.key)
             tfget("registry", "publisher", "add", self.folder, "builder", f"{self.key}.pub")
@@ -108,46 +178,6 @@ class Served:
     def new_token(self, name, scope, *options):
         command = ["registry", "token", "new", self.folder, name, "--scope", scope, *options]
         return self.tfget(*command).out.strip()
-
-    @property
-    def reader(self):
-        """The options with which a command uses this registry."""
-        return ["--registry", self.url, "--root", str(self.root)]
-
-    def publish(self, wheel, *options, token=None, **more):
-        credentials = ["--key", self.key, "--token", token or self.token]
-        return self.tfget("publish", wheel, *self.reader, *credentials, "--json", *options, **more)
-
-    def yank(self, sha256, *options, token=None, **more):
-        credentials = ["--token", token or self.token]
-        return self.tfget("yank", sha256, *self.reader, *credentials, *options, **more)
-
-    def connect(self):
-        if self.tls:
-            return http.client.HTTPSConnection("127.0.0.1", self.port, timeout=60, context=self.tls)
-        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
-
-    def request(self, method, path, body=None, token=None, **headers):
-        """A dict as the body is sent as JSON. No redirect is followed."""
-        headers = {name.replace("_", "-"): value for name, value in headers.items()}
-        if isinstance(body, dict):
-            body = json.dumps(body)
-            headers.setdefault("Content-Type", "application/json")
-        if token:
-            headers["Authorization"] = f"Bearer {token}"
-        connection = self.connect()
-        try:
-            connection.request(method, path, body, headers)
-            answer = connection.getresponse()
-            return Response(answer.status, answer.reason, answer.headers, answer.read())
-        finally:
-            connection.close()
-
-    def get(self, path, **more):
-        return self.request("GET", path, **more)
-
-    def post(self, path, body=None, **more):
-        return self.request("POST", path, body, **more)
 
     def events(self):
         """The log's lines that are whole."""

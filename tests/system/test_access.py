@@ -9,6 +9,8 @@ import pytest
 from kit import Tfget, make_wheel
 from served import wait_until
 
+pytestmark = pytest.mark.usefixtures("storage")
+
 
 def newcomer(tmp_path, name):
     (tmp_path / name).mkdir()
@@ -85,6 +87,7 @@ def test_tokens_expire_and_are_revoked_while_it_runs(served, tfget):
         (["a", "--scope", "read", "--expires", "soon"], "takes a time"),
     ],
 )
+@pytest.mark.folder_only
 def test_a_token_that_makes_no_sense_is_refused(tfget, arguments, words):
     tfget("registry", "init", "served")
     assert words in tfget("registry", "token", "new", "served", *arguments, code=2).err
@@ -177,7 +180,7 @@ def test_an_invitation_can_be_for_reading_expire_and_be_revoked(served, tfget, t
 
 
 def test_a_private_registry_without_its_state_is_not_served_as_a_public_copy(start_registry, tfget):
-    tfget("registry", "init", "served", "--private")
+    tfget.init("served", "--private")
     (tfget.folder / "served.state").rename(tfget.folder / "vault")
     refused = tfget("registry", "serve", "served", "--listen", "127.0.0.1:0", code=2)
     assert "is a private registry" in refused.err

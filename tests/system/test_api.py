@@ -15,6 +15,9 @@ import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from kit import HASWELL, NATIVE_TAG, NEHALEM, SERIES, TFGET, compile_library, make_wheel, sha256
 from served import wait_until
+from stored import Stored
+
+pytestmark = pytest.mark.usefixtures("storage")
 
 SUMS = "void add(float *a, float *b, int n) { for (int i = 0; i < n; i++) a[i] += b[i] * b[i]; }\n"
 HOST = {"os": "linux", "arch": "x86_64", "libc": "glibc 2.45", "python": SERIES}
@@ -52,27 +55,12 @@ def send(served, wheel, envelope, content=None):
     return served.post("/api/v1/builds", {"envelope": envelope}, token=served.token)
 
 
-def twine(served, *files, token=None):
-    command = [
-        sys.executable,
-        "-m",
-        "twine",
-        "upload",
-        "--non-interactive",
-        "--disable-progress-bar",
-    ]
-    command += ["--repository-url", f"{served.url}/legacy/", "-u", "__token__"]
-    command += ["-p", token or served.token, *files]
-    environ = served.tfget.environ | {"COLUMNS": "500"}
-    return subprocess.run(command, env=environ, text=True, capture_output=True)
-
-
 def test_publish_yank_and_unyank(served, tfget, tmp_path):
     wheel = make_wheel(tmp_path, "demo")
     first = served.publish(wheel).json
     assert (first["status"], first["publisher"]) == ("published", "builder")
     assert served.publish(wheel).json["status"] == "already published"
-    assert list((tmp_path / "served.state/uploads").iterdir()) == []
+    assert Stored(served.folder).uploads() == []
 
     reason = "<b>it's\x1b[31m\r\nbad\"; DROP TABLE builds; --"
     assert served.yank(first["sha256"][:8], "--reason", reason, "--json").json["yanked"] == reason
@@ -129,7 +117,7 @@ def test_a_statement_that_the_binary_contradicts_is_refused(served, tfget, tmp_p
     refused = send(served, wheel, envelope_of(tfget, served, wheel, change))
     assert refused.status == 422 and words in " ".join(refused.json["error"]["details"])
     assert served.get("/api/v1/search").json["total"] == 0
-    assert not (served.folder / "blobs").exists()
+    assert Stored(served.folder).names("blobs/") == []
 
 
 def test_wrong_bytes_signatures_and_keys_are_refused(served, tfget, tmp_path):
@@ -150,6 +138,7 @@ def test_wrong_bytes_signatures_and_keys_are_refused(served, tfget, tmp_path):
     assert served.post("/api/v1/builds", {"envelope": envelope}, token=served.token).status == 200
 
 
+@pytest.mark.folder_only
 def test_an_upload_goes_on_where_it_broke_off_even_after_a_restart(served, tfget, tmp_path):
     wheel = make_wheel(tmp_path, "demo", files={"demo/x": random.Random(1).randbytes(500_000)})
     path, data = upload_path(wheel), wheel.read_bytes()
@@ -183,7 +172,7 @@ def test_an_upload_goes_on_where_it_broke_off_even_after_a_restart(served, tfget
 def test_twine_uploads_and_the_registry_signs(served, tfget, tmp_path):
     wheel = make_wheel(tmp_path, "demo", "1.0+team", requires=["dep"])
     for _ in range(2):
-        done = twine(served, wheel, make_wheel(tmp_path, "dep"))
+        done = served.twine(wheel, make_wheel(tmp_path, "dep"))
         assert done.returncode == 0, done.stdout
     found = served.get("/api/v1/search?name=demo").json["builds"]
     assert [(each["sha256"], each["publisher"]) for each in found] == [(sha256(wheel), "registry")]
@@ -200,7 +189,7 @@ def test_twine_is_told_why_it_is_refused(served, tmp_path):
         (served.new_token("reader", "read"), "has the scope read"),
         (served.new_token("narrow", "publish", "--project", "other"), "may not write to demo"),
     ]:
-        done = twine(served, wheel, token=token)
+        done = served.twine(wheel, token=token)
         assert done.returncode == 1 and words in done.stdout, done.stdout
 
     (tmp_path / "demo-1.0").mkdir()
@@ -208,11 +197,11 @@ def test_twine_is_told_why_it_is_refused(served, tmp_path):
     (tmp_path / "demo-1.0/setup.py").write_text("")
     with tarfile.open(tmp_path / "demo-1.0.tar.gz", "w:gz") as archive:
         archive.add(tmp_path / "demo-1.0", "demo-1.0")
-    assert "holds builds, not sources" in twine(served, tmp_path / "demo-1.0.tar.gz").stdout
+    assert "holds builds, not sources" in served.twine(tmp_path / "demo-1.0.tar.gz").stdout
     escaping = make_wheel(tmp_path / "bad", "demo", files={"../outside.py": ""})
-    assert "../outside.py" in twine(served, escaping).stdout
+    assert "../outside.py" in served.twine(escaping).stdout
     assert served.get("/api/v1/search").json["total"] == 0
-    assert list((tmp_path / "served.state/uploads").iterdir()) == []
+    assert Stored(served.folder).uploads() == []
 
 
 def test_a_malformed_form_is_a_400_and_the_wheel_says_what_it_is(served, tmp_path):

@@ -13,8 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from kit import Tfget, make_wheel, sha256, snapshot
+from kit import Tfget, make_wheel, sha256
 from served import wait_until
+from stored import Stored
+
+pytestmark = pytest.mark.usefixtures("storage")
 
 KILLS = int(os.environ.get("TFGET_TEST_KILLS", "12"))
 
@@ -34,13 +37,13 @@ def test_check_names_each_disagreement_and_its_remedy(served, tfget, tmp_path):
         served.publish(wheel)
     assert tfget("registry", "check", served.folder, "--json").json["blobs"] == 6
 
-    blobs = [served.folder / "blobs/sha256" / sha256(wheel) for wheel in wheels]
-    blobs[0].unlink()
-    blobs[1].write_bytes(blobs[1].read_bytes()[::-1])
-    next((served.folder / "targets/projects").glob("*.three.json")).unlink()
-    with closing(sqlite3.connect(tmp_path / "served.state/catalog.sqlite")) as catalog, catalog:
-        catalog.execute("UPDATE builds SET yanked = 'unsigned' WHERE project = 'one'")
-    before = snapshot(served.folder)
+    stored = Stored(served.folder)
+    blobs = [f"blobs/sha256/{sha256(wheel)}" for wheel in wheels]
+    stored.delete(blobs[0])
+    stored.write(blobs[1], stored.read(blobs[1])[::-1])
+    stored.delete(next(name for name in stored.names() if name.endswith(".three.json")))
+    stored.change("UPDATE builds SET yanked = 'unsigned' WHERE project = 'one'")
+    before = {name: stored.read(name) for name in stored.names()}
     found = tfget("registry", "check", served.folder, code=4).out
     for words in [
         "of one 1.0 py3-none-any, is missing",
@@ -50,7 +53,7 @@ def test_check_names_each_disagreement_and_its_remedy(served, tfget, tmp_path):
         "found 4 problems",
     ]:
         assert words in found
-    assert snapshot(served.folder) == before
+    assert {name: stored.read(name) for name in stored.names()} == before
 
     tfget("registry", "renew", served.folder)
     for wheel in wheels[:2]:
@@ -58,6 +61,7 @@ def test_check_names_each_disagreement_and_its_remedy(served, tfget, tmp_path):
     tfget("registry", "check", served.folder)
 
 
+@pytest.mark.folder_only
 def test_gc_takes_only_what_no_one_can_want(served, tfget, tmp_path):
     digests = [
         served.publish(make_wheel(tmp_path, "demo", f"1.{n}")).json["sha256"] for n in range(3)
@@ -86,11 +90,10 @@ def test_a_server_collects_superseded_indexes_by_itself(start_registry, tmp_path
     served = start_registry("--lifetime", "7s")
     for version in ["1", "2", "3"]:
         served.publish(make_wheel(tmp_path, "demo", version))
-    indexes = served.folder / "targets/projects"
-    assert len(list(indexes.iterdir())) == 3
-    with closing(sqlite3.connect(tmp_path / "served.state/catalog.sqlite")) as catalog, catalog:
-        catalog.execute("UPDATE retired_files SET retired = retired - 3601")
-    wait_until(lambda: len(list(indexes.iterdir())) == 1, "the collection")
+    stored = Stored(served.folder)
+    assert len(stored.names("targets/projects/")) == 3
+    stored.change("UPDATE retired_files SET retired = retired - 3601")
+    wait_until(lambda: len(stored.names("targets/projects/")) == 1, "the collection")
 
 
 def test_a_restored_backup_is_accepted_by_a_client_that_has_seen_newer(served, tfget, tmp_path):
@@ -156,6 +159,7 @@ def test_a_backup_goes_nowhere_harmful_and_a_damaged_one_is_not_restored(served,
 FIRST_TABLES = {"numbers", "publishers", "builds", "targets", "retired_files"}
 
 
+@pytest.mark.folder_only
 def test_a_catalogue_of_the_first_format_is_migrated_and_a_later_one_refused(tfget, tmp_path):
     digest = tfget.publish(make_wheel(tmp_path, "demo"))
     path = tmp_path / "registry.state/catalog.sqlite"
@@ -233,6 +237,7 @@ def test_kill_9_loses_no_acknowledged_build_and_no_reader_sees_a_bad_index(serve
     print(f"{kills} kills, {len(acknowledged)} acknowledged, {len(reads)} reads")
 
 
+@pytest.mark.folder_only
 def test_a_backup_is_not_made_inside_what_it_copies(tfget):
     tfget("registry", "init", "served")
     refused = tfget("registry", "backup", "served", "served.state/keys/backup", code=2)

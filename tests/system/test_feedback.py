@@ -3,11 +3,12 @@
 import getpass
 import json
 import socket
-import sqlite3
-from contextlib import closing
 
 import pytest
 from kit import NATIVE_TAG, make_wheel
+from stored import Stored
+
+pytestmark = pytest.mark.usefixtures("storage")
 
 HOST = {"os": "linux", "arch": "x86_64", "python": "3.6"}
 
@@ -21,8 +22,7 @@ def member(tfget, served):
 
 
 def rows(folder, query):
-    with closing(sqlite3.connect(f"{folder}.state/catalog.sqlite")) as catalogue:
-        return catalogue.execute(query).fetchall()
+    return Stored(folder).rows(query)
 
 
 def test_results_are_reported_only_when_asked(tfget, served, member, tmp_path):

@@ -7,8 +7,6 @@ import json
 import random
 import shutil
 import sqlite3
-import subprocess
-import sys
 import tarfile
 import zipfile
 
@@ -303,10 +301,8 @@ def test_the_server_lists_only_a_pack_of_the_uploads_own_files(served, tfget, pu
     assert list((served.folder.with_suffix(".state") / "uploads").iterdir()) == []
 
 
-def test_what_twine_uploads_gets_a_pack_afterwards(served, tfget, published):
-    address = ["--repository-url", f"{served.url}/legacy/", "-u", "__token__", "-p", served.token]
-    command = [sys.executable, "-m", "twine", "upload", *address, *published[0].glob("*.whl")]
-    subprocess.run(command, check=True, capture_output=True, env=tfget.environ)
+def test_what_twine_uploads_gets_a_pack_afterwards(storage, served, tfget, published):
+    served.twine(*published[0].glob("*.whl")).check_returncode()
     audit = ["registry", "audit", served.folder]
     wait_until(lambda: "restate" in tfget(*audit).out, "the pack")
     wait_until(lambda: "as a pack" in tfget.install("big", "--reinstall", *served.reader).err, "it")

@@ -1,12 +1,16 @@
-"""Folder registries: publishing, and reading one that has been tampered with."""
+"""Publishing without a server, and reading a registry that has been tampered with."""
 
 import json
 import shlex
 import shutil
 import stat
+from pathlib import PurePath
 
 import pytest
 from kit import Tfget, make_wheel, sha256, snapshot
+from stored import Stored
+
+pytestmark = pytest.mark.usefixtures("storage")
 
 
 @pytest.fixture
@@ -15,6 +19,7 @@ def registry(tfget, tmp_path):
     return tmp_path / "registry"
 
 
+@pytest.mark.folder_only
 def test_a_team_by_the_book(tfget, tmp_path, serve):
     wheel = make_wheel(tmp_path, "demo")
     tfget("key", "new", "key")
@@ -37,6 +42,7 @@ def test_a_team_by_the_book(tfget, tmp_path, serve):
     tfget("resolve", "demo", "--registry", url, "--root", sha256(tmp_path / "registry/root.json"))
 
 
+@pytest.mark.folder_only
 def test_someone_alone_gets_a_line_for_readers(tfget, tmp_path):
     printed = tfget("publish", make_wheel(tmp_path, "demo"), "--registry", "my builds").out
     (tmp_path / "reader").mkdir()
@@ -85,6 +91,7 @@ def test_a_yank_reaches_resolve_verify_and_install(tfget, registry, tmp_path):
     tfget("resolve", "demo==2.0")
 
 
+@pytest.mark.folder_only
 def test_publish_test_and_a_publishers_script(tfget, tmp_path):
     wheel = make_wheel(tmp_path, "demo")
     (tmp_path / "smoke.py").write_text("import demo, os\nassert not os.environ.get('SPOIL')\n")
@@ -96,14 +103,19 @@ def test_publish_test_and_a_publishers_script(tfget, tmp_path):
     assert "publisher's script passed" in tfget.install("demo").out
 
 
+@pytest.mark.folder_only
 def test_publish_warns_of_a_home_path(tfget, tmp_path):
     files = {"demo/__init__.py": "", "demo/config.py": "root = '/home/qwerty/src/demo/build'\n"}
     wheel = make_wheel(tmp_path, "demo", files=files)
     assert "qwerty" in tfget("publish", wheel, "--registry", "registry").err
 
 
-def newest(registry, pattern):
-    return max(registry.glob(pattern), key=lambda path: (path.stat().st_mtime_ns, path.name))
+def current(stored, pattern):
+    """Of the files that match, the one that readers are led to."""
+    version = json.loads(stored.read("metadata/timestamp.json"))["signed"]["version"]
+    listed = stored.read(f"metadata/{version}.targets.json").decode()
+    names = [name for name in stored.names() if PurePath(name).match(pattern)]
+    return max(names, key=lambda name: (PurePath(name).name.split(".")[0] in listed, name))
 
 
 @pytest.mark.parametrize(
@@ -119,10 +131,11 @@ def newest(registry, pattern):
 )
 def test_a_flipped_byte_anywhere_is_refused(tfget, registry, tmp_path, index, pattern):
     index.add("demo", "9.0")
-    path = newest(registry, pattern.format(sha256(next(tmp_path.glob("demo-*.whl")))))
-    content = bytearray(path.read_bytes())
+    stored = Stored(registry)
+    path = current(stored, pattern.format(sha256(next(tmp_path.glob("demo-*.whl")))))
+    content = bytearray(stored.read(path))
     content[len(content) // 3] ^= 1
-    path.write_bytes(content)
+    stored.write(path, bytes(content))
     tfget.install("demo", code=4)
     assert not (tmp_path / "env").exists()
     assert index.requests == []
@@ -142,10 +155,10 @@ def test_a_wrong_root_is_refused(tfget, registry):
 
 
 def test_older_metadata_cannot_hide_a_yank(tfget, registry, tmp_path):
-    before = (registry / "metadata/timestamp.json").read_bytes()
+    before = Stored(registry).read("metadata/timestamp.json")
     tfget("yank", sha256(next(tmp_path.glob("demo-*.whl"))), "--reason", "wrong")
     tfget.install("demo", code=3)
-    (registry / "metadata/timestamp.json").write_bytes(before)
+    Stored(registry).write("metadata/timestamp.json", before)
     assert "rolled back" in tfget.install("demo", code=4).err
     tfget("registry", "renew", registry)
     tfget.install("demo", code=3)
@@ -178,6 +191,7 @@ def test_verify_refuses_an_edited_receipt(tfget, registry):
     tfget("verify", "--env", "env")
 
 
+@pytest.mark.folder_only
 def test_several_first_publishes_at_once(tfget, tmp_path):
     wheels = [make_wheel(tmp_path, f"demo{n}") for n in range(4)]
     for process in [tfget.start("publish", wheel, "--registry", "new") for wheel in wheels]:

@@ -7,22 +7,17 @@ import signal
 
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from kit import PYTHON, Tfget, compile_library, make_wheel, sha256
+from kit import DIE_AT_A_SYNC, PYTHON, Tfget, compile_library, make_wheel, sha256
 from securesystemslib.signer import CryptoSigner, SSlibKey
+from stored import Stored
 from tuf.api.metadata import Metadata
 from tuf.ngclient import Updater
+
+pytestmark = pytest.mark.usefixtures("storage")
 
 ROOT = ["registry", "root"]
 # Naming the interpreter spares each call the search for others.
 RESOLVE = ["resolve", "--python", PYTHON]
-
-DIE_AT_A_SYNC = """
-#include <signal.h>
-#include <stdlib.h>
-static int calls;
-int fsync(int file) { return ++calls == atoi(getenv("DIE_AT")) ? raise(SIGKILL) : 0; }
-int fdatasync(int file) { return fsync(file); }
-"""
 
 
 @pytest.fixture
@@ -100,25 +95,26 @@ def test_a_proposal_cannot_be_changed_on_its_way(tfget, registry, keys, tmp_path
 
 def test_rotation_recovers_from_versions_run_ahead(tfget, registry, keys):
     stolen = load_pem_private_key((keys / "timestamp").read_bytes(), None)
-    path = registry / "metadata/timestamp.json"
-    timestamp = Metadata.from_file(str(path))
+    stored, path = Stored(registry), "metadata/timestamp.json"
+    timestamp = Metadata.from_bytes(stored.read(path))
     (key_id,) = timestamp.signatures
     timestamp.signed.version = 2**62
     timestamp.sign(CryptoSigner(stolen, SSlibKey.from_crypto(stolen.public_key(), key_id)))
-    timestamp.to_file(str(path))
+    stored.write(path, timestamp.to_bytes())
     tfget(*RESOLVE, "demo")
     tfget("registry", "renew", registry)
     assert "rolled back" in tfget(*RESOLVE, "demo", code=4).err
 
     tfget(*ROOT, "rotate", registry, "--online-keys")
     tfget(*RESOLVE, "demo")
-    timestamp.to_file(str(path))
-    (registry / "metadata/2.root.json").unlink()
+    stored.write(path, timestamp.to_bytes())
+    stored.delete("metadata/2.root.json")
     assert "not signed by the keys" in tfget(*RESOLVE, "demo", code=4).err
     tfget("registry", "renew", registry)
     tfget(*RESOLVE, "demo")
 
 
+@pytest.mark.folder_only
 def test_an_expired_root_gets_no_grace_and_can_be_replaced(tfget, registry):
     tfget(*ROOT, "rotate", registry, "--days", 2)
     late = {"prefix": ["faketime", "-f", "+3d"]}
@@ -130,6 +126,7 @@ def test_an_expired_root_gets_no_grace_and_can_be_replaced(tfget, registry):
     tfget(*RESOLVE, "demo", **late)
 
 
+@pytest.mark.folder_only
 def test_a_state_from_before_a_rotation_is_told_what_to_do(tfget, registry, keys, tmp_path):
     shutil.copytree(keys.parent, tmp_path / "backup")
     tfget(*ROOT, "rotate", registry, "--online-keys")
@@ -142,6 +139,7 @@ def test_a_state_from_before_a_rotation_is_told_what_to_do(tfget, registry, keys
     assert "another registry" in foreign
 
 
+@pytest.mark.folder_only
 def test_a_rotation_may_be_killed_at_any_write(tfget, registry, keys, tmp_path):
     killer = compile_library(tmp_path / "killer", DIE_AT_A_SYNC)
     tfget.environ.update(LD_PRELOAD=str(killer), DIE_AT="0")
@@ -188,6 +186,7 @@ def test_a_server_keeps_running_through_a_rotation_and_a_revocation(tfget, serve
     assert all(action in audit for action in ["root-propose", "root-apply", "token-revoke"])
 
 
+@pytest.mark.folder_only
 def test_python_tuf_follows_a_rotation_to_a_project_index(tfget, registry, keys, serve, tmp_path):
     url = serve(registry).url
     (tmp_path / "tuf").mkdir()

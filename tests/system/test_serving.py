@@ -14,6 +14,9 @@ import time
 import pytest
 from kit import ROOT, TFGET, make_wheel, sha256
 from served import nginx, wait_until
+from stored import Stored
+
+pytestmark = pytest.mark.usefixtures("storage")
 
 
 def noisy_wheel(folder, name="demo", size=300_000):
@@ -86,8 +89,8 @@ def test_what_changes_is_never_cached_blindly(served, tmp_path):
 
 
 def test_only_the_signed_tree_is_served(served):
-    (served.folder / "notes.txt").write_text("private")
-    (served.folder / "metadata/.tmp-draft").write_text("private")
+    for name in ["notes.txt", "metadata/.tmp-draft"]:
+        Stored(served.folder).write(name, b"private")
     for path in [
         "/notes.txt",
         "/metadata/.tmp-draft",
@@ -187,6 +190,7 @@ def test_idle_and_slow_peers_and_an_upload_stall_no_one(start_registry, tfget, t
         peer.close()
 
 
+@pytest.mark.folder_only
 def test_sigterm_lets_requests_finish(served, tmp_path):
     wheel = noisy_wheel(tmp_path, size=12_000_000)
     served.publish(wheel)
@@ -222,7 +226,7 @@ def test_served_metadata_is_short_lived_and_renews_itself(start_registry, tfget,
     assert seconds_left(timestamp(served)) / 86400 <= 7
     served.stop()
     tfget("registry", "renew", served.folder)
-    stored = json.loads((served.folder / "metadata/timestamp.json").read_text())["signed"]
+    stored = json.loads(Stored(served.folder).read("metadata/timestamp.json"))["signed"]
     assert seconds_left(stored) / 86400 > 364
 
     served.start("--lifetime", "7s")
@@ -300,7 +304,7 @@ def test_logs_and_metrics(served, tmp_path):
     assert samples["tfget_http_request_seconds_bucket", "/api/v1/search", "+Inf"] == 1
     assert samples[("tfget_metadata_expiry_timestamp_seconds",)] > time.time()
 
-    (served.folder / "metadata/timestamp.json").write_text("{}")
+    Stored(served.folder).write("metadata/timestamp.json", b"{}")
     assert served.get("/healthz").status == 503
 
 
@@ -325,6 +329,7 @@ def test_a_copy_is_served_for_reading_only(served, start_registry, tfget, tmp_pa
         (["--url", "builds"], "not a server's address"),
     ],
 )
+@pytest.mark.folder_only
 def test_bad_options_are_named(tfget, options, words):
     tfget("registry", "init", "served")
     assert words in tfget("registry", "serve", "served", *options, code=2).err
@@ -335,6 +340,7 @@ def test_a_port_in_use_is_named(served, tfget):
     assert "Address already in use" in refused.err
 
 
+@pytest.mark.folder_only
 def test_systemd_accepts_the_unit(tmp_path):
     unit = (ROOT / "deploy/tfget-registry.service").read_text()
     path = tmp_path / "tfget-registry.service"
@@ -345,13 +351,13 @@ def test_systemd_accepts_the_unit(tmp_path):
 
 def test_a_damaged_folder_is_reported_without_its_place(served, tmp_path):
     for name in ["metadata/timestamp.json", "root.json"]:
-        (served.folder / name).unlink()
+        Stored(served.folder).delete(name)
         for path in ["/", "/simple/", "/api/v1/search", "/healthz"]:
             answer = served.get(path)
             assert answer.status == 503 and str(tmp_path) not in answer.text + answer.reason, path
         assert "tfget_metadata_expiry_timestamp_seconds 0\n" in served.get("/metrics").text
     assert "DIR/root.json" in served.get("/simple/").text
-    assert str(served.root) in wait_until(
+    assert str(Stored(served.folder).place) in wait_until(
         lambda: next((str(e) for e in served.events() if "root.json" in str(e)), ""), "the log"
     )
 

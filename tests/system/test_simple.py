@@ -6,6 +6,7 @@ import zipfile
 from urllib.parse import urljoin, urlsplit
 
 import pytest
+from backends import CREDENTIALS
 from installers import JSON, old_pip, pip, uv
 from kit import NATIVE_TAG, NEHALEM, SERIES, Tfget, compile_library, make_wheel, sha256
 from served import Served
@@ -22,8 +23,10 @@ def install(request, tmp_path_factory):
 class Team:
     """A served registry whose wheels each say which build they are."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, new_storage):
         self.tfget = Tfget(folder)
+        self.tfget.environ.update(CREDENTIALS)
+        self.tfget.new_storage = new_storage
         self.served = Served(self.tfget)
         self.simple = f"{self.served.url}/simple/"
         self.wheels = {}
@@ -49,9 +52,11 @@ class Team:
         return line
 
 
-@pytest.fixture(scope="module")
-def team(tmp_path_factory):
-    team = Team(tmp_path_factory.mktemp("team"))
+@pytest.fixture(scope="module", params=["folder", "shared"])
+def team(request, tmp_path_factory):
+    shared = request.param == "shared"
+    new_storage = request.getfixturevalue("backends").new_storage if shared else list
+    team = Team(tmp_path_factory.mktemp("team"), new_storage)
     for python in PYTHONS:
         # pip prefers a manylinux tag, so that is the one that the slowest build has.
         team.add("demo", "1.0", "plain", f"{python}-manylinux2014_x86_64", requires=["helper"])
@@ -168,7 +173,8 @@ def test_a_publisher_hears_that_pip_will_not_see_a_build(team, tmp_path):
 
 
 def test_a_copy_without_a_blob_says_that_it_is_not_mirrored(team, tfget, start_registry):
-    shutil.copytree(team.served.folder, tfget.folder / "copy")
+    team.tfget("registry", "backup", team.served.folder, tfget.folder / "backup")
+    shutil.copytree(tfget.folder / "backup/registry", tfget.folder / "copy")
     (tfget.folder / "copy/blobs/sha256" / sha256(team.wheels["demo", "1.0", "avx2"])).unlink()
     copy = start_registry(name="copy")
     address = copy.url + urlsplit(team.address()).path

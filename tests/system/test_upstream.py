@@ -18,6 +18,8 @@ from installers import JSON, pip, uv
 from kit import NEHALEM, Index, make_wheel, sha256
 from served import wait_until
 
+pytestmark = pytest.mark.usefixtures("storage")
+
 MB = 1 << 20
 
 
@@ -256,6 +258,7 @@ def test_tfget_gets_dependencies_through_the_registry_alone(tfget, cache, upstre
     tfget.install("absent", *cache.reader, "--no-index", code=3)
 
 
+@pytest.mark.folder_only
 def test_tfget_takes_only_listings_that_the_registry_signed(tfget, cache, upstream, serve):
     for name in ("base", "other"):
         upstream.add(name)

@@ -1,18 +1,32 @@
-"""Filling a registry with more builds than could be published in a benchmark's time."""
+"""What benchmarks fill a registry with: large wheels, and more builds than could be published."""
 
 import base64
 import hashlib
 import json
+import os
 import sqlite3
+import zipfile
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from kit import make_wheel
 
 MODEL_NAME = "model"
 MODEL_VERSION = "987.654"
+
+
+def large_wheel(folder: Path, name: str, megabytes: int) -> Path:
+    wheel: Path = make_wheel(folder, name)
+    with (
+        zipfile.ZipFile(wheel, "a") as archive,
+        archive.open(f"{name}/noise", "w", force_zip64=True) as member,
+    ):
+        for _ in range(megabytes):
+            member.write(os.urandom(10**6))
+    return wheel
 
 
 def list_copies(registry: Path, key_file: Path, releases: Iterable[tuple[str, str]]) -> None:

@@ -1,2 +1,3 @@
 target_sources(tfget PRIVATE
-  care_commands.cpp member_commands.cpp place.cpp registry_commands.cpp serve_command.cpp)
+  care_commands.cpp member_commands.cpp place.cpp registry_commands.cpp serve_command.cpp
+  storage_commands.cpp)

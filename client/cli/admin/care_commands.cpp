@@ -53,7 +53,7 @@ Report collect(Session& /*session*/, const CareOptions& options) {
                        count_of(collected.files, "file"), human_size(collected.bytes))}};
 }
 
-Json copied_json(const Copied& copied) {
+Json copied_json(const BackupCopy& copied) {
   return Json::object({{"taken", format_time(copied.taken)},
                        {"blobs", copied.blobs},
                        {"copied_blobs", copied.new_blobs},
@@ -62,7 +62,7 @@ Json copied_json(const Copied& copied) {
 
 Report backup(Session& session, const CareOptions& options) {
   Registry registry = options.place.open();
-  const Copied copied = back_up(registry, options.backup, session.reporter(), current_time());
+  const BackupCopy copied = back_up(registry, options.backup, session.reporter(), current_time());
   return {
       copied_json(copied).set("backup", options.backup),
       {fmt::format("backed up to {}: {}, of which {} new, {}", options.backup,
@@ -73,7 +73,7 @@ Report backup(Session& session, const CareOptions& options) {
 }
 
 Report restore_backup(Session& session, const CareOptions& options) {
-  const Copied copied =
+  const BackupCopy copied =
       restore(options.backup, options.place.folder, session.reporter(), current_time());
   session.reporter().warn(fmt::format(
       "all that was done after {} is undone: repeat any yank and any revocation since then",

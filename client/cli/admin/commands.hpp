@@ -9,5 +9,6 @@ namespace tfget {
 void add_serve_command(Subcommand& registry);
 void add_member_commands(Subcommand& registry);
 void add_care_commands(Subcommand& registry);
+void add_storage_commands(Subcommand& registry);
 
 }  // namespace tfget

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "registry/source/url.hpp"
+#include "registry/store/postgres_text.hpp"
 #include "schema/base/limits.hpp"
 
 namespace tfget {
@@ -71,6 +72,41 @@ void RegistryPlace::declare(Subcommand& command) {
   command.value("DIR", folder, "", "The registry's public folder", required);
   command.value("--state", state, "DIR",
                 "Where its keys and catalogue are kept; by default DIR.state");
+}
+
+void StorageOptions::declare(Subcommand& command) {
+  command.value("--catalog", catalog, "DATABASE", "postgresql://USER@HOST/NAME, or sqlite");
+  command.value("--blobs", blobs, "PLACE", "s3://BUCKET or s3://BUCKET/PREFIX, or folder");
+  command.value("--endpoint", endpoint, "URL",
+                "The bucket's store; by default AWS_ENDPOINT_URL, or else Amazon's");
+  command.value("--region", region, "NAME",
+                "The bucket's region; by default AWS_REGION, or else us-east-1");
+}
+
+Storage StorageOptions::parse() const {
+  Storage storage;
+  if (is_postgres_url(trim(catalog))) {
+    storage.postgres = trim(catalog);
+  } else if (!catalog.empty() && lower(catalog) != "sqlite") {
+    // It may hold a password, so it is not shown.
+    fail(ErrorKind::usage, "--catalog takes `sqlite` or an address that starts with postgresql://");
+  }
+  if (!blobs.empty() && lower(blobs) != "folder") {
+    storage.bucket = BucketAddress::parse(blobs, endpoint, region);
+  } else if (!endpoint.empty() || !region.empty()) {
+    fail(ErrorKind::usage, "--endpoint and --region go with --blobs s3://BUCKET");
+  }
+  if (storage.bucket && !storage.bucket->signer()) {
+    throw Error(ErrorKind::usage,
+                fmt::format("there are no credentials for {}", storage.bucket->str()),
+                "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+  }
+  return storage;
+}
+
+Json storage_json(Registry& registry) {
+  return Json::object(
+      {{"catalog", registry.catalog().database().shown()}, {"blobs", registry.tree().shown()}});
 }
 
 std::optional<int> whole_number(std::string_view option, const std::string& text) {

@@ -17,6 +17,20 @@ struct RegistryPlace {
   Registry open() const { return Registry::open(folder, state); }
 };
 
+/// The arguments that say where a registry keeps what it holds.
+struct StorageOptions {
+  std::string catalog;
+  std::string blobs;
+  std::string endpoint;
+  std::string region;
+
+  void declare(Subcommand& command);
+  Storage parse() const;
+};
+
+/// Its `catalog` and `blobs`.
+Json storage_json(Registry& registry);
+
 // The value of an option; nothing if it was not given.
 std::optional<int> whole_number(std::string_view option, const std::string& text);
 /// "30", "30s", "5m", "12h", "7d" or "2w", in seconds.

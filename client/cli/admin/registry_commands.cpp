@@ -2,6 +2,7 @@
 #include "client/cli/admin/place.hpp"
 #include "client/cli/commands.hpp"
 #include "client/cli/render.hpp"
+#include "client/cli/session.hpp"
 #include "client/cli/trust/commands.hpp"
 #include "registry/care/members.hpp"
 
@@ -10,24 +11,35 @@ namespace {
 
 struct RegistryCommandOptions {
   RegistryPlace place;
+  StorageOptions storage;
   std::string days;
   bool is_private = false;
 };
 
-Report init(Session& /*session*/, const RegistryCommandOptions& options) {
-  Registry registry = Registry::create(
-      options.place.folder, options.place.state,
-      whole_number("--days", options.days).value_or(Registry::default_lifetime_days),
-      current_time());
+Report init(Session& session, const RegistryCommandOptions& options) {
+  const int days = whole_number("--days", options.days).value_or(Registry::default_lifetime_days);
+  Storage storage = options.storage.parse();
+  Registry::check_new(options.place.folder, options.place.state, days);
+  if (storage.bucket) {
+    storage.bucket = claim_bucket(*storage.bucket, "", session.reporter());
+  }
+  Registry registry =
+      Registry::create(options.place.folder, options.place.state, days, current_time(), storage);
   set_private(registry, options.is_private, current_time());
   const std::string folder = shell_quote(options.place.folder);
   const std::string reader = reader_command(registry.folder(), registry.fingerprint());
   const std::string state = registry.state_folder().string();
-  return {Json::object({{"registry", registry.folder().string()},
-                        {"state", state},
-                        {"root", "sha256:" + registry.fingerprint().hex()},
-                        {"reader_command", reader}}),
-          {fmt::format("made the registry {}", registry.folder().string()),
+  const std::string where =
+      storage.postgres.empty() && !storage.bucket
+          ? ""
+          : fmt::format(", with its catalogue in {} and its files in {}",
+                        registry.catalog().database().shown(), registry.tree().shown());
+  return {storage_json(registry)
+              .set("registry", registry.folder().string())
+              .set("state", state)
+              .set("root", "sha256:" + registry.fingerprint().hex())
+              .set("reader_command", reader),
+          {fmt::format("made the registry {}{}", registry.folder().string(), where),
            fmt::format(
                "its keys are in {}, which must stay private; keys/root there can be moved offline",
                state),
@@ -56,11 +68,13 @@ void add_registry_commands(Subcommand& top) {
   registry.command(
       "init", "Make a registry", init, [&](Subcommand& command, RegistryCommandOptions& options) {
         place_and_days(command, options);
+        options.storage.declare(command);
         command.flag("--private", options.is_private, "Its server asks readers for a token too");
       });
   add_serve_command(registry);
   add_member_commands(registry);
   add_care_commands(registry);
+  add_storage_commands(registry);
   registry.command("renew", "Sign its metadata afresh", renew, place_and_days);
   Subcommand publisher = registry.group("publisher", "Say who may publish");
   add_key_commands(top, registry, publisher);

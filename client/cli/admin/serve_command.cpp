@@ -22,6 +22,8 @@ struct ServeCommandOptions {
   std::string idle;
   std::string drain;
   std::string lifetime;
+  std::string redirect_to;
+  bool redirect = false;
   bool is_private = false;
   bool is_public = false;
 };
@@ -54,6 +56,10 @@ ServiceOptions service_options(const ServeCommandOptions& options) {
     fail(ErrorKind::usage, "--max-upload may be at most {} bytes, the most that a client installs",
          limits::artifact);
   }
+  service.lifetime = duration("--lifetime", options.lifetime).value_or(service.lifetime);
+  if (options.redirect || !options.redirect_to.empty()) {
+    service.redirect = options.redirect_to.empty() ? "" : parse_endpoint(options.redirect_to);
+  }
   if (!options.upstream.empty()) {
     service.upstream = Url::from_location(options.upstream).as_folder();
     service.network = PipSettings::load({}).network();
@@ -70,7 +76,6 @@ Report serve_registry(Session& session, const ServeCommandOptions& options) {
   ServeOptions serving{service_options(options), listen_options(options)};
   serving.is_private =
       options.is_private || options.is_public ? std::optional(options.is_private) : std::nullopt;
-  serving.lifetime = duration("--lifetime", options.lifetime).value_or(serving.lifetime);
   serving.log_requests = !global.quiet;
   serving.service.grace_days = global.grace.empty() ? 0 : parse_grace("--grace", global.grace);
   std::string address;
@@ -101,6 +106,10 @@ void add_serve_command(Subcommand& registry) {
         command.flag("--private", options.is_private, "Reading takes a token too, from now on");
         command.flag("--public", options.is_public, "Anyone may read again");
         command.value("--upstream", options.upstream, "URL", "A Python index to pass on and cache");
+        command.flag("--redirect", options.redirect,
+                     "Send readers to the bucket for blobs, with presigned addresses");
+        command.value("--redirect-to", options.redirect_to, "URL",
+                      "The same, where readers know the store by another endpoint");
         command.value("--max-upload", options.largest_upload, "SIZE",
                       "The largest file; by default 8GiB");
         command.value("--max-connections", options.connections, "N", "By default 4096");

@@ -12,13 +12,6 @@ namespace tfget {
 namespace {
 
 constexpr std::size_t longest_filename = 255;
-constexpr std::chrono::seconds longest_wait{10};
-/// How long an answer is kept for a sender who has stopped asking.
-constexpr Time answer_life = 600;
-
-bool is_ready(const auto& answer, std::chrono::seconds wait = {}) {
-  return answer.wait_for(wait) == std::future_status::ready;
-}
 
 SignedStatement verified(const JsonView& envelope, Registry& registry) {
   Strings ids;
@@ -85,8 +78,10 @@ std::pair<std::string, PublicKey> enrolled_key(Registry& registry, const Strings
         return {registry.publisher_of(key), key};
       }
     } catch (const Error& error) {
-      throw error.kind() == ErrorKind::integrity ? HttpError(422, error.what(), ask)
-                                                 : HttpError(503, "the catalogue cannot be read");
+      if (error.kind() != ErrorKind::integrity) {
+        throw;
+      }
+      throw HttpError(422, error.what(), ask);
     }
   }
   throw HttpError(422,
@@ -108,29 +103,11 @@ Arrival::Arrival(const Uploads& uploads, const std::string& filename)
 std::optional<Json> Intake::take_signed(const Call& call, const JsonView& envelope, bool restate) {
   const SignedStatement signed_statement = verified(envelope, *call.registry());
   call.require_project(signed_statement.statement().build.name);
-  const Grant& sender = *call.grant();
-  const std::string key = fmt::format(
+  const Grant sender = *call.grant();
+  const std::string name = fmt::format(
       "{} {} {}", sender.name, Digest::of(signed_statement.envelope().dump()).hex(), restate);
-
-  std::unique_lock lock(m_mutex);
-  const Time now = current_time();
-  std::erase_if(m_jobs, [&](const auto& job) {
-    return now - job.second.asked > answer_life && is_ready(job.second.answer);
-  });
-  if (!m_jobs.contains(key)) {
-    m_jobs.emplace(key, Job{std::async(std::launch::async, &Intake::check_and_list, this, sender,
-                                       signed_statement, restate)});
-  }
-  m_jobs[key].asked = now;
-  const std::shared_future<Json> answer = m_jobs[key].answer;
-  lock.unlock();
-  if (!is_ready(answer, longest_wait)) {
-    return std::nullopt;
-  }
-  lock.lock();
-  std::erase_if(m_jobs,
-                [&](const auto& job) { return job.first == key && is_ready(job.second.answer); });
-  return answer.get();
+  return m_jobs.result_of(name,
+                          [=, this] { return check_and_list(sender, signed_statement, restate); });
 }
 
 Inspection Intake::inspect(const Arrival& arrival, const ArtifactHints& hints) {
@@ -140,16 +117,19 @@ Inspection Intake::inspect(const Arrival& arrival, const ArtifactHints& hints) {
 
 void Intake::bring_in(const Grant& sender, const BlobId& blob, std::string_view what,
                       const Path& to) {
-  const Path upload = m_uploads.path_of(sender, blob);
-  // With no upload, the answer to an earlier call may have been lost, and the file be in already.
-  const Path stored = m_service->options().folder / blob.path();
-  const Path source = stamp_of(upload) || !is_file(stored) ? upload : stored;
-  if (const std::uint64_t held = m_uploads.received(source); held != blob.size || held == 0) {
+  const std::uint64_t held = m_uploads.received(sender, blob);
+  if (held == blob.size && held > 0) {
+    return m_uploads.copy_out(sender, blob, to);
+  }
+  // The answer to an earlier call may have been lost, and the file be in already.
+  const auto tree = m_service->tree();
+  const auto stored = tree->find(blob.path());
+  if (!stored || stored->size != blob.size) {
     throw HttpError(400,
                     fmt::format("the server has {} of the {}'s {} bytes", held, what, blob.size),
                     fmt::format("upload the {} first", what));
   }
-  link_or_copy(source, to);
+  tree->copy_out(*stored, to);
 }
 
 Json Intake::check_and_list(const Grant& sender, const SignedStatement& signed_statement,
@@ -161,8 +141,9 @@ Json Intake::check_and_list(const Grant& sender, const SignedStatement& signed_s
     bring_in(sender, *stated.pack, "pack", arrival.pack());
   }
   const auto discard_uploads = [&] {
-    for (const BlobId& blob : stored_blobs(stated)) {
-      discard(m_uploads.path_of(sender, blob));
+    m_uploads.remove(sender, stated.artifact);
+    if (stated.pack) {
+      m_uploads.remove(sender, *stated.pack);
     }
   };
   try {
@@ -201,7 +182,9 @@ Json Intake::take_unsigned(const Call& call, const Arrival& wheel,
   if (inspection.is_worth_packing &&
       answer.view()["status"].str() == to_string(Registry::Outcome::added)) {
     const std::scoped_lock lock(m_mutex);
-    m_pack_jobs.remove_if([](const auto& job) { return is_ready(job); });
+    m_pack_jobs.remove_if([](const auto& job) {
+      return job.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    });
     m_pack_jobs.push_back(std::async(std::launch::async, &Intake::add_pack, this,
                                      std::move(statement), std::move(inspection.manifest)));
   }
@@ -213,7 +196,8 @@ void Intake::add_pack(Statement statement, const std::string& manifest) {
   try {
     throw_if_interrupted();
     const Arrival arrival(m_uploads, statement.filename);
-    link_or_copy(m_service->options().folder / statement.artifact.path(), arrival.path());
+    m_service->tree()->copy_out({statement.artifact.path(), statement.artifact.size},
+                                arrival.path());
     statement.pack = pack_apart(arrival.path(), arrival.pack());
     if (statement.pack) {
       const Service::Lease registry = m_service->registry();
@@ -229,12 +213,11 @@ void Intake::add_pack(Statement statement, const std::string& manifest) {
 Json Intake::list(const Grant& sender, const SignedStatement& signed_statement,
                   const Arrival& arrival, const Inspection& inspection, bool restate) {
   const Statement& statement = signed_statement.statement();
-  const Service::Lease registry = m_service->registry(sender.name);
   const bool may_hide =
       m_service->options().upstream && !m_service->shelf()->holds(statement.build.name);
-  const auto published =
-      registry->publish_file(signed_statement, arrival.path(), inspection.manifest, restate,
-                             current_time(), arrival.pack());
+  const auto published = m_service->registry(sender.name)
+                             ->publish_file(signed_statement, arrival.path(), inspection.manifest,
+                                            restate, current_time(), arrival.pack());
   return publication_json(statement, to_string(published.outcome), published.listing)
       .set("warnings", index_warnings(*m_service, statement.build, may_hide));
 }

@@ -2,12 +2,12 @@
 
 #include <future>
 #include <list>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <semaphore>
 
 #include "registry/server/api/inspection.hpp"
+#include "registry/server/api/jobs.hpp"
 #include "registry/server/api/uploads.hpp"
 #include "schema/base/files.hpp"
 
@@ -33,7 +33,7 @@ class Arrival {
 /// Takes uploaded files into the registry. Each answer is what `tfget publish --json` prints.
 class Intake {
  public:
-  explicit Intake(Service& service) : m_service(&service), m_uploads(service) {}
+  explicit Intake(Service& service) : m_service(&service), m_uploads(service), m_jobs(service) {}
 
   Uploads& uploads() { return m_uploads; }
 
@@ -53,18 +53,13 @@ class Intake {
   Json list(const Grant& sender, const SignedStatement& signed_statement, const Arrival& arrival,
             const Inspection& inspection, bool restate);
 
-  struct Job {
-    std::shared_future<Json> answer;
-    Time asked = 0;
-  };
-
   Service* m_service;
   Uploads m_uploads;
   std::counting_semaphore<> m_inspecting{2};
   std::mutex m_mutex;
   std::counting_semaphore<> m_packing{1};
   // Last, so that they end before what they use.
-  std::map<std::string, Job> m_jobs;
+  Jobs m_jobs;
   std::list<std::future<void>> m_pack_jobs;
 };
 

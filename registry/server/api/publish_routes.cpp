@@ -31,7 +31,7 @@ Reply show_caller(const Call& call) {
 
 Reply show_upload(const Call& call, const Uploads& uploads) {
   const BlobId file = upload_named(call);
-  const std::uint64_t offset = uploads.received(uploads.path_of(*call.grant(), file));
+  const std::uint64_t offset = uploads.received(*call.grant(), file);
   uploads.check_room(file.size, offset);
   return offset_reply(offset);
 }

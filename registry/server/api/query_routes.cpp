@@ -24,7 +24,7 @@ Reply describe_registry(const Call& call) {
   const auto shelf = service.shelf();
   return Reply::json(Json::object({{"version", service.options().version},
                                    {"projects", shelf->projects().size()},
-                                   {"private", service.options().is_private},
+                                   {"private", service.is_private()},
                                    {"writable", service.is_writable()},
                                    {"upstream", service.options().upstream.has_value()},
                                    {"largest_upload", service.options().largest_upload}}));

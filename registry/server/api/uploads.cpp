@@ -2,22 +2,47 @@
 
 #include <utility>
 
+#include "registry/server/api/pieces.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
+namespace {
+
+std::string upload_name(const Grant& sender, const BlobId& file) {
+  return fmt::format("{}-{}-{}", Digest::of(sender.name).short_hex(), file.sha256.hex(), file.size);
+}
+
+void expect_offset(std::uint64_t held, std::uint64_t offset) {
+  if (held != offset) {
+    throw HttpError(409, fmt::format("the upload stands at byte {}, not at {}", held, offset));
+  }
+}
+
+}  // namespace
 
 struct Uploads::Writer {
   std::mutex mutex;
   bool replaced = false;
 };
 
-Path Uploads::path_of(const Grant& sender, const BlobId& file) const {
-  return folder() /
-         fmt::format("{}-{}-{}", Digest::of(sender.name).short_hex(), file.sha256.hex(), file.size);
+std::uint64_t Uploads::received(const Grant& sender, const BlobId& file) const {
+  const auto tree = m_service->tree();
+  const std::string name = upload_name(sender, file);
+  return tree->bucket() != nullptr ? UploadPieces(*tree, name).size()
+                                   : stamp_of(folder() / name).value_or(FileStamp()).size;
 }
 
-std::uint64_t Uploads::received(const Path& upload) const {
-  return stamp_of(upload).value_or(FileStamp()).size;
+void Uploads::copy_out(const Grant& sender, const BlobId& file, const Path& to) const {
+  const auto tree = m_service->tree();
+  const std::string name = upload_name(sender, file);
+  tree->bucket() != nullptr ? UploadPieces(*tree, name).join(to)
+                            : link_or_copy(folder() / name, to);
+}
+
+void Uploads::remove(const Grant& sender, const BlobId& file) const {
+  const auto tree = m_service->tree();
+  const std::string name = upload_name(sender, file);
+  tree->bucket() != nullptr ? UploadPieces(*tree, name).remove() : discard(folder() / name);
 }
 
 void Uploads::check_room(std::uint64_t size, std::uint64_t offset) const {
@@ -35,8 +60,25 @@ void Uploads::check_room(std::uint64_t size, std::uint64_t offset) const {
 }
 
 std::uint64_t Uploads::append(const Call& call, const BlobId& file, std::uint64_t offset) {
-  const Path path = path_of(*call.grant(), file);
   check_room(file.size, offset);
+  const auto feed = [&](const ByteSink& sink) {
+    call.stream_body(file.size - offset, "the body, which may hold only the rest of the file,",
+                     sink);
+  };
+  const auto tree = m_service->tree();
+  const std::string name = upload_name(*call.grant(), file);
+  if (tree->bucket() == nullptr) {
+    return append_to_file(folder() / name, offset, feed);
+  }
+  UploadPieces pieces(*tree, name);
+  expect_offset(pieces.size(), offset);
+  pieces.append(feed);
+  return pieces.size();
+}
+
+std::uint64_t Uploads::append_to_file(const Path& path, std::uint64_t offset,
+                                      const std::function<void(const ByteSink&)>& feed) {
+  // An earlier call that is still open is ended, since its sender has given it up.
   const auto writer = std::make_shared<Writer>();
   {
     const std::scoped_lock lock(m_mutex);
@@ -46,19 +88,16 @@ std::uint64_t Uploads::append(const Call& call, const BlobId& file, std::uint64_
       earlier->replaced = true;
     }
   }
-  if (const std::uint64_t held = received(path); held != offset) {
-    throw HttpError(409, fmt::format("the upload stands at byte {}, not at {}", held, offset));
-  }
+  expect_offset(stamp_of(path).value_or(FileStamp()).size, offset);
   make_directories(folder());
   File partial = File::append_to(path);
-  call.stream_body(file.size - offset, "the body, which may hold only the rest of the file,",
-                   [&](std::string_view piece) {
-                     const std::scoped_lock writing(writer->mutex);
-                     if (writer->replaced) {
-                       throw HttpError(409, "a later request has taken over this upload");
-                     }
-                     partial.write(piece);
-                   });
+  feed([&](std::string_view piece) {
+    const std::scoped_lock writing(writer->mutex);
+    if (writer->replaced) {
+      throw HttpError(409, "a later request has taken over this upload");
+    }
+    partial.write(piece);
+  });
   partial.close();
   return partial.size();
 }

@@ -15,7 +15,7 @@ std::string token_in(std::string_view authorization) {
 }
 
 std::optional<Grant> pass_gate(Service& service, Gate gate, const HttpRequest& request) {
-  if (gate == Gate::open || (gate == Gate::reader && !service.options().is_private)) {
+  if (gate == Gate::open || (gate == Gate::reader && !service.is_private())) {
     return std::nullopt;
   }
   // A browser sends the login that it remembers with any site's form.

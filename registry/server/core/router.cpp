@@ -25,7 +25,6 @@ int status_of(const Error& error) {
     case ErrorKind::no_fit:
       return 404;
     case ErrorKind::unreachable:
-      return 502;
     case ErrorKind::interrupted:
       return 503;
     default:
@@ -49,14 +48,28 @@ std::optional<Strings> fill(const Strings& pattern, const Strings& segments) {
   return values;
 }
 
+std::optional<BucketAddress> bucket_of(const Service& service) try {
+  return BucketAddress::of(service.options().folder);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 /// What a caller is told. The server's troubles and the places of its files are for its log alone.
 Error fit_to_show(const Error& error, const Service& service) {
   if (status_of(error) == 500) {
     return {error.kind(), "the server failed; its log has the cause"};
   }
+  if (error.kind() == ErrorKind::unreachable && dynamic_cast<const HttpError*>(&error) == nullptr) {
+    return {error.kind(), "the registry's storage cannot be used just now",
+            "try again; the server's log has the cause"};
+  }
+  const auto bucket = bucket_of(service);
   const auto clean = [&](std::string text) {
     if (service.is_writable()) {
       text = replace_all(text, service.state_folder().string(), "DIR.state");
+    }
+    if (bucket) {
+      text = replace_all(replace_all(text, bucket->url().str(), "DIR/"), bucket->str(), "DIR");
     }
     return replace_all(text, service.options().folder.string(), "DIR");
   };
@@ -143,7 +156,7 @@ void Router::add_cache_headers(Reply& reply) const {
     reply.set("ETag", fmt::format("\"{}\"", Digest::of(**text).hex().substr(0, 32)));
   }
   std::string_view control = reply.header("Cache-Control");
-  if (m_service->options().is_private) {
+  if (m_service->is_private()) {
     consume(control, "public, ");
     reply.set("Cache-Control", fmt::format("private, {}", control.empty() ? "no-cache" : control));
   } else if (control.empty()) {
@@ -152,14 +165,17 @@ void Router::add_cache_headers(Reply& reply) const {
 }
 
 std::optional<Answer> Router::answer_at_once(const HttpRequest& request) try {
-  if (!reads(request) || m_service->options().is_private) {
+  if (!reads(request) || m_service->is_private()) {
     return std::nullopt;
   }
   const Strings segments = segments_of(request);
   std::optional<Answer> answer;
-  if (const std::string_view part = tree_part(segments); part.empty()) {
+  const std::string_view part = tree_part(segments);
+  if (m_service->tree()->bucket() != nullptr) {
+    answer = m_objects.find(request, 0);  // All else would wait for the bucket.
+  } else if (part.empty()) {
     answer = m_cache.find(request, m_service->generation());
-  } else if (auto reply = tree_file(m_service->options().folder, segments)) {
+  } else if (auto reply = folder_file(m_service->options().folder, segments)) {
     add_cache_headers(*reply);
     answer = {std::move(*reply), std::string(part)};
   }
@@ -209,8 +225,8 @@ void Router::answer_route(const HttpRequest& request, const Strings& segments, c
   answer.route = route.pattern;
   const auto grant = pass_gate(*m_service, route.gate, request);
   answer.actor = grant ? grant->name : "";
-  const std::uint64_t generation = m_service->generation();
-  if (auto kept = reads(request) ? m_cache.find(request, generation) : std::nullopt) {
+  const auto moment = reads(request) && route.gate <= Gate::reader ? generation() : std::nullopt;
+  if (auto kept = moment ? m_cache.find(request, *moment) : std::nullopt) {
     answer.reply = std::move(kept->reply);
     return;
   }
@@ -230,8 +246,16 @@ void Router::answer_route(const HttpRequest& request, const Strings& segments, c
   answer.reply = route.answer(call);
   if (reads(request)) {
     add_cache_headers(answer.reply);
-    m_cache.keep(request, generation, answer);
   }
+  if (moment) {
+    m_cache.keep(request, *moment, answer);
+  }
+}
+
+std::optional<std::uint64_t> Router::generation() const try {
+  return m_service->generation();
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 void Router::answer_unmatched(const HttpRequest& request, const Strings& segments,
@@ -252,12 +276,17 @@ void Router::answer_unmatched(const HttpRequest& request, const Strings& segment
                                                request.query.empty() ? "" : "?", request.query));
     return;
   }
-  auto file = part.empty() ? std::nullopt : tree_file(m_service->options().folder, segments);
+  if (auto kept = m_objects.find(request, 0)) {
+    answer.reply = std::move(kept->reply);
+    return;
+  }
+  auto file = part.empty() ? std::nullopt : m_service->file(request, segments);
   if (!file) {
     throw HttpError(404, "there is nothing at this address");
   }
   answer.reply = std::move(*file);
   add_cache_headers(answer.reply);
+  m_objects.keep(request, 0, answer);
 }
 
 Reply Router::error_reply(const Error& error, Voice voice, const Strings& segments) const {

@@ -35,6 +35,8 @@ class Router final : public HttpHandler {
                         Answer& answer);
   void answer_route(const HttpRequest& request, const Strings& segments, const Match& found,
                     const BodyReader& read_body, Answer& answer);
+  /// Nothing if the storage is down, which a route that needs it will say.
+  std::optional<std::uint64_t> generation() const;
   Reply error_reply(const Error& error, Voice voice, const Strings& segments) const;
   void add_cache_headers(Reply& reply) const;
 
@@ -46,6 +48,8 @@ class Router final : public HttpHandler {
   ServerLog* m_log;
   Metrics* m_metrics;
   ReplyCache m_cache;
+  /// A bucket's small files that never change, and so have one generation.
+  ReplyCache m_objects;
   /// Pages and searches are built in memory, so only some are built at once.
   std::counting_semaphore<> m_building{8};
 };

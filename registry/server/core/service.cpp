@@ -1,7 +1,7 @@
 #include "registry/server/core/service.hpp"
 
 #include "registry/server/core/project_cache.hpp"
-#include "registry/server/http/message.hpp"
+#include "registry/server/core/tree.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
@@ -11,46 +11,79 @@ namespace {
 constexpr Time shelf_seconds = 60;
 /// On a private registry each request takes one, and opening one costs far more than a reply.
 constexpr std::size_t most_idle_registries = 16;
+constexpr std::size_t most_postgres_connections = 16;
+constexpr std::chrono::seconds connection_wait{10};
+
+std::uint64_t mark_of(const Path& path) {
+  const FileStamp stamp = stamp_of(path).value_or(FileStamp());
+  return static_cast<std::uint64_t>(stamp.mtime_ns) + stamp.inode * 0x9e3779b97f4a7c15;
+}
 
 }  // namespace
 
 Service::Service(ServiceOptions options, Reporter& log)
     : m_options(std::move(options)),
       m_log(&log),
-      m_timestamp_path(m_options.folder / "metadata/timestamp.json"),
-      m_fetcher({}, log),
-      m_projects(std::make_unique<ProjectCache>()) {
+      m_timestamp_path(m_options.folder / PublicTree::timestamp),
+      m_bucket_path(m_options.folder / BucketAddress::filename),
+      m_fetcher(bucket_network(), log),
+      m_projects(std::make_unique<ProjectCache>()),
+      m_private(m_options.is_private) {
   if (!Registry::is_copy(m_options.folder, m_options.state)) {
-    m_state = Registry::open(m_options.folder, m_options.state).state_folder();
+    auto first = std::make_unique<Registry>(Registry::open(m_options.folder, m_options.state));
+    m_state = first->state_folder();
+    m_shared = first->catalog().database().is_shared();
+    m_pool.push_back(std::move(first));
   }
 }
 
 Service::~Service() = default;
 
-std::uint64_t Service::generation() const {
-  const auto mark_of = [](const Path& path) {
-    const FileStamp stamp = stamp_of(path).value_or(FileStamp());
-    return static_cast<std::uint64_t>(stamp.mtime_ns) + stamp.inode * 0x9e3779b97f4a7c15;
-  };
+std::shared_ptr<const PublicTree> Service::tree() {
+  const std::uint64_t mark = mark_of(m_bucket_path);
+  const std::scoped_lock lock(m_tree_mutex);
+  if (!m_tree || mark != m_tree_mark) {
+    m_tree = PublicTree::of(m_options.folder);
+    m_tree_mark = mark;
+  }
+  return m_tree;
+}
+
+std::optional<Reply> Service::file(const HttpRequest& request, const Strings& segments) {
+  const auto files = tree();
+  // An address is presigned for one method.
+  return files->bucket() == nullptr
+             ? folder_file(m_options.folder, segments)
+             : bucket_file(files, segments,
+                           request.method == "GET" ? m_options.redirect : std::nullopt);
+}
+
+std::uint64_t Service::generation() {
+  if (const auto files = tree(); files->bucket() != nullptr) {
+    return std::hash<std::string>()(files->find(PublicTree::timestamp).value_or(StoredFile()).tag);
+  }
   if (is_writable()) {
     return mark_of(m_timestamp_path);
   }
   std::uint64_t sum = 0;
-  for (const Path& tree : trees_in(m_options.folder)) {
-    sum += mark_of(tree / "metadata/timestamp.json") + mark_of(tree / "mirrored.json");
+  for (const Path& each : trees_in(m_options.folder)) {
+    sum += mark_of(each / PublicTree::timestamp) + mark_of(each / "mirrored.json");
   }
   return sum;
 }
 
 std::shared_ptr<const Shelf> Service::shelf() {
-  const std::scoped_lock lock(m_shelf_mutex);
   const std::uint64_t current = generation();
+  const std::scoped_lock lock(m_shelf_mutex);
   const Time now = current_time();
   if (!m_shelf || current != m_shelf_generation || now - m_shelf_time > shelf_seconds) {
     try {
-      m_shelf = std::make_shared<Shelf>(m_options.folder, m_fetcher, *m_projects,
+      m_shelf = std::make_shared<Shelf>(m_options.folder, tree(), m_fetcher, *m_projects,
                                         m_options.grace_days, now);
     } catch (const Error& error) {
+      if (error.kind() == ErrorKind::unreachable && tree()->bucket() != nullptr) {
+        throw;
+      }
       throw HttpError(503, error.what(), error.hint(), error.details());
     }
     m_shelf_generation = current;
@@ -64,25 +97,45 @@ Service::Lease Service::registry(const std::string& actor) {
     throw HttpError(
         405, "this server has only a copy of the registry, which can be read but not written");
   }
-  std::unique_ptr<Registry> registry;
-  {
-    const std::scoped_lock lock(m_pool_mutex);
-    if (!m_pool.empty()) {
-      registry = std::move(m_pool.back());
-      m_pool.pop_back();
+  std::unique_ptr<Registry> registry = borrow();
+  try {
+    if (!registry || !registry->catalog().is_current()) {
+      registry.reset();
+      registry = std::make_unique<Registry>(Registry::open(m_options.folder, m_state));
     }
-  }
-  if (!registry) {
-    registry = std::make_unique<Registry>(Registry::open(m_options.folder, m_state));
+  } catch (...) {
+    take_back(nullptr);
+    throw;
   }
   registry->set_actor(actor);
-  return {registry.release(), [this](Registry* returned) {
-            std::unique_ptr<Registry> owner(returned);
-            const std::scoped_lock lock(m_pool_mutex);
-            if (m_pool.size() < most_idle_registries) {
-              m_pool.push_back(std::move(owner));
-            }
-          }};
+  registry->limit_lifetime(m_options.lifetime);
+  return {registry.release(),
+          [this](Registry* returned) { take_back(std::unique_ptr<Registry>(returned)); }};
+}
+
+std::unique_ptr<Registry> Service::borrow() {
+  std::unique_lock lock(m_pool_mutex);
+  if (!m_returned.wait_for(lock, connection_wait,
+                           [&] { return !m_shared || m_lent < most_postgres_connections; })) {
+    throw HttpError(503, "all of the server's connections to its catalogue are busy");
+  }
+  ++m_lent;
+  if (m_pool.empty()) {
+    return nullptr;
+  }
+  std::unique_ptr<Registry> registry = std::move(m_pool.back());
+  m_pool.pop_back();
+  return registry;
+}
+
+void Service::take_back(std::unique_ptr<Registry> registry) {
+  const std::scoped_lock lock(m_pool_mutex);
+  --m_lent;
+  if (registry && m_pool.size() < most_idle_registries) {
+    m_shared = registry->catalog().database().is_shared();
+    m_pool.push_back(std::move(registry));
+  }
+  m_returned.notify_one();
 }
 
 }  // namespace tfget

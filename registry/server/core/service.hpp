@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -8,6 +10,7 @@
 
 #include "registry/publish/registry.hpp"
 #include "registry/server/core/shelf.hpp"
+#include "registry/server/http/message.hpp"
 
 namespace tfget {
 
@@ -17,7 +20,12 @@ struct ServiceOptions {
   std::string version;
   /// The address that readers use, without a final slash; empty to go by each request.
   std::string public_url;
+  /// As it is at first.
   bool is_private = false;
+  /// How long what it signs lasts at most.
+  Time lifetime = 7 * one_day;
+  /// Set if readers fetch blobs from the bucket: to its endpoint as they know it, or empty.
+  std::optional<std::string> redirect;
   /// For how long an expired mirror is still listed to pip and in pages.
   int grace_days = 0;
   std::uint64_t largest_upload = 8 * limits::gib;
@@ -38,10 +46,18 @@ class Service {
   const ServiceOptions& options() const { return m_options; }
   Reporter& log() const { return *m_log; }
 
-  /// The folder as it is now.
+  /// Another server of the same registry may change this.
+  bool is_private() const { return m_private; }
+  void set_private(bool is_private) { m_private = is_private; }
+
+  /// Where the public files are now, since they may be moved while it runs.
+  std::shared_ptr<const PublicTree> tree();
+  /// The file at a path of the signed tree, or nothing. With a bucket, this waits.
+  std::optional<Reply> file(const HttpRequest& request, const Strings& segments);
+  /// The registry as it is now.
   std::shared_ptr<const Shelf> shelf();
-  /// Changes whenever the folder's signed metadata does. It is quick to ask.
-  std::uint64_t generation() const;
+  /// Changes whenever the signed metadata does. It is quick to ask, unless it asks a bucket.
+  std::uint64_t generation();
 
   /// False for a copy or a mirror, which has no keys and no catalogue.
   bool is_writable() const { return !m_state.empty(); }
@@ -49,16 +65,28 @@ class Service {
   const Path& state_folder() const { return m_state; }
 
   using Lease = std::unique_ptr<Registry, std::function<void(Registry*)>>;
-  /// A Registry for one thread's use. A 405 unless the folder is writable.
+  /// A Registry for one thread's use. A 405 unless the folder is writable. With PostgreSQL there
+  /// are only so many, so a thread that holds one must not wait for another.
   Lease registry(const std::string& actor = "server");
 
  private:
+  /// Null if a new one is to be opened.
+  std::unique_ptr<Registry> borrow();
+  void take_back(std::unique_ptr<Registry> registry);
+
   ServiceOptions m_options;
   Reporter* m_log;
   Path m_state;
   Path m_timestamp_path;
+  Path m_bucket_path;
   Fetcher m_fetcher;
   std::unique_ptr<ProjectCache> m_projects;
+
+  std::atomic<bool> m_private;
+
+  std::mutex m_tree_mutex;
+  std::shared_ptr<const PublicTree> m_tree;
+  std::uint64_t m_tree_mark = 0;
 
   std::mutex m_shelf_mutex;
   std::shared_ptr<const Shelf> m_shelf;
@@ -66,7 +94,10 @@ class Service {
   Time m_shelf_time = 0;
 
   std::mutex m_pool_mutex;
+  std::condition_variable m_returned;
   std::vector<std::unique_ptr<Registry>> m_pool;
+  std::size_t m_lent = 0;
+  bool m_shared = false;
 };
 
 }  // namespace tfget

@@ -7,23 +7,31 @@
 #include "schema/base/files.hpp"
 
 namespace tfget {
+namespace {
+
+std::string start_of_tree(std::size_t index) {
+  return index == 0 ? "" : fmt::format("more/{}/", index);
+}
+
+}  // namespace
 
 std::vector<Path> trees_in(const Path& folder) {
   std::vector<Path> trees{folder};
-  for (Path next; is_file((next = folder / "more" / std::to_string(trees.size())) / "root.json");) {
+  for (Path next;
+       is_file((next = normal_path(folder / start_of_tree(trees.size()))) / "root.json");) {
     trees.push_back(next);
   }
   return trees;
 }
 
-Shelf::Shelf(const Path& folder, Fetcher& fetcher, ProjectCache& cache, int grace_days, Time now)
-    : m_folders(trees_in(folder)), m_cache(&cache) {
-  for (const Path& tree : m_folders) {
+Shelf::Shelf(const Path& folder, std::shared_ptr<const PublicTree> files, Fetcher& fetcher,
+             ProjectCache& cache, int grace_days, Time now)
+    : m_files(std::move(files)), m_cache(&cache) {
+  for (const Path& tree : trees_in(folder)) {
+    const std::string root =
+        m_files->read_needed(start_of_tree(m_readers.size()) + "root.json", limits::tuf_root);
     const RegistryAddress address{
-        "folder",
-        Url::from_path(tree),
-        {root_fingerprint(read_file(tree / "root.json", limits::tuf_root))},
-        grace_days};
+        "folder", Url::from_path(tree), {root_fingerprint(root)}, grace_days};
     for (auto& project :
          m_readers.emplace_back(address, TrustStore::forgetful(), fetcher, now).projects()) {
       if (&holder_of(project) == &m_readers.back()) {
@@ -114,10 +122,11 @@ Selection Shelf::choose(const Requirement& wanted, const std::vector<Host>& host
   return select(matching, wish, {.device = device}, hosts, {});
 }
 
-std::optional<File> Shelf::open_blob(const Digest& sha256) const {
-  for (const Path& tree : m_folders) {
-    if (const Path path = tree / BlobId{sha256}.path(); is_file(path)) {
-      return File::open(path);
+std::optional<std::string> Shelf::path_of_blob(const Digest& sha256) const {
+  for (std::size_t tree = 0; tree < m_readers.size(); ++tree) {
+    if (std::string path = start_of_tree(tree) + BlobId{sha256}.path();
+        m_files->bucket() != nullptr || m_files->find(path)) {
+      return path;
     }
   }
   return std::nullopt;

@@ -9,6 +9,7 @@
 
 #include "registry/choose/select.hpp"
 #include "registry/source/registry_reader.hpp"
+#include "registry/store/public_tree.hpp"
 #include "schema/compat/filter.hpp"
 #include "schema/model/requirement.hpp"
 
@@ -46,7 +47,9 @@ class Shelf {
   using Builds = std::shared_ptr<const std::vector<CandidatePtr>>;
   using Summaries = std::shared_ptr<const std::vector<BuildSummary>>;
 
-  Shelf(const Path& folder, Fetcher& fetcher, ProjectCache& cache, int grace_days, Time now);
+  /// `files` are those of the folder's first tree.
+  Shelf(const Path& folder, std::shared_ptr<const PublicTree> files, Fetcher& fetcher,
+        ProjectCache& cache, int grace_days, Time now);
 
   /// The fingerprint that a reader pins.
   const Digest& root() const { return m_readers.front().root(); }
@@ -71,11 +74,14 @@ class Shelf {
   /// What `tfget resolve` would choose, given only this registry.
   Selection choose(const Requirement& wanted, const std::vector<Host>& hosts, Device device) const;
 
-  /// Nothing if the folder lacks it, as a partial mirror may.
-  std::optional<File> open_blob(const Digest& sha256) const;
+  /// Where a listed build's blob is, from the served folder. Nothing if that lacks it, as a partial
+  /// mirror may. A bucket is not asked.
+  std::optional<std::string> path_of_blob(const Digest& sha256) const;
+  /// What such a path leads into.
+  const PublicTree& files() const { return *m_files; }
 
  private:
-  std::vector<Path> m_folders;
+  std::shared_ptr<const PublicTree> m_files;
   std::list<RegistryReader> m_readers;
   ProjectCache* m_cache;
   Strings m_projects;

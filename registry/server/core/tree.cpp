@@ -17,10 +17,32 @@ bool is_plain_name(std::string_view name) {
              name, [](char c) { return is_alnum(c) || c == '.' || c == '-' || c == '_'; });
 }
 
-/// Whether the name starts with the file's digest or version.
-bool never_changes(std::string_view name) {
-  const std::string_view start = cut(name, ".").first;
-  return start.size() == 64 || parse_uint(start);
+/// Up to this size, a bucket's file is read whole, and kept for others who ask.
+constexpr std::uint64_t small_object = limits::mib;
+constexpr std::size_t longest_key = 400;
+constexpr int object_seconds = 60;
+/// A download that has begun may outlast it.
+constexpr Time presigned_seconds = 900;
+
+Reply changing_file(std::string_view name, std::string bytes) {
+  return Reply::text(content_type_of(name), std::move(bytes)).set("Accept-Ranges", "bytes");
+}
+
+StreamBody stream_of(const std::shared_ptr<const PublicTree>& tree, const StoredFile& file,
+                     std::uint64_t offset, std::uint64_t length) {
+  return {length, [=](const ByteSink& sink) { tree->stream(file, offset, length, sink); },
+          [=](std::uint64_t start, std::uint64_t size) {
+            return stream_of(tree, file, offset + start, size);
+          }};
+}
+
+Reply redirect_to(BucketAddress bucket, const std::string& endpoint, const std::string& path) {
+  bucket.endpoint = endpoint.empty() ? bucket.endpoint : endpoint;
+  const Url url = bucket.url().resolve(path);
+  const auto signer = bucket.signer();
+  return Reply::redirect(
+             (signer ? signer->presign(url, presigned_seconds, current_time()) : url).str(), 302)
+      .set("Cache-Control", "no-store");
 }
 
 }  // namespace
@@ -40,7 +62,7 @@ std::string_view tree_part(const Strings& segments) {
   return {};
 }
 
-std::optional<Reply> tree_file(const Path& folder, const Strings& segments) {
+std::optional<Reply> folder_file(const Path& folder, const Strings& segments) {
   if (!std::ranges::all_of(segments, is_plain_name)) {
     return std::nullopt;
   }
@@ -54,15 +76,45 @@ std::optional<Reply> tree_file(const Path& folder, const Strings& segments) {
     return std::nullopt;
   }
   const std::string& name = segments.back();
-  const char* type = name.ends_with(".json") ? "application/json" : "application/octet-stream";
   if (!never_changes(name)) {
-    return Reply::text(type, file->read(0, std::min(file->size(), limits::tuf_targets)))
-        .set("Accept-Ranges", "bytes");
+    return changing_file(name, file->read(0, std::min(file->size(), limits::tuf_targets)));
   }
-  Reply reply = Reply::immutable_file(std::move(*file), type, name);
+  Reply reply = Reply::immutable_file(std::move(*file), content_type_of(name), name);
   if (const FileBody body = std::get<FileBody>(reply.body); body.length <= small_file) {
     reply.body = std::make_shared<const std::string>(body.file->read(0, body.length));
   }
+  return reply;
+}
+
+std::optional<Reply> bucket_file(const std::shared_ptr<const PublicTree>& tree,
+                                 const Strings& segments,
+                                 const std::optional<std::string>& redirect) {
+  if (!std::ranges::all_of(segments, is_plain_name) || join(segments, "/").size() > longest_key) {
+    return std::nullopt;
+  }
+  const std::string path = join(segments, "/");
+  if (!never_changes(path)) {
+    auto bytes = tree->read(path, limits::tuf_root);
+    return bytes ? std::optional(changing_file(path, std::move(*bytes))) : std::nullopt;
+  }
+  const auto file = tree->find(path);
+  if (!file) {
+    return std::nullopt;
+  }
+  if (redirect && path.starts_with(PublicTree::blob_folder)) {
+    return redirect_to(*tree->bucket(), *redirect, path);
+  }
+  Reply reply = Reply::immutable(content_type_of(path), segments.back());
+  if (file->size > small_object) {
+    reply.body = stream_of(tree, *file, 0, file->size);
+    return reply;
+  }
+  auto bytes = tree->read(path, small_object);
+  if (!bytes) {
+    return std::nullopt;
+  }
+  reply.body = std::make_shared<const std::string>(std::move(*bytes));
+  reply.reusable_seconds = object_seconds;
   return reply;
 }
 

@@ -37,13 +37,18 @@ Reply Reply::json(const Json& document, int status) {
   return text("application/json", document.dump() + "\n", status);
 }
 
-Reply Reply::immutable_file(File file, std::string content_type, std::string_view etag) {
-  const std::uint64_t size = file.size();
+Reply Reply::immutable(std::string content_type, std::string_view etag) {
   return {.headers = {{"Content-Type", std::move(content_type)},
                       {"ETag", fmt::format("\"{}\"", etag)},
                       {"Cache-Control", "public, max-age=31536000, immutable"},
-                      {"Accept-Ranges", "bytes"}},
-          .body = FileBody{std::make_shared<File>(std::move(file)), 0, size}};
+                      {"Accept-Ranges", "bytes"}}};
+}
+
+Reply Reply::immutable_file(File file, std::string content_type, std::string_view etag) {
+  const std::uint64_t size = file.size();
+  Reply reply = immutable(std::move(content_type), etag);
+  reply.body = FileBody{std::make_shared<File>(std::move(file)), 0, size};
+  return reply;
 }
 
 Reply Reply::redirect(std::string location, int status) {

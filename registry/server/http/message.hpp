@@ -62,6 +62,8 @@ struct FileBody {
 struct StreamBody {
   std::optional<std::uint64_t> length;
   std::function<void(const ByteSink&)> produce;
+  /// Set if it can give a range of itself.
+  std::function<StreamBody(std::uint64_t offset, std::uint64_t length)> part;
 };
 
 struct Reply {
@@ -80,6 +82,8 @@ struct Reply {
   static Reply json(const Json& document, int status = 200);
   /// A file that never changes under its address. Ranges and conditions are honoured.
   static Reply immutable_file(File file, std::string content_type, std::string_view etag);
+  /// The same, with no body yet.
+  static Reply immutable(std::string content_type, std::string_view etag);
   /// `location` should be relative, so that it holds behind a proxy.
   static Reply redirect(std::string location, int status = 301);
 

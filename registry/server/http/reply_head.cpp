@@ -78,6 +78,8 @@ void apply_range(const Range& range, Reply& reply) {
   if (auto* file = std::get_if<FileBody>(&reply.body)) {
     file->offset += range.start;
     file->length = range.length;
+  } else if (const auto* stream = std::get_if<StreamBody>(&reply.body)) {
+    reply.body = stream->part(range.start, range.length);
   } else {
     reply.body = std::make_shared<const std::string>(*std::get<Reply::Text>(reply.body),
                                                      range.start, range.length);
@@ -125,9 +127,10 @@ void apply_conditions(const HttpRequest& request, Reply& reply) {
     reply.body = {};
     return;
   }
+  const auto* stream = std::get_if<StreamBody>(&reply.body);
   const std::string_view unchanged = request.header("if-range");
   if (request.method == "GET" && reply.header("Accept-Ranges") == "bytes" &&
-      !std::holds_alternative<StreamBody>(reply.body) && (unchanged.empty() || unchanged == etag)) {
+      (stream == nullptr || stream->part) && (unchanged.empty() || unchanged == etag)) {
     if (const auto range = parse_range(request.header("range"), reply.length().value())) {
       apply_range(*range, reply);
     }

@@ -182,8 +182,7 @@ Reply host_projects(Call& call) {
 }
 
 Reply team_file(Call& call) {
-  return TeamFiles::serve(*call.service().shelf(), project_in(call, 0), call.parameter(1),
-                          call.parameter(2));
+  return TeamFiles::serve(call, project_in(call, 0), call.parameter(1), call.parameter(2));
 }
 
 }  // namespace

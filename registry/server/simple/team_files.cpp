@@ -29,21 +29,20 @@ bool consume_metadata_ending(std::string_view& filename) {
 
 std::optional<Digest> TeamFiles::metadata_digest(const Shelf& shelf, const Statement& statement) {
   // Without the wheel, its download should be what fails, as that says why.
-  if (!shelf.open_blob(statement.artifact.sha256)) {
+  if (!shelf.path_of_blob(statement.artifact.sha256)) {
     return std::nullopt;
   }
-  const std::scoped_lock lock(m_mutex);
+  std::unique_lock lock(m_mutex);
   if (const auto known = m_metadata.find(statement.manifest.sha256); known != m_metadata.end()) {
     return known->second;
   }
-  const auto blob = shelf.open_blob(statement.manifest.sha256);
-  if (!blob || blob->size() != statement.manifest.size) {
-    return std::nullopt;
-  }
-  const std::string text = blob->read(0, blob->size());
+  lock.unlock();
+  const auto path = shelf.path_of_blob(statement.manifest.sha256);
+  const std::string text = path ? shelf.files().read(*path, limits::manifest).value_or("") : "";
   if (Digest::of(text) != statement.manifest.sha256) {
     return std::nullopt;
   }
+  lock.lock();
   if (m_metadata.size() >= most_remembered) {
     m_metadata.clear();
   }
@@ -77,12 +76,13 @@ PageFile TeamFiles::describe(const Shelf& shelf, const Offered& offered, const s
   return entry;
 }
 
-Reply TeamFiles::serve(const Shelf& shelf, const std::string& project, const std::string& sha256,
+Reply TeamFiles::serve(const Call& call, const std::string& project, const std::string& sha256,
                        std::string_view filename) {
+  const auto shelf = call.service().shelf();
   const bool wants_metadata = consume_metadata_ending(filename);
   const auto name = WheelName::try_parse(filename);
   const auto digest = Digest::try_parse(sha256);
-  const CandidatePtr found = digest ? shelf.find(project, *digest) : nullptr;
+  const CandidatePtr found = digest ? shelf->find(project, *digest) : nullptr;
   if (!found || !name || !found->build.tag.needs_python() ||
       name->version != found->build.version || family_key(name->name) != family_key(project)) {
     throw HttpError(
@@ -92,7 +92,11 @@ Reply TeamFiles::serve(const Shelf& shelf, const std::string& project, const std
     StandIn stand_in(name->name, found->build);
     return lasting_bytes(std::move(wants_metadata ? stand_in.metadata : stand_in.wheel));
   }
-  auto blob = shelf.open_blob(*digest);
+  const auto path = shelf->path_of_blob(*digest);
+  if (path && wants_metadata) {
+    return lasting_bytes(read_wheel_metadata(Zip(*shelf->files().open(*path))));
+  }
+  auto blob = path ? call.service().file(call.request(), split(*path, '/')) : std::nullopt;
   if (!blob) {
     // pip shows the reason phrase, and never the body.
     const std::string why =
@@ -103,9 +107,8 @@ Reply TeamFiles::serve(const Shelf& shelf, const std::string& project, const std
     reply.reason = why;
     return reply;
   }
-  return wants_metadata
-             ? lasting_bytes(read_wheel_metadata(Zip(*blob)))
-             : Reply::immutable_file(std::move(*blob), "application/octet-stream", digest->hex());
+  blob->reusable_seconds = 0;  // It would crowd out the pages.
+  return std::move(*blob);
 }
 
 }  // namespace tfget

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "registry/server/core/call.hpp"
 #include "registry/server/core/shelf.hpp"
 #include "registry/server/http/message.hpp"
 #include "registry/server/simple/offer.hpp"
@@ -20,7 +21,7 @@ class TeamFiles {
   PageFile describe(const Shelf& shelf, const Offered& offered, const std::string& root);
 
   /// What the link files/PROJECT/SHA256/FILENAME leads to.
-  static Reply serve(const Shelf& shelf, const std::string& project, const std::string& sha256,
+  static Reply serve(const Call& call, const std::string& project, const std::string& sha256,
                      std::string_view filename);
 
  private:

@@ -65,14 +65,11 @@ Html file_section(const Call& call, const Shelf& shelf, const Candidate& candida
   const ListedBuild& listed = *candidate.listed;
   const Statement& statement = listed.statement();
   const auto code = [](const std::string& text) { return html("<code>{}</code>", text); };
-  // In a mirror, the project may be in a tree below the served folder.
-  const Path blob = shelf.holder_of(statement.build.name).url_of(statement.artifact).file_path();
+  const auto blob = shelf.path_of_blob(statement.artifact.sha256);
   const Html download =
-      shelf.open_blob(statement.artifact.sha256)
-          ? html(R"(<a href="{0}{1}" download="{2}">{2}</a>)", call.root(),
-                 blob.lexically_relative(normal_path(call.service().options().folder)).string(),
-                 statement.filename)
-          : html("{}<small>This mirror has no copy of it.</small>", statement.filename);
+      blob ? html(R"(<a href="{0}{1}" download="{2}">{2}</a>)", call.root(), *blob,
+                  statement.filename)
+           : html("{}<small>This mirror has no copy of it.</small>", statement.filename);
   return html(R"(<section class="card padded"><h2>File</h2><dl>{}{}{}{}{}</dl></section>)",
               fact("Download", download), fact("Size", human_size(statement.artifact.size)),
               fact("SHA-256", code(statement.artifact.sha256.hex())),

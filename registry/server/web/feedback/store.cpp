@@ -9,6 +9,17 @@ Json stored(const std::string& text) {
   return Json::parse(text, "a row of the catalogue", ErrorKind::failure);
 }
 
+/// Adds to a row's count, or makes the row, in a transaction. PostgreSQL has no key on which an
+/// insert could conflict.
+std::int64_t count_again(Database& database, const std::string& update, std::string_view insert,
+                         const std::vector<SqlValue>& values) {
+  const auto counted = database.run(update + " RETURNING count", values);
+  if (counted.empty()) {
+    database.run(insert, values);
+  }
+  return counted.empty() ? 1 : counted[0].integer(0);
+}
+
 }  // namespace
 
 std::int64_t FeedbackStore::add(const SmokeReport& report, Time now) {
@@ -19,18 +30,19 @@ std::int64_t FeedbackStore::add(const SmokeReport& report, Time now) {
   if (m_database->run("SELECT 1 FROM builds WHERE sha256 = ?", {sha256}).empty()) {
     return 0;
   }
-  const auto counted = m_database->run(
-      "INSERT INTO reports (sha256, host, result, count, last_seen) VALUES (?, ?, ?, 1, ?) "
-      "ON CONFLICT (sha256, host, result) "
-      "DO UPDATE SET count = reports.count + 1, last_seen = excluded.last_seen RETURNING count",
-      {sha256, host, result, now});
+  const std::int64_t count = count_again(
+      *m_database,
+      "UPDATE reports SET count = count + 1, last_seen = ? WHERE sha256 = ? AND host = ? AND "
+      "result = ?",
+      "INSERT INTO reports (count, last_seen, sha256, host, result) VALUES (1, ?, ?, ?, ?)",
+      {now, sha256, host, result});
   m_database->run(
       "DELETE FROM reports WHERE sha256 = ? AND (host, result) NOT IN ("
       "SELECT host, result FROM reports WHERE sha256 = ? "
       "ORDER BY (host = ? AND result = ?) DESC, last_seen DESC LIMIT ?)",
       {sha256, sha256, host, result, most_reports_of_a_build});
   change.commit();
-  return counted.at(0).integer(0);
+  return count;
 }
 
 std::int64_t FeedbackStore::add(const BuildRequest& request, Time now) {
@@ -39,11 +51,12 @@ std::int64_t FeedbackStore::add(const BuildRequest& request, Time now) {
   const std::string host =
       hardware_of(request.host).to_json().set("device", to_string(request.device)).dump();
   Database::Transaction change(*m_database);
-  const auto counted = m_database->run(
-      "INSERT INTO requests (spec, host, count, first_seen, last_seen) VALUES (?, ?, 1, ?, ?) "
-      "ON CONFLICT (spec, host) "
-      "DO UPDATE SET count = requests.count + 1, last_seen = excluded.last_seen RETURNING count",
-      {spec, host, now, now});
+  const std::int64_t count = count_again(
+      *m_database,
+      "UPDATE requests SET count = count + 1, last_seen = ?, first_seen = coalesce(first_seen, ?) "
+      "WHERE spec = ? AND host = ?",
+      "INSERT INTO requests (count, last_seen, first_seen, spec, host) VALUES (1, ?, ?, ?, ?)",
+      {now, now, spec, host});
   if (count_requests() > most_requests) {
     m_database->run(
         "DELETE FROM requests WHERE (spec, host) IN (SELECT spec, host FROM requests "
@@ -51,7 +64,7 @@ std::int64_t FeedbackStore::add(const BuildRequest& request, Time now) {
         {spec, host});
   }
   change.commit();
-  return counted.at(0).integer(0);
+  return count;
 }
 
 std::vector<ReportTally> FeedbackStore::reports_on(const Digest& sha256) {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "registry/server/web/feedback/records.hpp"
-#include "registry/store/sqlite.hpp"
+#include "registry/store/database.hpp"
 #include "schema/base/time.hpp"
 
 namespace tfget {

@@ -1,0 +1,70 @@
+#include "registry/care/transfer.hpp"
+
+#include <mutex>
+
+#include <algorithm>
+#include "schema/base/parallel.hpp"
+
+namespace tfget {
+namespace {
+
+/// Most of the time goes in waiting for a store or a disk.
+constexpr std::size_t copies_at_once = 4;
+
+std::map<std::string, std::uint64_t> sizes_of(const std::vector<StoredFile>& files) {
+  std::map<std::string, std::uint64_t> sizes;
+  for (const StoredFile& file : files) {
+    sizes[file.path] = file.size;
+  }
+  return sizes;
+}
+
+}  // namespace
+
+void copy_blobs(const BlobInventory& inventory, const PublicTree& from, const PublicTree& to,
+                Copied& copied, Reporter& reporter) {
+  if (!inventory.problems().empty()) {
+    throw Error(ErrorKind::integrity, "the catalogue is damaged", {}, inventory.problems());
+  }
+  copied.blobs = inventory.blobs().size();
+  const auto held = sizes_of(to.list(PublicTree::blob_folder));
+  std::vector<const BlobInventory::Use*> missing;
+  std::uint64_t total = copied.new_bytes;
+  for (const auto& [path, use] : inventory.blobs()) {
+    if (const auto found = held.find(path); found == held.end() || found->second != use.blob.size) {
+      missing.push_back(&use);
+      total += use.blob.size;
+    }
+  }
+  std::mutex counting;
+  const auto copy = [&](std::size_t index) {
+    const auto& [blob, build] = *missing[index];
+    try {
+      to.put_blob(blob, from);
+    } catch (const Error& error) {
+      throw error.within(fmt::format("cannot copy {}, of {}", blob.path(), build));
+    }
+    const std::scoped_lock lock(counting);
+    ++copied.new_blobs;
+    reporter.progress("blobs", copied.new_bytes += blob.size, total);
+  };
+  parallel_for(missing.size(), copy, copies_at_once);
+  reporter.finished("blobs");
+}
+
+void copy_signed_files(const std::set<std::string>& paths, const PublicTree& from,
+                       const PublicTree& to) {
+  const auto held = sizes_of(lasting_files(to, Blobs::left_out));
+  Strings missing;
+  std::ranges::copy_if(paths, std::back_inserter(missing), [&](const std::string& path) {
+    return never_changes(path) && !held.contains(path);
+  });
+  const auto copy = [&](std::size_t index) {
+    if (const auto bytes = from.read(missing[index], limits::index_page)) {
+      to.put(missing[index], *bytes);
+    }
+  };
+  parallel_for(missing.size(), copy, copies_at_once);
+}
+
+}  // namespace tfget

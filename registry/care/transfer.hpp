@@ -1,0 +1,24 @@
+#pragma once
+
+#include "registry/care/inventory.hpp"
+#include "schema/base/reporter.hpp"
+
+// Copying a registry's public files to another tree, for a backup or a move.
+
+namespace tfget {
+
+struct Copied {
+  std::size_t blobs = 0;
+  std::size_t new_blobs = 0;
+  std::uint64_t new_bytes = 0;
+};
+
+/// Copies the listed blobs that `to` lacks, checking each, and adds them to `copied`.
+void copy_blobs(const BlobInventory& inventory, const PublicTree& from, const PublicTree& to,
+                Copied& copied, Reporter& reporter);
+
+/// Copies those of `paths` that never change, that `to` lacks and that `from` still has.
+void copy_signed_files(const std::set<std::string>& paths, const PublicTree& from,
+                       const PublicTree& to);
+
+}  // namespace tfget

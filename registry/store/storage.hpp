@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "registry/store/catalog.hpp"
+#include "registry/store/public_tree.hpp"
+#include "schema/base/reporter.hpp"
+
+// Where a registry keeps its catalogue and its public files. A file in its state folder names a
+// PostgreSQL database, and one in its public folder a bucket; without them, the folders hold both.
+
+namespace tfget {
+
+struct Storage {
+  std::string postgres;  ///< Its address, or empty for SQLite.
+  std::optional<BucketAddress> bucket;
+};
+
+/// Whether `state` holds a catalogue or names one.
+bool has_catalog(const Path& state);
+/// The address that `state` names; empty for SQLite.
+std::string postgres_of(const Path& state);
+std::unique_ptr<Database> open_database(const Path& state, const std::string& postgres);
+
+/// Each takes effect at once or not at all.
+void name_catalog(const Path& state, const std::string& postgres);
+void name_bucket(const Path& folder, const std::optional<BucketAddress>& bucket);
+
+/// Makes a bucket ready, and gives its address as it is to be stored. It must hold nothing where a
+/// registry's files go, unless they are those of the registry with that `first_root`.
+BucketAddress claim_bucket(BucketAddress address, std::string_view first_root, Reporter& reporter);
+
+}  // namespace tfget
