@@ -98,6 +98,12 @@ class Postgres(Backend):
         psql(self.url("postgres"), f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
+    def new_schema(self):
+        """It costs far less than a database."""
+        name = f"test_{secrets.token_hex(6)}"
+        psql(self.url("postgres"), f"CREATE SCHEMA {name}")
+        return self.url(f"postgres?options=-csearch_path%3D{name}")
+
 
 class Seaweed(Backend):
     """Anyone may read the bucket `open`, and only the credentials give the rest."""
@@ -156,7 +162,7 @@ class Backends:
         self.postgres, self.seaweed = postgres, seaweed
 
     def new_catalog(self):
-        return ["--catalog", self.postgres.new_database()]
+        return ["--catalog", self.postgres.new_schema()]
 
     def new_blobs(self, bucket="closed"):
         place = f"s3://{bucket}/{secrets.token_hex(6)}"

@@ -7,13 +7,12 @@ import random
 import shutil
 import signal
 import socket
-import ssl
 import subprocess
 import time
 
 import pytest
 from kit import ROOT, TFGET, make_wheel, sha256
-from served import nginx, wait_until
+from served import make_certificate, nginx, wait_until
 from stored import Stored
 
 pytestmark = pytest.mark.usefixtures("storage")
@@ -233,13 +232,6 @@ def test_served_metadata_is_short_lived_and_renews_itself(start_registry, tfget,
     first = timestamp(served)
     wait_until(lambda: timestamp(served)["expires"] > first["expires"], "a renewal")
     tfget("resolve", "demo", *served.reader)
-
-
-def make_certificate(folder, name):
-    command = f"openssl req -x509 -newkey ed25519 -nodes -days 2 -subj /CN={name}".split()
-    command += ["-keyout", "key.pem", "-out", "cert.pem", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return ssl.create_default_context(cafile=folder / "cert.pem")
 
 
 def test_tls_is_built_in_and_sighup_reloads_it(start_registry, tfget, tmp_path):

@@ -103,6 +103,7 @@ def test_a_mistake_at_init_is_named_and_leaves_nothing_behind(tfget, backends, t
     taken = backends.new_storage()
     tfget("registry", "init", "taken", *taken)
     good = dict(zip(*[iter(backends.new_storage())] * 2, strict=True))
+    good["--catalog"] = backends.postgres.new_database()
     backends.seaweed.client.put_object(Bucket="closed", Key="photos/uploads/cat.jpg", Body=b"cat")
     latin = backends.postgres.new_database("ENCODING LATIN1 TEMPLATE template0")
     nowhere = f"127.0.0.1:{free_port()}"
@@ -112,6 +113,7 @@ def test_a_mistake_at_init_is_named_and_leaves_nothing_behind(tfget, backends, t
         ({"--catalog": f"postgresql://a:{PASSWORD}%zz@{nowhere}/c"}, {}, 6, "percent-encoded"),
         ({"--catalog": good["--catalog"].replace("@", "x@")}, {}, 6, "password authentication"),
         ({"--catalog": good["--catalog"] + "x"}, {}, 6, "does not exist"),
+        ({"--catalog": taken[1] + "x"}, {}, 2, "no schema"),
         ({"--catalog": latin}, {}, 2, "must have UTF8"),
         ({"--catalog": taken[1]}, {}, 2, "already holds a registry"),
         ({"--blobs": taken[3]}, {}, 2, "already holds another registry"),
@@ -139,8 +141,8 @@ def test_an_init_that_the_store_cuts_short_can_be_run_again(tfget, relay):
     tfget("registry", "init", "team", *storage)
 
 
-def test_an_emptied_database_is_not_taken_for_an_empty_registry(tfget, shared, tmp_path):
-    tfget.init("team")
+def test_an_emptied_database_is_not_taken_for_an_empty_registry(tfget, backends, tmp_path):
+    tfget.init("team", "--catalog", backends.postgres.new_database(), *backends.new_blobs())
     stored = Stored(tmp_path / "team")
     before = version_in(stored)
     stored.change("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
@@ -410,7 +412,7 @@ def test_a_move_overwrites_nothing_and_carries_no_damage(tfget, backends, tmp_pa
     assert "say where" in tfget(*migrate, code=2).err
     assert "another registry" in tfget(*migrate, *taken[:2], *backends.new_blobs(), code=2).err
     assert "another registry" in tfget(*migrate, *taken[2:], code=2).err
-    same = taken[1] + "?application_name=again"
+    same = taken[1] + "&application_name=again"
     assert "in use" in tfget("registry", "migrate", "other", "--catalog", same, code=2).err
     (tmp_path / "registry/blobs/sha256" / digest).write_text("rot")
     assert "of demo 1.0" in tfget(*migrate, *backends.new_storage(), code=4).err
