@@ -1,6 +1,6 @@
 add_executable(tfget
-  choice.cpp command_line.cpp doctor.cpp host_commands.cpp install.cpp install_report.cpp
-  colour.cpp main.cpp
+  choice.cpp colour.cpp command_line.cpp destinations.cpp doctor.cpp host_commands.cpp install.cpp
+  install_report.cpp main.cpp
   package_commands.cpp recipe.cpp render.cpp resolve.cpp run.cpp runtime_report.cpp
   search.cpp session.cpp settings.cpp
   suggest.cpp target.cpp terminal.cpp verify.cpp verify_report.cpp)

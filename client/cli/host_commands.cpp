@@ -1,11 +1,12 @@
 #include <algorithm>
 
-#include "client/cli/choice.hpp"
 #include "client/cli/commands.hpp"
+#include "client/cli/destinations.hpp"
 #include "client/cli/prefix/library_choice.hpp"
 #include "client/cli/prefix/symbol_check.hpp"
 #include "client/cli/render.hpp"
 #include "client/host/detect.hpp"
+#include "registry/choose/report.hpp"
 #include "registry/inspect/artifact.hpp"
 #include "schema/advice/paste.hpp"
 #include "schema/base/encoding.hpp"
@@ -106,17 +107,11 @@ Report show_host(Session& session, const ShowHostOptions& options) {
 }
 
 Strings build_lines(const Build& build) {
-  static const std::map<LibraryUse, std::string> uses = {
-      {LibraryUse::unstated, "required"},
-      {LibraryUse::linked, "linked"},
-      {LibraryUse::opened, "opened at run time"},
-      {LibraryUse::optional, "optional"},
-      {LibraryUse::dependency, "from a dependency"}};
   std::vector<Strings> libraries;
   libraries.reserve(build.libraries.size());
   for (const LibraryNeed& need : build.libraries) {
     libraries.push_back(
-        {need.name, uses.at(need.use),
+        {need.name, use_text(need.use),
          need.provider +
              (need.extra.empty() ? "" : fmt::format(", with the extra [{}]", need.extra))});
   }

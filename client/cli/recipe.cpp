@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "client/cli/choice.hpp"
 #include "client/cli/commands.hpp"
+#include "client/cli/destinations.hpp"
 
 namespace tfget {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "client/cli/choice.hpp"
 #include "client/cli/commands.hpp"
+#include "client/cli/destinations.hpp"
 #include "client/cli/interpreter/places.hpp"
 #include "client/cli/interpreter/python_report.hpp"
 #include "client/cli/prefix/library_choice.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "client/cli/choice.hpp"
 #include "client/cli/commands.hpp"
+#include "client/cli/destinations.hpp"
 #include "client/cli/render.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/compat/filter.hpp"

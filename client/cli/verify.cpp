@@ -6,6 +6,7 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/feedback/smoke_reports.hpp"
 #include "client/cli/prefix/prefix_target.hpp"
+#include "client/cli/target.hpp"
 #include "client/cli/verify_report.hpp"
 #include "client/host/detect.hpp"
 #include "client/install/examine.hpp"

@@ -5,6 +5,7 @@
 
 #include "client/install/layout.hpp"
 #include "client/install/venv.hpp"
+#include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
 #include "schema/base/parallel.hpp"
@@ -19,22 +20,6 @@ Path journal_path(const Path& root) {
 }
 Path stage_of(const Path& root) {
   return root / work_folder / "stage";
-}
-
-/// Empty for a path at the top.
-std::string_view folder_of(std::string_view path) {
-  const auto slash = path.rfind('/');
-  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
-}
-
-std::set<std::string> with_those_above(const std::set<std::string, std::less<>>& folders) {
-  std::set<std::string> all;
-  for (std::string_view folder : folders) {
-    while (!folder.empty() && all.emplace(folder).second) {
-      folder = folder_of(folder);
-    }
-  }
-  return all;
 }
 
 /// Such a link, as an environment's lib64 is, stands for a folder that others use.
@@ -55,7 +40,7 @@ Strings files_among(const std::set<std::string>& targets) {
     if (const auto stamp = stamp_of(target); !stamp || stamp->directory) {
       continue;
     }
-    const std::string_view folder = folder_of(target);
+    const std::string_view folder = folder_holding(target);
     const auto [real, is_new] = real_folders.try_emplace(folder);
     if (is_new) {
       real->second = real_path(folder).string();
@@ -308,7 +293,7 @@ std::string Transaction::stage(const Path& target) {
   std::string_view inside = std::string_view(target.string()).substr(m_root.string().size());
   consume(inside, "/");
   std::string path = m_stage + std::string(inside);
-  const std::string_view folder = folder_of(inside);
+  const std::string_view folder = folder_holding(inside);
   std::unique_lock lock(m_mutex);
   // On Windows it may have been staged in another case.
   if (!m_staged.emplace(inside).second || on_windows) {
@@ -316,7 +301,7 @@ std::string Transaction::stage(const Path& target) {
   }
   if (!m_staged_folders.contains(folder)) {
     lock.unlock();
-    make_directories(std::string(folder_of(path)));
+    make_directories(std::string(folder_holding(path)));
     lock.lock();
     m_staged_folders.emplace(folder);
   }
@@ -327,9 +312,13 @@ void Transaction::prepare_journal() {
   Journal journal{.creating = m_journal.creating, .skeleton = m_journal.skeleton};
   const std::string root = (m_root / "").string();
   std::set<std::string, std::less<>> missing;
+  std::set<std::string> folders;
+  for (const std::string& folder : m_staged_folders) {
+    add_with_those_above(folders, folder);
+  }
   // In this order, a folder comes after any other that holds it.
-  for (const std::string& folder : with_those_above(m_staged_folders)) {
-    if (missing.contains(folder_of(folder)) || !is_folder(root + folder)) {
+  for (const std::string& folder : folders) {
+    if (missing.contains(folder_holding(folder)) || !is_folder(root + folder)) {
       missing.insert(folder);
     }
   }
@@ -338,7 +327,7 @@ void Transaction::prepare_journal() {
   journal.added.reserve(m_staged.size());
   for (const std::string& path : m_staged) {
     journal.added.push_back({path});
-    if (!missing.contains(folder_of(path)) && m_removals.insert(root + path).second) {
+    if (!missing.contains(folder_holding(path)) && m_removals.insert(root + path).second) {
       refuse_to_replace_folder_link(m_stage + path, root + path);
     }
   }

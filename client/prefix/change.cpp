@@ -4,6 +4,7 @@
 
 #include "client/install/damage.hpp"
 #include "client/install/staging.hpp"
+#include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
@@ -27,10 +28,7 @@ Strings some_of(const Paths& paths) {
 Paths folders_of(const PlacedFiles& files) {
   Paths folders;
   for (const auto& [path, file] : files) {
-    auto end = path.rfind('/');
-    while (end != std::string::npos && folders.insert(path.substr(0, end)).second) {
-      end = path.rfind('/', end - 1);
-    }
+    add_with_those_above(folders, folder_holding(path));
   }
   return folders;
 }

@@ -34,6 +34,38 @@ std::size_t failure_count(const Judged& judged) {
       std::ranges::count(judged.judgement.findings, Verdict::fails, &Finding::effect));
 }
 
+bool is_for_another_system(const Judged& judged) {
+  return std::ranges::any_of(judged.judgement.findings, [](const Finding& finding) {
+    return finding.effect == Verdict::fails &&
+           (finding.cause == Cause::platform || finding.cause == Cause::libc);
+  });
+}
+
+/// Builds for this Python come first, and then those for this system. Among either, the ones that
+/// were made for the wanted device lead.
+std::vector<const Judged*> closest_first(const Selection& selection) {
+  std::vector<const Judged*> closest;
+  closest.reserve(selection.refused.size());
+  for (const Judged& judged : selection.refused) {
+    closest.push_back(&judged);
+  }
+  // Of builds that differ in nothing else, the one for the newest Python is of most use.
+  std::ranges::stable_sort(closest, std::greater(), [](const Judged* judged) {
+    const Strings& pythons = judged->candidate->build.tag.pythons;
+    const std::string python = judged->is_foreign() && !pythons.empty() ? pythons.back() : "";
+    return std::pair(python.size(), python);
+  });
+  std::ranges::stable_sort(closest, {}, [&](const Judged* judged) {
+    const Candidate& candidate = *judged->candidate;
+    const bool foreign = judged->is_foreign();
+    const bool other_device = selection.device == Device::gpu && !candidate.build.uses_cuda();
+    return std::tuple(candidate.is_sdist, foreign, is_for_another_system(*judged),
+                      foreign && other_device, foreign ? failure_count(*judged) : 0,
+                      candidate.knowledge == Knowledge::name, other_device);
+  });
+  return closest;
+}
+
 std::string first_reason(const Judged& judged) {
   return judged.reason.empty() ? judged.judgement.findings.front().message : judged.reason;
 }
@@ -82,26 +114,17 @@ Strings reasons_against(const Judged& judged) {
 }
 
 Strings describe_refusals(const Selection& selection) {
-  std::vector<const Judged*> closest;
-  closest.reserve(selection.refused.size());
-  for (const Judged& judged : selection.refused) {
-    closest.push_back(&judged);
-  }
-  // Builds for this Python come first, and of those the ones that were made for the wanted device.
-  std::ranges::stable_sort(closest, {}, [&](const Judged* judged) {
-    const Candidate& candidate = *judged->candidate;
-    const bool foreign = judged->is_foreign();
-    return std::tuple(candidate.is_sdist, foreign, foreign ? failure_count(*judged) : 0,
-                      candidate.knowledge == Knowledge::name,
-                      selection.device == Device::gpu && !candidate.build.uses_cuda());
-  });
+  const std::vector<const Judged*> closest = closest_first(selection);
   Strings text;
   std::size_t shown = 0;
   std::size_t alike = 0;
   std::set<std::string> foreign_tags;
   for (const Judged* judged : closest) {
     if (shown > 0 && judged->is_foreign()) {
-      foreign_tags.insert(judged->candidate->build.tag.str());
+      // Other systems are worth naming only where there is nothing for this one.
+      if (!is_for_another_system(*judged) || is_for_another_system(*closest.front())) {
+        foreign_tags.insert(judged->candidate->build.tag.str());
+      }
     } else if (shown == builds_shown) {
       ++alike;
     } else {

@@ -59,6 +59,8 @@ class Collector {
     ++m_collected.files;
     m_collected.bytes += file.size;
     if (!m_options.dry_run) {
+      // It fails if the lock has gone with its connection, and others may be listing the file.
+      m_registry->catalog().expect_current();
       tree.remove(file);
     }
   }

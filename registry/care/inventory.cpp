@@ -22,6 +22,9 @@ void BlobInventory::update(Registry& registry) {
               blob, fmt::format("{} {}", statement.build.title(), statement.build.tag.str())};
         }
       } catch (const Error& error) {
+        if (error.kind() == ErrorKind::unreachable) {
+          throw;
+        }
         m_problems.push_back(
             fmt::format("the build {} of {}: {}", row.sha256.short_hex(), project, error.what()));
       }

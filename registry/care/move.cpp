@@ -1,5 +1,7 @@
 #include "registry/care/move.hpp"
 
+#include "registry/care/members.hpp"
+#include "registry/store/bucket_tree.hpp"
 #include "registry/store/catalog_copy.hpp"
 #include "schema/trust/tuf.hpp"
 
@@ -28,36 +30,102 @@ void refuse_if_left(Catalog& catalog) {
   }
 }
 
+/// One store may have several addresses.
+bool is_same_bucket(const PublicTree& present, const PublicTree& destination) {
+  if (present.bucket() == nullptr || destination.bucket() == nullptr) {
+    return false;
+  }
+  const std::string probe = fmt::format("{}probe-{}", PublicTree::upload_folder, random_hex(8));
+  destination.put(probe, "probe");
+  const bool is_seen = present.find(probe).has_value();
+  destination.remove({probe});
+  return is_seen;
+}
+
+/// Sees that no other catalogue writes there, and that nothing private would be laid open.
+void take_over(const PublicTree& destination, Registry& registry) {
+  const BucketAddress* bucket = destination.bucket();
+  if (const auto id = destination.read(in_use_mark, limits::text_file);
+      id && id != registry.catalog().setting("bucket")) {
+    throw Error(ErrorKind::usage,
+                fmt::format("another catalogue of this registry uses {}", destination.shown()),
+                fmt::format("if that one is lost and its servers are stopped, delete {}/{} and run "
+                            "this again",
+                            destination.shown(), in_use_mark));
+  }
+  unmark(destination);
+  // It shows whose the place is, should the move be cut short.
+  destination.put(metadata_path(1, "root"), registry.catalog().roots().front());
+  if (bucket != nullptr && is_private(registry) && BucketTree(*bucket).is_open_to_all()) {
+    throw Error(ErrorKind::usage,
+                fmt::format("the registry is private, but anyone can read {}", bucket->str()),
+                "close that bucket, or name another");
+  }
+}
+
+/// With the lock held. From here no writer takes the old place, and readers stay there until the
+/// new one is whole.
+void switch_to(std::unique_ptr<PublicTree> destination, Registry& registry, Time now) {
+  unmark(registry.tree());
+  const auto earlier = registry.use_tree(std::move(destination));
+  const PublicTree& tree = registry.tree();
+  mark_in_use(tree);
+  registry.record(now, "migrate", "files",
+                  fmt::format("from {} to {}", earlier->shown(), tree.shown()));
+  registry.sign_index(now);
+  name_bucket(registry.folder(),
+              tree.bucket() != nullptr ? std::optional(*tree.bucket()) : std::nullopt);
+}
+
+/// Gives up a move that failed after its switch, if the place that it left still has every blob.
+void stay(Registry& registry, const std::optional<BucketAddress>& bucket, Reporter& reporter,
+          Time now) {
+  const Registry::Lock held = registry.lock();
+  BlobInventory inventory;
+  inventory.update(registry);
+  Copied none;
+  copy_blobs(inventory, registry.tree(), registry.tree(), none, reporter);
+  for (const auto& [target, file] : registry.catalog().targets()) {
+    registry.catalog().outdate_target(target);
+  }
+  switch_to(PublicTree::of(registry.folder(), bucket), registry, now);
+}
+
 }  // namespace
 
 std::optional<Copied> move_files(Registry& registry, std::optional<BucketAddress> bucket,
                                  Reporter& reporter, Time now) {
+  Catalog& catalog = registry.catalog();
   if (is_same_place(registry.tree().bucket(), bucket)) {
+    if (catalog.move() != Catalog::Move::left && !catalog.is_current()) {
+      stay(registry, BucketAddress::of(registry.folder()), reporter, now);
+    }
     return std::nullopt;
   }
-  refuse_if_left(registry.catalog());
-  const std::string first_root = registry.catalog().roots().front();
+  refuse_if_left(catalog);
   if (bucket) {
-    bucket = claim_bucket(*bucket, first_root, reporter);
+    bucket = claim_bucket(*bucket, catalog.roots().front(), reporter);
   }
   auto destination = PublicTree::of(registry.folder(), bucket);
-  destination->put(metadata_path(1, "root"), first_root);  // It marks the place as this one's.
+  if (bucket && is_same_bucket(registry.tree(), *destination)) {
+    bucket->id = registry.tree().bucket()->id;
+    name_bucket(registry.folder(), bucket);
+    return std::nullopt;
+  }
+  take_over(*destination, registry);
   Copied copied;
   BlobInventory inventory;
-  const auto copy_what_is_new = [&] {
-    inventory.update(registry);
+  const auto copy_known = [&] {
     copy_blobs(inventory, registry.tree(), *destination, copied, reporter);
     copy_all_signed(registry.tree(), *destination);
   };
-  copy_what_is_new();
+  inventory.update(registry);
+  drop_damaged_blobs(inventory, *destination);
+  copy_known();
   const Registry::Lock held = registry.lock();
-  copy_what_is_new();
-  // From here no writer takes the old place, and readers stay there until the new one is whole.
-  const auto earlier = registry.use_tree(std::move(destination));
-  registry.record(now, "migrate", "files",
-                  fmt::format("from {} to {}", earlier->shown(), registry.tree().shown()));
-  registry.sign_index(now);
-  name_bucket(registry.folder(), bucket);
+  inventory.update(registry);
+  copy_known();
+  switch_to(std::move(destination), registry, now);
   return copied;
 }
 
@@ -81,6 +149,10 @@ void CatalogMove::expect_vacant() {
                     ? "name an empty database; if only its address or password has changed, edit "
                       "catalog.json in the state folder"
                     : "nothing is overwritten, so it must be empty");
+  }
+  // What has left is outdated, and may only finish the move that it began.
+  if (!is_own || m_destination->move() != Catalog::Move::arriving) {
+    refuse_if_left(m_registry->catalog());
   }
 }
 

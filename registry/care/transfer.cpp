@@ -1,8 +1,8 @@
 #include "registry/care/transfer.hpp"
 
+#include <algorithm>
 #include <mutex>
 
-#include <algorithm>
 #include "schema/base/parallel.hpp"
 
 namespace tfget {
@@ -20,6 +20,17 @@ std::map<std::string, std::uint64_t> sizes_of(const std::vector<StoredFile>& fil
 }
 
 }  // namespace
+
+void drop_damaged_blobs(const BlobInventory& inventory, const PublicTree& tree) {
+  const std::vector<StoredFile> held = tree.list(PublicTree::blob_folder);
+  const auto check = [&](std::size_t index) {
+    const auto use = inventory.blobs().find(held[index].path);
+    if (use != inventory.blobs().end() && !tree.fault_of(use->first, use->second.blob).empty()) {
+      tree.remove(held[index]);
+    }
+  };
+  parallel_for(held.size(), check, copies_at_once);
+}
 
 void copy_blobs(const BlobInventory& inventory, const PublicTree& from, const PublicTree& to,
                 Copied& copied, Reporter& reporter) {

@@ -13,6 +13,9 @@ struct Copied {
   std::uint64_t new_bytes = 0;
 };
 
+/// Removes the listed blobs that are not what they should be, from a tree that is not in use.
+void drop_damaged_blobs(const BlobInventory& inventory, const PublicTree& tree);
+
 /// Copies the listed blobs that `to` lacks, checking each, and adds them to `copied`.
 void copy_blobs(const BlobInventory& inventory, const PublicTree& from, const PublicTree& to,
                 Copied& copied, Reporter& reporter);

@@ -1,6 +1,7 @@
 #include "registry/choose/report.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "schema/trust/policy.hpp"
 
@@ -10,6 +11,16 @@ std::string targets_text(const std::set<GpuTarget>& targets) {
   Strings names;
   std::ranges::transform(targets, std::back_inserter(names), &GpuTarget::str);
   return join(names, " ");
+}
+
+std::string use_text(LibraryUse use) {
+  static const std::map<LibraryUse, std::string> texts = {
+      {LibraryUse::unstated, "required"},
+      {LibraryUse::linked, "linked"},
+      {LibraryUse::opened, "opened at run time"},
+      {LibraryUse::optional, "optional"},
+      {LibraryUse::dependency, "from a dependency"}};
+  return texts.at(use);
 }
 
 std::string needs_line(const Build& build) {

@@ -12,6 +12,7 @@ namespace tfget {
 /// What a build needs, in a line: "AVX, AVX2; glibc 2.27; CUDA 10.0, cuDNN 7; GPUs 6.1".
 std::string needs_line(const Build& build);
 std::string targets_text(const std::set<GpuTarget>& targets);
+std::string use_text(LibraryUse use);
 /// "signed by NAME", "hash-checked, not signed" and so on, from Candidate::trust.
 std::string trust_text(const std::string& trust, const std::string& publisher);
 

@@ -53,6 +53,8 @@ void withdraw(Registry& registry) noexcept {
         registry.tree().remove(file);
       }
     }
+    registry.tree().remove({"root.json"});
+    unmark(registry.tree());
   } catch (const std::exception&) {
     return;
   }
@@ -137,6 +139,7 @@ void Registry::found(int lifetime_days, Time now) {
   m_catalog.outdate_target(std::string(publishers_target));
   change.commit();
   try {
+    mark_in_use(*m_tree);
     renew(lifetime_days, now);
   } catch (const Error&) {
     withdraw(*this);

@@ -96,7 +96,7 @@ bool BucketTree::prepare() const {
 bool BucketTree::is_open_to_all() const {
   Reporter silent;
   return Fetcher(bucket_network(), silent)
-             .exchange(url_of("root.json"), {}, {"HEAD"}, 0)
+             .exchange(url_of("metadata/1.root.json"), {}, {"HEAD"}, 0)
              .response.status == 200;
 }
 

@@ -16,7 +16,7 @@ class BucketTree final : public PublicTree {
   /// Makes the bucket if it is missing, and sees that it can be written. Returns whether the store
   /// honours a condition on a write.
   bool prepare() const;
-  /// Whether root.json can be read with no credentials.
+  /// Whether the first root can be read with no credentials.
   bool is_open_to_all() const;
 
   std::string shown() const override { return m_address.str(); }

@@ -134,11 +134,25 @@ class Postgres final : public Database {
   }
 
   void connect() {
-    // What comes before the address can be overridden in it.
-    const std::array<const char*, 9> keys{
-        "connect_timeout",           "keepalives_idle", "keepalives_interval", "keepalives_count",
-        "fallback_application_name", "dbname",          "client_encoding"};
-    const std::array<const char*, 9> values{"10", "10", "5", "4", "tfget", m_url.c_str(), "UTF8"};
+    // What comes before the address can be overridden in it. Keepalives notice a machine that
+    // vanishes while a reply is awaited, and the user time-out one that does as a query is sent.
+    const std::vector<std::pair<const char*, const char*>> options{
+        {"connect_timeout", "10"},
+        {"keepalives_idle", "10"},
+        {"keepalives_interval", "5"},
+        {"keepalives_count", "4"},
+        {"tcp_user_timeout", "30000"},
+        {"target_session_attrs", "read-write"},
+        {"fallback_application_name", "tfget"},
+        {"dbname", m_url.c_str()},
+        {"client_encoding", "UTF8"},
+        {nullptr, nullptr}};
+    std::vector<const char*> keys;
+    std::vector<const char*> values;
+    for (const auto& [key, value] : options) {
+      keys.push_back(key);
+      values.push_back(value);
+    }
     m_connection.reset(m_pq->connect(keys.data(), values.data(), 1));
     if (m_pq->status(m_connection.get()) != Libpq::connection_ok) {
       reject("", m_pq->error_message(m_connection.get()));

@@ -12,10 +12,11 @@ constexpr char escape_mark = '\1';
 
 /// "user:password". It ends at the last `@`, since people leave marks in a password unescaped.
 std::string_view login_in(std::string_view url) {
-  const std::string_view rest = cut(url, "://").second;
-  const std::string_view before_password_field = cut(rest, "password=").first;
-  return contains(before_password_field, "@") ? rest.substr(0, before_password_field.rfind('@'))
-                                              : std::string_view();
+  std::string_view rest = cut(url, "://").second;
+  for (const char* field : {"?user=", "&user=", "?password=", "&password="}) {
+    rest = cut(rest, field).first;
+  }
+  return contains(rest, "@") ? rest.substr(0, rest.rfind('@')) : std::string_view();
 }
 
 }  // namespace
@@ -58,7 +59,7 @@ std::string shown_postgres_url(std::string_view url) {
   const auto [scheme, rest] = cut(url, "://");
   const std::string_view login = login_in(url);
   return fmt::format("{}://{}{}", scheme, cut(login, ":").first,
-                     cut(rest.substr(login.size()), "?").first);
+                     cut(cut(rest.substr(login.size()), "?").first, "&").first);
 }
 
 std::string libpq_message(std::string_view message, std::string_view url) {

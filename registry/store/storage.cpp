@@ -81,4 +81,16 @@ BucketAddress claim_bucket(BucketAddress address, std::string_view first_root, R
   return address;
 }
 
+void mark_in_use(const PublicTree& tree) {
+  if (tree.bucket() != nullptr) {
+    tree.put(in_use_mark, tree.bucket()->id);
+  }
+}
+
+void unmark(const PublicTree& tree) {
+  if (tree.bucket() != nullptr) {
+    tree.remove({in_use_mark});
+  }
+}
+
 }  // namespace tfget

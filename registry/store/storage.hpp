@@ -32,4 +32,10 @@ void name_bucket(const Path& folder, const std::optional<BucketAddress>& bucket)
 /// registry's files go, unless they are those of the registry with that `first_root`.
 BucketAddress claim_bucket(BucketAddress address, std::string_view first_root, Reporter& reporter);
 
+/// A bucket holds its id while a catalogue writes to it, so that a restored copy of the registry
+/// keeps out. A folder holds no such mark.
+constexpr const char* in_use_mark = "in-use";
+void mark_in_use(const PublicTree& tree);
+void unmark(const PublicTree& tree);
+
 }  // namespace tfget

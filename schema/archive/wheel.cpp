@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "schema/archive/folders.hpp"
 #include "schema/archive/record.hpp"
 #include "schema/archive/unpack.hpp"
 #include "schema/model/name.hpp"
@@ -30,12 +31,8 @@ const ZipEntry& metadata_entry(const Zip& zip) {
 std::set<std::string> folders_of(const Zip& zip) {
   std::set<std::string> folders;
   for (const auto& entry : zip.entries()) {
-    std::string_view path = entry.name;
-    while (!entry.is_folder() && contains(path, "/")) {
-      path = path.substr(0, path.rfind('/'));
-      if (!folders.emplace(path).second) {
-        break;
-      }
+    if (!entry.is_folder()) {
+      add_with_those_above(folders, folder_holding(entry.name));
     }
   }
   return folders;

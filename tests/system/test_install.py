@@ -93,6 +93,21 @@ def test_a_system_python_and_a_stranger_folder_are_refused(tfget, tmp_path):
     assert "externally managed" in refused.err
 
 
+def test_a_refusal_explains_the_nearest_build_and_names_only_this_systems(tfget, index):
+    for python in ["cp27-cp27mu", "cp36-cp36m", "cp35-cp35m"]:
+        for platform in ["macosx_10_11_x86_64", "manylinux1_x86_64"]:
+            index.add("demo", tag=f"{python}-{platform}")
+    host = tfget.host("host.json", python="3.11")
+    refused = tfget("resolve", "demo", "--host", host, code=3).err
+    assert "demo 1.0 cp36-cp36m-manylinux1_x86_64" in refused
+    assert "platform: cp27-cp27mu-manylinux1_x86_64, cp35-cp35m-manylinux1_x86_64\n" in refused
+
+    for platform in ["macosx_10_11_x86_64", "win_amd64"]:
+        index.add("other", tag=f"py3-none-{platform}")
+    refused = tfget("resolve", "other", "--host", host, code=3).err
+    assert "macosx_10_11_x86_64" in refused and "win_amd64" in refused
+
+
 def test_dependencies_backtrack_and_follow_markers_and_extras(tfget, index):
     index.add("app", requires=["web[tls]", "db", "gone; os_name == 'nt'", "no; extra == 'no'"])
     index.add("web", "2.0", requires=["core>=2"])

@@ -105,6 +105,13 @@ def test_credentials_do_not_follow_to_another_origin(tfget, index, large, serve)
     assert "secret" not in result.text + receipt
 
 
+@pytest.mark.parametrize(("name", "is_read"), [(".netrc", True), ("_netrc", False)])
+def test_a_login_comes_from_the_netrc_of_this_system(tfget, index, large, name, is_read):
+    (tfget.folder / name).write_text("machine 127.0.0.1 login me password secret\n")
+    tfget.install("demo", env={"HOME": str(tfget.folder)})
+    assert {"authorization" in headers for _, headers in index.requests} == {is_read}
+
+
 @pytest.mark.parametrize(("target", "cause"), [(None, "redirects more"), ("file:///x", "not safe")])
 def test_bad_redirects(tfget, index, target, cause):
     index.intercept = lambda handler: handler.answer(302, Location=target or handler.path)

@@ -216,6 +216,8 @@ def test_run_gives_any_command_the_paths(team):
     for dashes in ([], ["--"]):
         shown = team("run", "--env", "env", *dashes, "python", "-c", show, *words, code=7)
         assert shown.json == [str(team.folder / "env"), *words]
+    path = team("run", "--env", "env", "printenv", "PATH").out.strip()
+    assert path == f"{team.folder}/env/bin:{team.environ['PATH']}"
     team("run", "--env", "env", TFGET, "uninstall", "demo")
     assert "cannot start absent" in team("run", "--env", "env", "absent", code=2).err
 

@@ -77,6 +77,14 @@ def version_in(stored):
     return json.loads(stored.read("metadata/timestamp.json"))["signed"]["version"]
 
 
+def cut_off(stored):
+    """Ends tfget's connections to PostgreSQL, and with them its locks."""
+    stored.change(
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+        "WHERE application_name = 'tfget' AND datname = current_database()"
+    )
+
+
 def test_init_leaves_only_the_root_and_the_keys_here(tfget, backends, tmp_path):
     *storage, _, endpoint = backends.new_storage("made-by-init")
     made = tfget("registry", "init", "team", *storage, env={"AWS_ENDPOINT_URL": endpoint})
@@ -278,10 +286,7 @@ def test_a_writer_who_lost_the_lock_sets_no_version_back(tfget, relay, tmp_path,
     relay.meddle = hold_the_first
     slow = tfget.start("registry", "renew", "team")
     assert held.wait(60)
-    stored.change(
-        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
-        "WHERE application_name = 'tfget' AND datname = current_database()"
-    )
+    cut_off(stored)
     tfget("registry", "renew", "second")
     newest = version_in(stored)
     released.set()
@@ -418,6 +423,89 @@ def test_a_move_overwrites_nothing_and_carries_no_damage(tfget, backends, tmp_pa
     assert "of demo 1.0" in tfget(*migrate, *backends.new_storage(), code=4).err
     assert not Stored(tmp_path / "registry").s3 and not Stored(tmp_path / "registry").postgres
     tfget("registry", "check", "other")
+
+
+def test_a_catalogue_that_was_left_behind_cannot_be_moved_again(
+    shared, served, another_server, tfget, backends
+):
+    other = another_server(served)
+    tfget("registry", "migrate", served.folder, *backends.new_catalog())
+    for catalog in (["--catalog", "sqlite"], backends.new_catalog()):
+        assert "has left" in tfget("registry", "migrate", other.folder, *catalog, code=2).err
+
+
+def test_another_address_of_the_same_bucket_is_no_move(relay, tfget, backends, tmp_path):
+    tfget.publish(make_wheel(tmp_path, "demo"))
+    place = ["--blobs", Stored(tmp_path / "registry").place]
+    moved = tfget(
+        "registry", "migrate", "registry", *place, "--endpoint", backends.seaweed.endpoint
+    )
+    assert "delete" not in moved.text and "files stay" in moved.out
+    relay.seen.clear()
+    tfget.publish(make_wheel(tmp_path, "demo", "2.0"))
+    assert relay.seen == []
+
+
+def test_a_move_that_fails_at_its_last_step_can_be_given_up(relay, tfget, tmp_path):
+    storage, tfget.new_storage = tfget.new_storage(), list
+    tfget.publish(make_wheel(tmp_path, "demo"))
+    relay.meddle = lambda r: r.command == "PUT" and "timestamp" in r.path and r.answer(500)
+    tfget("registry", "migrate", "registry", *storage, code=6)
+    tfget("registry", "renew", "registry", code=6)
+    assert "delete" not in tfget("registry", "migrate", "registry", *BACK).text
+    tfget.publish(make_wheel(tmp_path, "other"))
+    tfget("registry", "check", "registry")
+
+
+def test_a_restored_copy_keeps_out_of_a_bucket_in_use_and_then_mends_it(shared, tfget, tmp_path):
+    wheel = make_wheel(tmp_path, "demo")
+    blob = f"blobs/sha256/{tfget.publish(wheel)}"
+    tfget("registry", "backup", "registry", "backup")
+    tfget("registry", "restore", "backup", "restored")
+    stored = Stored(tmp_path / "registry")
+    migrate = ["registry", "migrate", "restored", "--blobs", stored.place]
+    migrate += ["--endpoint", stored.s3.meta.endpoint_url, "--json"]
+    assert f"delete {stored.place}/in-use" in tfget(*migrate, code=2).text
+    stored.delete("in-use")
+    stored.write(blob, bytes(wheel.stat().st_size))
+    assert tfget(*migrate).json["copied_blobs"] == 1
+    assert stored.read(blob) == wheel.read_bytes()
+
+
+def test_a_private_registry_is_not_moved_to_an_open_bucket(tfget, backends):
+    tfget.init("team", "--private")
+    refused = tfget("registry", "migrate", "team", *backends.new_blobs("open"), code=2)
+    assert "anyone can read" in refused.err
+
+
+def test_an_upload_that_goes_missing_is_sent_again(relay, served, tmp_path):
+    stored, listings = Stored(served.folder), itertools.count(1)
+
+    def lose_it(request):
+        if request.command == "GET" and "uploads%2F" in request.path and next(listings) == 3:
+            (piece,) = stored.uploads()
+            stored.delete(piece)
+
+    relay.meddle = lose_it
+    relay.seen.clear()
+    assert served.publish(make_wheel(tmp_path, "demo")).json["status"] == "published"
+    assert sum(method == "PUT" and "/uploads/" in path for method, path, _ in relay.seen) == 2
+
+
+def test_a_collection_stops_when_it_loses_the_lock(relay, tfget, tmp_path):
+    tfget.init("team")
+    stored = Stored(tmp_path / "team")
+    for number in range(5):
+        stored.write(f"blobs/sha256/{number:064}", b"x")
+    relay.meddle = lambda r: r.command == "DELETE" and "/blobs/" in r.path and cut_off(stored)
+    tfget("registry", "gc", "team", "--now", code=6)
+    assert len(stored.names("blobs/")) == 4
+
+
+def test_a_database_that_takes_no_writes_is_refused_on_connecting(tfget, backends):
+    url = backends.postgres.new_database()
+    psql(url, f"ALTER DATABASE {url.rsplit('/')[-1]} SET default_transaction_read_only = on")
+    assert "session is read-only" in tfget("registry", "init", "team", "--catalog", url, code=6).err
 
 
 def test_a_move_may_be_killed_at_any_write(tfget, backends, tmp_path):

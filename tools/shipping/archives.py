@@ -94,6 +94,7 @@ def make_deb(tree: Path, out: Path) -> Path:
         (top / "DEBIAN/control").write_text(
             f"Package: tfget\nVersion: {VERSION}\nArchitecture: amd64\nMaintainer: {maintainer}\n"
             f"Installed-Size: {size}\nDepends: libc6 (>= 2.17)\nRecommends: ca-certificates\n"
+            "Suggests: libpq5\n"
             "Section: devel\nPriority: optional\n"
             f"Description: verifying installer and registry of ML binaries\n {SUMMARY}.\n"
         )

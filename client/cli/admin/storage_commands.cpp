@@ -22,8 +22,10 @@ Report migrate_storage(Session& session, const MigrateOptions& options) {
   const Storage wanted = named.parse();
   Registry before =
       Registry::open(options.place.folder, options.place.state, Registry::Purpose::move);
-  const std::string old_files = before.tree().shown();
   const bool was_bucket = before.tree().bucket() != nullptr;
+  // Two stores may have buckets of one name.
+  const std::string old_files =
+      was_bucket ? before.tree().bucket()->url().shown() : before.tree().shown();
   const bool was_shared = before.catalog().database().is_shared();
   CatalogMove catalog_move(
       before, named.catalog.empty() ? postgres_of(before.state_folder()) : wanted.postgres);

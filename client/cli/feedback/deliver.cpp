@@ -22,7 +22,7 @@ std::int64_t deliver_to(const std::string& path, const Record& record, const Url
                 "name the registry's server or its own folder with --registry");
   }
   Registry opened = Registry::open(folder, {});
-  return FeedbackStore(opened.catalog().database()).add(record, current_time());
+  return FeedbackStore(opened.catalog()).add(record, current_time());
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "client/cli/choice.hpp"
 #include "client/cli/commands.hpp"
+#include "client/cli/destinations.hpp"
 #include "client/cli/feedback/deliver.hpp"
 #include "client/cli/render.hpp"
 #include "client/resolve/explain.hpp"

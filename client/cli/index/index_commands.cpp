@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "client/cli/admin/place.hpp"
-#include "client/cli/choice.hpp"
 #include "client/cli/commands.hpp"
+#include "client/cli/destinations.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/server/simple/profile.hpp"
 #include "registry/source/upstream_listing.hpp"

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/cli/choice.hpp"
+#include "client/cli/destinations.hpp"
 #include "client/interpreter/provided.hpp"
 
 namespace tfget {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "client/cli/choice.hpp"
+#include "client/cli/destinations.hpp"
 
 namespace tfget {
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "client/cli/choice.hpp"
+#include "client/cli/destinations.hpp"
 #include "client/prefix/library_planner.hpp"
 
 // From the options that several commands share to a choice of C libraries.

@@ -139,6 +139,26 @@ PrivateKey existing_key(const Session& session, const PublishOptions& options,
   return read_private_key(named.empty() ? session.default_key() : Path(named));
 }
 
+/// Uploads the build, and waits for the server to list it.
+Json submit(const RegistryApi& api, const SignedFile& sent, bool restate, Reporter& reporter) {
+  const Statement& statement = sent.signed_statement.statement();
+  api.upload(sent.file, statement.artifact.sha256, statement.filename, reporter);
+  if (statement.pack) {
+    api.upload(File::open(sent.pack()), statement.pack->sha256, "its pack", reporter);
+  }
+  const Json request =
+      Json::object({{"envelope", sent.signed_statement.envelope()}, {"restate", restate}});
+  Json published = api.post("builds", request);
+  for (bool told = false; published.view()["status"].str() == "inspecting"; told = true) {
+    if (!told) {
+      reporter.note("the server is inspecting it");
+    }
+    sleep_milliseconds(100);
+    published = api.post("builds", request);
+  }
+  return published;
+}
+
 Report publish_to_server(Session& session, const PublishOptions& options,
                          const WriteTarget& target) {
   const PrivateKey key = existing_key(session, options, target);
@@ -152,19 +172,15 @@ Report publish_to_server(Session& session, const PublishOptions& options,
     fail(ErrorKind::unreachable, "the token may not write to {}: it is for {}",
          statement.build.name, join(projects, ", "));
   }
-  api.upload(sent.file, statement.artifact.sha256, statement.filename, session.reporter());
-  if (statement.pack) {
-    api.upload(File::open(sent.pack()), statement.pack->sha256, "its pack", session.reporter());
-  }
-  const Json request =
-      Json::object({{"envelope", sent.signed_statement.envelope()}, {"restate", options.restate}});
-  Json published = api.post("builds", request);
-  for (bool told = false; published.view()["status"].str() == "inspecting"; told = true) {
-    if (!told) {
-      session.reporter().note("the server is inspecting it");
+  Json published;
+  try {
+    published = submit(api, sent, options.restate, session.reporter());
+  } catch (const Error& error) {
+    // An upload is left behind when the registry moves to other storage.
+    if (error.kind() != ErrorKind::usage || !error.hint().starts_with("upload the ")) {
+      throw;
     }
-    sleep_milliseconds(100);
-    published = api.post("builds", request);
+    published = submit(api, sent, options.restate, session.reporter());
   }
   return report_of(published.set("registry", target.url.shown()), sent, options,
                    session.reporter());

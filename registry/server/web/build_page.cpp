@@ -100,8 +100,7 @@ Html reports_section(const Call& call, const Candidate& candidate) {
   if (!call.service().is_writable() || !candidate.build.tag.needs_python()) {
     return {};
   }
-  auto tallies =
-      FeedbackStore(call.registry()->catalog().database()).reports_on(*candidate.file.sha256);
+  auto tallies = FeedbackStore(call.registry()->catalog()).reports_on(*candidate.file.sha256);
   if (tallies.empty()) {
     return html(
         R"(<section id="reports"><h2>Where it ran</h2><div class="card empty"><p>No reports yet. Add <code>--report</code> to <code>tfget install</code> or <code>tfget verify</code> to share the smoke test's result and your hardware.</p></div></section>)");

@@ -26,13 +26,7 @@ Html evidence_item(const Evidence& evidence) {
 }
 
 std::string use_of(const LibraryNeed& need) {
-  static const std::map<LibraryUse, std::string> uses = {
-      {LibraryUse::unstated, "required"},
-      {LibraryUse::linked, "linked"},
-      {LibraryUse::opened, "opened at run time"},
-      {LibraryUse::optional, "optional"},
-      {LibraryUse::dependency, "from a dependency"}};
-  return uses.at(need.use) + (need.provider.empty() ? "" : ", in " + need.provider) +
+  return use_text(need.use) + (need.provider.empty() ? "" : ", in " + need.provider) +
          (need.extra.empty() ? "" : fmt::format(" with the extra [{}]", need.extra));
 }
 

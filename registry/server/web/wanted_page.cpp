@@ -98,7 +98,7 @@ Html request_list(const Call& call) {
   }
   const Paging paging(call.query(), machines_on_a_page);
   const auto registry = call.registry();
-  FeedbackStore store(registry->catalog().database());
+  FeedbackStore store(registry->catalog());
   const std::size_t total = store.count_requests();
   if (total == 0) {
     return html(

@@ -91,9 +91,14 @@ TEST(PostgresText, KeepsAnyBytes) {
 TEST(PostgresText, ShowsNoPassword) {
   for (const char* url :
        {"postgresql://ann:secret@db:5432/x", "postgresql://ann:s@e/c?ret@db:5432/x",
+        "postgresql://ann:mypassword=secret@db:5432/x",
         "postgresql://ann@db:5432/x?password=se@cret&sslmode=require"}) {
     EXPECT_EQ(shown_postgres_url(url), "postgresql://ann@db:5432/x");
   }
+  EXPECT_EQ(shown_postgres_url("postgresql://db:5432/x?user=ann@corp&password=secret"),
+            "postgresql://db:5432/x");
+  EXPECT_FALSE(
+      mentions(shown_postgres_url("postgres://db/x?options=a@b&password=secret"), "secret"));
   EXPECT_EQ(libpq_message("invalid token: \"se%cret\"\n", "postgres://ann:se%cret@db/x"),
             "invalid token: \"***\"");
 }

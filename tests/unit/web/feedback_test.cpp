@@ -1,6 +1,5 @@
 #include "registry/server/web/feedback/hardware.hpp"
 #include "registry/server/web/feedback/store.hpp"
-#include "registry/store/migrations.hpp"
 #include "schema/base/files.hpp"
 #include "tests/unit/support/expect.hpp"
 
@@ -72,7 +71,7 @@ TEST(Records, ASpecNamesNoPlace) {
 class Store : public testing::Test {
  protected:
   Store() {
-    migrate(database);
+    Database& database = catalog.database();
     database.run("INSERT INTO publishers (name, key, added) VALUES ('p', 'k', 0)");
     database.run(
         "INSERT INTO builds (sha256, project, publisher, published, envelope) VALUES (?, 'demo', "
@@ -81,8 +80,8 @@ class Store : public testing::Test {
   }
 
   TempDir folder;
-  Database database{folder.path() / "catalog.sqlite"};
-  FeedbackStore store{database};
+  Catalog catalog{open_sqlite(folder.path() / "catalog.sqlite"), ""};
+  FeedbackStore store{catalog};
   Digest listed = Digest::of("listed");
 };
 

@@ -26,8 +26,7 @@ Json tally_json(const RequestTally& tally, const Shelf& shelf) {
 Reply post_report(Call& call) {
   const Json body = call.read_json(limits::request_body, "the report");
   const SmokeReport report = SmokeReport::from_json(body.view());
-  const std::int64_t count =
-      FeedbackStore(call.registry()->catalog().database()).add(report, current_time());
+  const std::int64_t count = FeedbackStore(call.registry()->catalog()).add(report, current_time());
   if (count == 0) {
     throw HttpError(404, "this registry has no build sha256:" + report.sha256.hex());
   }
@@ -38,8 +37,7 @@ Reply post_request(Call& call) {
   const Json body = call.read_json(limits::request_body, "the request");
   const BuildRequest request = BuildRequest::from_json(body.view());
   check_judgeable(request.host);
-  const std::int64_t count =
-      FeedbackStore(call.registry()->catalog().database()).add(request, current_time());
+  const std::int64_t count = FeedbackStore(call.registry()->catalog()).add(request, current_time());
   return Reply::json(request.to_json().set("count", count));
 }
 
@@ -50,7 +48,7 @@ Reply list_requests(Call& call) {
   std::vector<RequestTally> tallies;
   if (call.service().is_writable()) {
     const auto registry = call.registry();
-    FeedbackStore store(registry->catalog().database());
+    FeedbackStore store(registry->catalog());
     total = store.count_requests();
     tallies = store.requests(offset, limit);
   }

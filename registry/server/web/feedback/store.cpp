@@ -26,7 +26,7 @@ std::int64_t FeedbackStore::add(const SmokeReport& report, Time now) {
   const std::string sha256 = report.sha256.hex();
   const std::string host = hardware_of(report.host).to_json().dump();
   const std::string result = report.outcome.to_json().dump();
-  Database::Transaction change(*m_database);
+  auto change = m_catalog->transaction();
   if (m_database->run("SELECT 1 FROM builds WHERE sha256 = ?", {sha256}).empty()) {
     return 0;
   }
@@ -50,7 +50,7 @@ std::int64_t FeedbackStore::add(const BuildRequest& request, Time now) {
   // The wanted device is part of what tells one machine's request from another's.
   const std::string host =
       hardware_of(request.host).to_json().set("device", to_string(request.device)).dump();
-  Database::Transaction change(*m_database);
+  auto change = m_catalog->transaction();
   const std::int64_t count = count_again(
       *m_database,
       "UPDATE requests SET count = count + 1, last_seen = ?, first_seen = coalesce(first_seen, ?) "

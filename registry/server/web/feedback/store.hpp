@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "registry/server/web/feedback/records.hpp"
-#include "registry/store/database.hpp"
+#include "registry/store/catalog.hpp"
 #include "schema/base/time.hpp"
 
 namespace tfget {
@@ -31,7 +31,7 @@ class FeedbackStore {
   static constexpr std::int64_t most_reports_of_a_build = 200;
   static constexpr std::int64_t most_requests = 2000;
 
-  explicit FeedbackStore(Database& database) : m_database(&database) {}
+  explicit FeedbackStore(Catalog& catalog) : m_catalog(&catalog), m_database(&catalog.database()) {}
 
   /// Each returns how often the same has now been told; a report on no listed build gives 0.
   std::int64_t add(const SmokeReport& report, Time now);
@@ -44,6 +44,7 @@ class FeedbackStore {
   std::vector<RequestTally> requests(std::size_t offset, std::size_t limit);
 
  private:
+  Catalog* m_catalog;
   Database* m_database;
 };
 
