@@ -19,6 +19,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfge
 WEED = CACHE / "seaweedfs/bin/weed"
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=Path("/usr/bin/x")).parent
 PASSWORD = "hunter2-of-postgres"
+BACK = ["--catalog", "sqlite", "--blobs", "folder"]
 CREDENTIALS = {"AWS_ACCESS_KEY_ID": "testkey", "AWS_SECRET_ACCESS_KEY": "test/secret+key"}
 
 

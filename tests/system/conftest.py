@@ -1,5 +1,7 @@
+import http.client
 import itertools
 import shutil
+from urllib.parse import urlsplit
 
 import pytest
 from backends import CREDENTIALS, running_backends
@@ -16,6 +18,51 @@ def tfget(tmp_path):
 def backends():
     with running_backends() as running:
         yield running
+
+
+@pytest.fixture
+def credentials(tfget):
+    tfget.environ.update(CREDENTIALS)
+
+
+@pytest.fixture
+def shared(tfget, backends, credentials):
+    tfget.new_storage = backends.new_storage
+
+
+@pytest.fixture
+def reader(tmp_path):
+    """Someone with no credentials for the storage."""
+    (tmp_path / "reader").mkdir()
+    return Tfget(tmp_path / "reader")
+
+
+@pytest.fixture
+def relay(tfget, serve, backends, tmp_path):
+    """Stands before the store of new registries. Its `meddle(request)` may hold or answer one."""
+    server = serve(tmp_path)
+    server.meddle = lambda request: False
+    server.seen = []
+
+    def pass_on(request):
+        body = request.rfile.read(int(request.headers.get("Content-Length", 0)))
+        server.seen.append((request.command, request.path, len(body)))
+        if server.meddle(request):
+            return True
+        store = http.client.HTTPConnection(urlsplit(backends.seaweed.endpoint).netloc)
+        store.request(request.command, request.path, body or None, request.headers)
+        answer = store.getresponse()
+        kept = {
+            name: answer.headers[name] for name in ["ETag", "Content-Range"] if answer.headers[name]
+        }
+        length = answer.headers["Content-Length"] if request.command == "HEAD" else None
+        request.answer(answer.status, answer.read(), length, Connection="close", **kept)
+        store.close()
+        return True
+
+    server.intercept = pass_on
+    tfget.new_storage = lambda: [*backends.new_storage()[:-1], server.url]
+    return server
 
 
 @pytest.fixture

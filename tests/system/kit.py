@@ -5,6 +5,7 @@ import hashlib
 import http.server
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -163,6 +164,11 @@ def make_wheel(folder, name, version="1.0", files=None, requires=(), tag="py3-no
             archive.writestr(member, data)
         archive.writestr(f"{info}/RECORD", "\n".join(record) + "\n")
     return path
+
+
+def noisy_wheel(folder, name, megabytes):
+    noise = random.Random(name).randbytes(int(megabytes * 2**20))
+    return make_wheel(folder, name, files={f"{name}/__init__.py": "", f"{name}/noise": noise})
 
 
 def compile_library(folder, source, *flags, name="library.so", suffix=".c", compiler="gcc"):

@@ -12,7 +12,6 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from backends import CREDENTIALS
 from kit import ROOT, Tfget, make_wheel, sha256
 from served import Reachable, nginx, wait_until
 from stored import Stored
@@ -21,10 +20,8 @@ ROUNDS = int(os.environ.get("TFGET_TEST_ROUNDS", "1"))
 
 
 @pytest.fixture
-def servers(tfget, backends, start_registry, another_server):
+def servers(shared, start_registry, another_server):
     """Each has folders of its own, as on three machines, and the last one redirects."""
-    tfget.environ.update(CREDENTIALS)
-    tfget.new_storage = backends.new_storage
     first = start_registry()
     return [first, another_server(first), another_server(first, "--redirect")]
 
@@ -152,9 +149,7 @@ def test_nothing_is_lost_while_servers_and_back_ends_fail(front, servers, backen
     print(json.dumps({"rounds": ROUNDS, **counts, "versions": len(set(load.versions))}))
 
 
-def test_a_crowd_does_not_use_up_postgres(tfget, backends, start_registry):
-    tfget.environ.update(CREDENTIALS)
-    tfget.new_storage = backends.new_storage
+def test_a_crowd_does_not_use_up_postgres(shared, start_registry):
     served = start_registry("--private")
     with ThreadPoolExecutor(150) as pool:
         answers = pool.map(lambda _: served.get("/root.json", token=served.token), range(600))

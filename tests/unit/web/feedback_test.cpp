@@ -97,7 +97,7 @@ TEST_F(Store, CountsEqualReportsAndTakesNoneOnOtherBuilds) {
 }
 
 TEST_F(Store, TheOldestRowMakesRoom) {
-  const Database::Transaction all_at_once(database);
+  const Database::Transaction all_at_once(catalog.database());
   for (std::int64_t i = 0; i <= FeedbackStore::most_reports_of_a_build; ++i) {
     store.add(SmokeReport{listed, {}, host_number(i)}, i);
   }
