@@ -226,7 +226,8 @@ void Router::answer_route(const HttpRequest& request, const Strings& segments, c
   const auto grant = pass_gate(*m_service, route.gate, request);
   answer.actor = grant ? grant->name : "";
   const auto moment = reads(request) && route.gate <= Gate::reader ? generation() : std::nullopt;
-  if (auto kept = moment ? m_cache.find(request, *moment) : std::nullopt) {
+  const std::uint64_t mark = moment.value_or(0);
+  if (auto kept = moment ? m_cache.find(request, mark) : std::nullopt) {
     answer.reply = std::move(kept->reply);
     return;
   }
@@ -248,7 +249,7 @@ void Router::answer_route(const HttpRequest& request, const Strings& segments, c
     add_cache_headers(answer.reply);
   }
   if (moment) {
-    m_cache.keep(request, *moment, answer);
+    m_cache.keep(request, mark, answer);
   }
 }
 
