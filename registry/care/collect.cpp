@@ -20,11 +20,9 @@ class Collector {
 
   void take_uploads() {
     const FolderTree state(m_registry->state_folder());
-    for (const PublicTree* tree : {static_cast<const PublicTree*>(&state), &m_registry->tree()}) {
-      if (tree == &state || tree->bucket() != nullptr) {
-        take_older(*tree, tree->list(PublicTree::upload_folder),
-                   m_options.at_once ? -1 : upload_life);
-      }
+    take_uploads_in(state);
+    if (m_registry->tree().bucket() != nullptr) {
+      take_uploads_in(m_registry->tree());
     }
     take_older(state, state.drafts_in(PublicTree::upload_folder), draft_life + 1800);
   }
@@ -47,9 +45,17 @@ class Collector {
   }
 
  private:
+  void take_uploads_in(const PublicTree& tree) {
+    for (const StoredFile& file : tree.list(PublicTree::upload_folder)) {
+      if (m_options.at_once || m_now - file.touched > upload_life) {
+        take(tree, file);
+      }
+    }
+  }
+
   void take_older(const PublicTree& tree, const std::vector<StoredFile>& files, Time life) {
     for (const StoredFile& file : files) {
-      if (life < 0 || m_now - file.touched > life) {
+      if (m_now - file.touched > life) {
         take(tree, file);
       }
     }

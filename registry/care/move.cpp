@@ -30,18 +30,6 @@ void refuse_if_left(Catalog& catalog) {
   }
 }
 
-/// One store may have several addresses.
-bool is_same_bucket(const PublicTree& present, const PublicTree& destination) {
-  if (present.bucket() == nullptr || destination.bucket() == nullptr) {
-    return false;
-  }
-  const std::string probe = fmt::format("{}probe-{}", PublicTree::upload_folder, random_hex(8));
-  destination.put(probe, "probe");
-  const bool is_seen = present.find(probe).has_value();
-  destination.remove({probe});
-  return is_seen;
-}
-
 /// Sees that no other catalogue writes there, and that nothing private would be laid open.
 void take_over(const PublicTree& destination, Registry& registry) {
   const BucketAddress* bucket = destination.bucket();
@@ -105,13 +93,13 @@ std::optional<Copied> move_files(Registry& registry, std::optional<BucketAddress
   refuse_if_left(catalog);
   if (bucket) {
     bucket = claim_bucket(*bucket, catalog.roots().front(), reporter);
+    if (BucketTree(*bucket).is_also(registry.tree())) {
+      bucket->id = registry.tree().bucket()->id;
+      name_bucket(registry.folder(), bucket);
+      return std::nullopt;
+    }
   }
   auto destination = PublicTree::of(registry.folder(), bucket);
-  if (bucket && is_same_bucket(registry.tree(), *destination)) {
-    bucket->id = registry.tree().bucket()->id;
-    name_bucket(registry.folder(), bucket);
-    return std::nullopt;
-  }
   take_over(*destination, registry);
   Copied copied;
   BlobInventory inventory;

@@ -66,6 +66,12 @@ Fetcher::Exchange BucketTree::send(Request request) const {
   return answer;
 }
 
+std::string BucketTree::put_probe() const {
+  std::string path = fmt::format("{}probe-{}", upload_folder, random_hex(8));
+  put(path, "probe");
+  return path;
+}
+
 bool BucketTree::prepare() const {
   Url listing = m_address.bucket_url();
   listing.query = "?list-type=2&max-keys=1&prefix=" + percent_encode(m_address.prefix);
@@ -79,8 +85,7 @@ bool BucketTree::prepare() const {
           {},
           m_address.region == "us-east-1" ? "" : std::string_view(place)});
   }
-  const std::string probe = fmt::format("{}probe-{}", upload_folder, random_hex(8));
-  put(probe, "probe");
+  const std::string probe = put_probe();
   const auto status_with = [&](const std::string& tag) {
     Request request = putting(probe, "probe");
     request.headers["if-match"] = tag;
@@ -91,6 +96,16 @@ bool BucketTree::prepare() const {
                        status_with(find(probe).value_or(StoredFile()).tag) == 200;
   remove({probe});
   return honours;
+}
+
+bool BucketTree::is_also(const PublicTree& other) const {
+  if (other.bucket() == nullptr) {
+    return false;
+  }
+  const std::string probe = put_probe();
+  const bool is_seen = other.find(probe).has_value();
+  remove({probe});
+  return is_seen;
 }
 
 bool BucketTree::is_open_to_all() const {

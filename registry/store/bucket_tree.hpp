@@ -16,6 +16,8 @@ class BucketTree final : public PublicTree {
   /// Makes the bucket if it is missing, and sees that it can be written. Returns whether the store
   /// honours a condition on a write.
   bool prepare() const;
+  /// Whether `other` is this very place: one store may have several addresses.
+  bool is_also(const PublicTree& other) const;
   /// Whether the first root can be read with no credentials.
   bool is_open_to_all() const;
 
@@ -50,6 +52,8 @@ class BucketTree final : public PublicTree {
   void read_pages(const std::string& query,
                   const std::function<std::string(S3Reply::Fields&)>& cursor,
                   const std::function<void(StoredFile)>& take) const;
+  /// Writes a small file under a new name, and gives its path.
+  std::string put_probe() const;
   Url url_of(std::string_view path, std::string query = {}) const;
   void write_blob(const BlobId& blob, const Feed& feed) const override;
   void write_parts(const BlobId& blob, const std::string& upload, const Feed& feed) const;
