@@ -51,11 +51,18 @@ std::shared_ptr<const PublicTree> Service::tree() {
 
 std::optional<Reply> Service::file(const HttpRequest& request, const Strings& segments) {
   const auto files = tree();
-  // An address is presigned for one method.
-  return files->bucket() == nullptr
-             ? folder_file(m_options.folder, segments)
-             : bucket_file(files, segments,
-                           request.method == "GET" ? m_options.redirect : std::nullopt);
+  if (files->bucket() == nullptr) {
+    return folder_file(m_options.folder, segments);
+  }
+  if (request.method == "GET") {
+    return bucket_file(files, segments, m_options.redirect);
+  }
+  // An address is presigned for GET alone, so this is answered here, and must not be kept for one.
+  auto reply = bucket_file(files, segments, std::nullopt);
+  if (reply) {
+    reply->reusable_seconds = 0;
+  }
+  return reply;
 }
 
 std::uint64_t Service::generation() {
