@@ -54,6 +54,8 @@ class Reader:
         self.words = {
             r"\[(KEY|COPY)\.\.\.\]": "",
             r"ssh node1 ": "",
+            # The lab has what this machine may lack.
+            r"--host lab\.json": r"\g<0> --gpu 6.1 --driver 410.48 --python 3.6",
             r"\S+_x86_64\.whl|my-build\.whl|dep-1\S+\.whl": self.wheel,
             r"(?<![\w/.-])tensorflow(?![\w.)]|-gpu)": "demo",
             r"(?<![\w/.-])tensorflow-gpu": "demo-gpu",
