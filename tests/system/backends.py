@@ -17,7 +17,8 @@ from served import free_ports, wait_until
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfget-tools"
 WEED = CACHE / "seaweedfs/bin/weed"
-POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=Path("/usr/bin/x")).parent
+NEWEST = max(Path("/usr/lib/postgresql").glob("*/bin"), default="/usr/bin")
+POSTGRES = Path(os.environ.get("TFGET_TEST_POSTGRES", NEWEST))
 PASSWORD = "hunter2-of-postgres"
 BACK = ["--catalog", "sqlite", "--blobs", "folder"]
 CREDENTIALS = {"AWS_ACCESS_KEY_ID": "testkey", "AWS_SECRET_ACCESS_KEY": "test/secret+key"}
