@@ -25,10 +25,13 @@ def version_in(stored):
 
 def cut_off(stored):
     """Ends tfget's connections to PostgreSQL, and with them its locks."""
-    stored.change(
-        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+    ended = stored.rows(
+        "SELECT pid, pg_terminate_backend(pid) FROM pg_stat_activity "
         "WHERE application_name = 'tfget' AND datname = current_database()"
     )
+    pids = ", ".join(str(pid) for pid, _ in ended)
+    still_there = f"SELECT pid FROM pg_stat_activity WHERE pid IN ({pids})"
+    wait_until(lambda: not stored.rows(still_there), "the connections to end")
 
 
 def test_init_leaves_only_the_root_and_the_keys_here(tfget, backends, tmp_path):
