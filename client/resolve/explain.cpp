@@ -122,8 +122,10 @@ Strings describe_refusals(const Selection& selection) {
   for (const Judged* judged : closest) {
     if (shown > 0 && judged->is_foreign()) {
       // Other systems are worth naming only where there is nothing for this one.
-      if (!is_for_another_system(*judged) || is_for_another_system(*closest.front())) {
-        foreign_tags.insert(judged->candidate->build.tag.str());
+      const std::string tag = judged->candidate->build.tag.str();
+      if (tag != closest.front()->candidate->build.tag.str() &&
+          (!is_for_another_system(*judged) || is_for_another_system(*closest.front()))) {
+        foreign_tags.insert(tag);
       }
     } else if (shown == builds_shown) {
       ++alike;

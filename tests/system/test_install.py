@@ -97,6 +97,7 @@ def test_a_refusal_explains_the_nearest_build_and_names_only_this_systems(tfget,
     for python in ["cp27-cp27mu", "cp36-cp36m", "cp35-cp35m"]:
         for platform in ["macosx_10_11_x86_64", "manylinux1_x86_64"]:
             index.add("demo", tag=f"{python}-{platform}")
+    index.add("demo", "0.9", tag="cp36-cp36m-manylinux1_x86_64")
     host = tfget.host("host.json", python="3.11")
     refused = tfget("resolve", "demo", "--host", host, code=3).err
     assert "demo 1.0 cp36-cp36m-manylinux1_x86_64" in refused
