@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <ranges>
 
 #include "schema/base/system.hpp"
 
@@ -67,8 +68,8 @@ void copy_table(Database& from, Database& to, const CatalogTable& table) {
 }  // namespace
 
 void clear_catalog(Database& database) {
-  for (auto table = catalog_tables.rbegin(); table != catalog_tables.rend(); ++table) {
-    database.run(fmt::format("DELETE FROM {}", table->name));
+  for (const CatalogTable& table : std::views::reverse(catalog_tables)) {
+    database.run(fmt::format("DELETE FROM {}", table.name));
   }
   if (database.is_shared()) {
     database.run_script("DELETE FROM sealed_keys; DELETE FROM verdicts");

@@ -125,12 +125,21 @@ class Postgres final : public Database {
     if (is_engaged() && !m_connection) {
       fail(ErrorKind::unreachable, "the connection to the catalogue {} was lost", shown());
     }
-    // A server that has stopped leaves its last words, and then the end of the stream.
-    const auto is_open = [&] { return m_pq->consume_input(m_connection.get()) != 0; };
-    if (!m_connection || (!is_engaged() && !(is_open() && is_open()))) {
+    if (!m_connection || (!is_engaged() && has_hung_up())) {
       connect();
     }
     return m_connection.get();
+  }
+
+  /// It takes two reads: a server that has stopped leaves its last words, and then the end of the
+  /// stream.
+  bool has_hung_up() {
+    for (int reads = 0; reads < 2; ++reads) {
+      if (m_pq->consume_input(m_connection.get()) == 0) {
+        return true;
+      }
+    }
+    return false;
   }
 
   void connect() {
