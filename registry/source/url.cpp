@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schema/base/files.hpp"
+#include "schema/base/secret.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -174,6 +175,10 @@ std::string Url::str_with_credentials() const {
   }
   return fmt::format("{}://{}@{}{}{}", scheme, encode_unsafe(credentials, "%/?#@[]"), authority(),
                      path, query);
+}
+
+std::string Url::recorded() const {
+  return is_file() ? origin() + path : without_secrets(origin() + path);
 }
 
 std::string Url::authority(bool with_default_port) const {

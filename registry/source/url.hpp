@@ -43,12 +43,15 @@ struct Url {
   /// "host" or "host:port", as a Host header has it.
   std::string authority(bool with_default_port = false) const;
   std::string origin() const { return scheme + "://" + authority(); }
-  /// Without credentials or fragment.
+  /// Without credentials or fragment, but with any token in its path or query.
   std::string str() const { return origin() + path + query; }
   /// Only for handing to another program.
   std::string str_with_credentials() const;
-  /// For messages: a plain path for a file, and no query, which may hold a signature.
-  std::string shown() const { return is_file() ? file_path().string() : origin() + path; }
+  /// For receipts and locks: with no query, which may hold a signature, and with a mask in place of
+  /// a token in the path.
+  std::string recorded() const;
+  /// For messages: the same, but a plain path for a file.
+  std::string shown() const { return is_file() ? file_path().string() : recorded(); }
 };
 
 }  // namespace tfget

@@ -30,11 +30,17 @@ Error::Error(ErrorKind kind, const std::string& message, std::string hint,
       m_details(std::move(details)) {}
 
 Error Error::within(std::string_view context) const {
-  return {m_kind, fmt::format("{}: {}", context, what()), m_hint, m_details};
+  return Error(m_kind, fmt::format("{}: {}", context, what()), m_hint, m_details).with_code(m_code);
 }
 
 Error Error::as(ErrorKind kind) const {
-  return {kind, what(), m_hint, m_details};
+  return Error(kind, what(), m_hint, m_details).with_code(m_code);
+}
+
+Error Error::with_code(std::string_view code) const {
+  Error error = *this;
+  error.m_code = code;
+  return error;
 }
 
 }  // namespace tfget

@@ -22,6 +22,8 @@ enum class ErrorKind {
 
 std::string_view to_string(ErrorKind kind);
 
+inline constexpr std::string_view refusal_code = "refused";
+
 /// The one exception that tfget throws on purpose: what failed, the facts, and a next step.
 class Error : public std::runtime_error {
  public:
@@ -31,16 +33,22 @@ class Error : public std::runtime_error {
   ErrorKind kind() const { return m_kind; }
   const std::string& hint() const { return m_hint; }
   const std::vector<std::string>& details() const { return m_details; }
+  /// A word that tells a program which failure of its kind this is; empty for most.
+  const std::string& code() const { return m_code; }
+  /// Whether a source turned the user's credentials away, or they could not be sent to it.
+  bool is_refusal() const { return m_code == refusal_code; }
 
   /// The same error with "context: " before its message.
   Error within(std::string_view context) const;
   /// The same error as another kind: malformed input, say, is an integrity fault once signed.
   Error as(ErrorKind kind) const;
+  Error with_code(std::string_view code) const;
 
  private:
   ErrorKind m_kind;
   std::string m_hint;
   std::vector<std::string> m_details;
+  std::string m_code;
 };
 
 template <class... Args>
