@@ -2,7 +2,9 @@ find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # With a base folder, clones in different places share one cache.
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_ctime,include_file_mtime ${CCACHE})
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fpch-preprocess>)
 endif()
 
 add_library(tfget_options INTERFACE)
@@ -24,6 +26,21 @@ if(TFGET_SANITIZE)
   target_link_options(tfget_options INTERFACE -fsanitize=address,undefined)
 endif()
 
+set(TFGET_COMMON_HEADERS
+  <algorithm> <array> <atomic> <chrono> <condition_variable> <deque> <functional> <future> <list> <map>
+  <memory> <mutex> <optional> <ranges> <set> <span> <string> <thread> <unordered_map> <variant>
+  <vector> <fmt/format.h>)
+
+# tfget_precompiled(NAME HEADER...) makes a target whose precompiled headers others can reuse. They
+# must be compiled with the same options as it is.
+function(tfget_precompiled name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_link_libraries(${name} PRIVATE tfget_options fmt::fmt Threads::Threads)
+  target_precompile_headers(${name} PRIVATE ${ARGN})
+endfunction()
+tfget_precompiled(tfget_headers ${TFGET_COMMON_HEADERS})
+
 # tfget_library(NAME SOURCES ... [LINUX ...] [WINDOWS ...] [PUBLIC ...] [PRIVATE ...]) makes the
 # static library tfget_NAME. LINUX and WINDOWS list the sources for one system.
 function(tfget_library name)
@@ -31,6 +48,7 @@ function(tfget_library name)
   string(TOUPPER ${CMAKE_SYSTEM_NAME} system)
   add_library(tfget_${name} STATIC ${ARG_SOURCES} ${ARG_${system}})
   target_link_libraries(tfget_${name} PUBLIC tfget_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  target_precompile_headers(tfget_${name} REUSE_FROM tfget_headers)
 endfunction()
 
 # tfget_embed(TARGET FILE...) compiles text files into a target, so that nothing is read from the
@@ -60,6 +78,7 @@ function(tfget_compile_by_folder directory)
   foreach(target IN LISTS targets)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "[.]cpp$")
+    list(FILTER sources EXCLUDE REGEX "^${PROJECT_BINARY_DIR}/")
     foreach(source IN LISTS sources)
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
       cmake_path(GET source PARENT_PATH folder)

@@ -6,6 +6,7 @@ add_executable(tfget
   suggest.cpp target.cpp terminal.cpp verify.cpp verify_report.cpp)
 target_link_libraries(tfget PRIVATE
   tfget_client tfget_server CLI11::CLI11 tomlplusplus::tomlplusplus)
+target_precompile_headers(tfget REUSE_FROM tfget_headers)
 set_source_files_properties(command_line.cpp
   PROPERTIES COMPILE_DEFINITIONS TFGET_VERSION="${PROJECT_VERSION}")
 

@@ -54,7 +54,7 @@ bool is_soname(const std::string& name, const Path& path) {
 void find_off_path(Host& host, const std::vector<Path>& folders) {
   std::set<Path> seen;
   for (const auto& folder : folders) {
-    for (const auto& path : list_folder(folder)) {
+    for (const auto& path : list_readable(folder)) {
       const std::string name = path.filename().string();
       if (is_library_filename(name) && LibraryName::parse(name).is_gpu() &&
           !host.libraries.contains(on_windows ? lower(name) : name) && is_file(path) &&
@@ -99,7 +99,7 @@ Host survey(const LoadableLibraries& found) {
 std::vector<Path> outward_links(const std::vector<Path>& folders) {
   std::vector<Path> links;
   for (const Path& folder : folders) {
-    std::ranges::copy_if(list_folder(folder), std::back_inserter(links), [](const Path& path) {
+    std::ranges::copy_if(list_readable(folder), std::back_inserter(links), [](const Path& path) {
       return is_library_filename(path.filename().string()) &&
              Path(link_target(path)).has_parent_path();
     });
@@ -174,7 +174,7 @@ std::vector<Path> inherited_run_path(const Python& python) {
     return name.group != LibraryGroup::other || name.stem == "stdc++";
   };
   std::erase_if(folders, [&](const Path& folder) {
-    return std::ranges::none_of(list_folder(folder), matters);
+    return std::ranges::none_of(list_readable(folder), matters);
   });
   return folders;
 }

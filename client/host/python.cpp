@@ -49,7 +49,7 @@ std::vector<Path> conda_prefixes(std::vector<Path> roots) {
   }
   std::vector<Path> prefixes = roots;
   for (const auto& root : roots) {
-    std::ranges::move(list_folder(root / "envs"), std::back_inserter(prefixes));
+    std::ranges::move(list_readable(root / "envs"), std::back_inserter(prefixes));
   }
   if (const Path known = home / ".conda/environments.txt"; is_file(known)) {
     std::ranges::copy(words(read_text(known), "\n"), std::back_inserter(prefixes));
@@ -68,7 +68,7 @@ std::vector<PythonPlace> places_to_look() {
   }
   for (const auto& folder : search_path()) {
     for (const auto& path :
-         folder.filename() == "shims" ? std::vector<Path>() : list_folder(folder)) {
+         folder.filename() == "shims" ? std::vector<Path>() : list_readable(folder)) {
       if (is_python_name(path.filename().string()) && is_file(path)) {
         places.push_back({path, "PATH"});
       }
@@ -77,13 +77,13 @@ std::vector<PythonPlace> places_to_look() {
   const PythonHomes homes = python_homes();
   places.insert(places.end(), homes.listed.begin(), homes.listed.end());
   for (const auto& prefix :
-       list_folder(folder_from("PYENV_ROOT", homes.pyenv_versions.parent_path()) / "versions")) {
+       list_readable(folder_from("PYENV_ROOT", homes.pyenv_versions.parent_path()) / "versions")) {
     add_installation(prefix, "pyenv", places);
   }
   // pyenv's shims on PATH show where it is, even under another user's home.
   for (const auto& folder : search_path()) {
     for (const auto& prefix : folder.filename() == "shims"
-                                  ? list_folder(folder.parent_path() / "versions")
+                                  ? list_readable(folder.parent_path() / "versions")
                                   : std::vector<Path>()) {
       add_installation(prefix, "pyenv", places);
     }
@@ -91,7 +91,8 @@ std::vector<PythonPlace> places_to_look() {
   for (const auto& prefix : conda_prefixes(homes.conda_roots)) {
     add_installation(prefix, "conda", places);
   }
-  for (const auto& prefix : list_folder(folder_from("UV_PYTHON_INSTALL_DIR", homes.uv_versions))) {
+  for (const auto& prefix :
+       list_readable(folder_from("UV_PYTHON_INSTALL_DIR", homes.uv_versions))) {
     add_installation(prefix, "uv", places);
   }
   std::set<Path> seen;

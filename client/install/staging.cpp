@@ -209,7 +209,8 @@ void Stager::remove(const std::vector<const Installed*>& packages) {
 void Stager::share(const std::string& from, const std::string& to) {
   // What fails for one file would fail for all, so each way is given up once.
   Sharing way = would_shut_others_out(from, to) ? Sharing::copy : m_sharing.load();
-  if (way == Sharing::reflink && !try_reflink(from, to)) {
+  if (way == Sharing::reflink &&
+      !try_reflink(from, to, stamp_of(from).value().executable == true)) {
     m_sharing = way = Sharing::hard_link;
   }
   if (way == Sharing::hard_link && !try_hard_link(from, to)) {

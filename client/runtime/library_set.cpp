@@ -91,7 +91,7 @@ class Gatherer {
     std::vector<LibraryFile> files;
     if (const auto own = m_borrowed->find(name); own != m_borrowed->end()) {
       files.push_back({own->second, own->second});
-      for (const Path& path : list_folder(Path(own->second).parent_path())) {
+      for (const Path& path : list_readable(Path(own->second).parent_path())) {
         files.push_back({path, path});
       }
       return files;

@@ -127,7 +127,7 @@ std::vector<Path> split_set_of(const Path& path) {
     return parts;
   }
   std::uint64_t last = *part_number(path);
-  for (const auto& other : list_folder(normal_path(path).parent_path())) {
+  for (const auto& other : list_readable(normal_path(path).parent_path())) {
     if (other.stem() == path.stem()) {
       last = std::max(last, part_number(other).value_or(0));
     }

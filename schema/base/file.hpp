@@ -72,6 +72,9 @@ class FileLock {
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();
 
+  /// Whether a process holds the lock at `path`. It makes nothing, and needs no right to write.
+  static bool is_held(const Path& path);
+
  private:
   /// A last holder may remove the file, and its folder too, as it is being opened.
   enum class Attempt { taken, held, gone };

@@ -16,11 +16,16 @@ namespace tfget {
 struct FileStamp {
   std::uint64_t size = 0;
   std::int64_t mtime_ns = 0;
+  /// When its bytes, rights or names last changed. Unlike `mtime_ns`, no program can set it back.
+  std::int64_t changed_ns = 0;
+  std::uint64_t device = 0;
   std::uint64_t inode = 0;
   /// How many hard links it has.
   std::uint64_t names = 0;
   /// The system's own bits.
   unsigned permissions = 0;
+  unsigned owner = 0;
+  unsigned group = 0;
   bool regular = false;
   bool directory = false;
   bool link = false;
@@ -35,8 +40,9 @@ enum class Links { kept, followed };
 /// Nothing if there is no such file, and otherwise `problem` says why there is no stamp.
 std::optional<FileStamp> stamp_of(const Path& path, Links links, std::error_code& problem);
 
-/// The names in a folder, in no order; none if it is missing or unreadable.
-Strings names_in(const Path& folder);
+/// The names in a folder, in no order. There are none if it is missing or is not a folder, and
+/// `problem` tells of any other failure.
+Strings names_in(const Path& folder, std::error_code& problem);
 
 /// Makes one folder.
 std::error_code try_make_folder(const Path& path);
@@ -48,7 +54,8 @@ void discard(const Path& path) noexcept;
 
 bool try_hard_link(const Path& from, const Path& to);
 /// Makes `to` share the blocks of `from`, copy on write. False where the file system cannot.
-bool try_reflink(const Path& from, const Path& to);
+/// `to` gets the rights of any new file, whatever those of `from` are.
+bool try_reflink(const Path& from, const Path& to, bool executable);
 /// Makes a symbolic link at `path`.
 void make_link(const std::string& target, const Path& path);
 /// As it is written in the link; empty if `path` is not one.
@@ -58,6 +65,8 @@ std::string link_target(const Path& path);
 void keep_private(const Path& folder);
 /// Lets whoever may read a file run it, which respects the umask.
 void make_executable(const Path& path);
+/// Gives `path` the mode and the time in `stamp`, and its owner and group where that is allowed.
+void copy_attributes(const FileStamp& stamp, const Path& path);
 /// Sets a file's time to now, if it may.
 void touch(const Path& path);
 

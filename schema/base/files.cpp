@@ -14,6 +14,16 @@ FileStamp stamp_or_blank(const Path& path, Links links) {
   return stamp_of(path, links, ignored).value_or(FileStamp());
 }
 
+std::vector<Path> sorted_entries(const Path& folder, Strings names) {
+  std::ranges::sort(names);
+  std::vector<Path> entries;
+  entries.reserve(names.size());
+  for (std::string& name : names) {
+    entries.push_back(folder / std::move(name));
+  }
+  return entries;
+}
+
 }  // namespace
 
 std::string read_text(const Path& path) {
@@ -106,21 +116,28 @@ std::uint64_t size_of(const Path& path) {
   return stamp->size;
 }
 
-std::vector<Path> list_folder(const Path& folder) {
-  Strings names = names_in(folder);
-  std::ranges::sort(names);
-  std::vector<Path> entries;
-  entries.reserve(names.size());
-  for (std::string& name : names) {
-    entries.push_back(folder / std::move(name));
+Strings names_in(const Path& folder) {
+  std::error_code problem;
+  Strings names = names_in(folder, problem);
+  if (problem) {
+    fail_on_path("list the folder", folder, problem);
   }
-  return entries;
+  return names;
+}
+
+std::vector<Path> list_folder(const Path& folder) {
+  return sorted_entries(folder, names_in(folder));
+}
+
+std::vector<Path> list_readable(const Path& folder) {
+  std::error_code unreadable;
+  return sorted_entries(folder, names_in(folder, unreadable));
 }
 
 std::vector<Path> files_under(const Path& folder, const std::function<bool(const Path&)>& skips) {
   std::vector<Path> files;
   for (Path& entry : list_folder(folder)) {
-    if (!stamp_or_blank(entry, Links::kept).directory) {
+    if (!stamp_of(entry).value_or(FileStamp()).directory) {
       files.push_back(std::move(entry));
     } else if (!skips || !skips(entry)) {
       std::ranges::move(files_under(entry, skips), std::back_inserter(files));

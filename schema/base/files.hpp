@@ -43,8 +43,13 @@ bool is_file(const Path& path);
 bool is_folder(const Path& path);
 bool is_link(const Path& path);
 std::uint64_t size_of(const Path& path);
-/// The entries of a folder, sorted; none if it is missing or unreadable.
+/// The names in a folder, in no order. There are none if it is missing or is not a folder. Any
+/// other failure is an Error.
+Strings names_in(const Path& folder);
+/// The same as paths, sorted.
 std::vector<Path> list_folder(const Path& folder);
+/// For a search of the machine, which passes over a folder that this user may not read.
+std::vector<Path> list_readable(const Path& folder);
 /// Every file and link at any depth, apart from those in folders that `skips` names.
 std::vector<Path> files_under(const Path& folder,
                               const std::function<bool(const Path&)>& skips = {});

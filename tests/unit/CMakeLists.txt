@@ -6,6 +6,10 @@ tfget_library(test_support
   PUBLIC tfget_archive GTest::gtest
   PRIVATE ZLIB::ZLIB)
 
+tfget_precompiled(test_headers ${TFGET_COMMON_HEADERS} <random> <gtest/gtest.h>)
+target_link_libraries(test_headers PRIVATE GTest::gtest)
+target_compile_options(test_headers PRIVATE -O0)
+
 add_custom_target(unit_tests)
 
 # tfget_test(NAME SOURCES ... LIBRARIES ...) makes the program NAME_test, which CTest runs.
@@ -17,6 +21,7 @@ function(tfget_test name)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   # Test code is run once, so optimising it only costs time.
   target_compile_options(${name}_test PRIVATE -O0)
+  target_precompile_headers(${name}_test REUSE_FROM test_headers)
   add_dependencies(unit_tests ${name}_test)
   gtest_discover_tests(${name}_test WORKING_DIRECTORY ${PROJECT_BINARY_DIR} DISCOVERY_MODE PRE_TEST)
 endfunction()

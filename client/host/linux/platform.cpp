@@ -39,7 +39,7 @@ bool is_foreign(const Path& path) {
 }
 
 void add_folder(const Path& folder, LoadableLibraries& found) {
-  for (const auto& path : list_folder(folder)) {
+  for (const auto& path : list_readable(folder)) {
     const std::string name = path.filename().string();
     if (is_library_filename(name) && !found.contains(name) && !is_foreign(path)) {
       found.emplace(name, normal_path(path));
@@ -51,7 +51,7 @@ constexpr const char* loader_cache = "/etc/ld.so.cache";
 
 void add_children(const Path& parent, std::string_view prefix,
                   std::initializer_list<std::string_view> inner, std::vector<Path>& folders) {
-  for (const auto& child : list_folder(parent)) {
+  for (const auto& child : list_readable(parent)) {
     for (const auto& name : inner) {
       if (lower(child.filename().string()).starts_with(prefix)) {
         folders.push_back(child / name);
@@ -175,7 +175,7 @@ std::optional<Dotted> kernel_driver_version() {
 }
 
 bool has_nvidia_card() {
-  return std::ranges::any_of(list_folder("/sys/bus/pci/devices"), [](const Path& device) {
+  return std::ranges::any_of(list_readable("/sys/bus/pci/devices"), [](const Path& device) {
     return text_or_empty(device / "vendor").starts_with("0x10de") &&
            text_or_empty(device / "class").starts_with("0x03");
   });

@@ -84,7 +84,7 @@ std::optional<Dotted> driver_release(const Path& path) {
 
 /// `parent` holds a folder for each release.
 void add_releases(const Path& parent, std::vector<Path>& roots) {
-  std::ranges::move(list_folder(parent), std::back_inserter(roots));
+  std::ranges::move(list_readable(parent), std::back_inserter(roots));
 }
 
 }  // namespace
@@ -107,8 +107,9 @@ std::set<std::string> own_enclosures() {
 
 LoadableLibraries loadable_libraries(const std::vector<Path>& places) {
   LoadableLibraries found;
+  std::error_code unreadable;
   for (const Path& folder : places) {
-    for (const std::string& spelled : names_in(folder)) {
+    for (const std::string& spelled : names_in(folder, unreadable)) {
       // There are thousands, so only those whose version is wanted are opened.
       if (const std::string name = lower(spelled);
           name.ends_with(".dll") && !found.contains(name) &&
@@ -170,9 +171,9 @@ std::vector<Path> usual_cuda_folders() {
     folders.insert(folders.end(),
                    {root / "bin", root / "extras/CUPTI/lib64", root / "extras/CUPTI/libx64"});
     // CUDA 13 has bin/x64, and cuDNN 9 a folder for each CUDA.
-    for (const std::string& name : names_in(root / "bin")) {
-      if (name == "x64" || Dotted::try_parse(name)) {
-        folders.push_back(root / "bin" / name);
+    for (const Path& inner : list_readable(root / "bin")) {
+      if (const std::string name = inner.filename(); name == "x64" || Dotted::try_parse(name)) {
+        folders.push_back(inner);
       }
     }
   }

@@ -154,6 +154,11 @@ FileLock::Attempt FileLock::attempt() {
   return Attempt::taken;
 }
 
+bool FileLock::is_held(const Path& path) {
+  const Descriptor opened(open_file(path, O_RDONLY, 0));
+  return opened.value >= 0 && ::flock(opened.value, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
 FileLock::~FileLock() {
   ::unlink(m_path.c_str());
   ::close(descriptor_of(m_handle));

@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <tuple>
 
 #include "schema/base/posix/descriptor.hpp"
 
@@ -24,9 +25,13 @@ std::optional<FileStamp> stamp_of(const Path& path, Links links, std::error_code
   }
   return FileStamp{.size = static_cast<std::uint64_t>(status.st_size),
                    .mtime_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
+                   .changed_ns = status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec,
+                   .device = status.st_dev,
                    .inode = status.st_ino,
                    .names = status.st_nlink,
                    .permissions = status.st_mode & 07777U,
+                   .owner = status.st_uid,
+                   .group = status.st_gid,
                    .regular = S_ISREG(status.st_mode),
                    .directory = S_ISDIR(status.st_mode),
                    .link = S_ISLNK(status.st_mode),
@@ -34,15 +39,21 @@ std::optional<FileStamp> stamp_of(const Path& path, Links links, std::error_code
                    .hands_down_group = (status.st_mode & S_ISGID) != 0};
 }
 
-Strings names_in(const Path& folder) {
+Strings names_in(const Path& folder, std::error_code& problem) {
   const auto close = [](DIR* opened) { ::closedir(opened); };
   const std::unique_ptr<DIR, decltype(close)> listing(::opendir(folder.c_str()));
   Strings names;
-  while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
+  while (listing) {
+    errno = 0;
+    const dirent* entry = ::readdir(listing.get());
+    if (entry == nullptr) {
+      break;
+    }
     if (const std::string_view name = entry->d_name; name != "." && name != "..") {
       names.emplace_back(name);
     }
   }
+  problem = errno == 0 || errno == ENOENT || errno == ENOTDIR ? std::error_code() : errno_code();
   return names;
 }
 
@@ -67,15 +78,14 @@ bool try_hard_link(const Path& from, const Path& to) {
   return ::link(from.c_str(), to.c_str()) == 0;
 }
 
-bool try_reflink(const Path& from, const Path& to) {
+bool try_reflink(const Path& from, const Path& to, bool executable) {
   constexpr auto clone = _IOW(0x94, 9, int);  // FICLONE, which old headers lack.
   const Descriptor source(::open(from.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status{};
-  if (source.value < 0 || ::fstat(source.value, &status) != 0) {
+  if (source.value < 0) {
     return false;
   }
   const Descriptor target(
-      ::open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0777));
+      ::open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, executable ? 0777 : 0666));
   if (target.value < 0) {
     return false;
   }
@@ -109,6 +119,17 @@ void make_executable(const Path& path) {
   if (::chmod(path.c_str(), mode | (mode & 0444U) >> 2U) != 0 && errno != EPERM &&
       errno != EOPNOTSUPP) {
     fail_on_path("set the mode of", path, errno_code());
+  }
+}
+
+void copy_attributes(const FileStamp& stamp, const Path& path) {
+  if (::chown(path.c_str(), stamp.owner, stamp.group) != 0) {
+    std::ignore = ::chown(path.c_str(), static_cast<uid_t>(-1), stamp.group);
+  }
+  const timespec time{stamp.mtime_ns / 1'000'000'000, stamp.mtime_ns % 1'000'000'000};
+  if ((::chmod(path.c_str(), stamp.permissions) != 0 && errno != EPERM && errno != EOPNOTSUPP) ||
+      ::utimensat(AT_FDCWD, path.c_str(), std::array{time, time}.data(), 0) != 0) {
+    fail_on_path("set the mode and time of", path, errno_code());
   }
 }
 

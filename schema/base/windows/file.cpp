@@ -145,6 +145,11 @@ FileLock::Attempt FileLock::attempt() {
   }
 }
 
+bool FileLock::is_held(const Path& path) {
+  const Handle opened = open_shared(path, GENERIC_READ, OPEN_EXISTING);
+  return !opened && ::GetLastError() == ERROR_SHARING_VIOLATION;
+}
+
 FileLock::~FileLock() {
   ::CloseHandle(handle_of(m_handle));
 }

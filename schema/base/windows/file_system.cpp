@@ -27,6 +27,12 @@ std::uint64_t joined(DWORD high, DWORD low) {
   return std::uint64_t{high} << 32U | low;
 }
 
+constexpr std::int64_t ticks_before_1970 = 116'444'736'000'000'000;
+
+std::int64_t nanoseconds_of(LARGE_INTEGER ticks) {
+  return std::clamp<std::int64_t>(ticks.QuadPart - ticks_before_1970, 0, INT64_MAX / 100) * 100;
+}
+
 bool may_be_in_use(int code) {
   return code == ERROR_SHARING_VIOLATION || code == ERROR_ACCESS_DENIED ||
          code == ERROR_USER_MAPPED_FILE || code == ERROR_LOCK_VIOLATION;
@@ -37,21 +43,22 @@ bool may_be_in_use(int code) {
 std::optional<FileStamp> stamp_of(const Path& path, Links links, std::error_code& problem) {
   const Handle file = open_to_examine(path, links);
   BY_HANDLE_FILE_INFORMATION facts{};
-  if (!file || ::GetFileInformationByHandle(file.value, &facts) == FALSE) {
+  FILE_BASIC_INFO times{};
+  if (!file || ::GetFileInformationByHandle(file.value, &facts) == FALSE ||
+      ::GetFileInformationByHandleEx(file.value, FileBasicInfo, &times, sizeof times) == FALSE) {
     const std::error_code cause = last_error();
     problem = cause == std::errc::no_such_file_or_directory ? std::error_code() : cause;
     return std::nullopt;
   }
-  constexpr std::int64_t ticks_before_1970 = 116'444'736'000'000'000;
-  const auto ticks = static_cast<std::int64_t>(
-      joined(facts.ftLastWriteTime.dwHighDateTime, facts.ftLastWriteTime.dwLowDateTime));
   const bool link = links == Links::kept &&
                     (facts.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 &&
                     stands_for_another(file.value);
   const bool directory = (facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0;
   return FileStamp{
       .size = joined(facts.nFileSizeHigh, facts.nFileSizeLow),
-      .mtime_ns = std::clamp<std::int64_t>(ticks - ticks_before_1970, 0, INT64_MAX / 100) * 100,
+      .mtime_ns = nanoseconds_of(times.LastWriteTime),
+      .changed_ns = nanoseconds_of(times.ChangeTime),
+      .device = facts.dwVolumeSerialNumber,
       .inode = joined(facts.nFileIndexHigh, facts.nFileIndexLow),
       .names = facts.nNumberOfLinks,
       .permissions = static_cast<unsigned>(facts.dwFileAttributes & FILE_ATTRIBUTE_READONLY),
@@ -60,22 +67,29 @@ std::optional<FileStamp> stamp_of(const Path& path, Links links, std::error_code
       .link = link};
 }
 
-Strings names_in(const Path& folder) {
+Strings names_in(const Path& folder, std::error_code& problem) {
   Strings names;
-  WIN32_FIND_DATAW entry{};
-  HANDLE listing = folder.empty()
-                       ? INVALID_HANDLE_VALUE
-                       : ::FindFirstFileExW(system_path(folder / "*").c_str(), FindExInfoBasic,
-                                            &entry, FindExSearchNameMatch, nullptr, 0);
-  if (listing == INVALID_HANDLE_VALUE) {
+  problem.clear();
+  if (folder.empty()) {
     return names;
   }
-  do {
+  WIN32_FIND_DATAW entry{};
+  HANDLE listing = ::FindFirstFileExW(system_path(folder / "*").c_str(), FindExInfoBasic, &entry,
+                                      FindExSearchNameMatch, nullptr, 0);
+  for (bool found = listing != INVALID_HANDLE_VALUE; found;
+       found = ::FindNextFileW(listing, &entry) != FALSE) {
     if (std::string name = from_wide(entry.cFileName); name != "." && name != "..") {
       names.push_back(std::move(name));
     }
-  } while (::FindNextFileW(listing, &entry) != FALSE);
-  ::FindClose(listing);
+  }
+  const DWORD ending = ::GetLastError();
+  if (listing != INVALID_HANDLE_VALUE) {
+    ::FindClose(listing);
+  }
+  if (ending != ERROR_NO_MORE_FILES && ending != ERROR_DIRECTORY &&
+      last_error(ending) != std::errc::no_such_file_or_directory && !is_file(folder)) {
+    problem = last_error(ending);
+  }
   return names;
 }
 
@@ -120,7 +134,8 @@ void discard(const Path& path) noexcept {
     ::DeleteFileW(name.c_str());
     return;
   }
-  for (const std::string& inner : is_link(path) ? Strings() : names_in(path)) {
+  std::error_code ignored;
+  for (const std::string& inner : is_link(path) ? Strings() : names_in(path, ignored)) {
     discard(path / inner);
   }
   ::RemoveDirectoryW(name.c_str());
@@ -130,7 +145,7 @@ bool try_hard_link(const Path& from, const Path& to) {
   return ::CreateHardLinkW(system_path(to).c_str(), system_path(from).c_str(), nullptr) != FALSE;
 }
 
-bool try_reflink(const Path& /*from*/, const Path& /*to*/) {
+bool try_reflink(const Path& /*from*/, const Path& /*to*/, bool /*executable*/) {
   return false;
 }
 
@@ -156,6 +171,15 @@ void keep_private(const Path& folder) {
 }
 
 void make_executable(const Path& /*path*/) {}
+
+void copy_attributes(const FileStamp& stamp, const Path& path) {
+  FILE_BASIC_INFO times{};
+  times.LastWriteTime.QuadPart = stamp.mtime_ns / 100 + ticks_before_1970;
+  if (::SetFileInformationByHandle(open_to_examine(path, Links::kept, FILE_WRITE_ATTRIBUTES).value,
+                                   FileBasicInfo, &times, sizeof times) == FALSE) {
+    fail_on_path("set the time of", path, last_error());
+  }
+}
 
 void touch(const Path& path) {
   FILETIME now{};
