@@ -10,6 +10,7 @@
 #include "client/host/probe.hpp"
 #include "client/prefix/smoke_child.hpp"
 #include "registry/server/api/inspection.hpp"
+#include "schema/base/conceal.hpp"
 #include "schema/base/secret.hpp"
 #include "schema/base/system.hpp"
 
@@ -91,7 +92,9 @@ int main_with(const Strings& arguments) {
 }  // namespace tfget
 
 int main(int argc, char** argv) try {
-  return tfget::main_with(tfget::own_arguments(argc, argv));
+  const tfget::Strings arguments = tfget::own_arguments(argc, argv);
+  tfget::conceal_own_secrets(argc, argv);
+  return tfget::main_with(arguments);
 } catch (...) {
   return static_cast<int>(tfget::ErrorKind::failure);
 }

@@ -80,7 +80,10 @@ Command in_prefix(Session& session, const RunOptions& options) {
 }
 
 Report run(Session& session, const RunOptions& options) {
-  become((options.prefix.empty() ? in_environment : in_prefix)(session, options));
+  Command command = (options.prefix.empty() ? in_environment : in_prefix)(session, options);
+  // The user's own program keeps the user's own logins, such as those for its data.
+  command.owns_secret = [](std::string_view /*name*/, std::string_view /*value*/) { return true; };
+  become(command);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "client/cli/colour.hpp"
+#include "schema/base/secret.hpp"
 #include "schema/base/text.hpp"
 #include "schema/base/trace.hpp"
 
@@ -39,7 +40,7 @@ void Terminal::note(std::string_view message) {
     return;
   }
   erase_bar();
-  write(printable(message) + "\n");
+  write(printable(without_secrets(message)) + "\n");
 }
 
 void Terminal::warn(std::string_view message) {
@@ -48,7 +49,7 @@ void Terminal::warn(std::string_view message) {
     return;
   }
   erase_bar();
-  write(line_for(Stream::errors, fmt::format("warning: {}", message)));
+  write(line_for(Stream::errors, "warning: " + without_secrets(message)));
 }
 
 void Terminal::progress(std::string_view task, std::uint64_t done, std::uint64_t total) {

@@ -78,8 +78,7 @@ std::string why_not_here(const Receipt& receipt, const Supplies& supplies, const
 
 Command supervised(Command command, const GpuUse& use, Reporter& reporter) {
   command.environment.insert({{"CUDA_VISIBLE_DEVICES", visible_devices(use)},
-                              {"TFGET_SMOKE_DEVICE", use.on_gpu ? "gpu" : "cpu"},
-                              {"TFGET_TOKEN", std::nullopt}});
+                              {"TFGET_SMOKE_DEVICE", use.on_gpu ? "gpu" : "cpu"}});
   // The driver's default cache is too small for a framework, which would then compile on every
   // start.
   if (use.compiles_ptx && !environment_variable("CUDA_CACHE_MAXSIZE")) {

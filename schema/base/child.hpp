@@ -8,6 +8,12 @@
 
 namespace tfget {
 
+/// Those of this process, in upper case where names have no case.
+Strings own_variable_names();
+
+/// `command`, with the changes to the variables that keep secrets from it. No child starts without.
+Command withholding_secrets(Command command);
+
 /// Its destructor kills it and its own children, unless it has ended.
 class ChildProcess {
  public:

@@ -5,6 +5,7 @@
 
 #include "schema/base/child.hpp"
 #include "schema/base/error.hpp"
+#include "schema/base/secret.hpp"
 #include "schema/base/system.hpp"
 #include "schema/base/trace.hpp"
 
@@ -35,6 +36,29 @@ ProcessResult watch(ChildProcess& child, const Command& command) {
 
 }  // namespace
 
+bool names_a_proxy(std::string_view name, std::string_view /*value*/) {
+  return lower(name).ends_with("_proxy");
+}
+
+Command withholding_secrets(Command command) {
+  const std::string token(trim(environment_value("TFGET_TOKEN")));
+  for (const std::string& name : own_variable_names()) {
+    const auto changed = command.environment.find(name);
+    const auto value =
+        changed != command.environment.end() ? changed->second : environment_variable(name);
+    if (!value ||
+        (!name.starts_with("TFGET_") && command.owns_secret && command.owns_secret(name, *value))) {
+      continue;
+    }
+    const auto clean =
+        !token.empty() && *value == token ? std::nullopt : variable_without_secrets(name, *value);
+    if (clean != value) {
+      command.environment[name] = clean;
+    }
+  }
+  return command;
+}
+
 std::string ProcessResult::ending() const {
   if (timed_out) {
     return "did not finish in time";
@@ -61,7 +85,7 @@ ProcessResult run_process(const Command& command) {
   std::ranges::replace_if(
       shown, [](const std::string& argument) { return contains(argument, "\n"); }, "SCRIPT");
   trace("running " + shell_command(shown));
-  ProcessResult result = watch(*ChildProcess::start(command), command);
+  ProcessResult result = watch(*ChildProcess::start(withholding_secrets(command)), command);
   trace(fmt::format("{} {}", shown.at(0), result.ending()));
   return result;
 }

@@ -21,7 +21,13 @@ struct Command {
   std::size_t output_limit = limits::child_output;
   /// Called about once a second with the seconds so far and the output so far.
   std::function<void(int, std::string_view)> on_tick;
+  /// Picks, by name and value, the variables whose secrets are the program's own. It gets no other
+  /// secret, and never one in a TFGET_ variable.
+  std::function<bool(std::string_view, std::string_view)> owns_secret;
 };
+
+/// For `owns_secret`: a program that uses the network needs its proxy's password.
+bool names_a_proxy(std::string_view name, std::string_view value = {});
 
 struct ProcessResult {
   int exit_code = 0;

@@ -187,13 +187,21 @@ class PosixChild final : public ChildProcess {
 
 }  // namespace
 
+Strings own_variable_names() {
+  Strings names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    names.emplace_back(cut(*entry, "=").first);
+  }
+  return names;
+}
+
 std::unique_ptr<ChildProcess> ChildProcess::start(const Command& command) {
   return std::make_unique<PosixChild>(command);
 }
 
 void become(const Command& command) {
   Strings arguments = command.arguments;
-  Strings variables = environment_for(command);
+  Strings variables = environment_for(withholding_secrets(command));
   const auto argv = pointers_to(arguments);
   auto envp = pointers_to(variables);
   // Signals that are ignored would stay so in the new program.

@@ -41,13 +41,18 @@ std::wstring command_line_of(const Path& program, const Strings& arguments) {
 }
 
 /// Names have no case, and Windows wants them in order.
-std::wstring variables_of(const Command& command) {
+std::map<std::string, std::wstring> own_variables() {
   std::map<std::string, std::wstring> entries;
   wchar_t* own = ::GetEnvironmentStringsW();
   for (std::wstring_view entry = own; !entry.empty(); entry = entry.end() + 1) {
     entries[upper(from_wide(entry.substr(0, entry.find(L'=', 1))))] = entry;
   }
   ::FreeEnvironmentStringsW(own);
+  return entries;
+}
+
+std::wstring variables_of(const Command& command) {
+  std::map<std::string, std::wstring> entries = own_variables();
   for (const auto& [name, value] : command.environment) {
     entries.erase(upper(name));
     if (value) {
@@ -234,6 +239,14 @@ Path program_for(const Command& command) {
 
 }  // namespace
 
+Strings own_variable_names() {
+  Strings names;
+  for (const auto& [name, entry] : own_variables()) {
+    names.push_back(name);
+  }
+  return names;
+}
+
 std::unique_ptr<ChildProcess> ChildProcess::start(const Command& command) {
   return std::make_unique<WindowsChild>(command);
 }
@@ -242,7 +255,7 @@ std::unique_ptr<ChildProcess> ChildProcess::start(const Command& command) {
 void become(const Command& command) {
   ::SetErrorMode(0);
   Job job;
-  if (const auto cause = job.start(program_for(command), command, {})) {
+  if (const auto cause = job.start(program_for(command), withholding_secrets(command), {})) {
     fail(ErrorKind::usage, "cannot start {}: {}", command.arguments[0], cause.message());
   }
   const DWORD code = job.wait(INFINITE).value_or(1);
