@@ -3,9 +3,10 @@ tfget_library(client
     conda/answers.cpp conda/conda.cpp conda/package.cpp
     host/cpu.cpp host/detect.cpp host/gpu.cpp host/libraries.cpp
     host/memo.cpp host/probe.cpp host/python.cpp
-    install/acquire.cpp install/acquire_archive.cpp install/damage.cpp
+    install/acquire.cpp install/acquire_archive.cpp install/acquire_hashes.cpp
+    install/damage.cpp
     install/environment.cpp install/pack_transfer.cpp install/packed.cpp install/restart.cpp
-    install/examine.cpp install/preloads.cpp install/records.cpp
+    install/examine.cpp install/preloads.cpp install/receipt_search.cpp install/records.cpp
     install/installer.cpp install/layout.cpp install/receipt.cpp install/sdist.cpp install/staging.cpp
     install/transaction.cpp install/venv.cpp install/verify.cpp
     interpreter/finder.cpp interpreter/part_files.cpp interpreter/placed.cpp

@@ -57,9 +57,6 @@ Requirement read_spec(const std::string& line) {
 
 CandidatePtr fetch_unsigned(const Url& url, std::optional<Digest> sha256, const Request& request,
                             Session& session) {
-  if (std::string_view hash = url.fragment; !sha256 && consume(hash, "sha256=")) {
-    sha256 = Digest::parse(hash);
-  }
   if (request.policy.require_signed) {
     throw Error(ErrorKind::no_fit,
                 fmt::format("{} is not signed, and --require-signed was given", url.shown()),
@@ -203,10 +200,20 @@ Request ChoiceOptions::request(Session& session, const MarkerEnvironment& marker
       if (!line.hashes.empty()) {
         request.hashes[family_key(requirement.name)].insert(line.hashes.begin(), line.hashes.end());
       }
+      if (!line.other_hashes.empty()) {
+        request.other_hashes[family_key(requirement.name)].insert(line.other_hashes.begin(),
+                                                                  line.other_hashes.end());
+      }
       (line.only_limits ? request.constraints : request.requirements)
           .push_back(std::move(requirement));
     } catch (const Error& error) {
       throw line.place.empty() ? error : error.within(line.place);
+    }
+  }
+  for (const auto& [key, candidate] : request.direct) {
+    if (const auto pinned = request.other_hashes.find(key); pinned != request.other_hashes.end()) {
+      candidate->pinned_hashes = pinned->second;
+      session.acquirer().acquire({candidate}, nullptr);
     }
   }
   for (const std::string& location : runtime_files) {

@@ -6,11 +6,11 @@
 #include "client/conda/conda.hpp"
 #include "client/host/detect.hpp"
 #include "client/interpreter/use.hpp"
-#include "client/mirror/trees.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/source/pip_settings.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
+#include "schema/base/secret.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
@@ -37,6 +37,7 @@ GlobalOptions with_variables(GlobalOptions options) {
   if (options.grace.empty()) {
     options.grace = trim(environment_value("TFGET_GRACE"));
   }
+  options.token_is_inherited = options.token.empty();
   options.token = trim(options.token.empty() ? environment_value("TFGET_TOKEN") : options.token);
   const std::string no_index = lower(environment_value("TFGET_NO_INDEX"));
   options.no_index = options.no_index || (options.index_url.empty() && !no_index.empty() &&
@@ -85,14 +86,17 @@ void GlobalOptions::declare(Subcommand& top) {
   top.value("--grace", grace, "DAYS",
             "Accept a registry's metadata for this long after it has expired");
   top.value("--token", token, "TOKEN",
-            "For the registry server that is named, or else the first configured");
+            "For the registry server that is named, or else the only one that is configured or in "
+            "the receipts");
+  top.values("--trusted-host", trusted_hosts, "HOST[:PORT]",
+             "Allow plain HTTP, or any certificate, for this host; may repeat");
   top.value("--index-url", index_url, "URL", "Use this Python index instead of pip's");
   top.flag("--no-index", no_index, "Use no Python index");
 }
 
-Session::Session(GlobalOptions options, Strings arguments, Terminal& terminal)
+Session::Session(GlobalOptions options, const Strings& arguments, Terminal& terminal)
     : m_options(with_variables(std::move(options))),
-      m_arguments(std::move(arguments)),
+      m_arguments(arguments_without_secrets(arguments)),
       m_terminal(&terminal),
       m_config(own_folder(config_folder(), "")),
       m_state(own_folder(state_folder(), "")),
@@ -126,78 +130,6 @@ void Session::use_sources(std::vector<RegistryAddress> registries, std::string i
   m_options.no_index = no_index;
 }
 
-RegistryAddress Session::with_named_grace(RegistryAddress address) const {
-  if (!m_options.grace.empty()) {
-    address.grace_days = parse_grace("--grace", m_options.grace);
-  }
-  return address;
-}
-
-RegistryAddress Session::named_address(std::string name, Url url) const {
-  RegistryAddress address{std::move(name), std::move(url)};
-  for (const auto& root : m_options.roots) {
-    const Strings parts = words(root, ", ");
-    if (parts.size() > 1 && std::ranges::all_of(parts, [](const std::string& part) {
-          return Digest::try_parse(part).has_value();
-        })) {
-      address.roots.push_back(Digest::parse(parts.front()));
-      address.more.clear();
-      std::transform(parts.begin() + 1, parts.end(), std::back_inserter(address.more),
-                     Digest::parse);
-    } else {
-      address.roots.push_back(trust().pin(root));
-    }
-  }
-  return with_named_grace(std::move(address));
-}
-
-std::vector<RegistryAddress> Session::registry_addresses() const {
-  std::vector<RegistryAddress> addresses =
-      m_given_addresses ? *m_given_addresses : chosen_addresses();
-  for (RegistryAddress& address : addresses) {
-    address = with_named_grace(std::move(address));
-  }
-  return addresses;
-}
-
-std::vector<RegistryAddress> Session::chosen_addresses() const {
-  std::vector<RegistryAddress> addresses;
-  for (auto& source : Settings::load(settings_path()).sources) {
-    addresses.push_back({source.name,
-                         Url::from_location(source.location).as_folder().with_token(source.token),
-                         std::move(source.roots), source.grace_days, std::move(source.more)});
-  }
-  if (m_options.registry.empty()) {
-    // A token is for one server, and is shown to no other.
-    const auto server = std::ranges::find_if(
-        addresses, [](const RegistryAddress& address) { return !address.url.is_file(); });
-    if (server != addresses.end()) {
-      server->url = server->url.with_token(m_options.token);
-    }
-    return addresses;
-  }
-
-  Url url = Url::from_location(m_options.registry).as_folder().with_token(m_options.token);
-  const auto known = std::ranges::find_if(addresses, [&](const RegistryAddress& address) {
-    return address.url.str() == url.str() ||
-           (address.name == m_options.registry && !is_folder(url.file_path()));
-  });
-  if (m_options.roots.empty() && known != addresses.end()) {
-    known->url = known->url.with_token(m_options.token);
-    return {*known};
-  }
-  if (url.credentials.empty() && known != addresses.end() && known->url.str() == url.str()) {
-    url.credentials = known->url.credentials;
-  }
-  if (m_options.roots.empty()) {
-    throw Error(ErrorKind::usage,
-                fmt::format("the registry {} has no pinned root, and none is trusted silently",
-                            url.shown()),
-                "add --root with the fingerprint or the root.json that its owner gave you");
-  }
-  return {named_address(url.shown(), url)};
-}
-
 /// With none configured, the index is whichever pip itself would use. Asking pip takes a while, so
 /// the answer is kept.
 Url Session::default_index() {
@@ -222,6 +154,22 @@ Url Session::default_index() {
               "install pip, or give --index-url or --no-index");
 }
 
+void Session::trust_hosts(const Strings& hosts) {
+  m_options.trusted_hosts.insert(m_options.trusted_hosts.end(), hosts.begin(), hosts.end());
+}
+
+NetworkSettings Session::network_settings() const {
+  NetworkSettings settings = PipSettings::load(m_environment).network();
+  settings.user_agent = fmt::format("tfget/{}", program_version);
+  std::ranges::copy(m_options.trusted_hosts, std::back_inserter(settings.trusted_hosts));
+  for (const SourceSetting& source : Settings::load(settings_path()).sources) {
+    if (source.trusted) {
+      settings.trusted_hosts.push_back(Url::from_location(source.location).authority(true));
+    }
+  }
+  return settings;
+}
+
 Session::Network::Network(Session& session, const NetworkSettings& settings,
                           Sources::IndexOpener open_index)
     : fetcher(settings, session.reporter()),
@@ -235,8 +183,11 @@ Session::Network& Session::network() {
     return *m_network;
   }
   const PipSettings pip = PipSettings::load(m_environment);
-  NetworkSettings settings = pip.network();
-  settings.user_agent = fmt::format("tfget/{}", program_version);
+  NetworkSettings settings = network_settings();
+  if (!m_options.token.empty()) {
+    receipt_addresses();  // Read now, since any thread may ask.
+    settings.on_unauthorized = [this](const Url& url) { expect_token_decided(url); };
+  }
   const auto open_index = [this, pip]() -> std::unique_ptr<PythonIndex> {
     if (m_options.no_index && m_requirements.find_links.empty()) {
       return nullptr;
@@ -261,43 +212,6 @@ Session::Network& Session::network() {
   m_network->sources.find_conda_with(
       [this] { return Conda::find(m_options.no_index, reporter()); });
   return *m_network;
-}
-
-const RegistryReader& Session::registry_of(const Receipt& receipt) {
-  return registry_at(Url::parse(receipt.location), receipt.signature.value().root);
-}
-
-const RegistryReader& Session::registry_at(const Url& location, const Digest& root) {
-  const std::scoped_lock lock(m_mutex);
-
-  const auto [entry, is_new] = m_receipt_registries.try_emplace(root.hex() + location.str());
-  if (is_new) {
-    // A source that is in use and has the same root may be the registry's new place, and has any
-    // password.
-    std::vector<RegistryAddress> addresses;
-    for (const RegistryAddress& source : registry_addresses()) {
-      std::ranges::move(tree_addresses(source), std::back_inserter(addresses));
-    }
-
-    auto same = std::ranges::find(addresses, location.str(),
-                                  [](const RegistryAddress& address) { return address.url.str(); });
-    if (same == addresses.end()) {
-      same = std::ranges::find_if(addresses, [&](const RegistryAddress& address) {
-        return std::ranges::count(address.roots, root) > 0;
-      });
-    }
-    try {
-      entry->second = std::make_unique<RegistryReader>(
-          same != addresses.end() ? *same : with_named_grace({location.shown(), location, {root}}),
-          trust(), fetcher(), current_time());
-    } catch (const Error& error) {
-      entry->second = error;
-    }
-  }
-  if (const auto* error = std::get_if<Error>(&entry->second)) {
-    throw Error(*error);
-  }
-  return *std::get<0>(entry->second);
 }
 
 const Host& Session::local_host() {

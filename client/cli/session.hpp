@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 
@@ -24,6 +25,9 @@ struct GlobalOptions {
   Strings roots;
   std::string grace;
   std::string token;
+  /// Whether it came from TFGET_TOKEN, and so was perhaps not meant for this command.
+  bool token_is_inherited = false;
+  Strings trusted_hosts;
   std::string index_url;
   bool no_index = false;
 
@@ -33,10 +37,10 @@ struct GlobalOptions {
 /// What one run of the program shares between its parts. Each is set up when first asked for.
 class Session {
  public:
-  Session(GlobalOptions options, Strings arguments, Terminal& terminal);
+  Session(GlobalOptions options, const Strings& arguments, Terminal& terminal);
 
   Reporter& reporter() const { return *m_terminal; }
-  /// As typed, without the program's name.
+  /// As typed, without the program's name or any secret.
   const Strings& arguments() const { return m_arguments; }
   const GlobalOptions& options() const { return m_options; }
   /// --registry or TFGET_REGISTRY; empty if neither is set.
@@ -47,6 +51,22 @@ class Session {
 
   /// --token or TFGET_TOKEN; empty if neither is set.
   const std::string& named_token() const { return m_options.token; }
+  /// `registry` with that token, if it is the server that was named, or else the only one that is
+  /// configured or in the receipts.
+  Url with_named_token(const Url& registry) const;
+  /// A usage Error if there is such a token, and it could be for `registry` or for another.
+  void expect_token_decided(const Url& registry) const;
+  /// Counts a server among the configured ones. Before any source is used.
+  void add_known_registry(RegistryAddress address) { m_known.push_back(std::move(address)); }
+  /// As --registry would.
+  void name_registry(const Url& url) { m_options.registry = url.str_with_credentials(); }
+  /// Lets --registry name a server in the receipts with no --root.
+  void trust_receipts() { m_trusts_receipts = true; }
+  /// Adds to --trusted-host. Before any source is used.
+  void trust_hosts(const Strings& hosts);
+  /// pip's settings, with the hosts that were named as trusted now or with a source.
+  NetworkSettings network_settings() const;
+
   /// The registries to read, in order, each address with its token.
   std::vector<RegistryAddress> registry_addresses() const;
 
@@ -64,7 +84,8 @@ class Session {
   void use_sources(std::vector<RegistryAddress> registries, std::string index_url, bool no_index);
 
   /// These add to pip's settings, so they come before any source is used.
-  void use_environment(const Path& root) { m_environment = root; }
+  void use_environment(const Path& root) { use_receipts_in(m_environment = root); }
+  void use_receipts_in(const Path& root);
   void use_requirements(RequirementsFile file) { m_requirements = std::move(file); }
 
   /// For a registry that is being written: trusts its own root, or leaves it out if it is new.
@@ -97,7 +118,14 @@ class Session {
   };
   Network& network();
   Url default_index();
+  std::vector<RegistryAddress> configured_addresses() const;
   std::vector<RegistryAddress> chosen_addresses() const;
+  /// Where --registry points, be it a place or a source's name.
+  Url named_location() const;
+  const std::vector<RegistryAddress>& receipt_addresses() const;
+  /// The addresses of the servers that are configured or in the receipts.
+  std::set<std::string> known_servers() const;
+  RegistryAddress address_for(const Url& location, const Digest& root) const;
   /// `address`, with the grace of this call if one was given.
   RegistryAddress with_named_grace(RegistryAddress address) const;
 
@@ -108,6 +136,10 @@ class Session {
   Path m_state;
   mutable std::optional<TrustStore> m_trust;
   std::optional<std::vector<RegistryAddress>> m_given_addresses;
+  std::vector<RegistryAddress> m_known;
+  Path m_receipts_root;
+  mutable std::optional<std::vector<RegistryAddress>> m_receipt_addresses;
+  bool m_trusts_receipts = false;
   Cache m_cache;
   Memos m_memos;
   SdistBuilder m_builder;

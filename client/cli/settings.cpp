@@ -48,6 +48,7 @@ SourceSetting read_source(const toml::node& node) {
   SourceSetting source{entry["name"].value_or(""), entry["location"].value_or("")};
   source.token = entry["token"].value_or("");
   source.key = entry["key"].value_or("");
+  source.trusted = entry["trusted"].value_or(false);
   source.roots = read_digests(entry["roots"].as_array());
   source.more = read_digests(entry["more"].as_array());
   if (const auto grace = entry["grace"]) {
@@ -135,6 +136,9 @@ void Settings::save(const Path& path) const {
         {"name", source.name}, {"location", source.location}, {"roots", digest_list(source.roots)}};
     if (!source.more.empty()) {
       entry.insert("more", digest_list(source.more));
+    }
+    if (source.trusted) {
+      entry.insert("trusted", true);
     }
     if (source.grace_days > 0) {
       entry.insert("grace", source.grace_days);

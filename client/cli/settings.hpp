@@ -19,6 +19,8 @@ struct SourceSetting {
   int grace_days = 0;
   /// As in RegistryAddress.
   std::vector<Digest> more;
+  /// Its host was named by --trusted-host.
+  bool trusted = false;
 };
 
 /// The days of a grace, given as `what`; a usage Error if they are not a number within the bound.

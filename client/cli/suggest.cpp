@@ -130,10 +130,10 @@ class Adviser {
         options_named({"--host"}).size() > 2) {
       return std::nullopt;
     }
-    return Suggestion{
-        "to ask the registry's publishers for a build",
-        shell_command(command_about("request", {"--host", "--gpu", "--driver", "--device", "--env",
-                                                "--python", "--registry", "--root"}))};
+    return Suggestion{"to ask the registry's publishers for a build",
+                      shell_command(command_about(
+                          "request", {"--host", "--gpu", "--driver", "--device", "--env",
+                                      "--python", "--registry", "--root", "--trusted-host"}))};
   }
 
  private:
@@ -146,7 +146,7 @@ class Adviser {
       const bool is_apart = name == arguments[at] && at + 1 < arguments.size();
       if (std::ranges::find(names, name) != names.end()) {
         options.emplace_back(name);
-        options.push_back(without_password(is_apart ? arguments[at + 1] : std::string(value)));
+        options.push_back(is_apart ? arguments[at + 1] : std::string(value));
       }
     }
     return options;
@@ -193,19 +193,12 @@ class Adviser {
       command.push_back(respell && argument == m_options->specs[m_place] &&
                                 !command.back().starts_with("--env")
                             ? request.requirements[m_place].str()
-                            : without_password(argument));
+                            : argument);
     }
     if (new_device) {
       command.insert(command.end(), {"--device", std::string(to_string(request.policy.device))});
     }
     return shell_command(command);
-  }
-
-  static std::string without_password(const std::string& argument) {
-    const auto [scheme, rest] = cut(argument, "://");
-    const auto at = cut(rest, "/").first.rfind('@');
-    return at == std::string_view::npos ? argument
-                                        : fmt::format("{}://{}", scheme, rest.substr(at + 1));
   }
 
   Session* m_session;

@@ -133,6 +133,7 @@ Report verify_prefix(Session& session, const VerifyCommandOptions& options, Veri
 }
 
 Report verify(Session& session, const VerifyCommandOptions& options) {
+  session.trust_receipts();
   const VerifyOptions wanted{
       !options.no_smoke,
       !options.names.empty(),

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "registry/source/secret_path.hpp"
 #include "schema/base/encoding.hpp"
+#include "schema/base/secret.hpp"
 
 namespace tfget {
 namespace {
@@ -17,8 +17,7 @@ bool is_forge(std::string_view channel) {
 
 /// The `/t/TOKEN` in a channel's path; empty if there is none.
 std::string token_part(const Url& url) {
-  const auto token = url.is_file() ? "" : cut(cut(url.path, "/t/").second, "/").first;
-  return token.empty() ? "" : "/t/" + std::string(token);
+  return url.is_file() ? "" : std::string(token_in_path(url.path));
 }
 
 std::string public_path(const Url& url) {
@@ -101,7 +100,7 @@ Url conda_url(std::string_view text, const std::vector<Url>& known) {
     url.path.replace(url.path.find(token), token.size(),
                      channel != nullptr ? token_part(*channel) : "");
   }
-  return with_secret_path(url, public_path(url));
+  return url;
 }
 
 std::vector<Url> secret_channels_in(std::string_view text) {
@@ -130,22 +129,6 @@ std::vector<Url> secret_channels_in_logins(const JsonView& logins) {
     }
   }
   return channels;
-}
-
-std::string without_logins(std::string_view text) {
-  std::string clean;
-  for (auto start = text.find("://"); start != std::string_view::npos; start = text.find("://")) {
-    clean.append(text.substr(0, start + 3));
-    text.remove_prefix(start + 3);
-    std::string_view address = take_while(text, [](char c) { return !is_space(c); });
-    if (const auto at = cut(address, "/").first.rfind('@'); at != std::string_view::npos) {
-      address.remove_prefix(at + 1);
-    }
-    const auto [before, after] = cut(address, "/t/");
-    clean.append(after.empty() ? std::string(address)
-                               : fmt::format("{}/t/{}/{}", before, mask, cut(after, "/").second));
-  }
-  return clean.append(text);
 }
 
 std::optional<CondaPackage> package_from_record(const JsonView& record,
@@ -202,7 +185,7 @@ CondaComplaint complaint_in(const std::optional<Json>& answer, const Strings& la
   CondaComplaint complaint{unsatisfiable};
   for (const std::string& line : text.empty() ? last_lines : lines(text)) {
     if (!trim(line).empty() && complaint.lines.size() < lines_shown) {
-      complaint.lines.push_back(without_logins(trim(line)));
+      complaint.lines.push_back(without_secrets(trim(line)));
     }
   }
   return complaint;

@@ -25,15 +25,13 @@ struct CondaSettings {
 /// The JSON object in a program's output, past any banner; nothing if there is none.
 std::optional<Json> conda_document(std::string_view output);
 
-/// The address of a package or a channel, with any token out of sight. What mamba has replaced by
+/// The address of a package or a channel. What mamba has replaced by
 /// asterisks is taken from the nearest of `known`, the channels as the user wrote them.
 Url conda_url(std::string_view text, const std::vector<Url>& known);
 /// The addresses in a settings file or a variable that have a password or a token.
 std::vector<Url> secret_channels_in(std::string_view text);
 /// The same from the file that `mamba auth login` writes.
 std::vector<Url> secret_channels_in_logins(const JsonView& logins);
-/// `text` with the passwords and tokens of its addresses replaced by asterisks.
-std::string without_logins(std::string_view text);
 
 /// Nothing if it has no SHA-256, or no name or address that can be used.
 std::optional<CondaPackage> package_from_record(const JsonView& record,

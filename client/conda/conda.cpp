@@ -4,6 +4,7 @@
 
 #include "schema/base/files.hpp"
 #include "schema/base/process.hpp"
+#include "schema/base/secret.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
@@ -51,6 +52,12 @@ std::string with_variables_expanded(std::string_view text) {
   return expanded.append(text);
 }
 
+/// Its settings may take a channel's address from a variable of any name.
+bool may_be_for_conda(std::string_view name, std::string_view value) {
+  return contains(value, "://") && !holds_token(value) &&
+         (names_a_proxy(name) || !(name.starts_with("PIP_") || name.starts_with("UV_")));
+}
+
 bool is_set(const std::string& variable) {
   const std::string value = lower(environment_value(variable));
   return value == "1" || value == "true" || value == "yes" || value == "on";
@@ -90,6 +97,7 @@ Conda::Answer Conda::run(const Strings& arguments, const Host* host) const {
   if (host != nullptr) {
     command.environment = variables_for(*host);
   }
+  command.owns_secret = may_be_for_conda;
   command.on_tick = [&](int seconds, std::string_view /*output*/) {
     constexpr int patience = 5;
     if (seconds == patience) {
@@ -162,6 +170,7 @@ Conda::Answer Conda::ask(Strings arguments, const Host& host, bool add_forge) {
 }
 
 const std::vector<Url>& Conda::secret_channels() {
+  const std::scoped_lock lock(m_mutex);
   if (m_secret_channels) {
     return *m_secret_channels;
   }
@@ -170,7 +179,10 @@ const std::vector<Url>& Conda::secret_channels() {
     text += environment_value(variable) + "\n";
   }
   if (const Answer info = run({"info", "--json"}, nullptr); !info.complaint) {
-    for (const std::string& file : info.document->view()["populated config files"].strings()) {
+    const JsonView json = info.document->view();
+    const JsonView files =
+        json[json["config_files"].is_null() ? "populated config files" : "config_files"];
+    for (const std::string& file : files.strings()) {
       text += is_file(file) ? with_variables_expanded(read_text(file)) + "\n" : "";
     }
   }

@@ -30,6 +30,8 @@ class Conda {
   /// The packages of a new environment for `specs`, such as "python=3.6". If there is no such
   /// environment, a `no_fit` Error has the solver's reasons as its details.
   std::vector<CondaPackage> solve(const Strings& specs, const Host& host);
+  /// The channels that the user wrote with a password or a token.
+  const std::vector<Url>& secret_channels();
 
  private:
   struct Answer {
@@ -41,7 +43,6 @@ class Conda {
   [[noreturn]] void give_up(std::string_view task, const CondaComplaint& complaint) const;
 
   const CondaSettings& settings();
-  const std::vector<Url>& secret_channels();
   std::optional<CondaPackage> package_of(const JsonView& record);
   std::vector<CondaPackage> list(const std::string& package, const Host& host);
   CondaPackage linked_package(const JsonView& link, const JsonView& actions, const Host& host);

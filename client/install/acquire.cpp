@@ -2,15 +2,18 @@
 
 #include <algorithm>
 
+#include "client/conda/conda.hpp"
 #include "client/install/layout.hpp"
 #include "client/install/packed.hpp"
 #include "registry/choose/built_from.hpp"
 #include "registry/inspect/artifact.hpp"
 #include "registry/inspect/artifact_name.hpp"
 #include "registry/inspect/inspect.hpp"
+#include "registry/source/secret_path.hpp"
 #include "schema/archive/early_unpack.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/system.hpp"
 
 namespace tfget {
 namespace {
@@ -97,6 +100,41 @@ BlobId Acquirer::keep_original(Candidate& candidate) {
   fail(ErrorKind::failure, "the wheel built from {} has left the cache", candidate.file.filename);
 }
 
+std::vector<Url> Acquirer::configured_addresses(const Candidate& candidate) {
+  try {
+    if (candidate.origin == Origin::conda) {
+      Conda* conda = m_sources->conda();
+      return conda != nullptr ? conda->secret_channels() : std::vector<Url>();
+    }
+    const PythonIndex* index = m_sources->index();
+    return index != nullptr ? index->addresses() : std::vector<Url>();
+  } catch (const Error&) {
+    throw_if_interrupted();  // Otherwise the failed download is what to report.
+    return {};
+  }
+}
+
+/// An address from a lock or a receipt has lost its secrets, which the user's own sources may have.
+Digest Acquirer::download_from_source(const Candidate& candidate, Download wanted,
+                                      const Path& path) {
+  try {
+    return m_fetcher->download(wanted, path);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unreachable) {
+      throw;
+    }
+    m_sources->expect_mirrored(candidate);
+    const auto whole = candidate.listed || wanted.url.is_file()
+                           ? std::nullopt
+                           : with_secrets_of(wanted.url, configured_addresses(candidate));
+    if (!whole) {
+      throw;
+    }
+    wanted.url = *whole;
+  }
+  return m_fetcher->download(wanted, path);
+}
+
 Path Acquirer::download(Candidate& candidate, const Digest& key,
                         std::function<void(std::uint64_t)> on_size) {
   IndexFile& file = candidate.file;
@@ -106,21 +144,17 @@ Path Acquirer::download(Candidate& candidate, const Digest& key,
   if (copy.empty() && file.size > worth_mentioning) {
     m_reporter->note(fmt::format("fetching {} ({})", file.filename, human_size(*file.size)));
   }
-  try {
-    file.sha256 = m_fetcher->download({copy.empty() ? file.url : Url::from_path(copy),
-                                       file.filename, file.sha256, file.size, std::move(on_size)},
-                                      path);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::unreachable) {
-      m_sources->expect_mirrored(candidate);
-    }
-    throw;
-  }
+  file.sha256 = download_from_source(
+      candidate,
+      {copy.empty() ? file.url : Url::from_path(copy), file.filename, file.sha256, file.size,
+       std::move(on_size), file.hashes, candidate.origin == Origin::index},
+      path);
   file.size = size_of(path);
   if (!candidate.pinned_digests.empty() && !has_digest_among(candidate, candidate.pinned_digests)) {
     discard(path);
     expect_digest(file.filename, *candidate.pinned_digests.begin(), *file.sha256);
   }
+  note_hashes(candidate, path);
   if (!m_originals.empty() && copy.empty()) {
     keep(path, *file.sha256);
   }
@@ -186,10 +220,9 @@ std::shared_ptr<Unpacked> Acquirer::build_sdist(Candidate& candidate, const Pyth
   };
   if (!candidate.file.sha256 || list_folder(built_folder()).empty()) {
     const Scrap file(download(candidate, key));
-    const PythonIndex* index = m_sources->index();
     if (list_folder(built_folder()).empty()) {
-      m_builder->build(file.path(), candidate.file.filename, *python,
-                       index != nullptr ? index->indexes() : std::vector<Url>(), built_folder());
+      m_builder->build(file.path(), candidate.file.filename, *python, m_sources->index(),
+                       built_folder());
     }
   }
   const Path wheel = list_folder(built_folder()).at(0);
@@ -230,9 +263,10 @@ std::shared_ptr<Unpacked> Acquirer::fetch(Candidate& candidate, const Python* py
 
 void Acquirer::acquire_one(Candidate& candidate, const Python* python) {
   if (candidate.unpacked) {
-    return;
+    return confirm_hashes(candidate);
   }
   const auto unpacked = fetch(candidate, python);
+  confirm_hashes(candidate);
   if (candidate.listed && candidate.registry != nullptr) {
     match_signed_manifest(candidate, *unpacked);
   }
@@ -276,10 +310,13 @@ void Acquirer::learn_dependencies(Candidate& candidate, const Python* python) {
   }
 }
 
-CandidatePtr Acquirer::direct(const Url& url, const std::optional<Digest>& sha256) {
-  auto candidate = std::make_shared<Candidate>(
-      Candidate{.origin = Origin::direct,
-                .file = {.filename = url.filename(), .url = url, .sha256 = sha256}});
+CandidatePtr Acquirer::direct(const Url& url, std::optional<Digest> sha256) {
+  Hashes hashes = hashes_in_fragment(percent_decode(url.fragment));
+  std::ranges::for_each(hashes, &Hash::expect_well_formed);
+  sha256 = sha256 ? sha256 : take_sha256(hashes);
+  auto candidate = std::make_shared<Candidate>(Candidate{
+      .origin = Origin::direct,
+      .file = {.filename = url.filename(), .url = url, .sha256 = sha256, .hashes = hashes}});
   // The name of a file tells the reader much, and a download keeps it if it is safe to.
   const TempDir folder(m_cache->folder("downloads"));
   Path path = url.file_path();
@@ -292,6 +329,10 @@ CandidatePtr Acquirer::direct(const Url& url, const std::optional<Digest>& sha25
   } else if (sha256) {
     expect_digest(path.string(), *sha256, digest_of(File::open(path)));
   }
+  if (url.is_file() && !hashes.empty()) {
+    expect_all_hashes(path.string(), hashes, hashes_of(File::open(path), hashes));
+  }
+  candidate->file.hashes.clear();
   if (recall_runtime(*candidate, path)) {
     return candidate;
   }

@@ -35,8 +35,9 @@ class Acquirer {
   /// Learns them whatever it takes.
   void learn_dependencies(Candidate& candidate, const Python* python);
 
-  /// A file or a URL that the user named, acquired, whatever its kind. `sha256` is what it must be.
-  CandidatePtr direct(const Url& url, const std::optional<Digest>& sha256);
+  /// A file or a URL that the user named, acquired, whatever its kind. It must have `sha256`,
+  /// and each hash in the URL's fragment.
+  CandidatePtr direct(const Url& url, std::optional<Digest> sha256);
 
   /// A wheel that came with an interpreter, and is trusted as that is.
   std::shared_ptr<const Unpacked> bundled(const Path& path);
@@ -58,6 +59,12 @@ class Acquirer {
   /// `on_size` is as in Download.
   Path download(Candidate& candidate, const Digest& key,
                 std::function<void(std::uint64_t)> on_size = {});
+  Digest download_from_source(const Candidate& candidate, Download wanted, const Path& path);
+  std::vector<Url> configured_addresses(const Candidate& candidate);
+  /// Checks its pinned hashes, and notes those and the ones that its download has passed.
+  void note_hashes(const Candidate& candidate, const Path& download) const;
+  /// For what may have come from the cache, which knows a file by its SHA-256 alone.
+  void confirm_hashes(Candidate& candidate);
   std::shared_ptr<Unpacked> unpack(const Path& file, const Digest& sha256,
                                    const Candidate& candidate, EarlyUnpack* early = nullptr);
   /// In whichever way its kind and its source allow.

@@ -31,6 +31,7 @@ Receipt Receipt::from_json(const JsonView& json) {
                   .trust = json["trust"].str(),
                   .origin = static_cast<Origin>(origin - origin_names.begin()),
                   .location = source["location"].str(),
+                  .from_lock = source["from_lock"].boolean(),
                   .manifest_sha256 = json["manifest_sha256"].as<Digest>(),
                   .requested = json["requested"].boolean(),
                   .device = parse_device(json["device"].str()),
@@ -92,7 +93,9 @@ Json Receipt::to_json() const {
       {"filename", filename},
       {"sha256", sha256.hex()},
       {"trust", trust},
-      {"source", Json::object({{"kind", to_string(origin)}, {"location", location}})},
+      {"source",
+       Json::object(
+           {{"kind", to_string(origin)}, {"location", location}, {"from_lock", from_lock}})},
       {"signature", signature ? Json::object({{"publisher", signature->publisher},
                                               {"key", signature->key.to_json()},
                                               {"envelope", signature->envelope},

@@ -20,6 +20,8 @@ struct Receipt {
   Origin origin = Origin::index;
   /// The registry or the file. It never holds credentials.
   std::string location;
+  /// Whether only a lock named that registry, which then is not one that the user's token is for.
+  bool from_lock = false;
 
   struct Signature {
     std::string publisher;

@@ -31,9 +31,10 @@ Receipt receipt_for(const Step& step, const Policy& policy, Time now) {
       .sha256 = candidate.file.sha256.value(),
       .trust = candidate.trust(),
       .origin = candidate.origin,
-      .location = candidate.registry != nullptr
-                      ? candidate.registry->address().url.str()
-                      : candidate.file.url.origin() + candidate.file.url.path,
+      .location =
+          (candidate.registry != nullptr ? candidate.registry->address().url : candidate.file.url)
+              .recorded(),
+      .from_lock = candidate.registry != nullptr && candidate.registry->address().from_lock,
       .manifest_sha256 = Digest::of(candidate.unpacked->manifest_text),
       .borrowed = step.borrowed,
       .requested = step.requested,

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "client/host/python.hpp"
-#include "registry/source/url.hpp"
+#include "registry/source/python_index.hpp"
 #include "schema/base/reporter.hpp"
 
 namespace tfget {
@@ -17,9 +16,9 @@ class SdistBuilder {
       : m_folder(std::move(folder)), m_reporter(&reporter) {}
 
   /// Leaves one wheel in `output`, a folder that must not exist. pip takes what the build needs
-  /// from `indexes`.
+  /// from `index`, which may be null, and learns none of its secrets.
   void build(const Path& archive, const std::string& filename, const Python& python,
-             const std::vector<Url>& indexes, const Path& output) const;
+             const PythonIndex* index, const Path& output) const;
 
  private:
   Path m_folder;

@@ -134,6 +134,7 @@ CandidatePtr Verifier::ask_source(Verification& result) {
       }
     }
     if (!found) {
+      index->expect_admitted(receipt.build.name);
       fail(ErrorKind::unreachable, "the Python index in use does not list this file");
     }
   }

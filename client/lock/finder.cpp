@@ -116,6 +116,10 @@ CandidatePtr Finder::find(const Candidate& locked, const LockedSigner* signer,
   if (signer != nullptr) {
     expect_signer(*found, *signer);
   }
+  // A wheel that stands for a source archive has none of its hashes.
+  if (found && found->file.sha256 == locked.file.sha256) {
+    found->file.hashes.insert(locked.file.hashes.begin(), locked.file.hashes.end());
+  }
   if (found && found->listed) {
     found->avoids_pack =
         signer == nullptr || signer->manifest != found->listed->statement().manifest.sha256;

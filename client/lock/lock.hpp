@@ -9,6 +9,7 @@
 #include "registry/source/url.hpp"
 #include "schema/base/digest.hpp"
 #include "schema/base/file.hpp"
+#include "schema/base/hashes.hpp"
 #include "schema/base/time.hpp"
 #include "schema/model/build.hpp"
 #include "schema/model/specifier.hpp"
@@ -26,6 +27,8 @@ struct LockedFile {
   std::optional<Digest> sha256;
   std::optional<std::uint64_t> size;
   std::optional<Time> uploaded;
+  /// Its further hashes, which are read but not written.
+  Hashes hashes;
 
   bool is_wheel() const { return filename.ends_with(".whl"); }
 };

@@ -20,7 +20,8 @@ CandidatePtr candidate_of(const LockedArtifact& artifact) {
                          .url = file.url,
                          .sha256 = artifact.sha256,
                          .size = file.size,
-                         .uploaded = file.uploaded},
+                         .uploaded = file.uploaded,
+                         .hashes = file.hashes},
                 .index_gave_digest = true});
   candidate->build.kind = ArtifactKind::interpreter;
   return candidate;

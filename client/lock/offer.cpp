@@ -33,7 +33,8 @@ CandidatePtr candidate_of(const LockedPackage& package, const LockedFile& file) 
                          .url = file.url,
                          .sha256 = file.sha256,
                          .size = file.size,
-                         .uploaded = file.uploaded},
+                         .uploaded = file.uploaded,
+                         .hashes = file.hashes},
                 .index_gave_digest = true,
                 .is_sdist = !wheel,
                 .build_tag = wheel ? wheel->build : ""});
@@ -122,7 +123,7 @@ void add_pick(const Lock& lock, const LockedPackage& package, const Policy& poli
                   device_for(package.name, offer.host, policy.device), by_tag.front()};
   const auto& sha256 = pick.candidate->file.sha256;
   if (!sha256) {
-    fail(ErrorKind::usage, "it gives no sha256 for {}, and tfget checks no other kind of hash",
+    fail(ErrorKind::usage, "it gives no sha256 for {}, by which tfget finds a locked file",
          pick.candidate->file.filename);
   }
   if (const auto artifact = lock.artifacts.find(*sha256);

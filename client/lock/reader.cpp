@@ -4,6 +4,7 @@
 #include "client/lock/lock.hpp"
 #include "client/lock/markers.hpp"
 #include "client/lock/toml.hpp"
+#include "registry/source/index_page.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
 #include "schema/model/name.hpp"
@@ -73,6 +74,10 @@ LockedFile read_locked_file(const JsonView& json, const JsonView& name, const Pa
     if (lower(algorithm) == "sha256") {
       file.sha256 = value.as<Digest>();
     }
+  }
+  file.hashes = hashes_in(json["hashes"], file.url);
+  if (file.sha256) {
+    file.hashes.erase({"sha256", file.sha256->hex()});
   }
   if (!json["size"].is_null()) {
     file.size = json["size"].size();

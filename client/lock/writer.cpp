@@ -3,7 +3,6 @@
 #include "client/lock/lock.hpp"
 #include "client/lock/toml.hpp"
 #include "schema/base/files.hpp"
-#include "schema/base/secret.hpp"
 
 namespace tfget {
 namespace {
@@ -103,10 +102,9 @@ class Writer {
     m_text += "]\n";
   }
 
-  /// Credentials and the query, which may hold a signature, are left out.
   std::string place(const Url& url) const {
     if (!url.is_file()) {
-      return "url = " + written(without_secrets(url.shown()));
+      return "url = " + written(url.recorded());
     }
     const Path path = normal_path(url.file_path());
     return "path = " +

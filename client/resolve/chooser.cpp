@@ -135,6 +135,7 @@ const Selection& Chooser::selection(const Demands& demands) {
   });
   for (const CandidatePtr& candidate : matching) {
     candidate->pinned_digests = wish.digests;
+    candidate->pinned_hashes = value_or_default(m_request->other_hashes, key_of(demands));
   }
   return m_selections[memo] =
              m_runtimes.select(matching, wish, policy_for(demands), m_runtimes.at_hand());

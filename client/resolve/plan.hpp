@@ -37,6 +37,8 @@ struct Request {
   /// By family: the file that was named, and the digests that will do.
   std::map<std::string, CandidatePtr> direct;
   std::map<std::string, std::set<Digest>> hashes;
+  /// The same for those whose requirements give no SHA-256.
+  std::map<std::string, Hashes> other_hashes;
   Policy policy;
   /// The start of the digest that the first requirement must have, or empty.
   std::string build;

@@ -1,5 +1,7 @@
 #include "client/resolve/requirements_file.hpp"
 
+#include <algorithm>
+
 #include "registry/source/url.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
@@ -141,13 +143,17 @@ SpecLine read_spec(std::string_view line) {
       fail(ErrorKind::usage, "only `--hash=sha256:DIGEST` may follow a requirement, not {}",
            quoted_input(parts[i]));
     }
-    if (!parts[i + 1].starts_with("sha384:") && !parts[i + 1].starts_with("sha512:")) {
+    if (const auto [algorithm, hex] = cut(parts[i + 1], ":");
+        algorithm == "sha384" || algorithm == "sha512") {
+      spec.other_hashes.insert(Hash::named(algorithm, hex).value());
+    } else {
       spec.hashes.insert(Digest::parse(parts[i + 1]));
     }
   }
-  if (!parts.empty() && spec.hashes.empty()) {
-    fail(ErrorKind::usage, "none of its hashes is a sha256, and tfget checks no other kind");
+  if (!spec.hashes.empty()) {
+    spec.other_hashes.clear();
   }
+  std::ranges::for_each(spec.other_hashes, &Hash::expect_well_formed);
   return spec;
 }
 
@@ -192,7 +198,8 @@ void read_setting(const std::string& option, const std::string& value, const Pat
     add_formats(value, file.no_binary, file.only_binary);
   } else if (option == "--trusted-host") {
     file.warnings.push_back(
-        place + ": --trusted-host is ignored here; tfget takes it only from pip's settings");
+        place +
+        ": --trusted-host is ignored here; give it on the command line or in pip's settings");
   } else if (option != "--prefer-binary" && option != "--use-feature") {
     throw Error(ErrorKind::usage,
                 fmt::format("the option {} is not supported", quoted_input(option)),
@@ -224,7 +231,8 @@ void RequirementsFile::read(const Path& path, bool only_limits, int depth) {
             place, line));
       } else if (!line.empty() && !line.starts_with('-')) {
         specs.push_back(read_spec(line));
-        require_hashes = require_hashes || !specs.back().hashes.empty();
+        require_hashes =
+            require_hashes || !specs.back().hashes.empty() || !specs.back().other_hashes.empty();
         specs.back().place = place;
         specs.back().only_limits = only_limits;
       }

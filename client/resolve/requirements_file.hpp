@@ -6,6 +6,7 @@
 
 #include "schema/base/digest.hpp"
 #include "schema/base/file.hpp"
+#include "schema/base/hashes.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -16,6 +17,8 @@ struct SpecLine {
   std::string place;  ///< "requirements.txt:3"; empty on the command line.
   std::set<Digest> hashes;
   bool only_limits = false;  ///< From a constraints file.
+  /// Its SHA-384s and SHA-512s, if it has no SHA-256. As in pip, a file must match one hash.
+  Hashes other_hashes;
 };
 
 struct RequirementsFile {

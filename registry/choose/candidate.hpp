@@ -55,6 +55,8 @@ struct Candidate {
   bool index_gave_digest = false;
   /// If there are any, a download must be one of these before it is opened.
   std::set<Digest> pinned_digests;
+  /// The same for a requirement that gives only other kinds of hash.
+  Hashes pinned_hashes;
   /// A lock has its digest but not its manifest's, and a pack can show only the second.
   bool avoids_pack = false;
   std::string installed_trust;  ///< From its receipt, if it has one.

@@ -156,7 +156,8 @@ std::string policy_refusal(const Candidate& candidate, const Wish& wish, const P
   if (!wish.digests.empty() && file.sha256 && !has_digest_among(candidate, wish.digests)) {
     return "its digest is not among the requirement's hashes";
   }
-  if (policy.require_hashes && wish.digests.empty() && candidate.origin != Origin::installed) {
+  if (policy.require_hashes && wish.digests.empty() && candidate.pinned_hashes.empty() &&
+      candidate.origin != Origin::installed) {
     return "the requirements are pinned by hash, and give none for this project";
   }
   // An index yanks releases, so a pin overrides it. A registry yanks one build among several of a

@@ -42,6 +42,8 @@ struct HttpSending {
   std::uint64_t offset = 0;
   std::uint64_t length = 0;
   std::function<void(std::uint64_t sent)> on_progress;
+  /// Whether it asks an index for something that no digest will check.
+  bool relies_on_route = false;
 };
 
 /// The certificate authorities to trust: the system's, SSL_CERT_FILE's, and any more given.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "registry/source/arrival.hpp"
 #include "registry/source/response.hpp"
 #include "schema/archive/inflate.hpp"
 #include "schema/base/files.hpp"
@@ -31,8 +32,84 @@ void tell_size(const Download& wanted, std::uint64_t size) {
 
 std::string gunzip(std::string_view compressed, std::uint64_t limit) {
   std::string bytes;
-  Inflater(Inflater::Framing::gzip).feed(compressed, append_up_to(bytes, limit));
+  Inflater inflater(Inflater::Framing::gzip);
+  inflater.feed(compressed, append_up_to(bytes, limit));
+  if (!inflater.ended_cleanly()) {
+    throw TransientError("its compressed answer is truncated, or has bytes after its end");
+  }
   return bytes;
+}
+
+bool is_gzipped(const HttpResponse& response) {
+  const std::string encoding = lower(trim(response.header("content-encoding")));
+  // Some buckets put a character set there.
+  if (encoding == "br" || encoding == "deflate" || encoding == "zstd" || contains(encoding, ",")) {
+    fail(ErrorKind::unreachable, "its answer is compressed as {}, which was not asked for",
+         quoted_input(encoding));
+  }
+  return encoding == "gzip" || encoding == "x-gzip";
+}
+
+[[noreturn]] void reject_error_page(const Download& wanted, std::string_view page) {
+  throw Error(ErrorKind::integrity, error_page_message(wanted.label, page), error_page_hint);
+}
+
+/// A blob's address has no name, and a label may be a file's name or speak of one.
+bool is_archive(const Download& wanted) {
+  return is_archive_name(wanted.url.filename()) ||
+         (is_archive_name(wanted.label) && !contains(wanted.label, " "));
+}
+
+/// Holds back the start of what should be an archive until that shows it to be no text.
+class ArchiveGate {
+ public:
+  ArchiveGate(const Download& wanted, bool is_from_start, ByteSink sink)
+      : m_wanted(&wanted),
+        m_sink(std::move(sink)),
+        m_is_open(!is_from_start || !is_archive(wanted)) {}
+
+  void take(std::string_view piece) {
+    constexpr std::size_t telling = 1024;
+    if (m_is_open) {
+      return m_sink(piece);
+    }
+    m_held += piece;
+    if (is_archive_start(std::string_view(m_held).substr(0, telling))) {
+      m_is_open = true;
+      m_sink(m_held);
+    } else if (m_held.size() >= telling) {
+      finish();
+    }
+  }
+
+  void finish() const {
+    if (!m_is_open) {
+      reject_error_page(*m_wanted, m_held);
+    }
+  }
+
+ private:
+  const Download* m_wanted;
+  ByteSink m_sink;
+  bool m_is_open;
+  std::string m_held;
+};
+
+void check_download(const Download& wanted, const File& file, const Digest& digest) {
+  if (wanted.url.filename().ends_with(".metadata")) {
+    if (const std::string text = file.read(0, std::min(file.size(), limits::metadata_file));
+        !is_metadata(text)) {
+      reject_error_page(wanted, text);
+    }
+  }
+  if (wanted.size && file.size() < *wanted.size) {
+    fail(ErrorKind::integrity, "{} is truncated: its size is {} bytes, and its source lists {}",
+         wanted.label, file.size(), *wanted.size);
+  }
+  if (wanted.sha256) {
+    expect_digest(wanted.label, *wanted.sha256, digest);
+  }
+  expect_all_hashes(wanted.label, wanted.hashes, hashes_of(file, wanted.hashes));
 }
 
 }  // namespace
@@ -87,7 +164,8 @@ void Fetcher::retry(const std::string& context, const std::function<void()>& att
 }
 
 std::optional<Document> Fetcher::fetch(const Url& url, std::uint64_t limit,
-                                       const HttpHeaders& headers, Forbidden forbidden) {
+                                       const HttpHeaders& headers, Forbidden forbidden,
+                                       Vouched vouched) {
   std::optional<Document> document;
   HttpHeaders request = headers;
   request.emplace("accept-encoding", "gzip");
@@ -102,19 +180,20 @@ std::optional<Document> Fetcher::fetch(const Url& url, std::uint64_t limit,
       return;
     }
     bool gzipped = false;
-    m_http.get(url, request, [&](const HttpResponse& response) -> ByteSink {
-      if (response.status == 404 || response.status == 410 ||
-          (response.status == 403 && forbidden == Forbidden::is_missing)) {
-        return {};
-      }
-      if (response.status != 200) {
-        reject_status(response);
-      }
-      gzipped = lower(response.header("content-encoding")) == "gzip";
-      document = {{}, lower(response.header("content-type")), response.url};
-      // Compressing a short file can lengthen it.
-      return append_up_to(document->bytes, limit + (gzipped ? limits::kib : 0));
-    });
+    m_http.send(url, request, {.relies_on_route = vouched == Vouched::by_route},
+                [&](const HttpResponse& response) -> ByteSink {
+                  if (response.status == 404 || response.status == 410 ||
+                      (response.status == 403 && forbidden == Forbidden::is_missing)) {
+                    return {};
+                  }
+                  if (response.status != 200) {
+                    reject_status(response);
+                  }
+                  gzipped = is_gzipped(response);
+                  document = {{}, lower(response.header("content-type")), response.url};
+                  // Compressing a short file can lengthen it.
+                  return append_up_to(document->bytes, limit + (gzipped ? limits::kib : 0));
+                });
     if (gzipped) {
       document->bytes = gunzip(document->bytes, limit);
     }
@@ -130,8 +209,8 @@ void Fetcher::fetch_rest(const Download& wanted, File& file, Sha256& hash) {
     file.clear();
     hash.finish();
   };
-  ByteSink append = [&](std::string_view piece) {
-    if (file.size() + piece.size() > limit) {
+  const ByteSink append = [&](std::string_view piece) {
+    if (std::max(total, file.size() + piece.size()) > limit) {
       reject_length(limit);
     }
     hash.update(piece);
@@ -154,7 +233,9 @@ void Fetcher::fetch_rest(const Download& wanted, File& file, Sha256& hash) {
   const HttpHeaders headers = file.size() > 0
                                   ? HttpHeaders{{"range", fmt::format("bytes={}-", file.size())}}
                                   : HttpHeaders{};
-  m_http.get(wanted.url, headers, [&](const HttpResponse& response) {
+  const HttpSending sending{.relies_on_route = wanted.is_of_index && !wanted.sha256};
+  std::optional<ArchiveGate> gate;
+  m_http.send(wanted.url, headers, sending, [&](const HttpResponse& response) -> ByteSink {
     const auto range = content_range(response);
     if (response.status == 200) {
       start_over();
@@ -165,11 +246,10 @@ void Fetcher::fetch_rest(const Download& wanted, File& file, Sha256& hash) {
       throw TransientError("the server did not resume where it was asked to");
     }
     total = range ? range->total : parse_uint(response.header("content-length")).value_or(total);
-    if (total > limit) {
-      reject_length(limit);
-    }
-    return append;
+    gate.emplace(wanted, file.size() == 0, append);
+    return [&](std::string_view piece) { gate->take(piece); };
   });
+  gate.value().finish();
   if (file.size() < total) {
     throw TransientError(
         fmt::format("the download was truncated at {} of {} bytes", file.size(), total));
@@ -190,13 +270,7 @@ Digest Fetcher::download(const Download& wanted, const Path& path) {
     }
     m_reporter->finished(wanted.label);
     const Digest digest = hash.finish();
-    if (wanted.size && file.size() < *wanted.size) {
-      fail(ErrorKind::integrity, "{} is truncated: its size is {} bytes, and its source lists {}",
-           wanted.label, file.size(), *wanted.size);
-    }
-    if (wanted.sha256) {
-      expect_digest(wanted.label, *wanted.sha256, digest);
-    }
+    check_download(wanted, file, digest);
     file.close();
     return digest;
   } catch (const Error& error) {
@@ -219,7 +293,10 @@ Digest Fetcher::download(const Download& wanted, const Path& path) {
 /// Reads through ranges and keeps the last one, sized for a zip's directory and METADATA.
 class Fetcher::RemoteFile final : public ByteSource {
  public:
-  RemoteFile(Fetcher& fetcher, Url url) : m_fetcher(&fetcher), m_url(std::move(url)) {}
+  RemoteFile(Fetcher& fetcher, Url url, Vouched vouched)
+      : m_fetcher(&fetcher),
+        m_url(std::move(url)),
+        m_sending{.relies_on_route = vouched == Vouched::by_route} {}
 
   bool load_tail() { return load(fmt::format("-{}", window), window); }
   std::uint64_t size() const override { return m_size; }
@@ -231,11 +308,11 @@ class Fetcher::RemoteFile final : public ByteSource {
     std::optional<ContentRange> served;
     m_fetcher->retry("cannot read " + m_url.shown(), [&] {
       m_bytes.clear();
-      m_fetcher->m_http.get(m_url, {{"range", "bytes=" + range}},
-                            [&](const HttpResponse& response) {
-                              served = content_range(response);
-                              return served ? append_up_to(m_bytes, length) : ByteSink();
-                            });
+      m_fetcher->m_http.send(m_url, {{"range", "bytes=" + range}}, m_sending,
+                             [&](const HttpResponse& response) {
+                               served = content_range(response);
+                               return served ? append_up_to(m_bytes, length) : ByteSink();
+                             });
     });
     if (served) {
       m_start = served->start;
@@ -261,16 +338,17 @@ class Fetcher::RemoteFile final : public ByteSource {
 
   Fetcher* m_fetcher;
   Url m_url;
+  HttpSending m_sending;
   mutable std::uint64_t m_size = 0;
   mutable std::uint64_t m_start = 0;
   mutable std::string m_bytes;
 };
 
-std::unique_ptr<ByteSource> Fetcher::open(const Url& url) {
+std::unique_ptr<ByteSource> Fetcher::open(const Url& url, Vouched vouched) {
   if (url.is_file()) {
     return std::make_unique<File>(File::open(url.file_path()));
   }
-  auto remote = std::make_unique<RemoteFile>(*this, url);
+  auto remote = std::make_unique<RemoteFile>(*this, url, vouched);
   if (!remote->load_tail()) {
     return nullptr;
   }

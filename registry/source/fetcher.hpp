@@ -7,6 +7,7 @@
 #include "registry/source/http.hpp"
 #include "schema/base/digest.hpp"
 #include "schema/base/file.hpp"
+#include "schema/base/hashes.hpp"
 #include "schema/base/reporter.hpp"
 
 namespace tfget {
@@ -25,6 +26,10 @@ struct Download {
   std::optional<std::uint64_t> size;
   /// Told how many bytes the file holds whenever that changes, and 0 before any are taken back.
   std::function<void(std::uint64_t)> on_size;
+  /// It must have each of these too.
+  Hashes hashes;
+  /// If so, and it has no `sha256`, it comes over plain HTTP only from a trusted host.
+  bool is_of_index = false;
 };
 
 /// Some bytes of a file whose size is known.
@@ -42,22 +47,28 @@ struct FilePart {
 class Fetcher {
  public:
   Fetcher(NetworkSettings settings, Reporter& reporter)
-      : m_http(std::move(settings)), m_reporter(&reporter) {}
+      : m_http(std::move(settings), reporter), m_reporter(&reporter) {}
 
+  const NetworkSettings& settings() const { return m_http.settings(); }
   void remember_credentials(const Url& url) { m_http.remember_credentials(url); }
+  void remember_registry(const Url& folder) { m_http.remember_registry(folder); }
   void sign_for(const Url& folder, HttpClient::Signer signer) {
     m_http.sign_for(folder, std::move(signer));
   }
 
   /// Buckets answer 403 for a file that is not there.
   enum class Forbidden { is_error, is_missing };
+  /// Whether a signature or a digest will check an answer, or only its route vouches for it.
+  enum class Vouched { by_content, by_route };
   /// A small file, or nothing if the source has none. More than `limit` is an integrity Error.
   std::optional<Document> fetch(const Url& url, std::uint64_t limit,
                                 const HttpHeaders& headers = {},
-                                Forbidden forbidden = Forbidden::is_error);
+                                Forbidden forbidden = Forbidden::is_error,
+                                Vouched vouched = Vouched::by_content);
 
   /// Downloads to `path` and returns the digest. When one is expected, bytes already in `path` are
-  /// kept and only the rest is asked for; a file that then fails its digest is removed.
+  /// kept and only the rest is asked for. A file that then fails a digest, or is an error page, is
+  /// removed.
   Digest download(const Download& wanted, const Path& path);
 
   /// Passes each byte of a part to `sink` once and in order, going on where a failed try stopped.
@@ -65,7 +76,7 @@ class Fetcher {
   bool read_part(const FilePart& part, const ByteSink& sink);
 
   /// Random access without downloading. Null if the server does not serve ranges.
-  std::unique_ptr<ByteSource> open(const Url& url);
+  std::unique_ptr<ByteSource> open(const Url& url, Vouched vouched = Vouched::by_content);
 
   struct Exchange {
     HttpResponse response;

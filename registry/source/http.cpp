@@ -15,24 +15,29 @@ bool is_redirect(const HttpResponse& response) {
          response.headers.contains("location");
 }
 
-Url redirect_target(const HttpResponse& response) {
+Url redirect_target(const HttpResponse& response, const HttpSending& sending) {
   Url next = response.url.resolve(response.header("location"));
   if (next.is_file() || (response.url.scheme == "https" && next.scheme != "https")) {
     fail(ErrorKind::unreachable, "it redirects from {} to {}, which is not safe",
          response.url.scheme, next.scheme);
   }
+  // A body may hold an invitation or a private build.
+  if (sending.body != nullptr && next.origin() != response.url.origin()) {
+    throw Error(
+        ErrorKind::unreachable,
+        fmt::format("it redirects to {}, and what is sent goes to no other server", next.origin()),
+        "if the registry has moved there, name its new address");
+  }
   return next;
 }
 
-/// One server may hold several registries, each with its own token. An index keeps its files in
-/// another folder than its pages, so any credentials for the origin do where none are nearer.
-const std::string& nearest_credentials(const std::map<std::string, std::string>& by_folder,
-                                       const std::string& path) {
-  const std::string* nearest = &by_folder.begin()->second;
-  for (const auto& [folder, credentials] : by_folder) {
-    nearest = path.starts_with(folder) ? &credentials : nearest;
-  }
-  return *nearest;
+std::string folder_of(const Url& url) {
+  return url.path.substr(0, url.path.rfind('/') + 1);
+}
+
+/// A server may resolve escaped dots, and so leave the folder.
+bool is_in_folder(const Url& url, const std::string& folder) {
+  return url.path.starts_with(folder) && !contains(percent_decode(url.path), "/../");
 }
 
 }  // namespace
@@ -40,7 +45,54 @@ const std::string& nearest_credentials(const std::map<std::string, std::string>&
 void HttpClient::remember_credentials(const Url& url) {
   const std::scoped_lock lock(m_mutex);
   if (!url.credentials.empty()) {
-    m_credentials[url.origin()][url.path.substr(0, url.path.rfind('/') + 1)] = url.credentials;
+    m_credentials[url.origin()][folder_of(url)] = {url.credentials, true};
+  }
+}
+
+void HttpClient::remember_registry(const Url& folder) {
+  const std::scoped_lock lock(m_mutex);
+  // One with no token is noted too, so that it gets none from a registry in a folder above it.
+  Login& login = m_credentials[folder.origin()][folder_of(folder)];
+  if (!folder.credentials.empty()) {
+    login = {folder.credentials, !folder.credentials.starts_with("__token__:")};
+  }
+}
+
+/// One server may hold several registries, each with its own token. An index keeps its files in
+/// another folder than its pages, so a login for the origin does where nothing is nearer.
+std::string HttpClient::credentials_for(const Url& url) const {
+  std::string nearest;
+  const auto netrc = m_settings.logins.find(url.host);
+  std::string for_origin;
+  if (const auto known = m_credentials.find(url.origin()); known != m_credentials.end()) {
+    for (const auto& [folder, login] : known->second) {
+      nearest = is_in_folder(url, folder) ? login.credentials : nearest;
+      for_origin = for_origin.empty() && login.is_for_origin ? login.credentials : for_origin;
+    }
+  }
+  if (!nearest.empty() || !for_origin.empty()) {
+    return nearest.empty() ? for_origin : nearest;
+  }
+  return netrc != m_settings.logins.end() ? netrc->second : "";
+}
+
+void HttpClient::expect_safe_request(const Url& url, const HttpSending& sending) const {
+  if (sending.relies_on_route && !m_settings.may_read_index(url)) {
+    throw untrusted_host("read the index at", url);
+  }
+  if (has_secret_path(url) && !m_settings.may_send_secret(url)) {
+    throw untrusted_host("send the token in an address to", url);
+  }
+}
+
+void HttpClient::explain_refusal(const HttpResponse& response) {
+  if (response.status == 401 && m_settings.on_unauthorized) {
+    m_settings.on_unauthorized(response.url);
+  }
+  const std::scoped_lock lock(m_mutex);
+  if ((response.status == 401 || response.status == 403) &&
+      !credentials_for(response.url).empty() && !m_settings.may_send_secret(response.url)) {
+    throw untrusted_host("send a token or a password to", response.url);
   }
 }
 
@@ -58,11 +110,14 @@ HttpHeaders HttpClient::headers_for(std::string_view method, const Url& url, Htt
           m_signers, [&](const auto& each) { return url.str().starts_with(each.first); });
       signer != m_signers.end()) {
     signer->second(method, url, headers);
-  } else if (const auto given = m_credentials.find(url.origin()); given != m_credentials.end()) {
-    headers["authorization"] = "Basic " + to_base64(nearest_credentials(given->second, url.path));
-  } else if (const auto login = m_settings.logins.find(url.host);
-             login != m_settings.logins.end()) {
-    headers["authorization"] = "Basic " + to_base64(login->second);
+  } else if (const std::string credentials = credentials_for(url); credentials.empty()) {
+    return headers;
+  } else if (m_settings.may_send_secret(url)) {
+    headers["authorization"] = "Basic " + to_base64(credentials);
+  } else if (m_warned.insert(url.origin()).second) {
+    m_reporter->warn(fmt::format(
+        "the token or password for {} is not sent over plain HTTP without --trusted-host {}",
+        url.origin(), url.authority(true)));
   }
   return headers;
 }
@@ -73,11 +128,8 @@ HttpRoute HttpClient::route_to(const Url& url) {
   if (url.scheme == "https" && !m_tls) {
     m_tls = std::make_unique<TlsContext>(m_settings.authorities, m_settings.client_certificate);
   }
-  const bool trusted = std::ranges::any_of(m_settings.trusted_hosts, [&](const std::string& host) {
-    return host == url.host || host == url.authority(true);
-  });
-  return {url, m_settings.proxies.proxy_for(url), m_tls.get(), !trusted,
-          m_settings.timeout_seconds};
+  return {url, m_settings.proxies.proxy_for(url), m_tls.get(),
+          !is_named_host(m_settings.trusted_hosts, url), m_settings.timeout_seconds};
 }
 
 std::pair<HttpClient::Connection, HttpResponse> HttpClient::start(const Url& url,
@@ -102,8 +154,9 @@ std::pair<HttpClient::Connection, HttpResponse> HttpClient::start(const Url& url
 void HttpClient::send(Url url, const HttpHeaders& headers, const HttpSending& sending,
                       const Handler& handler) {
   for (int redirects = 0; redirects <= limits::redirects; ++redirects) {
-    url = as_requested(std::move(url));
+    expect_safe_request(url, sending);
     auto [connection, response] = start(url, headers_for(sending.method, url, headers), sending);
+    explain_refusal(response);
     const ByteSink sink = is_redirect(response) ? ByteSink() : handler(response);
     if (sink) {
       connection->read_body(sink);
@@ -120,7 +173,7 @@ void HttpClient::send(Url url, const HttpHeaders& headers, const HttpSending& se
     if (!is_redirect(response)) {
       return;
     }
-    url = redirect_target(response);
+    url = redirect_target(response, sending);
   }
   fail(ErrorKind::unreachable, "it redirects more than {} times", limits::redirects);
 }

@@ -12,8 +12,16 @@ namespace {
 
 using Attributes = std::map<std::string, std::string>;
 
-std::optional<Digest> sha256_in(std::string_view hash) {
-  return consume(hash, "sha256=") ? Digest::try_parse(hash) : std::nullopt;
+/// Some indexes write an empty hash where they have none.
+Hashes without_blanks(Hashes hashes) {
+  std::erase_if(hashes, [](const Hash& hash) { return hash.hex.empty(); });
+  return hashes;
+}
+
+IndexFile with_sha256_apart(IndexFile file) {
+  file.sha256 = take_sha256(file.hashes);
+  file.metadata_sha256 = take_sha256(file.metadata_hashes);
+  return file;
 }
 
 std::optional<Url> follow_link(const Url& base, std::string_view link, const Url& page) {
@@ -77,10 +85,10 @@ Attributes take_attributes(std::string_view& text) {
 
 IndexFile file_from_anchor(Url url, Attributes& attributes) {
   IndexFile file{.filename = url.filename(),
-                 .sha256 = sha256_in(url.fragment),
                  .uploaded = parse_time(attributes["data-upload-time"]),
                  .requires_python = attributes["data-requires-python"],
-                 .upload_time = attributes["data-upload-time"]};
+                 .upload_time = attributes["data-upload-time"],
+                 .hashes = without_blanks(hashes_in_fragment(percent_decode(url.fragment)))};
   file.url = std::move(url);
   if (attributes.contains("data-yanked")) {
     file.yanked = attributes["data-yanked"];
@@ -88,20 +96,20 @@ IndexFile file_from_anchor(Url url, Attributes& attributes) {
   for (const char* name : {"data-dist-info-metadata", "data-core-metadata"}) {
     if (attributes.contains(name) && attributes[name] != "false") {
       file.has_metadata = true;
-      file.metadata_sha256 = sha256_in(attributes[name]);
+      file.metadata_hashes.merge(without_blanks(hashes_in_fragment(attributes[name])));
     }
   }
-  return file;
+  return with_sha256_apart(std::move(file));
 }
 
 IndexFile file_from_json(Url url, const JsonView& json) {
   IndexFile file{.filename = json["filename"].str(),
                  .url = std::move(url),
-                 .sha256 = json["hashes"]["sha256"].as_optional<Digest>(),
                  .size = json["size"].is_null() ? std::nullopt : std::optional(json["size"].size()),
                  .uploaded = parse_time(json["upload-time"].str_or()),
                  .requires_python = json["requires-python"].str_or(),
                  .upload_time = json["upload-time"].str_or()};
+  file.hashes = hashes_in(json["hashes"], file.url);
   if (const auto yanked = json["yanked"]; yanked.is_string() || yanked.boolean()) {
     file.yanked = yanked.is_string() ? yanked.str() : "";
   }
@@ -109,18 +117,31 @@ IndexFile file_from_json(Url url, const JsonView& json) {
       json["core-metadata"].is_null() ? json["dist-info-metadata"] : json["core-metadata"];
   file.has_metadata = metadata.is_object() || metadata.boolean();
   if (metadata.is_object()) {
-    file.metadata_sha256 = metadata["sha256"].as_optional<Digest>();
+    file.metadata_hashes = hashes_in(metadata, {});
   }
-  return file;
+  return with_sha256_apart(std::move(file));
 }
 
 }  // namespace
+
+Hashes hashes_in(const JsonView& table, const Url& url) {
+  Hashes hashes = hashes_in_fragment(percent_decode(url.fragment));
+  for (const auto& [algorithm, value] : table.members()) {
+    if (auto hash = Hash::named(algorithm, value.str_or())) {
+      hashes.insert(std::move(*hash));
+    }
+  }
+  return without_blanks(std::move(hashes));
+}
 
 std::vector<IndexFile> parse_json_page(std::string_view text, const Url& page) {
   const Json document = Json::parse(text, page.shown(), ErrorKind::unreachable);
   const auto version = document.view()["meta"]["api-version"];
   if (!version.str_or("1.0").starts_with("1.")) {
     version.reject("is newer than version 1 of the index protocol");
+  }
+  if (!document.view()["files"].is_array()) {
+    document.view()["files"].reject("is not a list");
   }
   std::vector<IndexFile> files;
   for (const auto& item : document.view()["files"].items()) {

@@ -6,10 +6,13 @@
 
 #include "registry/source/url.hpp"
 #include "schema/base/digest.hpp"
+#include "schema/base/hashes.hpp"
 #include "schema/base/time.hpp"
 #include "schema/model/version.hpp"
 
 namespace tfget {
+
+class JsonView;
 
 /// One file on a Python index's page for a project.
 struct IndexFile {
@@ -25,7 +28,13 @@ struct IndexFile {
   std::optional<Digest> metadata_sha256;
   /// `uploaded` as the page wrote it, with its fractions of a second; may be empty.
   std::string upload_time;
+  /// What it and its metadata file must hash to, besides any SHA-256 above.
+  Hashes hashes;
+  Hashes metadata_hashes;
 };
+
+/// Those in a table of hashes by algorithm, and in the fragment of the file's address.
+Hashes hashes_in(const JsonView& table, const Url& url);
 
 /// PEP 691 and 700. Links that cannot be followed are left out, here and in HTML: among them any
 /// from a remote page to a local file.

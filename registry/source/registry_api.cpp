@@ -61,7 +61,7 @@ std::optional<Json> as_object(std::string_view bytes) {
 
 RegistryApi::RegistryApi(const Url& registry, Fetcher& fetcher)
     : m_registry(registry.as_folder()), m_fetcher(&fetcher) {
-  fetcher.remember_credentials(m_registry);
+  fetcher.remember_registry(m_registry);
 }
 
 Json RegistryApi::exchange(const std::string& path, const HttpSending& sending) const {

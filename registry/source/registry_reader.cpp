@@ -22,7 +22,7 @@ class ReaderPlaces final : public FetchedMetadata {
 
 Url files_of_registry(const Url& url, Fetcher& fetcher) {
   const auto bucket = url.is_file() ? BucketAddress::of(url.file_path()) : std::nullopt;
-  bucket ? bucket->open_to(fetcher) : fetcher.remember_credentials(url);
+  bucket ? bucket->open_to(fetcher) : fetcher.remember_registry(url);
   return bucket ? bucket->url() : url;
 }
 
@@ -30,10 +30,13 @@ std::optional<std::string> fetch_root(MetadataPlaces& places, std::int64_t versi
   return places.fetch(fmt::format("{}.root.json", version), limits::tuf_root);
 }
 
-std::string find_root(MetadataPlaces& places, const Digest& fingerprint, const Url& url) {
+std::string find_root(MetadataPlaces& places, const Digest& fingerprint, const Url& url,
+                      Fetcher& fetcher) {
   for (int version = 1; version <= limits::root_rotations; ++version) {
     const auto root = fetch_root(places, version);
-    if (!root && version == 1) {
+    // A 403 passes for a root that is not there, but for the first it may be a refusal.
+    if (!root && version == 1 &&
+        !fetcher.fetch(url.resolve("metadata/1.root.json"), limits::tuf_root)) {
       fail(ErrorKind::unreachable, "there is no registry at {}: it has no metadata/1.root.json",
            url.shown());
     }
@@ -100,7 +103,7 @@ void RegistryReader::refresh(const Digest& fingerprint, Time now) {
     root = m_trust.pinned_root(fingerprint);
   }
   if (root.empty()) {
-    root = find_root(places, fingerprint, m_files);
+    root = find_root(places, fingerprint, m_files, *m_fetcher);
   }
   // Turning the clock back must not stretch a grace. Newer metadata starts afresh, so that a clock
   // that was once wrong does no lasting harm.

@@ -21,6 +21,8 @@ struct RegistryAddress {
   int grace_days = 0;
   /// For a mirror of several trees, the root of more/1, more/2 and so on. Each must be there.
   std::vector<Digest> more;
+  /// Whether only a lock, which anyone may have written, has named it.
+  bool from_lock = false;
 };
 
 /// A file of a registry, by its path from the registry's folder.

@@ -15,11 +15,13 @@ void reject_status(const HttpResponse& response) {
   if (status >= 500 || status == 408 || status == 429) {
     throw TransientError(message, asked_wait(response));
   }
-  throw Error(ErrorKind::unreachable, message,
-              status == 401 || status == 403
-                  ? "it wants credentials: a live token for a registry, given with --token, or "
-                    "else a login in its address or in ~/.netrc"
-                  : "");
+  if (status == 401 || status == 403) {
+    throw Error(ErrorKind::unreachable, message,
+                "it wants credentials: a live token for a registry, given with --token, or else a "
+                "login in its address or in ~/.netrc")
+        .with_code(refusal_code);
+  }
+  throw Error(ErrorKind::unreachable, message);
 }
 
 std::optional<ContentRange> content_range(const HttpResponse& response) {

@@ -1,29 +1,22 @@
 #pragma once
 
-#include "registry/source/url.hpp"
-#include "schema/base/text.hpp"
+#include <optional>
+#include <vector>
 
-// Some servers take a token as a part of the path. That path travels with an address's credentials,
-// so that nothing which prints or stores addresses can give it away.
+#include "registry/source/url.hpp"
+
+// Locks and receipts hold addresses without their secrets. These come back from the addresses that
+// the user has configured.
 
 namespace tfget {
 
-/// `url`, shown and stored with `public_path`, though its own is still the one asked for.
-inline Url with_secret_path(Url url, std::string public_path) {
-  if (public_path != url.path) {
-    url.credentials += "\n" + url.path;
-    url.path = std::move(public_path);
-  }
-  return url;
-}
+/// Whether its path has a /t/TOKEN, or one of tfget's own tokens.
+bool has_secret_path(const Url& url);
+/// Whether its login, its path or its query has a secret.
+bool has_secret(const Url& url);
 
-/// The address as the server must see it.
-inline Url as_requested(Url url) {
-  if (const auto start = url.credentials.rfind("\n/"); start != std::string::npos) {
-    url.path = url.credentials.substr(start + 1);
-    url.credentials.resize(start);
-  }
-  return url;
-}
+/// `recorded` with the login and the /t/TOKEN of the most similar of `configured` on the same
+/// server. Nothing if none of them has a secret to add.
+std::optional<Url> with_secrets_of(const Url& recorded, const std::vector<Url>& configured);
 
 }  // namespace tfget

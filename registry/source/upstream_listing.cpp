@@ -44,13 +44,6 @@ UpstreamListing UpstreamListing::verify(std::string_view envelope, const PublicK
   return listing;
 }
 
-bool is_safe_route(const Url& url) {
-  const bool numeric =
-      std::ranges::all_of(url.host, [](char c) { return is_digit(c) || c == '.'; });
-  return url.scheme != "http" || url.host == "localhost" || url.host == "::1" ||
-         (numeric && url.host.starts_with("127."));
-}
-
 std::vector<IndexFile> upstream_files(const RegistryReader& registry, Fetcher& fetcher,
                                       const std::string& name, Time now) {
   const Url url = registry.address().url.resolve(fmt::format("upstream/{}/listing", name));
@@ -70,7 +63,7 @@ std::vector<IndexFile> upstream_files(const RegistryReader& registry, Fetcher& f
     throw error.within(
         fmt::format("registry {}: the upstream listing of {}", registry.address().name, name));
   }
-  if (!is_safe_route(url)) {
+  if (!fetcher.settings().may_read_index(url)) {
     std::erase_if(files, [](const IndexFile& file) { return !file.sha256; });
   }
   return files;

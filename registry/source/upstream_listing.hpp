@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "registry/source/index_page.hpp"
+#include "registry/source/network_settings.hpp"
 #include "schema/trust/key.hpp"
 
 namespace tfget {
@@ -28,9 +29,6 @@ struct UpstreamListing {
   static UpstreamListing verify(std::string_view envelope, const PublicKey& signer,
                                 const std::string& project, Time now);
 };
-
-/// Whether nobody on the way to `url` can change what it sends.
-bool is_safe_route(const Url& url);
 
 /// The files of `name` that `registry` passes on; none if it is served without its upstream, as a
 /// static copy is. Over a route that is not safe, only what has a signed digest is offered.

@@ -178,7 +178,18 @@ std::string Url::str_with_credentials() const {
 }
 
 std::string Url::recorded() const {
-  return is_file() ? origin() + path : without_secrets(origin() + path);
+  if (is_file()) {
+    return origin() + path;
+  }
+  std::string open = path;
+  if (const std::string_view token = token_in_path(path); !token.empty()) {
+    open.erase(static_cast<std::size_t>(token.data() - path.data()), token.size());
+  }
+  return without_secrets(origin() + open);
+}
+
+std::string Url::shown() const {
+  return is_file() ? file_path().string() : without_secrets(origin() + path);
 }
 
 std::string Url::authority(bool with_default_port) const {

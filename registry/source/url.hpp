@@ -47,11 +47,10 @@ struct Url {
   std::string str() const { return origin() + path + query; }
   /// Only for handing to another program.
   std::string str_with_credentials() const;
-  /// For receipts and locks: with no query, which may hold a signature, and with a mask in place of
-  /// a token in the path.
+  /// For receipts and locks: without a /t/TOKEN, or the query, which may hold a signature.
   std::string recorded() const;
-  /// For messages: the same, but a plain path for a file.
-  std::string shown() const { return is_file() ? file_path().string() : recorded(); }
+  /// For messages: a plain path for a file, no query, and asterisks for a token.
+  std::string shown() const;
 };
 
 }  // namespace tfget

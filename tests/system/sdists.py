@@ -1,19 +1,21 @@
-"""Source archives that build without fetching anything."""
+"""Source archives that build without fetching anything that they do not name."""
 
 import tarfile
 
 from kit import make_wheel
 
 
-def add_sdist(index, name, tag="py3-none-any", requires=(), files=None):
-    """Its build gives other bytes each time, as real ones do."""
+def add_sdist(index, name, tag="py3-none-any", requires=(), files=None, build_requires=()):
+    """Its build gives other bytes each time, as real ones do. It imports `build_requires`."""
     source = index.folder.parent / f"{name}-1.0"
     wheel = make_wheel(source, name, files=files, tag=tag, requires=requires)
     (source / "pyproject.toml").write_text(
-        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+        f"[build-system]\nrequires = {list(build_requires)}\n"
+        'build-backend = "backend"\nbackend-path = ["."]\n'
     )
     (source / "backend.py").write_text(
-        "import os, shutil, zipfile\ndef build_wheel(folder, *more, **options):\n"
+        f"import {', '.join(['os', 'shutil', 'zipfile', *build_requires])}\n"
+        "def build_wheel(folder, *more, **options):\n"
         f"    with zipfile.ZipFile(shutil.copy({wheel.name!r}, folder), 'a') as wheel:\n"
         f"        wheel.writestr('{name}/salt', os.urandom(8))\n    return {wheel.name!r}\n"
     )

@@ -183,6 +183,8 @@ def test_a_channels_secrets_reach_only_its_server(bare, channel, serve, tmp_path
     stored = [tmp_path / "pylock.toml", *(tmp_path / OWN).rglob("tfget-*.json")]
     assert f"{server.url}/channel/linux-64/tls" in stored[0].read_text()
     assert "s3cret" not in printed + "".join(path.read_text() for path in stored)
+    shutil.rmtree(tmp_path / "home/cache")
+    bare("install", "-r", "pylock.toml", "--env", "from-lock")
 
 
 def test_a_lock_and_a_mirror_bring_it_to_a_host_without_conda(bare, tmp_path):

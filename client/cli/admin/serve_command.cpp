@@ -6,7 +6,6 @@
 #include "client/cli/session.hpp"
 #include "client/cli/settings.hpp"
 #include "registry/server/serve.hpp"
-#include "registry/source/pip_settings.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
@@ -45,7 +44,7 @@ ListenOptions listen_options(const ServeCommandOptions& options) {
   return listen;
 }
 
-ServiceOptions service_options(const ServeCommandOptions& options) {
+ServiceOptions service_options(const Session& session, const ServeCommandOptions& options) {
   ServiceOptions service{.folder = normal_path(options.place.folder),
                          .state = options.place.state,
                          .version = program_version,
@@ -62,8 +61,10 @@ ServiceOptions service_options(const ServeCommandOptions& options) {
   }
   if (!options.upstream.empty()) {
     service.upstream = Url::from_location(options.upstream).as_folder();
-    service.network = PipSettings::load({}).network();
-    service.network.user_agent = fmt::format("tfget/{}", program_version);
+    service.network = session.network_settings();
+    if (!service.network.may_read_index(*service.upstream)) {
+      throw untrusted_host("read the index at", *service.upstream);
+    }
   }
   return service;
 }
@@ -73,7 +74,7 @@ Report serve_registry(Session& session, const ServeCommandOptions& options) {
     fail(ErrorKind::usage, "give --private or --public, not both");
   }
   const GlobalOptions& global = session.options();
-  ServeOptions serving{service_options(options), listen_options(options)};
+  ServeOptions serving{service_options(session, options), listen_options(options)};
   serving.is_private =
       options.is_private || options.is_public ? std::optional(options.is_private) : std::nullopt;
   serving.log_requests = !global.quiet;

@@ -5,7 +5,7 @@
 #include "client/cli/destinations.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/server/simple/profile.hpp"
-#include "registry/source/upstream_listing.hpp"
+#include "registry/source/secret_path.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -45,15 +45,21 @@ Report index_url(Session& session, const UrlOptions& options) {
   const Device device = options.device.empty() ? Device::automatic : parse_device(options.device);
   const std::string profile = Profile{device, options.hosts.hosts(session)}.str();
   url.path += fmt::format("for/{}/simple/", profile);
-  if (options.with_token && url.credentials.empty()) {
+  if (options.with_token) {
+    session.expect_token_decided(url);
+  }
+  if (options.with_token && !has_secret(url)) {
     throw Error(ErrorKind::usage, "there is no token for this registry to put in its address",
                 "give one with --token or TFGET_TOKEN");
+  }
+  if (options.with_token && !session.network_settings().may_send_secret(url)) {
+    throw untrusted_host("have pip send a token to", url);
   }
   if (!is_safe_route(url)) {
     session.reporter().note(
         fmt::format("pip uses a plain HTTP index only with --trusted-host {}", url.host));
   }
-  const std::string address = options.with_token ? url.str_with_credentials() : url.str();
+  const std::string address = options.with_token ? url.str_with_credentials() : url.recorded();
   return {Json::object({{"url", address}, {"profile", profile}}), {address}};
 }
 

@@ -98,6 +98,9 @@ std::optional<SavedChoice> SavedChoice::load(const Path& path) {
                      .index_url = json["index_url"].str_or(),
                      .no_index = json["no_index"].boolean(),
                      .key = json["key"].str_or()};
+  for (const std::string& host : json["trusted_hosts"].strings()) {
+    choice.trusted_hosts.insert(host);
+  }
   for (const JsonView& host : json["hosts"].items()) {
     choice.hosts.given.emplace_back(host["name"].str(), Host::from_json(host["host"]));
   }
@@ -122,6 +125,7 @@ void SavedChoice::save(const Path& path) const {
                                   {"registries", Json::array(registries, registry_json)},
                                   {"index_url", index_url},
                                   {"no_index", no_index},
+                                  {"trusted_hosts", trusted_hosts},
                                   {"key", key}});
   write_file(path, json.pretty(), FileMode::secret);
 }

@@ -19,6 +19,7 @@ struct SavedChoice {
   std::vector<RegistryAddress> registries;
   std::string index_url;
   bool no_index = false;
+  std::set<std::string> trusted_hosts;
   std::string key;
 
   bool is_everything() const { return builds.specs.empty() && builds.requirement_files.empty(); }

@@ -74,8 +74,8 @@ std::vector<RegistryAddress> registries_for(const Session& session, const Mirror
     });
     if (configured != current.end()) {
       address = *configured;
-    } else if (registries.size() == 1 && !address.url.is_file()) {
-      address.url = address.url.with_token(session.named_token());
+    } else {
+      address.url = session.with_named_token(address.url);
     }
   }
   return registries;
@@ -98,6 +98,12 @@ SavedChoice choice_for(Session& session, const SyncCommandOptions& options,
                 "name what it should hold, give --all, or give its state folder with --state");
   }
   SavedChoice choice = saved.value_or(SavedChoice());
+  for (const RegistryAddress& address : choice.registries) {
+    session.add_known_registry(address);
+  }
+  std::ranges::copy(session.options().trusted_hosts,
+                    std::inserter(choice.trusted_hosts, choice.trusted_hosts.end()));
+  session.trust_hosts({choice.trusted_hosts.begin(), choice.trusted_hosts.end()});
   choice.registries = registries_for(session, mirror, saved);
   if (names_builds || options.all) {
     choice.builds = lasting(options.builds);

@@ -19,6 +19,7 @@ PrefixTarget::PrefixTarget(Session& session, const std::string& folder,
     fail(ErrorKind::usage, "--prefix is for C libraries, and goes with neither --env nor --python");
   }
   const Path root = real_path(folder);
+  session.use_receipts_in(root);
   m_existed = stamp_of(root).has_value();
   if (m_existed ? !is_folder(root) : access == Access::check || access == Access::change) {
     fail(ErrorKind::usage, "there is no folder {}{}", root.string(),

@@ -53,6 +53,7 @@ Report join_team(Session& session, const JoinOptions& options) {
   }
   const Digest root = session.trust().pin(session.named_roots().front());
   const std::string url = server_address(options.url);
+  WriteTarget{Url::parse(url)}.expect_private_route(session);
   const FileLock lock(session.settings_path().string() + ".lock");
   Settings settings = Settings::load(session.settings_path());
   SourceSetting& source = source_for(settings, options.name, url, root);
@@ -88,6 +89,8 @@ Report join_team(Session& session, const JoinOptions& options) {
                      session.fetcher(), current_time())
           .projects()
           .size();
+  source.trusted = is_named_host(session.options().trusted_hosts, Url::parse(url)) ||
+                   (source.trusted && source.location == url);
   source.location = url;
   source.token = token;
   source.key = options.key.empty() ? "" : key_path.string();

@@ -14,6 +14,7 @@ WriteTarget WriteTarget::of(const Session& session) {
                              ? url.as_folder().str() == Url::from_location(named).as_folder().str()
                              : source.name == named;
     if (named.empty() ? url.is_file() || !url.credentials.empty() : matches) {
+      session.expect_token_decided(url);
       return {url, source.key};
     }
   }
@@ -25,15 +26,17 @@ WriteTarget WriteTarget::of(const Session& session) {
   return {Url::from_location(named).with_token(token)};
 }
 
+void WriteTarget::expect_private_route(const Session& session) const {
+  if (!session.network_settings().may_send_secret(url)) {
+    throw untrusted_host("send a token or an invitation to", url);
+  }
+}
+
 RegistryApi WriteTarget::api(Session& session, bool reads_too) const {
   if (!reads_too) {
     session.use_sources({}, session.options().index_url, session.options().no_index);
   }
-  if (url.scheme == "http" && url.host != "localhost" && url.host != "::1" &&
-      !url.host.starts_with("127.")) {
-    session.reporter().warn(
-        fmt::format("{} is not https, so others on the network can read your token", url.shown()));
-  }
+  expect_private_route(session);
   return {url, session.fetcher()};
 }
 

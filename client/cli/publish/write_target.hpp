@@ -13,10 +13,12 @@ struct WriteTarget {
   std::string key;  ///< The path of the key that its source names; may be empty.
 
   /// The one that was named, by place or as a source. Otherwise the first configured one that is a
-  /// folder or has a token.
+  /// folder or has a token; a token that could be for several servers is a usage Error.
   static WriteTarget of(const Session& session);
-  /// Warns if the token would cross a network in the clear. Unless the command `reads_too`, the
-  /// session is left without registries, so that writing takes no root.
+  /// Throws if a secret would cross a network in the clear to a host that is not trusted.
+  void expect_private_route(const Session& session) const;
+  /// Throws as that does. Unless the command `reads_too`, the session is left without registries,
+  /// so that writing takes no root.
   RegistryApi api(Session& session, bool reads_too = false) const;
 };
 

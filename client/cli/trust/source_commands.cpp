@@ -58,15 +58,35 @@ void put_source(Settings& settings, SourceSetting source, const Trees& trees) {
         fmt::format("choose another name, or run `tfget source remove {}` first", source.name));
   }
   source.key = same->key;
-  if (source.token.empty() && source.location == same->location) {
-    source.token = same->token;
-  }
   *same = std::move(source);
 }
 
 std::string grace_text(const SourceSetting& source) {
   return source.grace_days > 0 ? count_of(static_cast<std::size_t>(source.grace_days), "day")
                                : "none";
+}
+
+/// Adding a source again keeps its token and its trust, unless it has moved.
+SourceSetting source_at(Session& session, const std::string& name, const Url& url) {
+  SourceSetting source{name, url.is_file() ? url.shown() : url.str_with_credentials()};
+  if (url.is_file()) {
+    return source;
+  }
+  for (const SourceSetting& earlier : Settings::load(session.settings_path()).sources) {
+    if (earlier.name == name &&
+        Url::from_location(earlier.location).as_folder().str() == url.as_folder().str()) {
+      source.token = earlier.token;
+      source.trusted = earlier.trusted;
+    }
+  }
+  source.trusted = source.trusted || is_named_host(session.options().trusted_hosts, url);
+  // --token is for this source, but TFGET_TOKEN may have been set for one that is already there.
+  session.options().token_is_inherited ? session.add_known_registry({name, url.as_folder()})
+                                       : session.name_registry(url);
+  if (session.with_named_token(url).credentials != url.credentials) {
+    source.token = session.named_token();
+  }
+  return source;
 }
 
 Report add_source(Session& session, const SourceOptions& options) {
@@ -76,8 +96,7 @@ Report add_source(Session& session, const SourceOptions& options) {
                 "add --root with the fingerprint or the root.json that its owner gave you");
   }
   const Url url = Url::from_location(options.location);
-  SourceSetting source{options.name, url.is_file() ? url.shown() : url.str_with_credentials()};
-  source.token = url.is_file() ? "" : session.named_token();
+  SourceSetting source = source_at(session, options.name, url);
   const RegistryAddress address = session.named_address(source.name, url.with_token(source.token));
 
   source.grace_days = address.grace_days;
@@ -140,11 +159,13 @@ void add_source_commands(Subcommand& top) {
   const auto name = [](Subcommand& command, SourceOptions& options) {
     command.value("NAME", options.name, "", "Your name for it", required);
   };
-  source.command("add", "Add a registry, pinned by --root ROOT; --grace DAYS is kept with it",
-                 add_source, [&](Subcommand& command, SourceOptions& options) {
-                   name(command, options);
-                   command.value("LOCATION", options.location, "", "Its folder or URL", required);
-                 });
+  source.command(
+      "add",
+      "Add a registry, pinned by --root ROOT; --token, --trusted-host and --grace are kept with it",
+      add_source, [&](Subcommand& command, SourceOptions& options) {
+        name(command, options);
+        command.value("LOCATION", options.location, "", "Its folder or URL", required);
+      });
   source.command("remove", "Forget a registry", remove_source, name);
   source.command("list", "List the registries, in the order that they are asked", list_sources,
                  [](Subcommand&, SourceOptions&) {});

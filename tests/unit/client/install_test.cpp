@@ -299,7 +299,7 @@ TEST_F(Requirements, SayWhichToolMadeAListing) {
            {"six @ file:///no/such/six_1605205327372/work", "`pip freeze`"},
            {"six @ git+https://a.test/six@main", "git checkout"},
            {"git+ssh://git@a.test/six#egg=six", "git checkout"},
-           {"six --hash=sha512:00", "sha256"}}) {
+           {"six --hash=sha512:00", "128 hex digits"}}) {
     const std::string text = line;
     EXPECT_TRUE(throws(ErrorKind::usage, cause, [&] { read(text); })) << line;
   }

@@ -1,7 +1,6 @@
 #include "client/conda/answers.hpp"
 #include "client/interpreter/part_files.hpp"
 #include "client/interpreter/provided.hpp"
-#include "registry/source/secret_path.hpp"
 #include "tests/unit/support/expect.hpp"
 
 namespace tfget {
@@ -30,9 +29,8 @@ TEST(Conda, MaskedSecretsComeFromTheNearestChannelAndStayOutOfSight) {
       "channels: [https://a:1@h.test/t/one/x, 'https://b:2@h.test/t/two/x/y', "
       "https://c:3@other.test]");
   const Url url = conda_url("https://b:*****@h.test/t/*****/x/y/noarch/p.conda", known);
-  EXPECT_EQ(url.str(), "https://h.test/x/y/noarch/p.conda");
-  EXPECT_EQ(as_requested(url).str_with_credentials(),
-            "https://b:2@h.test/t/two/x/y/noarch/p.conda");
+  EXPECT_EQ(url.recorded(), "https://h.test/x/y/noarch/p.conda");
+  EXPECT_EQ(url.str_with_credentials(), "https://b:2@h.test/t/two/x/y/noarch/p.conda");
   EXPECT_EQ(conda_url("https://b:*****@third.test/x/p.conda", known).credentials, "");
 }
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "registry/source/registry_reader.hpp"
+
+namespace tfget {
+
+/// The registries' servers that the receipts in an environment or a prefix name, each once. Nothing
+/// is run to find them, and a receipt that cannot be read is passed over.
+std::vector<RegistryAddress> servers_in_receipts(const Path& root);
+
+}  // namespace tfget
