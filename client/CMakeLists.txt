@@ -12,7 +12,7 @@ tfget_library(client
     interpreter/finder.cpp interpreter/part_files.cpp interpreter/placed.cpp
     interpreter/provided.cpp interpreter/relocate.cpp interpreter/series.cpp interpreter/use.cpp
     resolve/chooser.cpp resolve/chooser_refusals.cpp resolve/explain.cpp resolve/lookahead.cpp
-    resolve/planner.cpp
+    resolve/planner.cpp resolve/rivals.cpp
     resolve/requirements_file.cpp resolve/runtimes.cpp resolve/solver.cpp resolve/sources.cpp
     runtime/catalogue.cpp runtime/conda_runtime.cpp runtime/finder.cpp runtime/hook.cpp
     runtime/library_set.cpp runtime/off_path.cpp

@@ -6,6 +6,7 @@
 #include "client/install/installer.hpp"
 #include "client/lock/lock.hpp"
 #include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
 #include "schema/base/files.hpp"
 #include "schema/model/library.hpp"
 
@@ -98,8 +99,12 @@ void fetch_named_file(Requirement& requirement, std::optional<Digest> sha256, Re
   if (!requirement.name.empty() && family_key(requirement.name) != family_key(build.name)) {
     fail(ErrorKind::usage, "{} holds {}, not {}", url.shown(), build.name, requirement.name);
   }
-  if (!request.direct.emplace(family_key(build.name), candidate).second) {
+  CandidatePtr& named = request.direct[family_key(build.name)];
+  if (named && named->build.name == build.name) {
     fail(ErrorKind::usage, "two files are named for {}", build.name);
+  }
+  if (!named || !stands_for(named->build, build.name)) {
+    named = candidate;
   }
   requirement.name = build.name;
   requirement.specifiers = Specifiers::parse("==" + build.version.str());

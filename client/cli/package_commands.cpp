@@ -7,7 +7,7 @@
 #include "client/install/staging.hpp"
 #include "client/interpreter/placed.hpp"
 #include "client/prefix/change.hpp"
-#include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -105,10 +105,20 @@ void warn_of_dependents(const std::vector<const Installed*>& removed,
          std::ranges::count(removed, &other) == 0 ? other.metadata.requires_dist : Strings()) {
       const auto requirement = Requirement::try_parse_published(text);
       const auto is_needed = [&](const Installed* package) {
-        return family_key(package->metadata.name) == family_key(requirement->name);
+        const std::string& name = package->metadata.name;
+        return name == requirement->name ||
+               (are_siblings(name, requirement->name) &&
+                stands_for(as_candidate(*package)->build, requirement->name, Device::cpu));
+      };
+      const auto still_serves = [&](const Installed& package) {
+        return &package != &other && std::ranges::count(removed, &package) == 0 &&
+               is_needed(&package) &&
+               stub_requirements(as_candidate(package)->build, environment.python().markers)
+                   .empty();
       };
       if (requirement && requirement->applies(environment.python().markers) &&
-          std::ranges::any_of(removed, is_needed)) {
+          std::ranges::any_of(removed, is_needed) &&
+          std::ranges::none_of(environment.installed(), still_serves)) {
         reporter.warn(fmt::format("{} needs {}", other.title(), requirement->name));
       }
     }

@@ -1,9 +1,12 @@
 #include "client/cli/suggest.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
 #include "schema/advice/recipe/recipe.hpp"
 #include "schema/base/system.hpp"
 
@@ -124,6 +127,23 @@ class Adviser {
     return std::nullopt;
   }
 
+  /// For siblings that no build serves together: one that covers them, one that replaces what is
+  /// installed, or the request without one of its parts.
+  std::optional<Suggestion> settling(const Strings& siblings) const {
+    const std::string cover = cover_of(siblings, m_request->policy.device);
+    if (auto found = cover.empty() ? std::nullopt : with_sibling(cover, false)) {
+      return found;
+    }
+    for (const bool reinstall : {false, true}) {
+      for (const std::string& name : std::views::reverse(siblings)) {
+        if (auto found = with_sibling(name, reinstall)) {
+          return found;
+        }
+      }
+    }
+    return without_a_requirement();
+  }
+
   std::optional<Suggestion> request_from_publishers() const {
     const auto is_server = [](const RegistryAddress& address) { return !address.url.is_file(); };
     if (std::ranges::none_of(m_session->registry_addresses(), is_server) ||
@@ -137,6 +157,72 @@ class Adviser {
   }
 
  private:
+  bool can_plan(const Request& request) const {
+    try {
+      m_session->planner().plan(request, *m_destinations, Planner::Depth::preview);
+      return true;
+    } catch (const NoFit&) {
+      return false;
+    }
+  }
+
+  std::optional<Suggestion> with_sibling(const std::string& name, bool reinstall) const {
+    Request request = *m_request;
+    Strings added;
+    if (std::ranges::count(request.requirements, name, &Requirement::name) == 0) {
+      request.requirements.push_back({name});
+      added.push_back(name);
+    }
+    if (reinstall && !std::exchange(request.reinstall, true)) {
+      added.emplace_back("--reinstall");
+    }
+    if (added.empty() || !can_plan(request)) {
+      return std::nullopt;
+    }
+    return Suggestion{"to use " + name, command_for(*m_request) + " " + shell_command(added)};
+  }
+
+  /// Later ones go first. What a file requires is spelt out, since the file must be left out.
+  std::optional<Suggestion> without_a_requirement() const {
+    constexpr std::size_t most_tried = 8;
+    const auto& all = m_request->requirements;
+    std::vector<std::size_t> places(all.size() > 1 && m_request->direct.empty() ? all.size() : 0);
+    std::iota(places.rbegin(), places.rend(), 0);
+    std::ranges::stable_partition(
+        places, [&](std::size_t place) { return sibling_names(all[place].name).size() > 1; });
+    for (const std::size_t place : places | std::views::take(most_tried)) {
+      Request request = *m_request;
+      request.requirements.erase(request.requirements.begin() + static_cast<std::ptrdiff_t>(place));
+      if (can_plan(request)) {
+        return Suggestion{"to do without " + all[place].str(), command_asking_for(request)};
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// The user's command, with these requirements in place of its own and its files'.
+  std::string command_asking_for(const Request& request) const {
+    Strings command{"tfget"};
+    bool skip_value = false;
+    for (const std::string& argument : m_session->arguments()) {
+      const bool names_file = argument.starts_with("-r") || argument.starts_with("--requirement");
+      const bool is_spec = std::ranges::count(m_options->specs, argument) > 0 &&
+                           !command.back().starts_with("--env");
+      const bool is_value =
+          std::exchange(skip_value, names_file && !contains(argument, "=") &&
+                                        (argument == "-r" || argument.starts_with("--")));
+      if (!is_value && !names_file && !is_spec && argument != "--json") {
+        command.push_back(without_password(argument));
+      }
+    }
+    for (const Requirement& requirement : request.requirements) {
+      if (requirement.applies(m_destinations->front().markers)) {
+        command.push_back(requirement.str());
+      }
+    }
+    return shell_command(command);
+  }
+
   /// Those of the user's options that have one of `names`, each followed by its value.
   Strings options_named(const Strings& names) const {
     Strings options;
@@ -167,12 +253,8 @@ class Adviser {
 
   std::optional<Suggestion> confirmed(std::string purpose, const Request& request,
                                       const Candidate& expected) const {
-    if (expected.knowledge == Knowledge::read) {
-      try {
-        m_session->planner().plan(request, *m_destinations, Planner::Depth::preview);
-      } catch (const NoFit&) {
-        return std::nullopt;
-      }
+    if (expected.knowledge == Knowledge::read && !can_plan(request)) {
+      return std::nullopt;
     }
     return Suggestion{std::move(purpose), command_for(request)};
   }
@@ -214,7 +296,8 @@ NoFit with_suggestions(const NoFit& refusal, Session& session, const ChoiceOptio
                        const Request& request, const std::vector<Destination>& destinations) {
   const Selection& losers = refusal.selection();
   const bool any_refused = !losers.refused.empty();
-  if (!any_refused && (request.requirements.size() != 1 || request.preset)) {
+  if (!any_refused && losers.siblings.empty() &&
+      (request.requirements.size() != 1 || request.preset)) {
     return refusal;
   }
   const std::string key = family_key(any_refused ? losers.refused.front().candidate->build.name
@@ -235,6 +318,10 @@ NoFit with_suggestions(const NoFit& refusal, Session& session, const ChoiceOptio
     }
   };
   try {
+    if (!losers.siblings.empty()) {
+      offer(request.preset ? std::nullopt : adviser.settling(losers.siblings));
+      return {refusal, losers, std::move(suggestions)};
+    }
     if (losers.device == Device::gpu && respellable) {
       offer(adviser.with_extra(losers));
     }

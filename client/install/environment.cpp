@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "client/install/restart.hpp"
+#include "client/resolve/rivals.hpp"
 #include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
 #include "schema/archive/record.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/spelling.hpp"
@@ -168,9 +170,9 @@ Environment::Environment(Python python) : m_python(std::move(python)), m_layout(
 
 std::vector<const Installed*> Environment::family_members(const std::string& name) const {
   std::vector<const Installed*> members;
-  const std::string key = family_key(name);
+  const Strings names = family_names(name);
   for (const Installed& package : m_installed) {
-    if (family_key(package.metadata.name) == key) {
+    if (std::ranges::count(names, package.metadata.name) > 0) {
       members.push_back(&package);
     }
   }
@@ -180,6 +182,9 @@ std::vector<const Installed*> Environment::family_members(const std::string& nam
 std::string Environment::spelling_hint_for(const std::string& name) const {
   Strings names;
   for (const Installed& package : m_installed) {
+    if (are_siblings(package.metadata.name, name)) {
+      return fmt::format("its sibling {} is", package.metadata.name);
+    }
     names.push_back(package.metadata.name);
   }
   return spelling_hint(name, names);
@@ -204,7 +209,7 @@ Supplies Environment::supplies() const {
 Destination Environment::destination(std::vector<Host> hosts) const {
   Destination destination{std::move(hosts), m_python.markers, m_python, {}, supplies()};
   for (const Installed& package : m_installed) {
-    destination.installed[family_key(package.metadata.name)] = as_candidate(package);
+    add_installed(destination, as_candidate(package));
   }
   return destination;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
 #include "registry/inspect/inspect.hpp"
 #include "schema/base/files.hpp"
 
@@ -44,38 +45,61 @@ bool has_gpu_plugin(const Family& family, const std::vector<Examined>& all) {
   });
 }
 
+/// Empty if `requirement` is met. One with a `why` is a bound, which asks for nothing.
+std::string unmet(const Requirement& requirement, const std::string& why, const Installed& package,
+                  const Environment& environment) {
+  std::string found;
+  for (const Installed& other : environment.installed()) {
+    const std::string& name = other.metadata.name;
+    // A stub does not meet its own dependency.
+    if (name != requirement.name && (!are_siblings(name, requirement.name) ||
+                                     are_siblings(package.metadata.name, requirement.name))) {
+      continue;
+    }
+    const bool stands = stands_for(as_candidate(other)->build, requirement.name);
+    if (stands && requirement.specifiers.contains(other.metadata.version)) {
+      return {};
+    }
+    found = other.title() + (stands ? "" : ", which does not offer as much,");
+  }
+  if (found.empty()) {
+    return why.empty()
+               ? fmt::format("dependency: it needs {}, which is not installed", requirement.str())
+               : "";
+  }
+  return fmt::format("dependency: it needs {}{}, and {} is installed", requirement.str(),
+                     why.empty() ? "" : " (" + why + ")", found);
+}
+
 }  // namespace
 
 Strings dependency_problems(const Installed& package, const Environment& environment) {
-  const Build build{.name = package.metadata.name, .version = package.metadata.version};
+  const Build build = as_candidate(package)->build;
+  const MarkerEnvironment& markers = environment.python().markers;
   Strings problems;
-  const auto check = [&](const Requirement& requirement, const std::string& why) {
-    const auto members = environment.family_members(requirement.name);
-    if (members.empty() && why.empty()) {
-      problems.push_back(
-          fmt::format("dependency: it needs {}, which is not installed", requirement.str()));
-    } else if (!members.empty() &&
-               !requirement.specifiers.contains(members.back()->metadata.version)) {
-      problems.push_back(fmt::format("dependency: it needs {}{}, and {} is installed",
-                                     requirement.str(), why.empty() ? "" : " (" + why + ")",
-                                     members.back()->title()));
-    }
-  };
   for (const auto& text : package.metadata.requires_dist) {
     if (const auto requirement = Requirement::try_parse_published(text);
-        requirement && requirement->applies(environment.python().markers)) {
-      check(*requirement, "");
+        requirement && requirement->applies(markers)) {
+      problems.push_back(unmet(*requirement, "", package, environment));
     }
   }
   for (const Bound& bound : known_bounds(build)) {
-    check(bound.requirement, bound.why);
+    problems.push_back(unmet(bound.requirement, bound.why, package, environment));
   }
-  for (const Installed* other : environment.family_members(build.name)) {
-    if (other->info != package.info) {
+  std::erase(problems, "");
+  for (const Installed& other : environment.installed()) {
+    const std::string& name = other.metadata.name;
+    if (other.info == package.info || (name != build.name && !are_siblings(name, build.name))) {
+      continue;
+    }
+    const CandidatePtr rival = as_candidate(other);
+    const bool both_stubs = !stub_requirements(build, markers).empty() &&
+                            !stub_requirements(rival->build, markers).empty();
+    if (displaces(rival->build, build, markers) && !both_stubs) {
       problems.push_back(
           fmt::format("dependency: {} is installed too, and the two overwrite each other's files; "
-                      "uninstall both, then install one",
-                      other->title()));
+                      "`tfget install --reinstall NAME` keeps the one that you name",
+                      other.title()));
     }
   }
   return problems;

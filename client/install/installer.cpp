@@ -11,6 +11,7 @@
 #include "client/interpreter/use.hpp"
 #include "client/resolve/explain.hpp"
 #include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
 
 namespace tfget {
 namespace {
@@ -101,10 +102,12 @@ std::vector<SmokeResult> Installer::carry_out(const EnvironmentLock& lock, const
   Stager stager(transaction, before);
 
   std::vector<const Installed*> replaced;
-  for (const Step& step : plan.steps) {
-    if (!step.is_kept()) {
-      std::ranges::copy(before.family_members(step.candidate->build.name),
-                        std::back_inserter(replaced));
+  for (const Installed& package : before.installed()) {
+    const CandidatePtr held = as_candidate(package);
+    if (std::ranges::any_of(plan.steps, [&](const Step& step) {
+          return !step.is_kept() && displaces(step.candidate->build, held->build, python.markers);
+        })) {
+      replaced.push_back(&package);
     }
   }
   stager.remove(replaced);
@@ -132,7 +135,10 @@ std::vector<SmokeResult> Installer::carry_out(const EnvironmentLock& lock, const
   std::vector<Installed> tested;
   std::optional<Host> host;
   for (const Step& step : plan.steps) {
-    const auto members = after.family_members(step.candidate->build.name);
+    auto members = after.family_members(step.candidate->build.name);
+    std::erase_if(members, [&](const Installed* member) {
+      return member->metadata.name != step.candidate->build.name;
+    });
     if (!is_smoke_tested(step.candidate->build.name, step.requested) || members.empty() ||
         !members.back()->receipt) {
       continue;
@@ -180,7 +186,7 @@ std::optional<Time> Installer::release_time(const Candidate& candidate) {
     const PythonIndex* index =
         family_of(candidate.build.name) != nullptr ? m_sources->index() : nullptr;
     for (const IndexFile& file : index != nullptr
-                                     ? index->files_of(family_key(candidate.build.name))
+                                     ? index->files_of(family_names(candidate.build.name).front())
                                      : std::vector<IndexFile>()) {
       const auto wheel = WheelName::try_parse(file.filename);
       if (wheel && wheel->version == candidate.build.version.without_local() && file.uploaded &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
 
 namespace tfget {
 namespace {
@@ -61,24 +62,48 @@ std::vector<CandidatePtr> runtimes_of(const Lock& lock, const LockedHost& host) 
   return runtimes;
 }
 
-/// Projects that install the same files cannot both go in. The one for the wanted device stays.
+/// Of the siblings that a lock has under one family, the one that covers the others.
+std::string sibling_to_keep(const std::vector<LockedPackage>& packages, const std::string& key,
+                            Device device) {
+  Strings names = sibling_names(key);
+  std::erase_if(names, [&](const std::string& name) {
+    return family_key(name) != key || std::ranges::count(packages, name, &LockedPackage::name) == 0;
+  });
+  std::string fullest = fullest_of(names, device);
+  if (fullest.empty()) {
+    const std::string cover = cover_of(names, device);
+    throw Error(ErrorKind::no_fit,
+                fmt::format("it has {}, which install the same files, and none offers all that "
+                            "the others do",
+                            join(names, " and ")),
+                cover.empty() ? "lock again with only one of them"
+                              : fmt::format("lock again with {}, which does", cover));
+  }
+  return fullest;
+}
+
+/// Projects that install the same files cannot both go in.
 void drop_rivals(std::vector<LockedPackage>& packages, Device device, Strings& warnings) {
   if (const auto twice = std::ranges::adjacent_find(packages, {}, &LockedPackage::name);
       twice != packages.end()) {
     fail(ErrorKind::usage, "it has two entries for {} whose markers both hold here", twice->name);
   }
+  std::map<std::string, std::string> kept;
+  for (const LockedPackage& package : packages) {
+    const std::string key = family_key(package.name);
+    kept[key] = kept.contains(key) ? sibling_to_keep(packages, key, device) : package.name;
+  }
+  std::erase_if(packages, [&](const LockedPackage& package) {
+    const std::string& name = kept.at(family_key(package.name));
+    if (name != package.name) {
+      warnings.push_back(
+          fmt::format("{} is left out: it holds the same files as {}", package.name, name));
+    }
+    return name != package.name;
+  });
   std::ranges::stable_partition(packages, [&](const LockedPackage& package) {
     const Family* family = family_of(package.name);
     return family != nullptr && (package.name == family->gpu) != (device == Device::cpu);
-  });
-  std::map<std::string, std::string> kept;
-  std::erase_if(packages, [&](const LockedPackage& package) {
-    const auto [first, is_new] = kept.emplace(family_key(package.name), package.name);
-    if (!is_new) {
-      warnings.push_back(fmt::format("{} is left out: it holds the same files as {}", package.name,
-                                     first->second));
-    }
-    return !is_new;
   });
 }
 

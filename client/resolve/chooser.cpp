@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
 #include "schema/base/parallel.hpp"
 
 namespace tfget {
@@ -63,10 +64,19 @@ std::vector<Demands> Chooser::requested() const {
   return projects;
 }
 
+SiblingChoice Chooser::sibling_for(const Demands& demands) const {
+  return choose_sibling(demands, *m_request, *m_destination);
+}
+
+std::string Chooser::name_for(const Demands& demands) const {
+  const std::string name = sibling_for(demands).name;
+  return name.empty() ? first_request(demands)->requirement.name : name;
+}
+
 Wish Chooser::wish_for(const Demands& demands) {
   const std::string key = key_of(demands);
   const bool requested = is_requested(demands);
-  Wish wish{.name = first_request(demands)->requirement.name,
+  Wish wish{.name = name_for(demands),
             .extras = extras_in(demands),
             .digests = value_or_default(m_request->hashes, key)};
   wish.kind = requested ? m_destination->kind : ArtifactKind::wheel;
@@ -105,7 +115,9 @@ Policy Chooser::policy_for(const Demands& demands) {
 }
 
 std::vector<CandidatePtr> Chooser::all_candidates(const std::string& name) {
-  if (const auto direct = value_or_default(m_request->direct, family_key(name))) {
+  if (const auto direct = value_or_default(m_request->direct, family_key(name));
+      direct && std::ranges::count(stub_requirements(direct->build, m_destination->markers), name,
+                                   &Requirement::name) == 0) {
     return {direct};
   }
   std::vector<CandidatePtr> all;
@@ -121,18 +133,24 @@ std::vector<CandidatePtr> Chooser::all_candidates(const std::string& name) {
 const Selection& Chooser::selection(const Demands& demands) {
   std::set<std::string> texts;
   for (const auto& demand : demands) {
-    texts.insert(demand->requirement.str());
+    texts.insert(demand->requirement.str() + (demand->only_limits ? "?" : ""));
   }
-  const std::string memo = first_request(demands)->requirement.name + " " + join(texts, " ");
+  const SiblingChoice sibling = sibling_for(demands);
+  const std::string memo = sibling.name + " " + join(texts, " ");
   if (const auto known = m_selections.find(memo); known != m_selections.end()) {
     return known->second;
+  }
+  if (sibling.name.empty()) {
+    return m_selections[memo] = {.siblings = sibling.names};
   }
 
   const Wish wish = wish_for(demands);
   std::vector<CandidatePtr> matching = all_candidates(wish.name);
-  std::erase_if(matching, [&](const CandidatePtr& candidate) {
-    return !meets(candidate->build.version, demands);
-  });
+  std::erase_if(matching,
+                [&](const CandidatePtr& candidate) { return !meets(candidate->build, demands); });
+  if (matching.empty() && sibling.names.size() > 1) {
+    return m_selections[memo] = {.siblings = sibling.names};
+  }
   for (const CandidatePtr& candidate : matching) {
     candidate->pinned_digests = wish.digests;
     candidate->pinned_hashes = value_or_default(m_request->other_hashes, key_of(demands));
@@ -156,7 +174,13 @@ Selection Chooser::reconsider(const Choice& choice, const Supplies& supplies) {
 
 CandidatePtr Chooser::kept(const Demands& demands) {
   CandidatePtr installed = value_or_default(m_destination->installed, key_of(demands));
-  if (!installed || !installed->ruled_out.empty() || !meets(installed->build.version, demands)) {
+  if (!installed || !installed->ruled_out.empty() || !meets(installed->build, demands)) {
+    return nullptr;
+  }
+  if (const std::string name = sibling_for(demands).name;
+      !stands_for(installed->build, name, policy_for(demands).device) ||
+      (is_requested(demands) && is_declined_by(installed->build, name) &&
+       name == first_request(demands)->requirement.name)) {
     return nullptr;
   }
   const bool read = installed->knowledge == Knowledge::read;
@@ -211,6 +235,30 @@ std::vector<CandidatePtr> Chooser::offers(const Demands& demands) {
   return found;
 }
 
+bool Chooser::should_wait(const Demands& demands) {
+  const Strings siblings = sibling_names(demands.front()->requirement.name);
+  if (siblings.size() == 1) {
+    return false;
+  }
+  const std::string name = name_for(demands);
+  const auto is_fuller = [&](const std::string& other) {
+    return covers(other, name) && !covers(name, other);
+  };
+  if (std::ranges::none_of(siblings, is_fuller) || m_request->direct.contains(key_of(demands)) ||
+      kept(demands)) {
+    return false;
+  }
+  // A mirror has only the sibling that was chosen, and the index may be out of reach.
+  if (m_sources->holder_of(name) == nullptr &&
+      std::ranges::any_of(siblings, [&](const std::string& other) {
+        return is_fuller(other) && m_sources->holder_of(other) != nullptr;
+      })) {
+    return true;
+  }
+  const Selection& found = selection(demands);
+  return found.ranked.empty() && found.refused.empty();
+}
+
 void Chooser::acquire(const std::vector<CandidatePtr>& candidates) {
   for (const CandidatePtr& candidate : candidates) {
     build_with_stand_in(*candidate);
@@ -238,6 +286,10 @@ Demands Chooser::demands_of(Candidate& candidate, const std::set<std::string>& e
                                 requirement.name),
                     "give that wheel's URL as a further requirement");
       }
+      if (m_merged.contains(requirement.name) &&
+          !are_siblings(candidate.build.name, requirement.name)) {
+        requirement.name = m_merged[requirement.name];
+      }
       demands.push_back(std::make_shared<Demand>(Demand{std::move(requirement), by}));
     } catch (const Error& error) {
       throw error.within(by);
@@ -254,8 +306,7 @@ Demands Chooser::demands_of(Candidate& candidate, const std::set<std::string>& e
 
 void Chooser::list(const std::vector<Demands>& projects) {
   parallel_for(
-      projects.size(),
-      [&](std::size_t index) { all_candidates(first_request(projects[index])->requirement.name); },
+      projects.size(), [&](std::size_t index) { all_candidates(name_for(projects[index])); },
       parallel_requests);
 }
 
@@ -297,6 +348,8 @@ bool Chooser::protect_bystanders(const std::vector<Choice>& choices) {
     for (Bound& bound : bounds) {
       const Candidate* next = value_or_default(chosen, family_key(bound.requirement.name));
       if (next != nullptr && next->origin != Origin::installed &&
+          !are_siblings(bystander->build.name, next->build.name) &&
+          stands_for(next->build, bound.requirement.name, Device::cpu) &&
           !bound.requirement.specifiers.contains(next->build.version) &&
           !m_waived.contains(bound.requirement.name)) {
         bound.requirement.extras.clear();
@@ -306,6 +359,35 @@ bool Chooser::protect_bystanders(const std::vector<Choice>& choices) {
     }
   }
   return m_roots.size() > before;
+}
+
+bool Chooser::merge_siblings(const std::vector<Choice>& choices) {
+  for (const auto& [candidate, demands] : choices) {
+    const std::string& name = candidate->build.name;
+    if (!is_behind_stub(name) || m_merged.contains(name) || m_request->direct.contains(name)) {
+      continue;
+    }
+    const std::string key = sibling_names(name).front();
+    const auto chosen =
+        std::ranges::find(choices, key, [](const Choice& each) { return key_of(each.demands); });
+    // What the user names replaces an installed sibling, and a dependency does not.
+    const CandidatePtr installed =
+        is_requested(demands) ? nullptr : value_or_default(m_destination->installed, key);
+    const CandidatePtr rival = chosen != choices.end() ? chosen->candidate : installed;
+    if (!rival || !displaces(rival->build, candidate->build, m_destination->markers)) {
+      continue;
+    }
+    m_merged[name] = rival->build.name;
+    for (auto& root : m_roots) {
+      if (root->requirement.name == name) {
+        Demand renamed = *root;
+        renamed.requirement.name = rival->build.name;
+        root = std::make_shared<Demand>(std::move(renamed));
+      }
+    }
+    return true;
+  }
+  return false;
 }
 
 bool Chooser::waive_bounds(const std::string& name) {

@@ -6,6 +6,7 @@
 
 #include "client/install/acquire.hpp"
 #include "client/resolve/plan.hpp"
+#include "client/resolve/rivals.hpp"
 #include "client/resolve/runtimes.hpp"
 #include "client/resolve/solver.hpp"
 #include "client/resolve/sources.hpp"
@@ -26,6 +27,7 @@ class Chooser final : public Provider {
   CandidatePtr kept(const Demands& demands) override;
   std::vector<CandidatePtr> offers(const Demands& demands) override;
   Demands demands_of(Candidate& candidate, const std::set<std::string>& extras) override;
+  bool should_wait(const Demands& demands) override;
   void prefetch(const std::vector<Demands>& projects) override;
 
   /// Brings candidates into the cache. A source archive that would have to be compiled for another
@@ -37,6 +39,7 @@ class Chooser final : public Provider {
   const Selection& selection(const Demands& demands);
   /// The selection with one candidate alone, and its needs met only by `supplies`.
   Selection reconsider(const Choice& choice, const Supplies& supplies);
+  SiblingChoice sibling_for(const Demands& demands) const;
   Runtimes& runtimes() { return m_runtimes; }
   /// To be called whenever more has been learned of a candidate.
   void forget() { m_selections.clear(); }
@@ -44,11 +47,16 @@ class Chooser final : public Provider {
   /// Bounds what `choices` would change under installed packages that are not among them. False if
   /// none would be broken.
   bool protect_bystanders(const std::vector<Choice>& choices);
+  /// Where `choices` hold a project that belongs behind a stub, and a sibling that is no stub,
+  /// turns the demands for the first into demands for the second. False if there is no such pair.
+  bool merge_siblings(const std::vector<Choice>& choices);
   /// Drops the bounds on a project. False if they were dropped already.
   bool waive_bounds(const std::string& name);
   [[noreturn]] void refuse(const Conflict& conflict);
 
  private:
+  /// The sibling that is wanted, or where there is none, the first that was asked for.
+  std::string name_for(const Demands& demands) const;
   Wish wish_for(const Demands& demands);
   std::vector<CandidatePtr> all_candidates(const std::string& name);
   /// Whether its registry has yanked it, unless `yank_accepted`, or no longer trusts its signer.
@@ -63,6 +71,8 @@ class Chooser final : public Provider {
   Runtimes m_runtimes;
   Demands m_roots;
   std::set<std::string> m_waived;
+  /// By a project that belongs behind a stub, the sibling that is taken for it.
+  std::map<std::string, std::string> m_merged;
   std::map<std::string, Selection> m_selections;
 };
 

@@ -61,7 +61,12 @@ void Chooser::build_with_stand_in(Candidate& sdist) {
 }
 
 void Chooser::refuse(const Conflict& conflict) {
-  const std::string& name = first_request(conflict.demands)->requirement.name;
+  const SiblingChoice sibling = sibling_for(conflict.demands);
+  const std::string& name = sibling.name;
+  if (name.empty()) {
+    throw NoFit(explain_rivals(conflict, sibling, m_request->policy.device),
+                selection(conflict.demands));
+  }
   const RegistryReader* holder = m_sources->holder_of(name);
   ConflictFacts facts{selection(conflict.demands),
                       {},
@@ -77,7 +82,7 @@ void Chooser::refuse(const Conflict& conflict) {
     }
     std::ranges::move(known_projects(), std::back_inserter(facts.known_names));
   }
-  const Error error = explain(conflict, facts);
+  const Error error = explain(conflict, sibling, facts);
   // A file that would fit but for the hashes that pin it is wrong, not unsuitable.
   const auto wrong_hash = [&](const Judged& judged) {
     return !judged.is_foreign() && judged.candidate->file.sha256 &&

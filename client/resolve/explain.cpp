@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
 #include "schema/base/spelling.hpp"
 
 namespace tfget {
@@ -27,6 +28,20 @@ std::string describe(const Demand& demand) {
     return fmt::format("{} needs {}", demand.by, text);
   }
   return (demand.only_limits ? "your constraints say " : "you asked for ") + text;
+}
+
+Strings describe_all(const Conflict& conflict, const SiblingChoice& sibling) {
+  Strings details;
+  const bool is_plain = conflict.demands.size() == 1 && conflict.demands.front()->by.empty() &&
+                        sibling.reasons.empty();
+  for (const auto& demand : conflict.demands) {
+    const std::string line = describe(*demand);
+    if (!is_plain && std::ranges::count(details, line) == 0) {
+      details.push_back(line);
+    }
+  }
+  details.insert(details.end(), sibling.reasons.begin(), sibling.reasons.end());
+  return details;
 }
 
 std::size_t failure_count(const Judged& judged) {
@@ -151,16 +166,25 @@ Strings describe_refusals(const Selection& selection) {
   return text;
 }
 
-Error explain(const Conflict& conflict, const ConflictFacts& facts) {
-  const Demand& request = *first_request(conflict.demands);
-  const std::string& name = request.requirement.name;
-  Strings details;
-  for (const auto& demand : conflict.demands) {
-    const std::string line = describe(*demand);
-    if ((conflict.demands.size() > 1 || !request.by.empty()) &&
-        std::ranges::count(details, line) == 0) {
-      details.push_back(line);
-    }
+Error explain_rivals(const Conflict& conflict, const SiblingChoice& sibling, Device device) {
+  const std::string cover = cover_of(sibling.names, device);
+  return {ErrorKind::no_fit,
+          fmt::format("{} install the same files, and none that can be taken offers all that is "
+                      "required",
+                      join(sibling.names, " and ")),
+          cover.empty() ? "use one of them, or put them in separate environments"
+                        : fmt::format("ask for {}, which does", cover),
+          describe_all(conflict, sibling)};
+}
+
+Error explain(const Conflict& conflict, const SiblingChoice& sibling, const ConflictFacts& facts) {
+  const std::string& name = sibling.name;
+  Requirement wanted = first_request(conflict.demands)->requirement;
+  wanted.name = name;
+  Strings details = describe_all(conflict, sibling);
+  if (sibling.names.size() > 1) {
+    details.push_back(fmt::format("{} install the same files, so one build of {} must serve",
+                                  join(sibling.names, " and "), name));
   }
   const auto is_unsatisfied = [&](const auto& demand) {
     return std::ranges::none_of(facts.versions, [&](const Version& version) {
@@ -173,7 +197,7 @@ Error explain(const Conflict& conflict, const ConflictFacts& facts) {
   if (facts.versions.empty() && !facts.holder.empty()) {
     message = fmt::format("{} has no build of {} for this device, only others of its family",
                           facts.holder, name);
-    hint = fmt::format("`tfget search {}` lists them", family_key(name));
+    hint = fmt::format("`tfget search {}` lists them", family_names(name).front());
   } else if (facts.versions.empty()) {
     message = fmt::format("no source has {}", name);
     hint = spelling_hint(
@@ -183,7 +207,7 @@ Error explain(const Conflict& conflict, const ConflictFacts& facts) {
             : "no Python index is in use; publish it to the registry, or allow an index");
   } else if (!facts.selection.refused.empty()) {
     message = fmt::format(
-        "no build of {} fits{}", request.requirement.str(),
+        "no build of {} fits{}", wanted.str(),
         facts.selection.device == Device::gpu ? " with the GPU as the wanted device" : "");
     hint.clear();
     std::ranges::move(describe_refusals(facts.selection), std::back_inserter(details));

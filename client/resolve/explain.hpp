@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "client/resolve/rivals.hpp"
 #include "client/resolve/solver.hpp"
 #include "registry/choose/select.hpp"
 
@@ -30,7 +31,9 @@ struct ConflictFacts {
   Strings known_names;
 };
 
-Error explain(const Conflict& conflict, const ConflictFacts& facts);
+Error explain(const Conflict& conflict, const SiblingChoice& sibling, const ConflictFacts& facts);
+/// For siblings of which none covers the others.
+Error explain_rivals(const Conflict& conflict, const SiblingChoice& sibling, Device device);
 
 /// For a source archive that cannot be built here for `host`.
 Error missing_wheel(const Candidate& sdist, const Host& host, Strings details);

@@ -6,6 +6,7 @@
 #include "client/resolve/explain.hpp"
 #include "client/resolve/lookahead.hpp"
 #include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
 
 namespace tfget {
 namespace {
@@ -25,10 +26,15 @@ class Attempt {
 
   Chooser& chooser() { return m_chooser; }
 
+  /// Whether another requirement may yet bring the sibling that is to be had.
+  bool waits(const Demands& demands) {
+    return m_request->requirements.size() > 1 && m_chooser.should_wait(demands);
+  }
+
   /// Reads each requested build before its dependencies are looked at, so that a miss is cheap.
   void settle_requested(Planner::Depth depth) {
     for (const Demands& demands : m_chooser.requested()) {
-      while (!m_chooser.kept(demands)) {
+      while (!m_chooser.kept(demands) && !waits(demands)) {
         const auto offers = m_chooser.offers(demands);
         if (offers.empty()) {
           m_chooser.refuse({demands});
@@ -127,7 +133,7 @@ class Attempt {
     for (;;) {
       auto outcome = solve(m_chooser.roots(), m_chooser);
       if (auto* choices = std::get_if<std::vector<Choice>>(&outcome)) {
-        if (m_chooser.protect_bystanders(*choices)) {
+        if (m_chooser.merge_siblings(*choices) || m_chooser.protect_bystanders(*choices)) {
           continue;
         }
         return std::move(*choices);
@@ -168,11 +174,9 @@ class Attempt {
           step.needed_by.push_back(demand->by);
         }
       }
-      if (const auto installed =
-              m_destination->installed.find(family_key(choice.candidate->build.name));
-          installed != m_destination->installed.end() && !step.is_kept()) {
-        step.replaces = installed->second;
-      }
+      step.replaces = step.is_kept() ? nullptr : replaced_by(choice.candidate->build);
+      plan.notes.push_back(sibling_note(choice.candidate->build, choice.demands,
+                                        m_chooser.sibling_for(choice.demands)));
       if (step.requested && !step.is_kept()) {
         plan.notes.push_back(
             passed_over_note(m_chooser.selection(choice.demands), *choice.candidate));
@@ -190,7 +194,21 @@ class Attempt {
     follow_gpu_plugins(plan);
     require_gpu_if_asked(plan);
     add_warnings(plan);
+    std::ranges::move(sibling_warnings(plan), std::back_inserter(plan.warnings));
     return plan;
+  }
+
+  CandidatePtr replaced_by(const Build& build) const {
+    Strings keys = sibling_names(build.name);
+    keys.insert(keys.begin(), family_key(build.name));
+    for (const std::string& key : keys) {
+      if (const auto found = m_destination->installed.find(key);
+          found != m_destination->installed.end() &&
+          displaces(build, found->second->build, m_destination->markers)) {
+        return found->second;
+      }
+    }
+    return nullptr;
   }
 
   /// A framework whose GPU code is in a dependency runs on the device that was chosen for that.
@@ -275,9 +293,13 @@ std::vector<const Destination*> Planner::best_first(const Request& request,
       break;
     }
     Chooser chooser(request, destination, *m_sources, *m_acquirer);
-    chooser.list(chooser.requested());
+    std::vector<Demands> requested = chooser.requested();
+    std::erase_if(requested, [&](const Demands& demands) {
+      return request.requirements.size() > 1 && chooser.should_wait(demands);
+    });
+    chooser.list(requested);
     served = 2 * request.requirements.size();
-    for (const Demands& demands : chooser.requested()) {
+    for (const Demands& demands : requested) {
       const Selection& selection = chooser.selection(demands);
       merits.push_back(merit(selection));
       served -=
@@ -329,6 +351,9 @@ Selection Planner::choose(const Request& request, const std::vector<Destination>
   const Demands demands = attempt.chooser().requested().front();
   attempt.settle_requested(Depth::preview);
   const Selection& selection = attempt.chooser().selection(demands);
+  if (selection.ranked.empty()) {
+    attempt.chooser().refuse({demands});
+  }
   if (attempt.chooser()
           .reconsider({selection.ranked.front().candidate, demands},
                       attempt.chooser().runtimes().at_hand())

@@ -1,9 +1,11 @@
 #include "client/resolve/solver.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
 
 namespace tfget {
 namespace {
@@ -11,6 +13,9 @@ namespace {
 constexpr std::size_t most_tries = 50'000;
 /// After this many versions of one project fall to an earlier choice, the two change places.
 constexpr int clashes_before_reordering = 5;
+constexpr int most_postponements = 16;
+/// Ends the key of the slot for a stub's dependency, where the two are of one family.
+constexpr std::string_view behind_stub = " behind its stub";
 
 /// The projects whose choices together caused a failure. Changing any other cannot mend it.
 using Blame = std::set<std::string>;
@@ -23,6 +28,28 @@ struct Slot {
   std::set<std::string> extras;
 };
 using State = std::map<std::string, Slot>;
+
+bool asks_for(const Demands& demands, const std::string& name) {
+  return std::ranges::any_of(demands, [&](const auto& demand) {
+    return !demand->only_limits && demand->requirement.name == name;
+  });
+}
+
+bool binds(const Demand& demand, const Build& build, const Demands& demands) {
+  const std::string& name = demand.requirement.name;
+  return name == build.name || !demand.why.empty() || asks_for(demands, name) ||
+         std::ranges::count(family_names(name), build.name) > 0;
+}
+
+/// `maker` is the build that makes the demand, or null.
+std::string slot_for(const Demand& demand, const Candidate* maker) {
+  std::string key = family_key(demand.requirement.name);
+  if (maker != nullptr && are_siblings(maker->build.name, demand.requirement.name) &&
+      key == family_key(maker->build.name)) {
+    key += behind_stub;
+  }
+  return key;
+}
 
 /// A depth-first search with conflict-directed backjumping.
 class Search {
@@ -44,19 +71,28 @@ class Search {
   }
 
  private:
-  std::optional<Blame> add(State& state, const Demands& demands, const Blame& causes) {
+  std::optional<Blame> add(State& state, const Demands& demands, const Blame& causes,
+                           const Candidate* maker = nullptr) {
     for (const auto& demand : demands) {
-      const std::string key = family_key(demand->requirement.name);
+      const std::string key = slot_for(*demand, maker);
       Slot& slot = state[key];
       if (first_request(slot.demands) == nullptr) {
         slot.order = m_next_order++;
       }
+      const bool is_rival =
+          slot.choice && !demand->only_limits && !asks_for(slot.demands, demand->requirement.name);
       slot.demands.push_back(demand);
       slot.causes.insert(causes.begin(), causes.end());
       if (!slot.choice) {
         continue;
       }
-      if (!demand->requirement.specifiers.contains(slot.choice->build.version)) {
+      if (is_rival && !is_still_offered(slot)) {
+        Blame blame = clash(key, slot, causes);
+        postpone(key);
+        return blame;
+      }
+      if (!demand->requirement.specifiers.contains(slot.choice->build.version) &&
+          binds(*demand, slot.choice->build, slot.demands)) {
         return clash(key, slot, causes);
       }
       if (!std::ranges::includes(slot.extras, demand->requirement.extras)) {
@@ -72,7 +108,21 @@ class Search {
 
   std::optional<Blame> add_dependencies(State& state, Slot& slot, const Blame& causes) {
     slot.extras = extras_in(slot.demands);
-    return add(state, m_provider->demands_of(*slot.choice, slot.extras), causes);
+    return add(state, m_provider->demands_of(*slot.choice, slot.extras), causes, slot.choice.get());
+  }
+
+  bool is_still_offered(const Slot& slot) {
+    return m_provider->kept(slot.demands) == slot.choice ||
+           std::ranges::count(m_provider->offers(slot.demands), slot.choice) > 0;
+  }
+
+  /// Starts again, to choose among these siblings only when all that ask for one are known.
+  void postpone(const std::string& key) {
+    if (m_postponements < most_postponements) {
+      m_postponed[key] = ++m_postponements;
+      m_conflict.reset();
+      m_restart = true;
+    }
   }
 
   /// A new demand excludes what was already chosen for `key`.
@@ -102,19 +152,22 @@ class Search {
   /// Pinned projects first, since they cannot give way; then in the order that they were asked for.
   const std::string* next_key(const State& state) {
     const std::string* best = nullptr;
-    std::tuple<bool, int, std::size_t> best_rank;
+    std::tuple<int, bool, int, std::size_t> best_rank;
     std::vector<Demands> unseen;
     for (const auto& [key, slot] : state) {
       if (slot.choice || first_request(slot.demands) == nullptr) {
         continue;
       }
-      if (m_prefetched.insert(key).second) {
+      const bool waits = m_provider->should_wait(slot.demands);
+      if (!waits && m_prefetched.insert(key).second) {
         unseen.push_back(slot.demands);
       }
       const bool pinned = std::ranges::any_of(slot.demands, [](const auto& demand) {
         return demand->requirement.specifiers.is_exact();
       });
-      const std::tuple rank(!pinned, m_urgency.contains(key) ? -m_urgency[key] : 0, slot.order);
+      const int turn = m_postponed.contains(key) ? m_postponed[key] : 0;
+      const std::tuple rank(waits ? std::numeric_limits<int>::max() : turn, !pinned,
+                            m_urgency.contains(key) ? -m_urgency[key] : 0, slot.order);
       if (best == nullptr || rank < best_rank) {
         best = &key;
         best_rank = rank;
@@ -184,8 +237,15 @@ class Search {
   void record(const State& state) {
     std::map<std::size_t, Choice> ordered;
     for (const auto& [key, slot] : state) {
-      if (slot.choice) {
-        ordered[slot.order] = {slot.choice, slot.demands};
+      if (!slot.choice || key.ends_with(behind_stub)) {
+        continue;
+      }
+      Choice& choice = ordered[slot.order] = {slot.choice, slot.demands};
+      // A family has one place, so there a stub gives way to what it depends on.
+      if (const auto real = state.find(key + std::string(behind_stub));
+          real != state.end() && real->second.choice) {
+        choice.candidate = real->second.choice;
+        std::ranges::copy(real->second.demands, std::back_inserter(choice.demands));
       }
     }
     for (auto& [order, choice] : ordered) {
@@ -199,6 +259,8 @@ class Search {
   Conflict m_last_clash;
   std::map<std::pair<std::string, std::string>, int> m_clashes;
   std::map<std::string, int> m_urgency;
+  std::map<std::string, int> m_postponed;
+  int m_postponements = 0;
   std::set<std::string> m_prefetched;
   std::size_t m_next_order = 0;
   std::size_t m_tries = 0;
@@ -211,9 +273,10 @@ std::variant<std::vector<Choice>, Conflict> solve(const Demands& roots, Provider
   return Search(provider).run(roots);
 }
 
-bool meets(const Version& version, const Demands& demands) {
+bool meets(const Build& build, const Demands& demands) {
   return std::ranges::all_of(demands, [&](const auto& demand) {
-    return demand->requirement.specifiers.contains(version);
+    return demand->requirement.specifiers.contains(build.version) ||
+           !binds(*demand, build, demands);
   });
 }
 

@@ -33,6 +33,8 @@ class Provider {
   /// The other candidates that meet `demands`, best first.
   virtual std::vector<CandidatePtr> offers(const Demands& demands) = 0;
   virtual Demands demands_of(Candidate& candidate, const std::set<std::string>& extras) = 0;
+  /// Whether nothing meets `demands` yet, though a demand for a fuller sibling may change that.
+  virtual bool should_wait(const Demands& /*demands*/) { return false; }
   /// A hint that each of these will be asked about.
   virtual void prefetch(const std::vector<Demands>& /*projects*/) {}
 };
@@ -50,7 +52,8 @@ struct Conflict {
 /// The choices in the order that they were first asked for, or the first conflict that was met.
 std::variant<std::vector<Choice>, Conflict> solve(const Demands& roots, Provider& provider);
 
-bool meets(const Version& version, const Demands& demands);
+/// Whether its version does. A constraint on a sibling that nothing asks for does not count.
+bool meets(const Build& build, const Demands& demands);
 std::set<std::string> extras_in(const Demands& demands);
 /// The first demand that asks for the project rather than only limiting it; null if none does.
 const Demand* first_request(const Demands& demands);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "embedded/families_json.hpp"
+#include "registry/choose/siblings.hpp"
 
 namespace tfget {
 namespace {
@@ -113,11 +114,19 @@ Strings family_names(const std::string& name) {
 }
 
 std::string family_key(const std::string& name) {
-  return family_names(name).front();
+  return is_behind_stub(name) ? name : sibling_names(name).front();
 }
 
 bool is_found_by(const std::string& project, const std::string& query) {
   return contains(project, query) || family_key(project) == family_key(query);
+}
+
+bool is_known_to_use_cuda(const Build& build) {
+  const Entry* entry = entry_of(build.name);
+  return entry != nullptr && build.name == entry->family.plain &&
+         std::ranges::any_of(entry->plain_uses_cuda, [&](const Specifiers& versions) {
+           return versions.contains(build.version);
+         });
 }
 
 bool is_gpu_plugin(std::string_view name) {

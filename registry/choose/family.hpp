@@ -11,7 +11,7 @@
 
 namespace tfget {
 
-/// Projects that install the same files, so that each replaces the others. Any name may be empty.
+/// The names of one framework, which come from one source and share a pin. Any may be empty.
 struct Family {
   std::string plain;
   std::string gpu;  ///< The name that asks for a GPU.
@@ -28,13 +28,17 @@ struct Family {
 const Family* family_of(std::string_view name);
 /// The names in every family.
 Strings known_projects();
-/// One name for all of a family; for any other project, its own.
+/// One name for all the siblings of which an environment holds one. Any other project has its own,
+/// as does a sibling that is installed beside its stub.
 std::string family_key(const std::string& name);
 /// `name` and the rest of its family.
 Strings family_names(const std::string& name);
 
 /// Whether a search for `query` lists `project`: by part of its name, or by its family.
 bool is_found_by(const std::string& project, const std::string& query);
+
+/// Whether the official wheels of this release use CUDA under the family's plain name.
+bool is_known_to_use_cuda(const Build& build);
 
 bool is_gpu_plugin(std::string_view name);
 /// Whether a project only carries libraries for others, and so cannot be judged on its own.

@@ -75,6 +75,8 @@ struct Selection {
   Device device = Device::cpu;  ///< `gpu` or `cpu`.
   std::vector<Judged> ranked;   ///< Those that will do, best first.
   std::vector<Judged> refused;  ///< Newest first.
+  /// The siblings that are required, where there are several and no build serves them all.
+  Strings siblings;
 };
 
 /// What is not held against a build that is not judged strictly.

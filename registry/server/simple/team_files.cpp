@@ -84,7 +84,7 @@ Reply TeamFiles::serve(const Call& call, const std::string& project, const std::
   const auto digest = Digest::try_parse(sha256);
   const CandidatePtr found = digest ? shelf->find(project, *digest) : nullptr;
   if (!found || !name || !found->build.tag.needs_python() ||
-      name->version != found->build.version || family_key(name->name) != family_key(project)) {
+      name->version != found->build.version || family_names(name->name) != family_names(project)) {
     throw HttpError(
         404, fmt::format("this registry has no wheel {} with that digest", quoted_input(filename)));
   }

@@ -30,11 +30,11 @@ struct Graph : Provider {
   }
   CandidatePtr kept(const Demands& demands) override {
     const CandidatePtr& candidate = installed[demands.front()->requirement.name];
-    return candidate && meets(candidate->build.version, demands) ? candidate : nullptr;
+    return candidate && meets(candidate->build, demands) ? candidate : nullptr;
   }
   std::vector<CandidatePtr> offers(const Demands& demands) override {
     auto found = projects[demands.front()->requirement.name];
-    std::erase_if(found, [&](const auto& each) { return !meets(each->build.version, demands); });
+    std::erase_if(found, [&](const auto& each) { return !meets(each->build, demands); });
     return found;
   }
   Demands demands_of(Candidate& candidate, const std::set<std::string>& extras) override {
