@@ -2,7 +2,7 @@ add_executable(tfget
   choice.cpp colour.cpp command_line.cpp destinations.cpp doctor.cpp host_commands.cpp install.cpp
   install_report.cpp main.cpp
   package_commands.cpp recipe.cpp render.cpp resolve.cpp run.cpp runtime_report.cpp
-  search.cpp session.cpp session_registries.cpp settings.cpp
+  search.cpp session.cpp session_registries.cpp settings.cpp settings_text.cpp
   suggest.cpp target.cpp terminal.cpp verify.cpp verify_report.cpp)
 target_link_libraries(tfget PRIVATE
   tfget_client tfget_server CLI11::CLI11 tomlplusplus::tomlplusplus)

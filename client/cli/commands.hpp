@@ -14,6 +14,8 @@ void add_search_command(Subcommand& top);
 void add_resolve_command(Subcommand& top);
 void add_host_commands(Subcommand& top);
 void add_doctor_command(Subcommand& top);
+/// Reads the rest of a log that is piped to `doctor`, as its writer would die of a closed pipe.
+void finish_piped_log(const Strings& arguments);
 void add_publish_command(Subcommand& top);
 void add_yank_command(Subcommand& top);
 void add_join_command(Subcommand& top);

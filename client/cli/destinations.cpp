@@ -6,6 +6,7 @@
 #include "client/host/platform.hpp"
 #include "client/install/installer.hpp"
 #include "schema/base/files.hpp"
+#include "schema/model/hand_written.hpp"
 
 namespace tfget {
 namespace {
@@ -86,7 +87,7 @@ std::vector<Host> HostOptions::hosts(Session& session) const {
   std::vector<Host> all;
   for (const auto& file : files) {
     const Json json = read_json(file);
-    all.push_back(Host::from_json(json.view()));
+    all.push_back(read_written_host(json.view()));
   }
   for (const auto& [name, host] : given) {
     all.push_back(host);

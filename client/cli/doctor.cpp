@@ -1,10 +1,14 @@
+#include <algorithm>
+
 #include "client/cli/commands.hpp"
 #include "client/cli/render.hpp"
 #include "client/cli/target.hpp"
 #include "client/host/detect.hpp"
 #include "client/install/examine.hpp"
 #include "schema/advice/errors.hpp"
+#include "schema/base/console.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/system.hpp"
 
 namespace tfget {
 namespace {
@@ -15,12 +19,30 @@ struct DoctorOptions {
   bool no_smoke = false;
 };
 
-void read_logs(const Strings& logs, Report& report) {
-  std::string text;
+/// A log that cannot be read does not stop the others, since a program may be writing to one.
+std::vector<Diagnosis> diagnose(const Strings& logs) {
+  LogDiagnoser reader;
+  std::exception_ptr failure;
   for (const auto& path : logs) {
-    text += read_text(path) + "\n";
+    try {
+      read_to_end(path, [&](std::string_view piece) {
+        throw_if_interrupted();
+        reader.feed(piece);
+      });
+    } catch (const Error&) {
+      throw_if_interrupted();
+      failure = failure ? failure : std::current_exception();
+    }
+    reader.finish();
   }
-  const auto diagnoses = diagnose_log(text);
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+  return reader.diagnoses();
+}
+
+void read_logs(const Strings& logs, Report& report) {
+  const auto diagnoses = diagnose(logs);
   report.json.set("diagnoses", Json::array(diagnoses, std::mem_fn(&Diagnosis::to_json)));
   for (const Diagnosis& found : diagnoses) {
     report.lines.push_back(
@@ -88,6 +110,19 @@ Report doctor(Session& session, const DoctorOptions& options) {
 }
 
 }  // namespace
+
+void finish_piped_log(const Strings& arguments) {
+  const auto has = [&](const char* word) { return std::ranges::count(arguments, word) > 0; };
+  if (!has("doctor") || !(has("-") || has("/dev/stdin")) || !input_is_pipe()) {
+    return;
+  }
+  try {
+    throw_if_interrupted();
+    read_to_end("-", [](std::string_view) { throw_if_interrupted(); });
+  } catch (const Error&) {
+    return;  // The report has been given.
+  }
+}
 
 void add_doctor_command(Subcommand& top) {
   top.command(

@@ -11,6 +11,7 @@
 #include "schema/advice/paste.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
+#include "schema/model/hand_written.hpp"
 
 namespace tfget {
 namespace {
@@ -99,7 +100,7 @@ Report show_host(Session& session, const ShowHostOptions& options) {
   } else {
     Strings texts;
     for (const auto& path : options.pastes) {
-      texts.push_back(read_text(path));
+      texts.push_back(read_file(path, limits::text_file));
     }
     host = host_from_pastes(texts);
   }
@@ -184,7 +185,7 @@ std::optional<Artifact> artifact_in(const Path& path) {
 
 Build read_build(const Path& path) {
   const Json json = read_json(path);
-  return Build::from_json(json.view());
+  return read_written_build(json.view());
 }
 
 Report check(Session& session, const CheckOptions& options) {

@@ -85,6 +85,7 @@ int main_with(const Strings& arguments) {
   // An error may quote the arguments.
   const bool written = write_to(as_json ? Stream::output : stream,
                                 stream == Stream::errors ? without_secrets(text) : text);
+  finish_piped_log(arguments);
   return written || report.exit_code != 0 ? report.exit_code : static_cast<int>(ErrorKind::failure);
 }
 

@@ -2,9 +2,13 @@
 
 #include <toml++/toml.h>
 
-#include <sstream>
+#include <algorithm>
 
+#include "client/cli/settings_text.hpp"
+#include "client/lock/toml.hpp"
+#include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/rewrite.hpp"
 #include "schema/base/text.hpp"
 #include "schema/model/name.hpp"
 
@@ -95,6 +99,110 @@ Settings read_settings(const toml::table& table) {
   return settings;
 }
 
+/// TOML is UTF-8. Other bytes do no harm in a comment, but would change a path or a token.
+void check_encoding(std::string_view text, const Path& path) {
+  std::string code(text);
+  for (const std::string_view comment : toml_comments(text)) {
+    code.replace(static_cast<std::size_t>(comment.data() - text.data()), comment.size(),
+                 comment.size(), ' ');
+  }
+  const Strings all = lines(code);
+  if (const auto wrong = std::ranges::find_if_not(all, is_utf8); wrong != all.end()) {
+    fail(ErrorKind::usage, "{}:{}: it is not UTF-8", path.string(), wrong - all.begin() + 1);
+  }
+}
+
+std::pair<toml::table, Settings> parse_settings(std::string_view text, const Path& path) {
+  check_dotted_keys(text, path.string());
+  check_encoding(text, path);
+  try {
+    toml::table table = toml::parse(with_valid_utf8(text));
+    Settings settings = read_settings(table);
+    return {std::move(table), std::move(settings)};
+  } catch (const toml::parse_error& error) {
+    fail(ErrorKind::usage, "{}:{}: {}", path.string(), error.source().begin.line,
+         error.description());
+  } catch (const Error& error) {
+    throw error.within(path.string());
+  }
+}
+
+toml::table source_section(const SourceSetting& source) {
+  toml::table entry{
+      {"name", source.name}, {"location", source.location}, {"roots", digest_list(source.roots)}};
+  if (!source.more.empty()) {
+    entry.insert("more", digest_list(source.more));
+  }
+  if (source.grace_days > 0) {
+    entry.insert("grace", source.grace_days);
+  }
+  if (source.trusted) {
+    entry.insert("trusted", true);
+  }
+  for (const auto& [name, value] : {std::pair{"token", source.token}, {"key", source.key}}) {
+    if (!value.empty()) {
+      entry.insert(name, value);
+    }
+  }
+  return entry;
+}
+
+SectionChange source_change(const Settings& before, const Settings& after) {
+  SectionChange change{"source", "name"};
+  std::ranges::transform(before.sources, std::back_inserter(change.before), source_section);
+  std::ranges::transform(after.sources, std::back_inserter(change.after), source_section);
+  return change;
+}
+
+toml::table pin_section(const std::string& project, const std::set<std::string>& ids) {
+  toml::array keys;
+  keys.insert(keys.end(), ids.begin(), ids.end());
+  return toml::table{{"project", project}, {"keys", keys}};
+}
+
+/// A project may have several sections. Each keeps its keys, and the first takes the new ones.
+SectionChange pin_change(const toml::table& document, const Settings& before,
+                         const Settings& after) {
+  SectionChange change{"pin", "project"};
+  auto added = after.pins;
+  for (auto& [project, ids] : added) {
+    std::erase_if(ids, [&, name = project](const std::string& id) {
+      return before.pins.contains(name) && before.pins.at(name).contains(id);
+    });
+  }
+  const toml::array* written = document["pin"].as_array();
+  for (std::size_t at = 0; written != nullptr && at < written->size(); ++at) {
+    Settings one;
+    read_pin((*written)[at], one);
+    const std::string& project = one.pins.begin()->first;
+    std::set<std::string>& ids = one.pins.begin()->second;
+    change.before.push_back(pin_section(project, ids));
+    std::erase_if(ids, [&](const std::string& id) {
+      return !after.pins.contains(project) || !after.pins.at(project).contains(id);
+    });
+    ids.merge(added[project]);
+    if (!ids.empty()) {
+      change.after.push_back(pin_section(project, ids));
+    }
+  }
+  for (const auto& [project, ids] : added) {
+    if (!ids.empty()) {
+      change.after.push_back(pin_section(project, ids));
+    }
+  }
+  return change;
+}
+
+bool gains_a_secret(const Settings& before, const Settings& after) {
+  return std::ranges::any_of(after.sources, [&](const SourceSetting& source) {
+    const auto old = std::ranges::find(before.sources, source.name, &SourceSetting::name);
+    const SourceSetting was = old != before.sources.end() ? *old : SourceSetting();
+    return (!source.token.empty() && source.token != was.token) ||
+           (source.location != was.location && contains(source.location, "://") &&
+            (contains(source.location, "@") || contains(source.location, "/t/")));
+  });
+}
+
 }  // namespace
 
 int parse_grace(std::string_view what, std::string_view days) {
@@ -107,18 +215,7 @@ int parse_grace(std::string_view what, std::string_view days) {
 }
 
 Settings Settings::load(const Path& path) {
-  if (!stamp_of(path)) {
-    return {};
-  }
-  const std::string text = read_text(path);
-  try {
-    return read_settings(toml::parse(text));
-  } catch (const toml::parse_error& error) {
-    fail(ErrorKind::usage, "{}:{}: {}", path.string(), error.source().begin.line,
-         error.description());
-  } catch (const Error& error) {
-    throw error.within(path.string());
-  }
+  return stamp_of(path) ? parse_settings(read_text(path), path).second : Settings();
 }
 
 Settings Settings::change(const Path& path, const std::function<void(Settings&)>& edit) {
@@ -130,42 +227,26 @@ Settings Settings::change(const Path& path, const std::function<void(Settings&)>
 }
 
 void Settings::save(const Path& path) const {
-  toml::array entries;
+  std::string text =
+      stamp_of(path) ? read_text(path) : fmt::format("format = {}\n", settings_format);
+  const auto [document, before] = parse_settings(text, path);
+  const SectionChange wanted = source_change(before, *this);
   for (const SourceSetting& source : sources) {
-    toml::table entry{
-        {"name", source.name}, {"location", source.location}, {"roots", digest_list(source.roots)}};
-    if (!source.more.empty()) {
-      entry.insert("more", digest_list(source.more));
+    if (!is_utf8(source.name + source.location + source.token + source.key)) {
+      fail(ErrorKind::usage, "the source {} cannot be saved: settings hold only UTF-8",
+           quoted_input(source.name));
     }
-    if (source.trusted) {
-      entry.insert("trusted", true);
-    }
-    if (source.grace_days > 0) {
-      entry.insert("grace", source.grace_days);
-    }
-    for (const auto& [name, value] : {std::pair{"token", source.token}, {"key", source.key}}) {
-      if (!value.empty()) {
-        entry.insert(name, value);
-      }
-    }
-    entries.push_back(std::move(entry));
   }
-  toml::table table{{"format", settings_format}};
-  if (!entries.empty()) {
-    table.insert("source", entries);
+  text = with_sections_changed(with_sections_changed(text, wanted),
+                               pin_change(document, before, *this));
+  const Settings saved = parse_settings(text, path).second;
+  if (source_change(saved, *this).before != wanted.after || saved.pins != pins) {
+    throw Error(ErrorKind::failure,
+                fmt::format("{} is laid out in a way that tfget cannot edit", path.string()),
+                "it is unchanged; make the change by hand");
   }
-  toml::array pinned;
-  for (const auto& [project, ids] : pins) {
-    toml::array keys;
-    keys.insert(keys.end(), ids.begin(), ids.end());
-    pinned.push_back(toml::table{{"project", project}, {"keys", keys}});
-  }
-  if (!pinned.empty()) {
-    table.insert("pin", pinned);
-  }
-  std::ostringstream text;
-  text << table << '\n';
-  write_file(path, text.str(), FileMode::secret);
+  rewrite_file(path, text, FileMode::secret,
+               gains_a_secret(before, *this) ? OldMode::replaced : OldMode::kept);
 }
 
 }  // namespace tfget

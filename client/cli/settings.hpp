@@ -37,7 +37,8 @@ struct Settings {
   static Settings load(const Path& path);
   /// Loads, edits and saves them with other writers kept out, and returns the result.
   static Settings change(const Path& path, const std::function<void(Settings&)>& edit);
-  /// For its owner alone, since it holds tokens and passwords.
+  /// Changes only the lines that differ. A new file, or one that gains a token or a password, is
+  /// for its owner alone.
   void save(const Path& path) const;
 };
 

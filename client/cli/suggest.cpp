@@ -212,7 +212,7 @@ class Adviser {
           std::exchange(skip_value, names_file && !contains(argument, "=") &&
                                         (argument == "-r" || argument.starts_with("--")));
       if (!is_value && !names_file && !is_spec && argument != "--json") {
-        command.push_back(without_password(argument));
+        command.push_back(argument);
       }
     }
     for (const Requirement& requirement : request.requirements) {

@@ -52,7 +52,7 @@ std::vector<Path> conda_prefixes(std::vector<Path> roots) {
     std::ranges::move(list_readable(root / "envs"), std::back_inserter(prefixes));
   }
   if (const Path known = home / ".conda/environments.txt"; is_file(known)) {
-    std::ranges::copy(words(read_text(known), "\n"), std::back_inserter(prefixes));
+    std::ranges::copy(words(read_text(known), "\r\n"), std::back_inserter(prefixes));
   }
   return prefixes;
 }

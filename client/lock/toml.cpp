@@ -16,30 +16,32 @@ namespace {
   fail(ErrorKind::usage, "{} nests deeper than the limit of {} levels", what, limits::json_depth);
 }
 
-/// toml++ bounds the nesting of values, but recurses once for each part of a dotted key.
-void check_dotted_keys(std::string_view text, std::string_view what) {
-  std::size_t dots = 0;
-  std::string_view closing;
+/// Drops the string that starts `text`.
+void skip_toml_string(std::string_view& text) {
+  const char quote = text.front();
+  const std::string closing(text.starts_with(std::string(3, quote)) ? 3 : 1, quote);
+  text.remove_prefix(closing.size());
+  while (!text.empty() && !consume(text, closing)) {
+    text.remove_prefix(text.front() == '\\' && quote == '"' && text.size() > 1 ? 2 : 1);
+  }
+  // A long string may end in quotes of its own.
+  while (closing.size() > 1 && text.starts_with(quote)) {
+    text.remove_prefix(1);
+  }
+}
+
+/// Passes on each comment whole, and each other character that is outside a string.
+template <class Visit>
+void scan_toml(std::string_view text, Visit visit) {
   while (!text.empty()) {
-    const char next = text.front();
-    if (!closing.empty()) {
-      if (consume(text, closing)) {
-        closing = {};
-        continue;
-      }
-      text.remove_prefix(next == '\\' && closing.front() == '"' && text.size() > 1 ? 2 : 1);
+    if (text.front() == '"' || text.front() == '\'') {
+      skip_toml_string(text);
       continue;
     }
-    if (next == '"' || next == '\'') {
-      closing = text.substr(0, text.starts_with(std::string(3, next)) ? 3 : 1);
-      text.remove_prefix(closing.size());
-      continue;
-    }
-    dots = next == '\n' || next == ',' ? 0 : dots + (next == '.' ? 1 : 0);
-    if (dots > limits::json_depth) {
-      refuse_depth(what);
-    }
-    text.remove_prefix(next == '#' ? std::min(text.find('\n'), text.size()) : 1);
+    const std::string_view piece =
+        text.substr(0, text.front() == '#' ? text.find_first_of("\r\n") : 1);
+    visit(piece);
+    text.remove_prefix(piece.size());
   }
 }
 
@@ -95,6 +97,35 @@ std::string toml_key(const std::string& key) {
 }
 
 }  // namespace
+
+void check_dotted_keys(std::string_view text, std::string_view what) {
+  // The dots of each key that is open, the innermost last.
+  std::vector<std::size_t> dots(1);
+  scan_toml(text, [&](std::string_view piece) {
+    if (piece == "{" || piece == "[") {
+      dots.push_back(dots.back() + 1);
+    } else if ((piece == "}" || piece == "]") && dots.size() > 1) {
+      dots.pop_back();
+    } else if (piece == "\n" || piece == ",") {
+      dots.back() = dots.size() > 1 ? dots[dots.size() - 2] + 1 : 0;
+    } else if (piece == ".") {
+      ++dots.back();
+    }
+    if (dots.back() > limits::json_depth) {
+      refuse_depth(what);
+    }
+  });
+}
+
+std::vector<std::string_view> toml_comments(std::string_view text) {
+  std::vector<std::string_view> comments;
+  scan_toml(text, [&](std::string_view piece) {
+    if (piece.front() == '#') {
+      comments.push_back(piece);
+    }
+  });
+  return comments;
+}
 
 Json parse_toml(std::string_view text, std::string_view what) {
   check_dotted_keys(text, what);

@@ -1,7 +1,7 @@
 tfget_library(advice
   SOURCES
-    clues.cpp errors.cpp gpu_names.cpp paste.cpp paste_cpu.cpp paste_gpu.cpp paste_libraries.cpp
-    paste_system.cpp pattern.cpp toolkit.cpp
+    clues.cpp errors.cpp gpu_names.cpp log_lines.cpp paste.cpp paste_cpu.cpp paste_gpu.cpp
+    paste_libraries.cpp paste_system.cpp pattern.cpp toolkit.cpp
     recipe/book.cpp recipe/draft.cpp recipe/recipe.cpp recipe/script.cpp
   PUBLIC tfget_compat tfget_model)
 tfget_embed(tfget_advice

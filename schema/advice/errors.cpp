@@ -4,7 +4,7 @@
 #include <array>
 
 #include "embedded/signatures_json.hpp"
-#include "schema/advice/pattern.hpp"
+#include "schema/advice/log_lines.hpp"
 #include "schema/advice/toolkit.hpp"
 #include "schema/model/library.hpp"
 
@@ -39,8 +39,19 @@ using Values = std::map<std::string, Strings>;
 
 struct Sighting {
   const Signature* signature;
-  const Line* line;
+  std::uint64_t line_number;
+  std::string line;
   Values values;
+};
+
+/// What the log has shown so far of one signature.
+struct Tally {
+  bool has_wanted = false;
+  bool has_unwanted = false;
+  Values details;
+  /// By the earlier signatures that explain the same line's library, if the log turns out to suit
+  /// any of them.
+  std::map<std::vector<std::size_t>, Sighting> sightings;
 };
 
 Strings read_fragments(const JsonView& json) {
@@ -81,11 +92,24 @@ bool has_any(const Line& line, const Strings& fragments) {
   return std::ranges::any_of(fragments, [&](const std::string& part) { return line.has(part); });
 }
 
-bool applies_to(const Signature& signature, const std::vector<Line>& log) {
-  const auto log_has = [&](const Strings& fragments) {
-    return std::ranges::any_of(log, [&](const Line& line) { return has_any(line, fragments); });
-  };
-  return (signature.log_has.empty() || log_has(signature.log_has)) && !log_has(signature.log_lacks);
+const std::vector<Signature>& all_signatures() {
+  static const std::vector<Signature> signatures = read_signatures();
+  return signatures;
+}
+
+const FragmentFilter& signature_filter() {
+  static const FragmentFilter filter([] {
+    Strings fragments;
+    for (const Signature& signature : all_signatures()) {
+      for (const auto* patterns : {&signature.patterns, &signature.details}) {
+        std::ranges::transform(*patterns, std::back_inserter(fragments), &Pattern::longest_literal);
+      }
+      std::ranges::copy(signature.log_has, std::back_inserter(fragments));
+      std::ranges::copy(signature.log_lacks, std::back_inserter(fragments));
+    }
+    return fragments;
+  }());
+  return filter;
 }
 
 bool is_among(const Strings& wanted, const std::string& library) {
@@ -129,29 +153,73 @@ std::optional<Captures> match(const Signature& signature, const Line& line) {
   return std::nullopt;
 }
 
-/// `claimed` marks the lines whose library an earlier signature has explained.
-std::optional<Sighting> look_for(const Signature& signature, const std::vector<Line>& log,
-                                 std::vector<bool>& claimed) {
-  Sighting sighting{&signature, nullptr};
-  for (std::size_t at = 0; at < log.size(); ++at) {
-    const auto captures = match(signature, log[at]);
-    const bool names_library = captures && captures->contains("library");
-    if (!captures || (names_library && claimed[at])) {
+void gather_all(Values& values, const Values& more) {
+  for (const auto& [name, list] : more) {
+    for (const std::string& value : list) {
+      gather(values, {{name, value}});
+    }
+  }
+}
+
+/// A little more than is shown: from the start, unless the error is far into the line.
+std::string excerpt(const Signature& signature, const Line& line) {
+  std::size_t at = std::string::npos;
+  for (const Pattern& pattern : signature.patterns) {
+    at = std::min(at, line.low.find(pattern.longest_literal()));
+  }
+  return at < longest_line ? line.shown.substr(0, longest_line + 1)
+                           : "..." + line.text.substr(at - longest_line / 3, longest_line);
+}
+
+void tally_line(const Line& line, std::uint64_t number, std::vector<Tally>& tallies) {
+  std::vector<std::size_t> claimants;
+  for (std::size_t index = 0; index < tallies.size(); ++index) {
+    const Signature& signature = all_signatures()[index];
+    Tally& tally = tallies[index];
+    tally.has_wanted = tally.has_wanted || has_any(line, signature.log_has);
+    tally.has_unwanted = tally.has_unwanted || has_any(line, signature.log_lacks);
+    for (const Pattern& detail : signature.details) {
+      gather(tally.details, detail.find(line).value_or(Captures()));
+    }
+    const auto captures = match(signature, line);
+    if (!captures) {
       continue;
     }
-    claimed[at] = claimed[at] || names_library;
-    sighting.line = sighting.line != nullptr ? sighting.line : &log[at];
-    gather(sighting.values, *captures);
-  }
-  if (sighting.line == nullptr) {
-    return std::nullopt;
-  }
-  for (const Pattern& detail : signature.details) {
-    for (const Line& line : log) {
-      gather(sighting.values, detail.find(line).value_or(Captures()));
+    const bool names_library = captures->contains("library");
+    const auto [place, is_new] =
+        tally.sightings.try_emplace(names_library ? claimants : std::vector<std::size_t>());
+    if (is_new) {
+      place->second = {&signature, number, excerpt(signature, line)};
+    }
+    gather(place->second.values, *captures);
+    if (names_library) {
+      claimants.push_back(index);
     }
   }
-  return sighting;
+}
+
+/// One for all the lines that are left to the signature at `index`.
+std::optional<Sighting> sighting_of(std::size_t index, const std::vector<Tally>& tallies) {
+  const auto applies = [&](std::size_t place) {
+    return (all_signatures()[place].log_has.empty() || tallies[place].has_wanted) &&
+           !tallies[place].has_unwanted;
+  };
+  std::vector<const Sighting*> own;
+  for (const auto& [claimants, sighting] : tallies[index].sightings) {
+    if (applies(index) && std::ranges::none_of(claimants, applies)) {
+      own.push_back(&sighting);
+    }
+  }
+  if (own.empty()) {
+    return std::nullopt;
+  }
+  std::ranges::sort(own, {}, &Sighting::line_number);
+  Sighting first = *own.front();
+  for (const Sighting* other : own) {
+    gather_all(first.values, other->values);
+  }
+  gather_all(first.values, tallies[index].details);
+  return first;
 }
 
 std::string render_value(const Strings& values, std::string_view form) {
@@ -216,7 +284,7 @@ bool is_explained(const Sighting& vague, const std::vector<Sighting>& all) {
 
 Diagnosis diagnosis_of(const Sighting& sighting) {
   const Signature& signature = *sighting.signature;
-  std::string_view line = sighting.line->shown;
+  const std::string_view line = sighting.line;
   const bool is_long = line.size() > longest_line;
   return {signature.cause, signature.is_harmless(),
           printable(line.substr(0, longest_line)) + (is_long ? "..." : ""),
@@ -233,16 +301,29 @@ Json Diagnosis::to_json() const {
                        {"hint", hint}});
 }
 
-std::vector<Diagnosis> diagnose_log(std::string_view text) {
-  static const std::vector<Signature> signatures = read_signatures();
-  const std::vector<Line> log = read_lines(text);
-  std::vector<bool> claimed(log.size());
+struct LogDiagnoser::State {
+  std::vector<Tally> tallies{all_signatures().size()};
+  std::uint64_t lines_read = 0;
+  LogLines lines{signature_filter(),
+                 [this](const Line& line) { tally_line(line, ++lines_read, tallies); }};
+};
+
+LogDiagnoser::LogDiagnoser() : m_state(std::make_unique<State>()) {}
+
+LogDiagnoser::~LogDiagnoser() = default;
+
+void LogDiagnoser::feed(std::string_view bytes) {
+  m_state->lines.feed(bytes);
+}
+
+void LogDiagnoser::finish() {
+  m_state->lines.finish();
+}
+
+std::vector<Diagnosis> LogDiagnoser::diagnoses() const {
   std::vector<Sighting> sightings;
-  for (const Signature& signature : signatures) {
-    if (!applies_to(signature, log)) {
-      continue;
-    }
-    if (auto sighting = look_for(signature, log, claimed)) {
+  for (std::size_t index = 0; index < m_state->tallies.size(); ++index) {
+    if (auto sighting = sighting_of(index, m_state->tallies)) {
       sightings.push_back(std::move(*sighting));
     }
   }
@@ -256,6 +337,13 @@ std::vector<Diagnosis> diagnose_log(std::string_view text) {
     }
   }
   return diagnoses;
+}
+
+std::vector<Diagnosis> diagnose_log(std::string_view text) {
+  LogDiagnoser reader;
+  reader.feed(text);
+  reader.finish();
+  return reader.diagnoses();
 }
 
 }  // namespace tfget

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,8 +23,28 @@ struct Diagnosis {
   Json to_json() const;
 };
 
-/// What the signatures in data/signatures.json find in a program's output: the gravest first, each
-/// once, and none if nothing is known. A vague error is left out when another explains it. Pure.
+/// Applies the signatures in data/signatures.json to a program's output as it comes, in constant
+/// memory. It does no I/O.
+class LogDiagnoser {
+ public:
+  LogDiagnoser();
+  LogDiagnoser(const LogDiagnoser&) = delete;
+  LogDiagnoser& operator=(const LogDiagnoser&) = delete;
+  ~LogDiagnoser();
+
+  void feed(std::string_view bytes);
+  /// Ends one log. More may follow, and all are judged together.
+  void finish();
+  /// The gravest first, each once, and none if nothing is known. A vague error is left out when
+  /// another explains it.
+  std::vector<Diagnosis> diagnoses() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> m_state;
+};
+
+/// For a log that is all at hand.
 std::vector<Diagnosis> diagnose_log(std::string_view text);
 
 }  // namespace tfget

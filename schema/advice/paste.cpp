@@ -3,6 +3,7 @@
 #include "schema/advice/clues.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/model/hand_written.hpp"
 
 namespace tfget {
 namespace {
@@ -37,7 +38,7 @@ std::optional<Host> take_document(std::string& text) {
         (contains(object, "\"os\"") || contains(object, "\"gpus\""))) {
       const Json document = Json::parse(object, "the pasted host");
       text.erase(at, object.size());
-      return Host::from_json(document.view());
+      return read_written_host(document.view());
     }
     at += object.size();
   }
@@ -81,7 +82,7 @@ Host host_from_pastes(const Strings& texts) {
       fail(ErrorKind::usage, "a paste of {} is over the limit of {}", human_size(bytes.size()),
            human_size(limits::text_file));
     }
-    std::string text = decode_text(bytes);
+    std::string text = without_odd_spaces(decode_text(bytes));
     if (auto document = take_document(text)) {
       hosts.push_back(std::move(*document));
     }

@@ -101,13 +101,25 @@ std::optional<std::string_view> Line::after_label(std::string_view label) const 
   return rest;
 }
 
+std::string without_odd_spaces(std::string_view text) {
+  return replace_all(replace_all(replace_all(text, "\uFEFF", ""), "\u200B", ""), "\u00A0", " ");
+}
+
+std::optional<Line> read_line(std::string_view raw) {
+  const std::string shown = without_colours(without_odd_spaces(with_valid_utf8(raw)));
+  const std::string spelled = respell(shown);
+  const std::string_view plain = without_bullets(trim(spelled));
+  if (plain.empty()) {
+    return std::nullopt;
+  }
+  return Line{std::string(trim(shown)), std::string(plain), lower(plain)};
+}
+
 std::vector<Line> read_lines(std::string_view text) {
   std::vector<Line> result;
-  for (const std::string& raw : lines(decode_text(text))) {
-    const std::string shown = without_colours(raw);
-    const std::string spelled = respell(shown);
-    if (const std::string_view plain = without_bullets(trim(spelled)); !plain.empty()) {
-      result.push_back({std::string(trim(shown)), std::string(plain), lower(plain)});
+  for (const std::string& raw : lines(text)) {
+    if (auto line = read_line(raw)) {
+      result.push_back(std::move(*line));
     }
   }
   return result;
@@ -129,6 +141,11 @@ Pattern::Pattern(std::string_view text) {
         {plain_fragment(literal), std::string(cut(hole, "...").first), hole.ends_with("...")});
     text = rest;
   }
+}
+
+const std::string& Pattern::longest_literal() const {
+  return std::ranges::max_element(m_steps, {}, [](const Step& step) { return step.literal.size(); })
+      ->literal;
 }
 
 std::optional<Captures> Pattern::find(const Line& line) const {

@@ -25,6 +25,10 @@ struct Line {
   std::optional<std::string_view> after_label(std::string_view label) const;
 };
 
+/// With no-break spaces made plain, and marks that have no width dropped.
+std::string without_odd_spaces(std::string_view text);
+/// Nothing if it is blank. Bytes that are not UTF-8 are replaced.
+std::optional<Line> read_line(std::string_view raw);
 /// The lines that are not blank.
 std::vector<Line> read_lines(std::string_view text);
 /// A fragment as `Line::low` would hold it.
@@ -39,6 +43,8 @@ class Pattern {
  public:
   explicit Pattern(std::string_view text);
   std::optional<Captures> find(const Line& line) const;
+  /// A fragment that every line that fits must hold.
+  const std::string& longest_literal() const;
 
  private:
   struct Step {

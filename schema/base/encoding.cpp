@@ -2,53 +2,42 @@
 
 #include <algorithm>
 #include <array>
-
+#include <boost/locale/utf.hpp>
 #include <cstdint>
+#include <iterator>
+#include <utility>
 
 #include "schema/base/text.hpp"
 
 namespace tfget {
 namespace {
 
-using namespace std::string_view_literals;
+namespace utf = boost::locale::utf;
+
+constexpr char32_t replacement_character = 0xfffd;
 
 constexpr std::string_view base64_digits =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-std::string from_wide(std::string_view bytes, std::size_t width, bool big_endian) {
-  std::string text;
-  char32_t high = 0;
-  for (; bytes.size() >= width; bytes.remove_prefix(width)) {
-    char32_t unit = 0;
-    for (std::size_t i = 0; i < width; ++i) {
-      unit = unit << 8U | static_cast<unsigned char>(bytes[big_endian ? i : width - 1 - i]);
-    }
-    if (unit >= 0xd800 && unit < 0xdc00) {
-      high = unit;
-      continue;
-    }
-    if (unit >= 0xdc00 && unit < 0xe000) {
-      unit = high != 0 ? 0x10000 + ((high - 0xd800) << 10U) + (unit - 0xdc00) : 0xfffd;
-    }
-    append_utf8(text, unit > 0x10ffff ? 0xfffd : unit);
-    high = 0;
-  }
-  return text;
+/// Moves past one character, or past one unit where there is none.
+template <class Unit>
+utf::code_point take_character(std::basic_string_view<Unit>& text) {
+  const Unit* next = text.data();
+  const utf::code_point code = utf::utf_traits<Unit>::decode(next, next + text.size());
+  text.remove_prefix(utf::is_valid_codepoint(code) ? static_cast<std::size_t>(next - text.data())
+                                                   : 1);
+  return code;
 }
 
-std::string to_utf8(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv)) {
-    return from_wide(bytes, 4, bytes[0] == 0);
+template <class Unit>
+std::string valid_utf8(std::basic_string_view<Unit> text) {
+  std::string valid;
+  valid.reserve(text.size());
+  while (!text.empty()) {
+    const utf::code_point code = take_character(text);
+    append_utf8(valid, utf::is_valid_codepoint(code) ? code : replacement_character);
   }
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    return from_wide(bytes, 2, bytes[0] == '\xfe');
-  }
-  // UTF-16 without a mark gives itself away when it starts with two ASCII characters.
-  if (bytes.size() >= 4 && (bytes[0] == 0) != (bytes[1] == 0) &&
-      (bytes[0] == 0) == (bytes[2] == 0) && (bytes[1] == 0) == (bytes[3] == 0)) {
-    return from_wide(bytes, 2, bytes[0] == 0);
-  }
-  return is_utf8(bytes) ? std::string(bytes) : from_wide(bytes, 1, false);
+  return valid;
 }
 
 }  // namespace
@@ -141,40 +130,12 @@ std::optional<std::string> from_base64(std::string_view text) {
 }
 
 std::optional<char32_t> take_code_point(std::string_view& text) {
-  const auto first = static_cast<unsigned char>(text.front());
-  text.remove_prefix(1);
-  if (first < 0x80) {
-    return first;
-  }
-  const std::size_t more = first >= 0xf0 ? 3 : (first >= 0xe0 ? 2 : 1);
-  if (first < 0xc2 || first > 0xf4 || text.size() < more) {
-    return std::nullopt;
-  }
-  char32_t code = first & (0x3fU >> more);
-  for (const unsigned char next : text.substr(0, more)) {
-    if ((next & 0xc0U) != 0x80) {
-      return std::nullopt;
-    }
-    code = code << 6U | (next & 0x3fU);
-  }
-  const char32_t least = more == 3 ? 0x10000 : (more == 2 ? 0x800 : 0x80);
-  if (code < least || code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) {
-    return std::nullopt;
-  }
-  text.remove_prefix(more);
-  return code;
+  const utf::code_point code = take_character(text);
+  return utf::is_valid_codepoint(code) ? std::optional<char32_t>(code) : std::nullopt;
 }
 
 void append_utf8(std::string& text, char32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  unsigned more = code >= 0x10000 ? 3 : (code >= 0x800 ? 2 : 1);
-  text += static_cast<char>(((0xff80U >> more) & 0xffU) | (code >> (6 * more)));
-  while (more-- > 0) {
-    text += static_cast<char>(0x80U | ((code >> (6 * more)) & 0x3fU));
-  }
+  utf::utf_traits<char>::encode(code, std::back_inserter(text));
 }
 
 bool is_utf8(std::string_view text) {
@@ -188,15 +149,64 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
+void TextStream::take_mark() {
+  std::string_view rest = m_pending;
+  if (consume(rest, "\xff\xfe")) {
+    m_form = Form::utf16_little;
+  } else if (consume(rest, "\xfe\xff")) {
+    m_form = Form::utf16_big;
+  } else {
+    consume(rest, "\xef\xbb\xbf");
+    m_form = Form::bytes;
+  }
+  m_pending.erase(0, m_pending.size() - rest.size());
+}
+
+std::string TextStream::take_text(bool is_last) {
+  if (m_form == Form::unknown && (is_last || m_pending.size() >= 3)) {
+    take_mark();
+  }
+  if (m_form == Form::unknown || m_form == Form::bytes) {
+    return m_form == Form::bytes ? std::exchange(m_pending, {}) : "";
+  }
+  const std::size_t high = m_form == Form::utf16_big ? 0 : 1;
+  std::u16string units(m_pending.size() / 2, u'\0');
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    units[i] = static_cast<char16_t>(static_cast<unsigned char>(m_pending[2 * i + high]) << 8U |
+                                     static_cast<unsigned char>(m_pending[2 * i + 1 - high]));
+  }
+  if (!is_last && !units.empty() && utf::utf_traits<char16_t>::trail_length(units.back()) > 0) {
+    units.pop_back();
+  }
+  m_pending.erase(0, 2 * units.size());
+  if (is_last && !std::exchange(m_pending, {}).empty()) {
+    units += static_cast<char16_t>(replacement_character);
+  }
+  return valid_utf8<char16_t>(units);
+}
+
+std::string TextStream::feed(std::string_view piece) {
+  m_pending += piece;
+  return take_text(false);
+}
+
+std::string TextStream::finish() {
+  return take_text(true);
+}
+
+std::string unmarked_text(std::string_view bytes) {
+  TextStream stream;
+  std::string text = stream.feed(bytes);
+  text += stream.finish();
+  return text;
+}
+
+std::string with_valid_utf8(std::string_view text) {
+  return is_utf8(text) ? std::string(text) : valid_utf8(text);
+}
+
 std::string decode_text(std::string_view bytes) {
-  std::string text = to_utf8(bytes);
-  if (text.ends_with('\x1a')) {
-    text.pop_back();
-  }
-  for (const auto* invisible : {"\xef\xbb\xbf", "\xe2\x80\x8b"}) {
-    text = replace_all(text, invisible, "");
-  }
-  return replace_all(replace_all(replace_all(text, "\xc2\xa0", " "), "\r\n", "\n"), "\r", "\n");
+  return with_valid_utf8(unmarked_text(bytes));
 }
 
 }  // namespace tfget

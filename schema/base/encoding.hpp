@@ -21,9 +21,28 @@ std::optional<char32_t> take_code_point(std::string_view& text);
 void append_utf8(std::string& text, char32_t code);
 bool is_utf8(std::string_view text);
 
-/// A text file as people save it, as plain UTF-8 with LF endings. Reads UTF-8 with or without a
-/// byte-order mark, UTF-16 and UTF-32, and takes anything else for Latin-1. No-break spaces
-/// become spaces, and zero-width marks and a DOS end-of-file byte are dropped.
+/// Drops the byte-order mark of a text that comes in pieces. If that says UTF-16, it gives UTF-8,
+/// with U+FFFD for what is invalid; any other text keeps its bytes.
+class TextStream {
+ public:
+  /// A piece may end in the middle of a character.
+  std::string feed(std::string_view piece);
+  std::string finish();
+
+ private:
+  enum class Form { unknown, bytes, utf16_little, utf16_big };
+  void take_mark();
+  std::string take_text(bool is_last);
+
+  Form m_form = Form::unknown;
+  std::string m_pending;
+};
+
+/// A whole text through TextStream, for a file that may hold paths or passwords.
+std::string unmarked_text(std::string_view bytes);
+/// With U+FFFD for each byte that is not UTF-8.
+std::string with_valid_utf8(std::string_view text);
+/// `unmarked_text`, and then `with_valid_utf8`.
 std::string decode_text(std::string_view bytes);
 
 }  // namespace tfget

@@ -27,7 +27,7 @@ std::vector<Path> sorted_entries(const Path& folder, Strings names) {
 }  // namespace
 
 std::string read_text(const Path& path) {
-  return decode_text(read_file(path, limits::text_file));
+  return unmarked_text(read_file(path, limits::text_file));
 }
 
 Json read_json(const Path& path, std::uint64_t limit) {

@@ -13,7 +13,7 @@
 
 namespace tfget {
 
-/// A file that a person wrote or saved, through decode_text.
+/// A file that a person wrote or saved, through unmarked_text.
 std::string read_text(const Path& path);
 /// A JSON file that a person wrote or saved.
 Json read_json(const Path& path, std::uint64_t limit = limits::text_file);

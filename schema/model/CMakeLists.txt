@@ -1,5 +1,5 @@
 tfget_library(model
   SOURCES
-    build.cpp dotted.cpp gpu.cpp host.cpp isa.cpp library.cpp manifest.cpp manifest_text.cpp marker.cpp metadata.cpp
-    name.cpp requirement.cpp specifier.cpp tag.cpp version.cpp
+    build.cpp dotted.cpp gpu.cpp hand_written.cpp host.cpp isa.cpp library.cpp manifest.cpp
+    manifest_text.cpp marker.cpp metadata.cpp name.cpp requirement.cpp specifier.cpp tag.cpp version.cpp
   PUBLIC tfget_base)

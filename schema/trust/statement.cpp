@@ -29,6 +29,10 @@ std::string write_payload(const Statement& statement) {
       {"build", statement.build.to_json()},
       {"smoke_script", Json::or_null(statement.smoke_script)},
   });
+  if (!is_utf8(statement.smoke_script)) {
+    predicate.set("smoke_script", nullptr)
+        .set("smoke_script_base64", to_base64(statement.smoke_script));
+  }
   if (statement.pack) {
     predicate.set("pack", statement.pack->to_json());
   }
@@ -55,6 +59,13 @@ Statement read_payload(std::string_view payload) {
       .manifest = BlobId::from_json(predicate["manifest"]),
       .build = Build::from_json(predicate["build"]),
       .smoke_script = predicate["smoke_script"].str_or()};
+  if (const JsonView encoded = predicate["smoke_script_base64"]; !encoded.is_null()) {
+    const auto script = from_base64(encoded.str());
+    if (!script) {
+      encoded.reject("is not base64");
+    }
+    statement.smoke_script = *script;
+  }
   if (!predicate["pack"].is_null()) {
     statement.pack = BlobId::from_json(predicate["pack"]);
   }

@@ -52,7 +52,7 @@ def planned(tfget, *arguments):
 
 def follow_suggestion(tfget, *arguments):
     refused = tfget.install(*arguments, "--json", code=3).json
-    tfget(*shlex.split(refused["suggestions"][0]["command"])[1:])
+    tfget(*shlex.split(refused["suggestions"][0])[1:])
     return refused["error"]["message"]
 
 

@@ -9,6 +9,7 @@
 #include "client/resolve/explain.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/rewrite.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -250,7 +251,7 @@ Report lock(Session& session, const Options& options) {
     report.lines.push_back(options.output + (earlier ? " is out of date" : " is missing"));
     report.exit_code = static_cast<int>(ErrorKind::failure);
   } else {
-    write_file(real_path(options.output), text);
+    rewrite_file(options.output, text);
     report.lines.push_back("wrote " + options.output);
   }
   return report;

@@ -12,7 +12,6 @@
 #include "registry/publish/registry.hpp"
 #include "registry/server/simple/routes.hpp"
 #include "registry/source/pip_settings.hpp"
-#include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
@@ -58,7 +57,13 @@ Build stated_build(const Artifact& artifact, const PublishOptions& options, Repo
 }
 
 std::string smoke_script(const std::string& path) {
-  return path.empty() ? "" : decode_text(read_file(path, limits::smoke_script));
+  std::string script = path.empty() ? "" : read_file(path, limits::smoke_script);
+  if (script.find('\0') != std::string::npos) {
+    throw Error(ErrorKind::usage,
+                path + " holds NUL bytes, as UTF-16 does, so Python cannot run it",
+                "save it as UTF-8");
+  }
+  return script;
 }
 
 /// A file, and all that its publisher says of it.

@@ -3,6 +3,7 @@
 #include "client/cli/trust/commands.hpp"
 #include "registry/publish/key_files.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/rewrite.hpp"
 
 namespace tfget {
 namespace {
@@ -131,7 +132,7 @@ Report sign(Session& /*session*/, const RootOptions& options) {
     proposal.sign(read_private_key(key));
   }
   Report report = proposal_report(proposal, options.file);
-  write_file(options.file, proposal.to_json().pretty());
+  rewrite_file(options.file, proposal.to_json().pretty());
   return report;
 }
 

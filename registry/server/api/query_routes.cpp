@@ -5,6 +5,7 @@
 #include "registry/server/api/routes.hpp"
 #include "registry/server/core/limits.hpp"
 #include "registry/server/web/fit.hpp"
+#include "schema/model/hand_written.hpp"
 
 namespace tfget {
 namespace {
@@ -61,7 +62,7 @@ std::vector<Host> hosts_in(const JsonView& body) {
     body.reject(fmt::format("must have a `host`, or up to {} `hosts`", most_hosts));
   }
   std::vector<Host> hosts;
-  std::ranges::transform(documents, std::back_inserter(hosts), Host::from_json);
+  std::ranges::transform(documents, std::back_inserter(hosts), read_written_host);
   std::ranges::for_each(hosts, check_judgeable);
   return hosts;
 }

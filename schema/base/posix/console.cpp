@@ -1,6 +1,7 @@
 #include "schema/base/console.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -12,6 +13,12 @@ namespace tfget {
 bool write_to(Stream stream, std::string_view text) {
   std::FILE* file = stream == Stream::output ? stdout : stderr;
   return std::fwrite(text.data(), 1, text.size(), file) == text.size() && std::fflush(file) == 0;
+}
+
+bool input_is_pipe() {
+  struct stat status{};
+  return ::fstat(STDIN_FILENO, &status) == 0 &&
+         (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
 std::optional<int> terminal_width(Stream stream) {

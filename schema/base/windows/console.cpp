@@ -30,6 +30,10 @@ bool write_to(Stream stream, std::string_view text) {
              : write_all(text, handle, ::WriteFile);
 }
 
+bool input_is_pipe() {
+  return ::GetFileType(::GetStdHandle(STD_INPUT_HANDLE)) == FILE_TYPE_PIPE;
+}
+
 std::optional<int> terminal_width(Stream stream) {
   HANDLE handle = standard_handle(stream);
   DWORD mode = 0;

@@ -187,6 +187,29 @@ TEST(Diagnose, HarmlessMessages) {
   });
 }
 
+TEST(Diagnose, FindsAnErrorAnywhereInAnEndlessLine) {
+  const std::string error = " libcublas.so.10.0: cannot open \x1b[1mshared\x1b[0m object file ";
+  const std::string wanted = diagnose_log(error).at(0).message;
+  for (std::size_t before = 16300; before < 16400; before += 7) {
+    const auto found = diagnose_log(std::string(before, 'x') + error + std::string(40000, 'y'));
+    ASSERT_EQ(found.size(), 1U) << before;
+    EXPECT_EQ(found[0].message, wanted);
+    EXPECT_TRUE(contains(found[0].line, "libcublas.so.10.0"));
+  }
+}
+
+TEST(Diagnose, GivesTheSameHoweverTheLogIsCut) {
+  const std::string log = read_text(TFGET_TEST_DATA "/pastes/tensorflow-log.txt");
+  LogDiagnoser reader;
+  for (const char byte : log) {
+    reader.feed({&byte, 1});
+  }
+  reader.finish();
+  const auto as_json = std::mem_fn(&Diagnosis::to_json);
+  EXPECT_EQ(Json::array(reader.diagnoses(), as_json).dump(),
+            Json::array(diagnose_log(log), as_json).dump());
+}
+
 TEST(Diagnose, GravestFirstAndEachOnce) {
   const std::string log = read_text(TFGET_TEST_DATA "/pastes/tensorflow-log.txt");
   const auto diagnoses = diagnose_log(log + log + "\x1b[31mIllegal instruction\x1b[0m\a");

@@ -64,13 +64,30 @@ TEST(Encoding, RefusesMalformedUtf8) {
   }
 }
 
-TEST(Encoding, DecodesTextHoweverItWasSaved) {
+TEST(Encoding, GoesByTheByteOrderMarkAndGuessesNothing) {
+  const auto decoded = [](const char* hex) { return to_hex(decode_text(from_hex(hex).value())); };
   for (const char* saved :
-       {"6162c3a90a", "efbbbf6162c3a90d0a", "6162e90d1a", "fffe61006200e9000d000a00",
-        "feff0061006200e9000a", "61006200e9000a00", "fffe00006100000062000000e90000000a000000"}) {
-    EXPECT_EQ(decode_text(from_hex(saved).value()), "ab\xc3\xa9\n") << saved;
+       {"61c3a90d0a", "efbbbf61c3a90d0a", "fffe6100e9000d000a00", "feff006100e9000d000a"}) {
+    EXPECT_EQ(decoded(saved), "61c3a90d0a") << saved;
   }
-  EXPECT_EQ(to_hex(decode_text(from_hex("fffe3dd800dea0000b20").value())), "f09f988020");
+  for (const char* kept : {"", "61", "61006200", "c2a0e2808befbbbf1a"}) {
+    EXPECT_EQ(decoded(kept), kept);
+  }
+  EXPECT_EQ(decoded("e90a"), "efbfbd0a");
+  EXPECT_EQ(decoded("fffe3dd80a0000dc41"), "efbfbd0aefbfbdefbfbd");
+  EXPECT_EQ(unmarked_text("caf\xe9"), "caf\xe9");
+}
+
+TEST(Encoding, AStreamMayBeCutAnywhere) {
+  for (const char* saved : {"fffe61003dd800de6200", "efbbbf61f09f988062"}) {
+    TextStream stream;
+    std::string text;
+    const std::string bytes = from_hex(saved).value();
+    for (const char byte : bytes) {
+      text += stream.feed({&byte, 1});
+    }
+    EXPECT_EQ(to_hex(text + stream.finish()), "61f09f988062") << saved;
+  }
 }
 
 TEST(Json, NamesTheDocumentAndTheField) {

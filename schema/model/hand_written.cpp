@@ -1,0 +1,78 @@
+#include "schema/model/hand_written.hpp"
+
+#include <algorithm>
+
+#include "schema/base/spelling.hpp"
+
+namespace tfget {
+namespace {
+
+/// In a model, the one key of an object whose keys are names that the writer chooses.
+constexpr const char* any_name = "*";
+
+std::string key_hint(const std::string& key, Strings known) {
+  const std::string all = join(known, ", ");
+  // Of keys that are as near, the first is named: `gpu` is for `gpus`, not `cpu` or `gpu_problem`.
+  std::ranges::stable_sort(known, {}, [&](const std::string& name) {
+    return std::pair(!lower(key).starts_with(name.front()), name.size());
+  });
+  return spelling_hint(key, known, "the keys here are " + all);
+}
+
+/// `model` has every key that may be given, and one item in each list of objects.
+void check_keys(const JsonView& json, const JsonView& model) {
+  if (json.is_array() && model.is_array() && !model.items().empty()) {
+    for (const JsonView& item : json.items()) {
+      check_keys(item, model.items().front());
+    }
+  }
+  if (!json.is_object() || !model.is_object()) {
+    return;
+  }
+  Strings known;
+  for (const auto& [key, value] : model.members()) {
+    known.push_back(key);
+  }
+  const bool takes_any = known == Strings{any_name};
+  for (const auto& [key, value] : json.members()) {
+    if (!takes_any && std::ranges::count(known, key) == 0) {
+      value.reject("is not a known key; " + key_hint(key, known));
+    }
+    check_keys(value, model[takes_any ? any_name : key]);
+  }
+}
+
+void check_document(const JsonView& json, const Json& model) {
+  // The keys of a later format are no slip.
+  if (!json["format"].is_null()) {
+    json.expect_format(1);
+  }
+  check_keys(json, model.view());
+}
+
+}  // namespace
+
+Host read_written_host(const JsonView& json) {
+  Host model;
+  model.interpreters.resize(1);
+  model.gpus.resize(1);
+  model.gpu_problem = GpuProblem();
+  model.libraries[any_name];
+  model.library_paths[any_name];
+  model.off_path.resize(1);
+  check_document(json, model.to_json());
+  return Host::from_json(json);
+}
+
+Build read_written_build(const JsonView& json) {
+  Build model;
+  model.libraries.push_back({any_name});
+  model.provided_versions[any_name];
+  model.evidence.resize(1);
+  model.exports = Exports();
+  model.leaks.resize(1);
+  check_document(json, model.to_json());
+  return Build::from_json(json);
+}
+
+}  // namespace tfget
