@@ -76,6 +76,15 @@ void Chooser::refuse(const Conflict& conflict) {
   for (const auto& candidate : all_candidates(name)) {
     facts.versions.insert(candidate->build.version);
   }
+  if (facts.versions.empty() && holder != nullptr && holder->policy().denied.contains(name)) {
+    throw NoFit(
+        Error(
+            ErrorKind::no_fit,
+            fmt::format("the registry {} denies {}, so no later source was asked for it",
+                        facts.holder, name),
+            fmt::format("its administrator can run `tfget registry upstream allow DIR {}`", name)),
+        facts.selection);
+  }
   if (facts.versions.empty() && family_of(name) == nullptr) {
     for (const auto& registry : m_sources->registries()) {
       std::ranges::move(registry->projects(), std::back_inserter(facts.known_names));

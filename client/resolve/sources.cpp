@@ -54,8 +54,10 @@ CandidatePtr from_index_file(IndexFile file, const std::string& name) {
   return candidate;
 }
 
+/// A name that it denies to later sources counts as its own.
 bool holds_family(const RegistryReader& registry, const std::string& name) {
-  return std::ranges::any_of(family_names(name),
+  return registry.policy().denied.contains(name) ||
+         std::ranges::any_of(family_names(name),
                              [&](const std::string& member) { return registry.holds(member); });
 }
 

@@ -1,18 +1,17 @@
 #include "registry/care/backup.hpp"
 
 #include "registry/care/members.hpp"
+#include "registry/publish/unfinished.hpp"
 #include "registry/store/catalog_copy.hpp"
 #include "registry/store/folder_tree.hpp"
+#include "registry/store/own_names.hpp"
 #include "schema/base/files.hpp"
+#include "schema/trust/tuf.hpp"
 
 namespace tfget {
 namespace {
 
 constexpr int backup_format = 1;
-
-bool is_vacant(const Path& folder) {
-  return !stamp_of(folder) || (is_folder(folder) && list_folder(folder).empty());
-}
 
 void make_private(const Path& folder) {
   make_directories(folder);
@@ -45,6 +44,9 @@ void copy_to_sqlite(Catalog& from, const Path& file) {
 Copied copy_registry(Registry& registry, const Path& folder, const Path& state,
                      Reporter& reporter) {
   const FolderTree tree(folder);
+  if (is_private(registry)) {
+    mark_private(folder);
+  }
   Copied copied;
   BlobInventory inventory;
   inventory.update(registry);
@@ -80,7 +82,7 @@ Copied copy_registry(Registry& registry, const Path& folder, const Path& state,
     tree.put(path, bytes);
   }
   for (const StoredFile& file : lasting_files(tree, Blobs::left_out)) {
-    if (!paths.contains(file.path)) {
+    if (!paths.contains(file.path) && !tree.is_elsewhere(file.path)) {
       tree.remove(file);
     }
   }
@@ -94,6 +96,42 @@ Json read_label(const Path& backup) {
   Json label = read_json(backup / "backup.json");
   label.view().expect_format(backup_format);
   return label;
+}
+
+/// Both must be empty, unless a restore of the same registry was cut short there.
+void expect_room_for(const std::string& first_root, const Path& folder, const Path& state) {
+  const auto begun = Unfinished::read(state, Unfinished::Work::restore);
+  const bool resumes = begun && begun->first_root == first_root;
+  const bool is_free = resumes ? begun->accounts_for(folder) : holds_only_drafts(folder);
+  if (!is_free || (!resumes && !is_blank_state(state))) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} exists, and a restore overwrites nothing",
+                            (is_free ? state : folder).string()),
+                "move it away first, or name a new folder");
+  }
+}
+
+Copied copy_back(const Path& backup, const Path& folder, const Path& state, Reporter& reporter) {
+  // Opening a catalogue writes beside it, and the backup may be on a disk that is only read.
+  const TempDir scratch(state);
+  copy_secrets(backup / "registry.state/keys", scratch.path() / "keys");
+  for (const char* name : {"catalog.sqlite", "catalog.sqlite-wal"}) {
+    if (const Path file = backup / "registry.state" / name; is_file(file)) {
+      copy_contents(file, scratch.path() / name, FileMode::secret);
+    }
+  }
+  if (!is_file(scratch.path() / "catalog.sqlite")) {
+    fail(ErrorKind::integrity, "the backup {} has lost its catalogue", backup.string());
+  }
+  Registry source = Registry::open(backup / "registry", scratch.path());
+  return copy_registry(source, folder, state, reporter);
+}
+
+void sign_restored(const Path& folder, Time taken, Time now) {
+  Registry restored = Registry::open(folder, {}, Registry::Purpose::restore);
+  set_private(restored, is_private(restored), now);
+  restored.record(now, "restore", "the backup of " + format_time(taken));
+  restored.renew(std::nullopt, now);
 }
 
 }  // namespace
@@ -110,7 +148,7 @@ BackupCopy back_up(Registry& registry, const Path& backup, Reporter& reporter, T
   }
   Json label = Json::object(
       {{"format", backup_format}, {"registry", identity_of(registry)}, {"taken", nullptr}});
-  if (is_vacant(backup)) {
+  if (holds_only_drafts(backup)) {
     make_private(backup);
     write_file(backup / "backup.json", label.pretty());
   } else if (const Json earlier = read_label(backup);
@@ -118,6 +156,11 @@ BackupCopy back_up(Registry& registry, const Path& backup, Reporter& reporter, T
     fail(ErrorKind::usage, "{} is the backup of another registry", backup.string());
   }
   const FileLock alone(backup / "lock");
+  for (const char* inner : {".", "registry.state", "registry/blobs/sha256"}) {
+    if (!is_behind_link(backup, inner)) {
+      discard_drafts(backup / inner);
+    }
+  }
   const BackupCopy copied{copy_registry(registry, normal_path(backup) / "registry",
                                         normal_path(backup) / "registry.state", reporter),
                           now};
@@ -132,38 +175,22 @@ BackupCopy restore(const Path& backup, const Path& folder, Reporter& reporter, T
     fail(ErrorKind::usage, "the backup {} was cut short, and was never whole", backup.string());
   }
   const Path state = normal_path(folder).string() + ".state";
-  for (const Path& place : {folder, state}) {
-    if (!is_vacant(place)) {
-      throw Error(ErrorKind::usage,
-                  fmt::format("{} exists, and a restore overwrites nothing", place.string()),
-                  "move it away first, or name a new folder");
-    }
-  }
-  // Opening a catalogue writes beside it, and the backup may be on a disk that is only read.
-  const TempDir scratch;
-  copy_secrets(backup / "registry.state/keys", scratch.path() / "keys");
-  for (const char* name : {"catalog.sqlite", "catalog.sqlite-wal"}) {
-    if (const Path file = backup / "registry.state" / name; is_file(file)) {
-      copy_contents(file, scratch.path() / name, FileMode::secret);
-    }
-  }
-  if (!is_file(scratch.path() / "catalog.sqlite")) {
-    fail(ErrorKind::integrity, "the backup {} has lost its catalogue", backup.string());
-  }
-  Registry source = Registry::open(backup / "registry", scratch.path());
+  const std::string first_root =
+      FolderTree(backup / "registry").read_needed(metadata_path(1, "root"), limits::tuf_root);
+  expect_room_for(first_root, folder, state);
+  const FileLock alone(making_lock(state));
+  expect_room_for(first_root, folder, state);  // Another command may have filled it meanwhile.
+  keep_private(state);
+  discard_drafts(state);
+  discard_drafts(folder / PublicTree::blob_folder);
+  Unfinished{Unfinished::Work::restore, first_root}.write(state);
   try {
-    const BackupCopy copied{copy_registry(source, normal_path(folder), state, reporter), *taken};
-    Registry restored = Registry::open(folder, {});
-    set_private(restored, is_private(restored), now);
-    restored.record(now, "restore", "the backup of " + format_time(*taken));
-    restored.renew(std::nullopt, now);
+    const BackupCopy copied{copy_back(backup, normal_path(folder), state, reporter), *taken};
+    sign_restored(folder, *taken, now);
+    Unfinished::clear(state);
     return copied;
   } catch (const Error&) {
-    for (const Path& place : {folder, state}) {
-      for (const Path& made : list_folder(place)) {
-        discard(made);
-      }
-    }
+    unmake(folder, state);
     throw;
   }
 }

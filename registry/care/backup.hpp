@@ -17,7 +17,8 @@ struct BackupCopy : Copied {
 BackupCopy back_up(Registry& registry, const Path& backup, Reporter& reporter, Time now);
 
 /// Makes a registry at `folder`, which must be missing or empty, checks every blob on the way, and
-/// signs it afresh, so that readers who have seen later metadata accept it.
+/// signs it afresh, so that readers who have seen later metadata accept it. If it is cut short,
+/// the same call finishes it.
 BackupCopy restore(const Path& backup, const Path& folder, Reporter& reporter, Time now);
 
 }  // namespace tfget

@@ -30,6 +30,9 @@ Strings check_indexes(Registry& registry, Reporter& reporter, Time now) {
   if (registry.catalog().setting("policy")) {
     targets.emplace(policy_target);
   }
+  if (registry.catalog().setting("pruned")) {
+    targets.emplace(pruned_target);
+  }
   Strings problems;
   for (const auto& target : targets) {
     const auto listed = reader->target(target);

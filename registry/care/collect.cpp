@@ -2,6 +2,7 @@
 
 #include "registry/care/inventory.hpp"
 #include "registry/store/folder_tree.hpp"
+#include "registry/store/own_names.hpp"
 
 namespace tfget {
 namespace {
@@ -36,7 +37,8 @@ class Collector {
       const Time wanted_until =
           retired.contains(file.path) ? retired[file.path] : file.touched + draft_life;
       if (!current.contains(file.path) && !inventory.blobs().contains(file.path) &&
-          (m_now > wanted_until || m_options.at_once)) {
+          (m_now > wanted_until || m_options.at_once) &&
+          (retired.contains(file.path) || !tree.is_elsewhere(file.path))) {
         take(tree, file);
       }
     }
@@ -47,7 +49,8 @@ class Collector {
  private:
   void take_uploads_in(const PublicTree& tree) {
     for (const StoredFile& file : tree.list(PublicTree::upload_folder)) {
-      if (m_options.at_once || m_now - file.touched > upload_life) {
+      if ((is_upload_path(file.path) || is_probe_path(file.path)) &&
+          (m_options.at_once || m_now - file.touched > upload_life)) {
         take(tree, file);
       }
     }

@@ -16,7 +16,8 @@ struct Collected {
 };
 
 /// Removes superseded signed files, blobs that no build names, and what crashes and abandoned
-/// uploads left. No listed build loses anything, yanked or not. Safe beside writers and readers.
+/// uploads left. No listed build loses anything, yanked or not, and no file goes that tfget
+/// did not write. Safe beside writers and readers.
 Collected collect_garbage(Registry& registry, const CollectOptions& options, Time now);
 
 /// The part of that which is quick, for a server to do as it runs.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "registry/store/own_names.hpp"
 #include "schema/base/system.hpp"
 #include "schema/trust/tuf.hpp"
 
@@ -38,6 +39,9 @@ std::vector<StoredFile> lasting_files(const PublicTree& tree, Blobs blobs) {
   for (const char* folder : PublicTree::signed_folders) {
     std::ranges::move(tree.list(folder), std::back_inserter(files));
   }
+  std::erase_if(files, [](const StoredFile& file) {
+    return !is_signed_path(file.path) && !is_blob_path(file.path);
+  });
   return files;
 }
 

@@ -32,7 +32,7 @@ class BlobInventory {
 };
 
 enum class Blobs { included, left_out };
-/// What a tree holds in the folders of the signed files, and in that of the blobs.
+/// The signed files and the blobs of a tree, without whatever else lies among them.
 std::vector<StoredFile> lasting_files(const PublicTree& tree, Blobs blobs);
 
 /// The paths of the current signed files, every root among them. Takes the lock held.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "registry/publish/privacy.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/secret.hpp"
 #include "schema/model/name.hpp"
@@ -9,8 +10,6 @@
 
 namespace tfget {
 namespace {
-
-constexpr std::string_view private_mark = ".private";
 
 void check(const Grant& grant, Time now) {
   constexpr std::size_t longest_name = 100;
@@ -56,15 +55,15 @@ Invitation open_invitation(Access access, const Joining& joining, Time now) {
   if (!invitation->token && access.find_token(joining.token)) {
     fail(ErrorKind::usage, "that token is in use already");
   }
-  invitation->grant.expires.reset();
+  const auto given = access.find_token(joining.token);
+  invitation->grant.expires = given ? given->grant.expires : now + member_token_life;
   return std::move(*invitation);
 }
 
 }  // namespace
 
 void set_private(Registry& registry, bool is_private, Time now) {
-  const Path mark = registry.folder() / private_mark;
-  is_private ? write_file(mark, "") : discard(mark);
+  mark_private(registry.folder(), is_private);
   Catalog& catalog = registry.catalog();
   auto change = catalog.transaction();
   if (tfget::is_private(registry) != is_private) {
@@ -76,10 +75,6 @@ void set_private(Registry& registry, bool is_private, Time now) {
 
 bool is_private(Registry& registry) {
   return registry.catalog().number("private").value_or(0) != 0;
-}
-
-bool is_marked_private(const Path& folder) {
-  return is_file(folder / private_mark);
 }
 
 std::string issue_token(Registry& registry, const Grant& grant, Time now) {
@@ -104,6 +99,32 @@ std::string issue_invitation(Registry& registry, const Grant& grant, Time now) {
   registry.record(now, "invite", grant.name, terms_of(grant));
   change.commit();
   return code;
+}
+
+Token renew_token(Registry& registry, const std::string& name_or_id, Time expires, Time now) {
+  auto change = registry.catalog().transaction();
+  Access access = registry.catalog().access();
+  // Only the newest of a name, since an earlier one may have been replaced for being lost.
+  std::optional<Token> token;
+  for (Token& each : access.tokens()) {
+    if (each.grant.name == name_or_id || each.sha256.short_hex() == name_or_id) {
+      token = std::move(each);
+    }
+  }
+  if (!token || token->revoked) {
+    throw Error(
+        ErrorKind::usage,
+        token ? fmt::format("the token {} of {} was revoked, and stays so",
+                            token->sha256.short_hex(), token->grant.name)
+              : fmt::format("no token has the name or id {}", quoted_input(name_or_id)),
+        "`tfget registry token list` shows them, and `tfget registry invite` gives a new one");
+  }
+  token->grant.expires = expires;
+  check(token->grant, now);
+  access.set_expiry(token->sha256, expires);
+  registry.record(now, "token-renew", token->grant.name, terms_of(token->grant));
+  change.commit();
+  return std::move(*token);
 }
 
 std::size_t revoke_tokens(Registry& registry, const std::string& which, Time now) {

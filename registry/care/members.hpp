@@ -5,6 +5,7 @@
 #include "registry/publish/registry.hpp"
 
 // Who may use a registry's server. Each change is written to the audit log.
+#include "registry/publish/privacy.hpp"
 
 namespace tfget {
 
@@ -12,11 +13,15 @@ namespace tfget {
 /// not taken for a public copy when its state folder is out of reach.
 void set_private(Registry& registry, bool is_private, Time now);
 bool is_private(Registry& registry);
-bool is_marked_private(const Path& folder);
 
 /// Each returns the secret, which is stored nowhere.
 std::string issue_token(Registry& registry, const Grant& grant, Time now);
 std::string issue_invitation(Registry& registry, const Grant& grant, Time now);
+
+/// How long the token that an invitation gives lasts, and by default one that is renewed.
+inline constexpr Time member_token_life = 90 * one_day;
+/// Sets when a name's newest token expires, or the one with that id, even if it already has.
+Token renew_token(Registry& registry, const std::string& name_or_id, Time expires, Time now);
 
 /// `which` is a token, or what Access::revoke takes.
 std::size_t revoke_tokens(Registry& registry, const std::string& which, Time now);

@@ -3,6 +3,14 @@
 #include "schema/base/files.hpp"
 
 namespace tfget {
+namespace {
+
+/// The public half waits here while the private one is written, which shows that to be unfinished.
+Path waiting_half(const Path& path) {
+  return normal_path(path).parent_path() / ("." + path.filename().string() + ".pub.tfget-new");
+}
+
+}  // namespace
 
 void write_key_files(const Path& path, const PrivateKey& key) {
   const Path public_path = path.string() + ".pub";
@@ -14,8 +22,31 @@ void write_key_files(const Path& path, const PrivateKey& key) {
     }
   }
 
-  write_file(path, key.pem(), FileMode::secret);
-  write_file(public_path, key.public_key().pem());
+  write_file(waiting_half(path), key.public_key().pem());
+  try {
+    write_file(path, key.pem(), FileMode::secret);
+  } catch (const Error&) {
+    discard(waiting_half(path));
+    throw;
+  }
+  move_path(waiting_half(path), public_path);
+}
+
+bool finish_key_files(const Path& path) {
+  const Path public_path = path.string() + ".pub";
+  if (!is_file(waiting_half(path)) || !is_file(path) || stamp_of(public_path) ||
+      read_public_key(waiting_half(path)) != read_private_key(path).public_key()) {
+    return false;
+  }
+  move_path(waiting_half(path), public_path);
+  return true;
+}
+
+PrivateKey kept_or_new_key(const Path& path) {
+  if (!finish_key_files(path) && !stamp_of(path)) {
+    write_key_files(path, PrivateKey::generate());
+  }
+  return read_private_key(path);
 }
 
 PrivateKey read_private_key(const Path& path) {

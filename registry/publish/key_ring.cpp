@@ -1,6 +1,7 @@
 #include "registry/publish/key_ring.hpp"
 
 #include "registry/publish/key_files.hpp"
+#include "registry/store/own_names.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
@@ -87,7 +88,13 @@ void KeyRing::settle(const std::string& use, const std::string& id) const {
 }
 
 void KeyRing::drop_proposed(const Strings& in_use) const {
-  discard(proposed());
+  for (const Path& key : list_folder(proposed())) {
+    if (is_digest_name(key.filename().string()) && is_file(key)) {
+      discard(key);
+    }
+  }
+  discard_drafts(proposed());
+  remove_if_empty(proposed());
   if (m_database->is_shared()) {
     m_database->run(fmt::format("DELETE FROM sealed_keys WHERE id NOT IN ({})",
                                 join(Strings(in_use.size(), "?"), ", ")),

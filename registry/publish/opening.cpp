@@ -4,7 +4,9 @@
 
 #include "registry/publish/key_files.hpp"
 #include "registry/publish/registry.hpp"
+#include "registry/publish/unfinished.hpp"
 #include "registry/store/catalog_copy.hpp"
+#include "registry/store/own_names.hpp"
 #include "schema/base/files.hpp"
 #include "schema/trust/tuf.hpp"
 
@@ -28,8 +30,8 @@ Path locate_state(const Path& folder, const Path& given) {
   return pointer.view()["state"].str();
 }
 
-void require_unused(const Path& folder) {
-  if (stamp_of(folder) && (!is_folder(folder) || !list_folder(folder).empty())) {
+void require_unused(const Path& folder, bool is_unused) {
+  if (!is_unused) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} {}", folder.string(),
                             Registry::exists(folder) ? "already holds a registry"
@@ -42,6 +44,10 @@ Path state_to_make(const Path& folder, const Path& given) {
   return given.empty() ? beside(folder) : normal_path(given);
 }
 
+std::string pointer_to(const Path& state) {
+  return Json::object({{"format", 1}, {"state", state.string()}}).pretty();
+}
+
 /// Leaves a database and a bucket fit for another try, as far as they can be reached.
 void withdraw(Registry& registry) noexcept {
   try {
@@ -50,7 +56,9 @@ void withdraw(Registry& registry) noexcept {
     change.commit();
     for (const char* folder : PublicTree::signed_folders) {
       for (const StoredFile& file : registry.tree().list(folder)) {
-        registry.tree().remove(file);
+        if (is_signed_path(file.path)) {
+          registry.tree().remove(file);
+        }
       }
     }
     registry.tree().remove({"root.json"});
@@ -70,7 +78,12 @@ bool Registry::exists(const Path& folder) {
   return is_file(folder / "root.json");
 }
 
-void Registry::check_new(const Path& folder, const Path& given_state, int lifetime_days) {
+bool Registry::is_unmade(const Path& folder, const Path& state) {
+  return holds_only_drafts(folder) ||
+         Unfinished::read(state_to_make(folder, state), Unfinished::Work::init);
+}
+
+std::string Registry::check_new(const Path& folder, const Path& given_state, int lifetime_days) {
   const Path state = state_to_make(folder, given_state);
   check_lifetime(lifetime_days);
   if (is_within(real_path(state), real_path(folder))) {
@@ -78,57 +91,71 @@ void Registry::check_new(const Path& folder, const Path& given_state, int lifeti
          "the state folder holds private keys, so it may not be inside the public folder {}",
          folder.string());
   }
-  require_unused(folder);
-  require_unused(state);
+  const auto begun = Unfinished::read(state, Unfinished::Work::init);
+  require_unused(folder, begun ? begun->accounts_for(folder) : holds_only_drafts(folder));
+  require_unused(state, begun || is_blank_state(state));
   if (state != beside(folder)) {
-    require_unused(beside(folder));
+    require_unused(beside(folder), begun && is_file(beside(folder))
+                                       ? read_text(beside(folder)) == pointer_to(state)
+                                       : holds_only_drafts(beside(folder)));
   }
+  return begun ? begun->first_root : "";
 }
 
 Registry Registry::create(const Path& folder, const Path& given_state, int lifetime_days, Time now,
-                          const Storage& storage) {
+                          const Storage& storage, const Preparation& prepare) {
   check_new(folder, given_state, lifetime_days);
   const Path state = state_to_make(folder, given_state);
-  std::vector<Path> missing{folder, state, beside(folder)};
+  std::vector<Path> missing{folder, state};
   std::erase_if(missing, [](const Path& path) { return stamp_of(path).has_value(); });
-  make_directories(folder);
-  make_directories(state);
+  std::optional<FileLock> alone(std::in_place, making_lock(state));
+  // Asked again, since another command may have made it meanwhile.
+  const std::string first_root = check_new(folder, given_state, lifetime_days);
   keep_private(state);
+  Unfinished{Unfinished::Work::init, first_root}.write(state);
   try {
-    Registry registry(folder, state, storage);
-    name_catalog(state, storage.postgres);
-    name_bucket(folder, storage.bucket);
+    make_directories(folder);
     if (state != beside(folder) && is_writable(beside(folder).parent_path())) {
-      write_file(beside(folder), Json::object({{"format", 1}, {"state", state.string()}}).pretty());
+      write_file(beside(folder), pointer_to(state));
     }
-    registry.found(lifetime_days, now);
-    return registry;
+    if (!exists(folder)) {
+      name_catalog(state, storage.postgres);
+      name_bucket(folder, storage.bucket);
+    }
+    Registry(folder, state, {postgres_of(state), BucketAddress::of(folder)})
+        .found(first_root, lifetime_days, now, prepare);
   } catch (const Error&) {
     // A mistake in an address is common, and must leave nothing in the way of the next try.
-    if (!storage.postgres.empty() || storage.bucket) {
-      for (const Path& made : {folder, state}) {
-        std::ranges::for_each(list_folder(made), discard);
+    if (first_root.empty() && (!storage.postgres.empty() || storage.bucket)) {
+      unmake(folder, state);
+      if (is_file(beside(folder))) {
+        discard(beside(folder));
       }
-      std::ranges::for_each(missing, discard);
+      alone.reset();
+      std::ranges::for_each(missing, remove_if_empty);
     }
     throw;
   }
+  discard_drafts(folder);
+  Unfinished::clear(state);
+  return open(folder, state);
 }
 
-void Registry::found(int lifetime_days, Time now) {
-  const auto new_key = [&](const char* role) {
-    PrivateKey key = PrivateKey::generate();
-    write_key_files(m_state / "keys" / role, key);
-    return key;
-  };
-  const std::string first = sign_first_root(
-      new_key("root"), {new_key("targets"), new_key("snapshot"), new_key("timestamp")},
-      now + root_lifetime_days * one_day);
+void Registry::found(const std::string& begun, int lifetime_days, Time now,
+                     const Preparation& prepare) {
+  m_is_being_made = true;
+  std::string first = begun;
+  if (first.empty()) {
+    const auto key = [&](const char* role) { return kept_or_new_key(m_state / "keys" / role); };
+    first = sign_first_root(key("root"), {key("targets"), key("snapshot"), key("timestamp")},
+                            now + root_lifetime_days * one_day);
+    Unfinished{Unfinished::Work::init, first}.write(m_state);
+  }
   if (m_catalog.database().is_shared()) {
     m_keys.prepare_to_share();
   }
   Database::Transaction change(m_catalog.database());
-  if (!m_catalog.roots().empty()) {
+  if (const Strings roots = m_catalog.roots(); !roots.empty() && roots.front() != first) {
     throw Error(
         ErrorKind::usage,
         fmt::format("the database {} already holds a registry", m_catalog.database().shown()),
@@ -136,13 +163,19 @@ void Registry::found(int lifetime_days, Time now) {
   }
   m_catalog.set_root(1, first);
   m_catalog.set_bucket_id(m_tree->bucket() != nullptr ? m_tree->bucket()->id : "");
+  m_catalog.set_number("lifetime_days", lifetime_days);
   m_catalog.outdate_target(std::string(publishers_target));
   change.commit();
   try {
     mark_in_use(*m_tree);
-    renew(lifetime_days, now);
+    if (prepare) {
+      prepare(*this);
+    }
+    renew(std::nullopt, now);
   } catch (const Error&) {
-    withdraw(*this);
+    if (begun.empty()) {
+      withdraw(*this);
+    }
     throw;
   }
 }
@@ -170,6 +203,7 @@ Registry Registry::open(const Path& folder, const Path& given_state, Purpose pur
                 fmt::format("the database {} holds no registry", catalog.database().shown()),
                 "if it was lost, restore a backup");
   }
+  registry.m_is_being_made = purpose == Purpose::restore;
   if (purpose == Purpose::move) {
     catalog.allow_outdated();
   }

@@ -73,6 +73,9 @@ Registry::Revoked Registry::revoke_publisher(const std::string& name,
   Revoked revoked{m_catalog.builds_by(name).size()};
   if (m_catalog.revocations().contains(name) != reason.has_value()) {
     auto change = m_catalog.transaction();
+    if (!reason) {
+      requeue_builds_of(name, now);
+    }
     m_catalog.set_revocation(name, reason ? std::optional(Revocation{now, *reason}) : std::nullopt);
     record(now, reason ? "revoke" : "unrevoke", name, reason.value_or(""));
     revoked.tokens = reason ? m_catalog.access().revoke(name, now) : 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "registry/publish/twins.hpp"
+#include "registry/source/api_codes.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/name.hpp"
@@ -17,6 +19,16 @@ constexpr std::size_t longest_reason = 1000;
 std::mutex& writers() {
   static std::mutex mutex;
   return mutex;
+}
+
+Error twin_refusal(const Statement& statement, const CatalogBuild& twin, std::string hint) {
+  return Error(ErrorKind::usage,
+               fmt::format("{} {} is already published with other bytes and the same needs, as {} "
+                           "by {}",
+                           statement.build.title(), statement.build.tag.str(),
+                           twin.sha256.short_hex(), twin.listing.publisher),
+               std::move(hint))
+      .with_code(build_exists_code);
 }
 
 }  // namespace
@@ -86,7 +98,7 @@ Statement Registry::statement_of(const CatalogBuild& build) {
 
 Registry::Published Registry::publish(const SignedStatement& signed_statement,
                                       const ByteSource& artifact, std::string_view manifest,
-                                      bool restate, Time now, const Path& pack) {
+                                      Overrides overrides, Time now, const Path& pack) {
   const Statement& statement = signed_statement.statement();
   const auto store_blobs = [&] {
     m_tree->put_blob(statement.artifact, artifact);
@@ -95,12 +107,12 @@ Registry::Published Registry::publish(const SignedStatement& signed_statement,
     }
     m_tree->put_blob(statement.manifest, MemorySource(manifest));
   };
-  return list(signed_statement, store_blobs, restate, now);
+  return list(signed_statement, store_blobs, overrides, now);
 }
 
 Registry::Published Registry::publish_file(const SignedStatement& signed_statement,
                                            const Path& artifact, std::string_view manifest,
-                                           bool restate, Time now, const Path& pack) {
+                                           Overrides overrides, Time now, const Path& pack) {
   const Statement& statement = signed_statement.statement();
   const auto store_blobs = [&] {
     m_tree->adopt_blob(statement.artifact, artifact);
@@ -109,60 +121,95 @@ Registry::Published Registry::publish_file(const SignedStatement& signed_stateme
     }
     m_tree->put_blob(statement.manifest, MemorySource(manifest));
   };
-  return list(signed_statement, store_blobs, restate, now);
+  return list(signed_statement, store_blobs, overrides, now);
+}
+
+Registry::Entry Registry::entry_for(const SignedStatement& signed_statement, Overrides overrides,
+                                    Time now) {
+  const Statement& statement = signed_statement.statement();
+  const std::string publisher = publisher_of(signed_statement.signer());
+  Namesakes namesakes = namesakes_of(statement);
+  Entry entry{.row = {statement.artifact.sha256,
+                      statement.build.name,
+                      {publisher, now, std::nullopt, namesakes.next_turn},
+                      signed_statement.envelope()}};
+  CatalogBuild& row = entry.row;
+  bool has_new_needs = true;
+  for (CatalogBuild& listed : m_catalog.find_builds(row.sha256.hex())) {
+    if (m_catalog.revocations().contains(listed.listing.publisher)) {
+      // What a revoked key said of these bytes binds nobody.
+      row.listing.yanked = listed.listing.yanked;
+      continue;
+    }
+    const Statement earlier = statement_of(listed);
+    if (earlier.build.title() != statement.build.title()) {
+      fail(ErrorKind::usage, "these bytes are already published as {}", earlier.build.title());
+    }
+    const bool own = listed.listing.publisher == publisher;
+    if (overrides.restate && !own) {
+      fail(ErrorKind::usage, "only {}, who published these bytes, can restate them",
+           listed.listing.publisher);
+    }
+    if (own && !(listed.envelope == row.envelope) &&
+        (overrides.restate || statement.build.inspector > earlier.build.inspector)) {
+      entry.outcome = Outcome::restated;
+      row.listing = listed.listing;
+      has_new_needs = !are_namesakes(earlier.build, statement.build) ||
+                      !have_same_needs(earlier.build, statement.build);
+    } else {
+      entry.outcome = Outcome::unchanged;
+      row = std::move(listed);
+      has_new_needs = false;
+      namesakes = overrides.replace ? namesakes_of(earlier) : Namesakes();
+    }
+  }
+  if (!namesakes.twins.empty() && overrides.replace) {
+    // It takes their place under their file name, too.
+    row.listing.turn = std::ranges::min(namesakes.twins, {}, [](const CatalogBuild& twin) {
+                         return twin.listing.turn;
+                       }).listing.turn;
+    row.listing.yanked.reset();
+    entry.replaced = std::move(namesakes.twins);
+  } else if (!namesakes.twins.empty() && has_new_needs && !row.listing.yanked) {
+    throw twin_refusal(statement, namesakes.twins.back(),
+                       "give it a new version; or, to change what readers get, yank that build or "
+                       "use `tfget publish --replace`");
+  }
+  return entry;
 }
 
 Registry::Published Registry::list(const SignedStatement& signed_statement,
-                                   const std::function<void()>& store_blobs, bool restate,
+                                   const std::function<void()>& store_blobs, Overrides overrides,
                                    Time now) {
   const Statement& statement = signed_statement.statement();
-  publisher_of(signed_statement.signer());
+  entry_for(signed_statement, overrides, now);  // So that what is refused stores nothing.
   // Blobs first, row second: a crash may orphan a blob, but never lists one that is missing.
   store_blobs();
   const Lock held = lock();
-  // Asked again, since the key may have been revoked while the blobs were stored.
-  const std::string publisher = publisher_of(signed_statement.signer());
+  // Asked again, since another writer may have come between.
+  const auto [outcome, row, twins] = entry_for(signed_statement, overrides, now);
   if (!std::ranges::all_of(stored_blobs(statement), [&](const BlobId& blob) {
         return m_tree->find(blob.path()).has_value();
       })) {
     store_blobs();  // They were orphans until now, and a collection took one.
   }
-  CatalogBuild row{statement.artifact.sha256,
-                   statement.build.name,
-                   {publisher, now, std::nullopt},
-                   signed_statement.envelope()};
-  Outcome outcome = Outcome::added;
-  for (const auto& listed : m_catalog.find_builds(row.sha256.hex())) {
-    if (m_catalog.revocations().contains(listed.listing.publisher)) {
-      // What a revoked key said of these bytes binds nobody.
-      m_catalog.outdate_target(project_target(listed.project));
-      row.listing.yanked = listed.listing.yanked;
-      continue;
-    }
-    const Build earlier = statement_of(listed).build;
-    if (earlier.title() != statement.build.title()) {
-      fail(ErrorKind::usage, "these bytes are already published as {}", earlier.title());
-    }
-    const bool own = listed.listing.publisher == publisher;
-    if (restate && !own) {
-      fail(ErrorKind::usage, "only {}, who published these bytes, can restate them",
-           listed.listing.publisher);
-    }
-    const bool differs = !(listed.envelope == row.envelope);
-    outcome = own && differs && (restate || statement.build.inspector > earlier.inspector)
-                  ? Outcome::restated
-                  : Outcome::unchanged;
-    row.listing = listed.listing;
-  }
-  if (outcome != Outcome::unchanged) {
+  Published published{outcome, row.listing};
+  if (outcome != Outcome::unchanged || !twins.empty()) {
     auto change = m_catalog.transaction();
+    for (const CatalogBuild& twin : twins) {
+      yank_as_replaced(twin, row.sha256, now);
+      published.replaced.push_back(twin.sha256.hex());
+    }
+    for (const CatalogBuild& listed : m_catalog.find_builds(row.sha256.hex())) {
+      m_catalog.outdate_target(project_target(listed.project));
+    }
     m_catalog.put_build(row);
-    record(now, outcome == Outcome::added ? "publish" : "restate", statement.build.title(),
-           "signed by " + publisher, row.sha256.hex());
+    record(now, outcome == Outcome::restated ? "restate" : "publish", statement.build.title(),
+           "signed by " + row.listing.publisher, row.sha256.hex());
     change.commit();
   }
   sign_index(now);
-  return {outcome, row.listing};
+  return published;
 }
 
 CatalogBuild Registry::find_build(const std::string& hex) {
@@ -191,6 +238,13 @@ Statement Registry::yank(const std::string& hex, const std::optional<std::string
   CatalogBuild build = find_build(hex);
   Statement statement = statement_of(build);
   if (build.listing.yanked != reason) {
+    if (!reason) {
+      const Namesakes namesakes = namesakes_of(statement);
+      if (!namesakes.twins.empty()) {
+        throw twin_refusal(statement, namesakes.twins.back(), "yank that build first");
+      }
+      build.listing.turn = namesakes.next_turn;
+    }
     build.listing.yanked = reason;
     auto change = m_catalog.transaction();
     m_catalog.put_build(build);

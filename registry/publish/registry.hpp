@@ -11,6 +11,12 @@
 
 namespace tfget {
 
+/// What a publisher asks to have changed of what is already published.
+struct Overrides {
+  bool restate = false;
+  bool replace = false;
+};
+
 /// The write side of a registry. Any number of processes may write to one at once. When a
 /// call returns, its change is stored and readers see it.
 class Registry {
@@ -22,15 +28,20 @@ class Registry {
   static bool exists(const Path& folder);
   /// Whether it holds only a registry's public files, as a mirror does.
   static bool is_copy(const Path& folder, const Path& state);
-  /// `folder` must be missing or empty. An empty `state` means `folder`.state, here and in `open`.
-  /// A database must be empty, and a bucket must have been claimed.
+  /// Whether it is missing or empty, or a `create` of it was cut short.
+  static bool is_unmade(const Path& folder, const Path& state);
+  /// What is done to a new registry before it can be used. It may be repeated.
+  using Preparation = std::function<void(Registry&)>;
+  /// `folder` must be unmade. An empty `state` means `folder`.state, here and in `open`. A database
+  /// must be empty, and a bucket must have been claimed.
   static Registry create(const Path& folder, const Path& state, int lifetime_days, Time now,
-                         const Storage& storage = {});
+                         const Storage& storage = {}, const Preparation& prepare = {});
   /// Only a move may open a registry whose last move was cut short.
-  enum class Purpose { use, move };
+  enum class Purpose { use, move, restore };
   static Registry open(const Path& folder, const Path& state, Purpose purpose = Purpose::use);
-  /// Throws what `create` would about these arguments.
-  static void check_new(const Path& folder, const Path& state, int lifetime_days);
+  /// Throws what `create` would about these arguments. If one was cut short after it had signed the
+  /// first root, returns that.
+  static std::string check_new(const Path& folder, const Path& state, int lifetime_days);
 
   const Path& folder() const { return m_folder; }
   const Path& state_folder() const { return m_state; }
@@ -81,21 +92,26 @@ class Registry {
   struct Published {
     Outcome outcome;
     Listing listing;
+    Strings replaced;  ///< The digests of the builds that were yanked for it.
   };
   /// Bytes that are already listed keep their statement, unless their own publisher sends one from
-  /// a newer inspector or asks to `restate` it. If the statement names a pack, `pack` is that file,
-  /// which the caller has hashed.
+  /// a newer inspector or asks to restate it. Other bytes are refused while they have a live twin,
+  /// unless they are to replace it. If the statement names a pack, `pack` is that file, which the
+  /// caller has hashed.
   Published publish(const SignedStatement& signed_statement, const ByteSource& artifact,
-                    std::string_view manifest, bool restate, Time now, const Path& pack = {});
+                    std::string_view manifest, Overrides overrides, Time now,
+                    const Path& pack = {});
 
   /// The same, for a file that the caller has hashed and that will not change.
   Published publish_file(const SignedStatement& signed_statement, const Path& artifact,
-                         std::string_view manifest, bool restate, Time now, const Path& pack = {});
+                         std::string_view manifest, Overrides overrides, Time now,
+                         const Path& pack = {});
 
   /// The one build whose digest starts with `hex`.
   CatalogBuild find_build(const std::string& hex);
   Statement statement_of(const CatalogBuild& build);
   /// Yanks that build; no reason takes the yank back, and the audit log then gets the `note`.
+  /// That is refused while the build has a live twin.
   Statement yank(const std::string& hex, const std::optional<std::string>& reason, Time now,
                  const std::string& note = {});
 
@@ -130,9 +146,31 @@ class Registry {
 
  private:
   Registry(const Path& folder, const Path& state, const Storage& storage);
-  void found(int lifetime_days, Time now);
+  void found(const std::string& begun, int lifetime_days, Time now, const Preparation& prepare);
   Published list(const SignedStatement& signed_statement, const std::function<void()>& store_blobs,
-                 bool restate, Time now);
+                 Overrides overrides, Time now);
+
+  /// The other builds with its name, version and tag.
+  struct Namesakes {
+    /// Those that are live and have its needs too, so that no reader could choose between them.
+    std::vector<CatalogBuild> twins;
+    /// The turn that comes after them all.
+    std::int64_t next_turn = 0;
+    bool any_live = false;
+  };
+  Namesakes namesakes_of(const Statement& statement);
+  /// The row that publishing would leave, and the twins that it would yank.
+  struct Entry {
+    Outcome outcome = Outcome::added;
+    CatalogBuild row;
+    std::vector<CatalogBuild> replaced;
+  };
+  Entry entry_for(const SignedStatement& signed_statement, Overrides overrides, Time now);
+  /// In the transaction of the change.
+  void yank_as_replaced(CatalogBuild build, const Digest& successor, Time now);
+  /// Before a publisher's revocation is taken back, in its transaction.
+  void requeue_builds_of(const std::string& publisher, Time now);
+
   static void check_lifetime(int days);
   static void check_reason(const std::optional<std::string>& reason);
   /// Nothing if a writer who had lost the lock got in between.
@@ -157,6 +195,7 @@ class Registry {
   KeyRing m_keys;
   Time m_longest_life = root_lifetime_days * one_day;
   std::string m_actor;
+  bool m_is_being_made = false;
 };
 
 /// The blobs that a registry keeps for a build: the artifact, its manifest, and any pack.

@@ -4,6 +4,8 @@
 #include <chrono>
 
 #include "registry/publish/registry.hpp"
+#include "registry/publish/unfinished.hpp"
+#include "schema/trust/pruned.hpp"
 
 namespace tfget {
 namespace {
@@ -68,6 +70,9 @@ std::string Registry::render_target(const std::string& target) {
   if (target == policy_target) {
     return m_catalog.policy().str();
   }
+  if (target == pruned_target) {
+    return format_pruned(m_catalog.pruned());
+  }
   const Revocations revoked = m_catalog.revocations();
   const auto project = project_of_target(target);
   if (!project) {
@@ -86,6 +91,9 @@ std::string Registry::render_target(const std::string& target) {
 }
 
 Time Registry::sign_index(Time now) {
+  if (!m_is_being_made) {
+    Unfinished::clear(m_state);  // It is in use, so no command may begin it again.
+  }
   const RoleDocument newest = root();
   const auto keys = m_keys.online_keys(newest);
   if (!keys) {

@@ -53,6 +53,7 @@ void Keeper::renew(Time now) {
 void Keeper::follow_others(Time now) {
   const Service::Lease registry = m_service->registry();
   m_service->set_private(is_private(*registry));
+  mark_private(registry->folder(), m_service->is_private());
   if (registry->catalog().number("served_until") <= now) {  // One of them has stopped.
     registry->mark_served(m_service->options().lifetime, now + m_service->options().lifetime);
   }

@@ -33,10 +33,13 @@ void settle(ServeOptions& options, const std::string& listening_at, Reporter& lo
     if (!options.is_private && is_marked_private(service.folder)) {
       throw Error(
           ErrorKind::usage,
-          fmt::format("{} is a private registry, and its state folder with the tokens is missing",
+          fmt::format("{} is a private registry, or a mirror of one, and has no state folder with "
+                      "tokens",
                       service.folder.string()),
-          "name that with --state, or add --public to let anyone read this copy");
+          "add --public to let anyone read this copy; if it is the registry itself, name its state "
+          "folder with --state");
     }
+    service.heeds_mark = !options.is_private;
     return;
   }
   Registry registry = Registry::open(service.folder, service.state);

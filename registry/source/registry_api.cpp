@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "registry/source/api_codes.hpp"
 #include "registry/source/response.hpp"
 #include "schema/base/limits.hpp"
 
@@ -35,7 +36,8 @@ std::optional<Json> as_object(std::string_view bytes) {
   const bool explained = answer && answer->view()["error"].is_object();
   const std::string message = explained ? answer->view()["error"]["message"].str()
                                         : fmt::format("the server answered HTTP {}", status);
-  if (status == 408 || status == 409 || status == 429 ||
+  const std::string code = explained ? answer->view()["error"]["code"].str_or() : "";
+  if (status == 408 || (status == 409 && code != build_exists_code) || status == 429 ||
       (status >= 500 && status != 501 && status != 507)) {
     throw TransientError(message, asked_wait(response));
   }
@@ -53,8 +55,10 @@ std::optional<Json> as_object(std::string_view bytes) {
   for (const ErrorKind known : {ErrorKind::usage, ErrorKind::no_fit, ErrorKind::integrity}) {
     kind = error["kind"].str_or() == to_string(known) ? known : kind;
   }
-  throw Error(status == 401 || status == 403 ? ErrorKind::unreachable : kind, message,
-              error["hint"].str_or(), error["details"].strings());
+  const bool is_refused = status == 401 || status == 403;
+  throw Error(is_refused ? ErrorKind::unreachable : kind, message, error["hint"].str_or(),
+              error["details"].strings())
+      .with_code(is_refused ? std::string(refusal_code) : code);
 }
 
 }  // namespace

@@ -72,6 +72,10 @@ std::optional<Token> Access::find_token(const Digest& secret) {
   return rows.empty() ? std::nullopt : std::optional(to_token(rows[0]));
 }
 
+void Access::set_expiry(const Digest& secret, Time expires) {
+  m_database->run("UPDATE tokens SET expires = ? WHERE sha256 = ?", {expires, secret.hex()});
+}
+
 std::vector<Token> Access::tokens() {
   std::vector<Token> all;
   std::ranges::transform(m_database->run(fmt::format("{} ORDER BY created, name", select_tokens)),

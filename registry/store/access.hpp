@@ -43,7 +43,7 @@ struct Token {
 };
 
 struct Invitation {
-  Grant grant;  ///< Its expiry is the invitation's; the token that it gives has none.
+  Grant grant;  ///< Its expiry is the invitation's, and not that of the token that it gives.
   /// The digest of the token that was given for it, once it is used.
   std::optional<Digest> token;
 };
@@ -56,6 +56,7 @@ class Access {
 
   void add_token(const Digest& secret, const Grant& grant, Time now);
   std::optional<Token> find_token(const Digest& secret);
+  void set_expiry(const Digest& secret, Time expires);
   /// Oldest first.
   std::vector<Token> tokens();
   /// Revokes the tokens and unused invitations of that name, or else the token with that id, and

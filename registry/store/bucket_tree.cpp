@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "registry/source/trust_store.hpp"
+#include "registry/store/own_names.hpp"
 
 namespace tfget {
 namespace {
@@ -196,7 +197,7 @@ std::vector<StoredFile> BucketTree::drafts() const {
                            percent_encode(page["NextUploadIdMarker"]));
       },
       [&](StoredFile file) {
-        if (!file.draft.empty()) {
+        if (!file.draft.empty() && is_blob_path(file.path)) {
           found.push_back(std::move(file));
         }
       });

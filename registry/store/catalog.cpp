@@ -5,8 +5,10 @@
 namespace tfget {
 namespace {
 
+// Few builds have a turn, so it is kept among the numbers.
 constexpr std::string_view select_builds =
-    "SELECT sha256, project, publisher, published, yanked, envelope FROM builds";
+    "SELECT sha256, project, publisher, published, yanked, envelope, "
+    "(SELECT value FROM numbers WHERE name = 'turn.' || sha256) FROM builds";
 
 std::vector<CatalogBuild> to_builds(const std::vector<SqlRow>& rows) {
   std::vector<CatalogBuild> builds;
@@ -15,7 +17,7 @@ std::vector<CatalogBuild> to_builds(const std::vector<SqlRow>& rows) {
     builds.push_back(
         {Digest::parse(row.text(0)),
          row.text(1),
-         {row.text(2), row.integer(3), row.optional_text(4)},
+         {row.text(2), row.integer(3), row.optional_text(4), row.optional_integer(6).value_or(0)},
          Json::parse(row.text(5), "an envelope in the catalogue", ErrorKind::integrity)});
   }
   return builds;
@@ -103,6 +105,20 @@ void Catalog::set_policy(const RegistryPolicy& policy) {
   set_setting("policy", policy.str());
   outdate_target(std::string(policy_target));
   change.commit();
+}
+
+PrunedFiles Catalog::pruned() {
+  const auto stored = setting("pruned");
+  return stored ? parse_pruned(*stored) : PrunedFiles();
+}
+
+void Catalog::set_pruned(const PrunedFiles& files) {
+  if (files != pruned()) {
+    auto change = transaction();
+    set_setting("pruned", format_pruned(files));
+    outdate_target(std::string(pruned_target));
+    change.commit();
+  }
 }
 
 Strings Catalog::roots() {
@@ -202,6 +218,10 @@ void Catalog::put_build(const CatalogBuild& build) {
       "published = excluded.published, yanked = excluded.yanked, envelope = excluded.envelope",
       {build.sha256.hex(), build.project, build.listing.publisher, build.listing.published,
        build.listing.yanked ? SqlValue(*build.listing.yanked) : SqlValue(), build.envelope.dump()});
+  if (const std::string name = "turn." + build.sha256.hex();
+      build.listing.turn != number(name).value_or(0)) {
+    set_number(name, build.listing.turn);
+  }
   outdate_target(project_target(build.project));
   change.commit();
 }

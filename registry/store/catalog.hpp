@@ -9,6 +9,7 @@
 #include "registry/store/audit.hpp"
 #include "schema/trust/index.hpp"
 #include "schema/trust/policy.hpp"
+#include "schema/trust/pruned.hpp"
 
 namespace tfget {
 
@@ -47,6 +48,9 @@ class Catalog {
   void set_setting(const std::string& name, const std::string& value);
   RegistryPolicy policy();
   void set_policy(const RegistryPolicy& policy);
+  /// Only the tree of a mirror's administrator has any.
+  PrunedFiles pruned();
+  void set_pruned(const PrunedFiles& files);
 
   /// The bytes of each root, from the first.
   Strings roots();

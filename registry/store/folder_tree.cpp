@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
+#include "registry/store/own_names.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
 namespace {
-
-bool is_draft(std::string_view name) {
-  return name.starts_with(".tmp-") || name.starts_with("tfget-tmp-");
-}
 
 void add_contents(const Path& path, StoredFile& draft) {
   const FileStamp stamp = stamp_of(path).value_or(FileStamp());
@@ -23,8 +20,7 @@ void add_contents(const Path& path, StoredFile& draft) {
 }  // namespace
 
 std::optional<StoredFile> FolderTree::find(std::string_view path) const {
-  std::error_code unreadable;
-  const auto stamp = stamp_of(m_folder / path, Links::followed, unreadable);
+  const auto stamp = stamp_of(m_folder / path, Links::followed);
   if (!stamp || !stamp->regular) {
     return std::nullopt;
   }
@@ -33,7 +29,7 @@ std::optional<StoredFile> FolderTree::find(std::string_view path) const {
 }
 
 std::optional<std::string> FolderTree::read(std::string_view path, std::uint64_t limit) const {
-  return is_file(m_folder / path) ? std::optional(read_file(m_folder / path, limit)) : std::nullopt;
+  return find(path) ? std::optional(read_file(m_folder / path, limit)) : std::nullopt;
 }
 
 void FolderTree::stream(const StoredFile& file, std::uint64_t offset, std::uint64_t length,
@@ -48,8 +44,9 @@ std::unique_ptr<ByteSource> FolderTree::open(std::string_view path) const {
 std::vector<StoredFile> FolderTree::list(std::string_view start) const {
   const std::string folder(start.substr(0, start.rfind('/') + 1));
   std::vector<StoredFile> files;
-  for (const auto& name : names_in(m_folder / folder)) {
-    if (const std::string path = folder + name; path.starts_with(start) && !is_draft(name)) {
+  for (const Path& entry : list_folder(m_folder / folder)) {
+    const std::string name = entry.filename().string();
+    if (const std::string path = folder + name; path.starts_with(start) && !is_draft_name(name)) {
       if (auto file = find(path)) {
         files.push_back(std::move(*file));
       }
@@ -60,8 +57,9 @@ std::vector<StoredFile> FolderTree::list(std::string_view start) const {
 
 std::vector<StoredFile> FolderTree::drafts_in(std::string_view folder) const {
   std::vector<StoredFile> found;
-  for (const auto& name : names_in(m_folder / folder)) {
-    if (is_draft(name)) {
+  for (const Path& entry : list_folder(m_folder / folder)) {
+    const std::string name = entry.filename().string();
+    if (is_draft_name(name)) {
       found.push_back({.path = std::string(folder) + name, .draft = name});
       add_contents(m_folder / found.back().path, found.back());
     }
@@ -88,7 +86,13 @@ bool FolderTree::replace(std::string_view path, std::string_view bytes,
 }
 
 void FolderTree::remove(const StoredFile& file) const {
-  discard(m_folder / file.path);
+  if (!file.draft.empty() || is_file(m_folder / file.path)) {
+    discard(m_folder / file.path);
+  }
+}
+
+bool FolderTree::is_elsewhere(std::string_view path) const {
+  return is_behind_link(m_folder, path);
 }
 
 void FolderTree::adopt_blob(const BlobId& blob, const Path& file) const {

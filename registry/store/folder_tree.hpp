@@ -23,6 +23,7 @@ class FolderTree final : public PublicTree {
   bool replace(std::string_view path, std::string_view bytes,
                const std::optional<StoredFile>& seen) const override;
   void remove(const StoredFile& file) const override;
+  bool is_elsewhere(std::string_view path) const override;
   void adopt_blob(const BlobId& blob, const Path& file) const override;
   void copy_out(const StoredFile& file, const Path& to) const override;
 

@@ -68,6 +68,8 @@ class PublicTree {
   virtual bool replace(std::string_view path, std::string_view bytes,
                        const std::optional<StoredFile>& seen) const = 0;
   virtual void remove(const StoredFile& file) const = 0;
+  /// Whether a link leads to it. A file there may be another registry's, whatever its name.
+  virtual bool is_elsewhere(std::string_view /*path*/) const { return false; }
 
   /// What is wrong with the file at `path`; empty if it is `expected`.
   std::string fault_of(std::string_view path, const BlobId& expected) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "registry/store/bucket_tree.hpp"
+#include "registry/store/own_names.hpp"
 #include "registry/store/postgres_text.hpp"
 #include "schema/base/files.hpp"
 #include "schema/trust/tuf.hpp"
@@ -21,9 +22,11 @@ void remove_for_good(const Path& path) {
   sync_directory(path.parent_path());
 }
 
-/// A collection would take such files for its own.
+/// Apart from the probe of a run that was killed.
 bool holds_anything(const PublicTree& tree) {
-  const auto holds = [&](const char* start) { return !tree.list(start).empty(); };
+  const auto holds = [&](const char* start) {
+    return !std::ranges::all_of(tree.list(start), is_probe_path, &StoredFile::path);
+  };
   return tree.find("root.json") || std::ranges::any_of(PublicTree::signed_folders, holds) ||
          holds(PublicTree::blob_folder) || holds(PublicTree::upload_folder);
 }

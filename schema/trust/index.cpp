@@ -25,7 +25,8 @@ ListedBuild read_build(const JsonView& json, std::string_view name, const Publis
   if (publisher == publishers.end()) {
     json["publisher"].reject("is not an enrolled publisher");
   }
-  ListedBuild build{{publisher->first, read_time(json["published"]), json["yanked"].optional_str()},
+  ListedBuild build{{publisher->first, read_time(json["published"]), json["yanked"].optional_str(),
+                     json["turn"].is_null() ? 0 : json["turn"].integer()},
                     SignedStatement::verify(json["envelope"], publisher->second)};
   if (build.statement().build.name != name) {
     json.reject(fmt::format("was signed as a build of {}", build.statement().build.name));
@@ -107,10 +108,14 @@ std::string format_project_index(std::string_view name,
                                  const std::vector<std::pair<Listing, Json>>& builds) {
   const auto build_json = [](const std::pair<Listing, Json>& build) {
     const auto& [listing, envelope] = build;
-    return Json::object({{"publisher", listing.publisher},
-                         {"published", format_time(listing.published)},
-                         {"yanked", listing.yanked},
-                         {"envelope", envelope}});
+    Json json = Json::object({{"publisher", listing.publisher},
+                              {"published", format_time(listing.published)},
+                              {"yanked", listing.yanked},
+                              {"envelope", envelope}});
+    if (listing.turn != 0) {
+      json.set("turn", listing.turn);
+    }
+    return json;
   };
   return Json::object({{"format", 1}, {"name", name}})
       .set("builds", Json::array(builds, build_json))

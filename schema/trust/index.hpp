@@ -38,6 +38,8 @@ struct Listing {
   std::string publisher;
   Time published = 0;
   std::optional<std::string> yanked;  ///< The reason.
+  /// Of live builds that share a file name, pip is shown the one whose turn is lowest.
+  std::int64_t turn = 0;
 };
 
 struct ListedBuild {

@@ -9,11 +9,16 @@ RegistryPolicy RegistryPolicy::parse(std::string_view bytes) {
   const JsonView json = document.view();
   json.expect_format(1);
   const auto mixed = json["mixed"].strings();
-  return {json["upstream"].boolean(), {mixed.begin(), mixed.end()}};
+  const auto denied = json["denied"].strings();
+  return {json["upstream"].boolean(), {mixed.begin(), mixed.end()}, {denied.begin(), denied.end()}};
 }
 
 std::string RegistryPolicy::str() const {
-  return Json::object({{"format", 1}, {"upstream", upstream}, {"mixed", mixed}}).dump();
+  Json json = Json::object({{"format", 1}, {"upstream", upstream}, {"mixed", mixed}});
+  if (!denied.empty()) {
+    json.set("denied", denied);
+  }
+  return json.dump();
 }
 
 }  // namespace tfget

@@ -17,6 +17,8 @@ struct RegistryPolicy {
   bool upstream = false;
   /// The projects that it holds and for which later sources may offer files too.
   std::set<std::string> mixed;
+  /// The names that no later source may supply, whether or not it holds them.
+  std::set<std::string> denied;
 
   static RegistryPolicy parse(std::string_view bytes);
   std::string str() const;

@@ -94,8 +94,8 @@ def test_libraries_waivers_and_declared_needs_pass_the_servers_check(served, tmp
     with zipfile.ZipFile(tmp_path / "wrapped.zip", "w") as archive:
         inner = make_wheel(tmp_path, "inner")
         archive.write(inner, inner.name)
-    for file in [library, tmp_path / "sums (1).tar.gz"]:
-        assert served.publish(file, "--name", "sums", "--version", "2").json["name"] == "sums"
+    for version, file in [("1", library), ("2", tmp_path / "sums (1).tar.gz")]:
+        assert served.publish(file, "--name", "sums", "--version", version).json["name"] == "sums"
     assert served.publish(tmp_path / "wrapped.zip").json["sha256"] == sha256(inner)
 
 

@@ -69,7 +69,8 @@ def test_gc_takes_only_what_no_one_can_want(served, tfget, tmp_path):
     served.yank(digests[0], "--reason", "old")
     served.request("PATCH", f"/api/v1/uploads/{'a' * 64}?size=9", b"half", served.token)
     upload = next((tmp_path / "served.state/uploads").iterdir())
-    orphan, draft = served.folder / "blobs/sha256" / ("b" * 64), served.folder / "metadata/.tmp-1"
+    orphan = served.folder / "blobs/sha256" / ("b" * 64)
+    draft = served.folder / "metadata/.tmp-0123456789abcdef"
     orphan.write_text("orphan")
     draft.write_text("draft")
     assert tfget("registry", "gc", served.folder, "--json").json["files"] == 0

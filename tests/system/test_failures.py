@@ -54,7 +54,7 @@ def test_a_failed_first_install_leaves_no_environment(tfget, tmp_path):
 
 def test_the_next_best_build_is_tried(tfget, tmp_path):
     good = tfget.publish(upgrade(tmp_path / "good", ""))
-    tfget.publish(upgrade(tmp_path / "bad", "import os; os.abort()"))
+    tfget.publish(upgrade(tmp_path / "bad", "import os; os.abort()"), "--needs", "SSE3")
     result = tfget.install("demo", "--json")
     assert "trying the next best build" in result.err
     assert result.json["steps"][0]["sha256"] == good
@@ -62,7 +62,11 @@ def test_the_next_best_build_is_tried(tfget, tmp_path):
 
 def test_a_full_gpu_is_no_reason_to_try_another_build(tfget, tmp_path):
     tfget.publish(upgrade(tmp_path / "good", ""))
-    tfget.publish(upgrade(tmp_path / "full", "raise RuntimeError('CUDA_ERROR_OUT_OF_MEMORY')"))
+    tfget.publish(
+        upgrade(tmp_path / "full", "raise RuntimeError('CUDA_ERROR_OUT_OF_MEMORY')"),
+        "--needs",
+        "SSE3",
+    )
     assert "busy or full" in tfget.install("demo", code=5).err
 
 
@@ -261,7 +265,7 @@ def test_a_retry_in_a_new_environment_stays_in_it(tfget, tmp_path):
     litter = (
         "import sys\nfor path in (__file__ + '.log', sys.prefix + '/log'): open(path, 'w')\n1 / 0"
     )
-    tfget.publish(upgrade(tmp_path / "bad", litter))
+    tfget.publish(upgrade(tmp_path / "bad", litter), "--needs", "SSE3")
     tfget.install("demo")
     assert tfget.versions() == {"demo": "2.0"}
 

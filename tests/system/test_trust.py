@@ -107,7 +107,7 @@ class Copy:
                 return False
             handler.wfile.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n")
             while True:
-                handler.wfile.write(b" " * 65536)
+                handler.wfile.write(bytes(65536))
 
         self.server.intercept = pour
 

@@ -6,6 +6,7 @@
 #include "client/cli/render.hpp"
 #include "client/cli/session.hpp"
 #include "registry/care/members.hpp"
+#include "registry/source/upstream_listing.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -34,16 +35,22 @@ struct MemberOptions {
     for (const auto& project : words(join(projects, ","), ", ")) {
       grant.projects.insert(parse_project_name(project));
     }
-    if (!expires.empty()) {
-      grant.expires = contains(expires, "-") ? parse_time(expires)
-                                             : now + duration("--expires", expires).value();
+    grant.expires = expiry(now);
+    return grant;
+  }
+
+  std::optional<Time> expiry(Time now) const {
+    if (expires.empty()) {
+      return std::nullopt;
     }
-    if (!expires.empty() && !grant.expires) {
+    const auto time =
+        contains(expires, "-") ? parse_time(expires) : now + duration("--expires", expires).value();
+    if (!time) {
       fail(ErrorKind::usage,
            "--expires takes a time such as 90d or a date such as 2030-01-31, not {}",
            quoted_input(expires));
     }
-    return grant;
+    return time;
   }
 };
 
@@ -68,6 +75,16 @@ Report list_tokens(Session& /*session*/, const MemberOptions& options) {
                     std::string(token.status(now))});
   }
   return {Json::object({{"tokens", tokens}}), table(rows)};
+}
+
+Report extend_token(Session& /*session*/, const MemberOptions& options) {
+  Registry registry = options.place.open();
+  const Time now = current_time();
+  const Time expires = options.expiry(now).value_or(now + member_token_life);
+  const Token token = renew_token(registry, options.name, expires, now);
+  return {token.to_json(now),
+          {fmt::format("the token {} of {} now works until {}", token.sha256.short_hex(),
+                       token.grant.name, format_time(expires))}};
 }
 
 Report revoke(Session& /*session*/, const MemberOptions& options) {
@@ -99,9 +116,15 @@ Report invite(Session& session, const MemberOptions& options) {
   const Time now = current_time();
   Grant grant = options.grant(now);
   grant.expires = grant.expires.value_or(now + invitation_life);
-  const std::string line =
-      shell_command({"tfget", "join", url, issue_invitation(registry, grant, now), "--root",
-                     "sha256:" + registry.fingerprint().hex()});
+  Strings command{"tfget",  "join",
+                  url,      issue_invitation(registry, grant, now),
+                  "--root", "sha256:" + registry.fingerprint().hex()};
+  if (const Url server = Url::parse(url); !is_safe_route(server)) {
+    append(command, {"--trusted-host", server.authority(true)});
+    session.reporter().warn(fmt::format(
+        "{} is plain HTTP, so this line tells tfget to trust the network with their token", url));
+  }
+  const std::string line = shell_command(command);
   session.reporter().note(fmt::format("{} runs this once, before {}; until then it is a secret",
                                       grant.name, format_time(*grant.expires)));
   return {Json::object({{"name", grant.name},
@@ -149,6 +172,14 @@ void add_member_commands(Subcommand& registry) {
   token.command(
       "list", "List the tokens", list_tokens,
       [](Subcommand& command, MemberOptions& options) { options.place.declare(command); });
+  token.command("renew", "Let a token work for longer", extend_token,
+                [](Subcommand& command, MemberOptions& options) {
+                  options.place.declare(command);
+                  command.value("NAME", options.name, "",
+                                "A name, for its newest token; or one token's id", required);
+                  command.value("--expires", options.expires, "TIME",
+                                "Such as 30d or 2030-01-31; by default 90d");
+                });
   token.command(
       "revoke", "End a token at once", revoke, [](Subcommand& command, MemberOptions& options) {
         options.place.declare(command);

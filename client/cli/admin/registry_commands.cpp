@@ -19,13 +19,15 @@ struct RegistryCommandOptions {
 Report init(Session& session, const RegistryCommandOptions& options) {
   const int days = whole_number("--days", options.days).value_or(Registry::default_lifetime_days);
   Storage storage = options.storage.parse();
-  Registry::check_new(options.place.folder, options.place.state, days);
+  const std::string begun = Registry::check_new(options.place.folder, options.place.state, days);
   if (storage.bucket) {
-    storage.bucket = claim_bucket(*storage.bucket, "", session.reporter());
+    storage.bucket = claim_bucket(*storage.bucket, begun, session.reporter());
   }
-  Registry registry =
-      Registry::create(options.place.folder, options.place.state, days, current_time(), storage);
-  set_private(registry, options.is_private, current_time());
+  Registry registry = Registry::create(
+      options.place.folder, options.place.state, days, current_time(), storage,
+      [&](Registry& made) {
+        set_private(made, options.is_private || is_marked_private(made.folder()), current_time());
+      });
   const std::string folder = shell_quote(options.place.folder);
   const std::string reader = reader_command(registry.folder(), registry.fingerprint());
   const std::string state = registry.state_folder().string();

@@ -70,7 +70,8 @@ struct MixOptions {
 
 Report describe_policy(Registry& registry) {
   const RegistryPolicy policy = registry.catalog().policy();
-  Report report{Json::object({{"upstream", policy.upstream}, {"mixed", policy.mixed}})};
+  Report report{Json::object(
+      {{"upstream", policy.upstream}, {"mixed", policy.mixed}, {"denied", policy.denied}})};
   std::set<std::string> siblings;
   for (const auto& name : policy.mixed) {
     report.lines.push_back(name + " also comes from the upstream, and from later sources");
@@ -79,6 +80,9 @@ Report describe_policy(Registry& registry) {
   }
   if (policy.mixed.empty()) {
     report.lines.emplace_back("every name that the registry holds comes from it alone");
+  }
+  for (const auto& name : policy.denied) {
+    report.lines.push_back(name + " is denied to the upstream, and to later sources");
   }
   if (!siblings.empty()) {
     report.lines.push_back("not opted in, though of the same family: " + join(siblings, ", "));
@@ -93,11 +97,8 @@ Report set_mixed(const MixOptions& options, bool mixed) {
   registry.change_policy(
       [&](RegistryPolicy& policy) {
         for (const auto& name : names) {
-          if (mixed) {
-            policy.mixed.insert(name);
-          } else {
-            policy.mixed.erase(name);
-          }
+          (mixed ? policy.mixed : policy.denied).insert(name);
+          (mixed ? policy.denied : policy.mixed).erase(name);
         }
       },
       current_time());
@@ -129,17 +130,17 @@ void add_index_commands(Subcommand& top, Subcommand& registry) {
                              "Put the registry's token in the address, for a private registry");
               });
 
-  Subcommand upstream =
-      registry.group("upstream", "Say which of its projects an upstream may add to");
+  Subcommand upstream = registry.group("upstream", "Say which projects may come from an upstream");
   const auto place_and_names = [](Subcommand& command, MixOptions& options) {
     options.place.declare(command);
     command.values("NAME", options.names, "", "Projects", required);
   };
   upstream.command("allow", "Offer the upstream's files of a project beside the team's", allow,
                    place_and_names);
-  upstream.command("deny", "Offer only the team's again", deny, place_and_names);
+  upstream.command("deny", "Offer nothing of a project but the team's builds, if there are any",
+                   deny, place_and_names);
   upstream.command(
-      "list", "Show the projects that are opted in", list,
+      "list", "Show the projects that are allowed or denied", list,
       [](Subcommand& command, MixOptions& options) { options.place.declare(command); });
 }
 

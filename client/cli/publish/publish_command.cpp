@@ -5,12 +5,14 @@
 #include "client/cli/publish/trial.hpp"
 #include "client/cli/publish/write_target.hpp"
 #include "client/cli/render.hpp"
+#include "registry/care/members.hpp"
 #include "registry/inspect/artifact.hpp"
 #include "registry/inspect/declared.hpp"
 #include "registry/inspect/packing.hpp"
 #include "registry/publish/key_files.hpp"
 #include "registry/publish/registry.hpp"
 #include "registry/server/simple/routes.hpp"
+#include "registry/source/api_codes.hpp"
 #include "registry/source/pip_settings.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
@@ -28,7 +30,7 @@ struct PublishOptions {
   Strings waived;
   std::string reason;
   bool test = false;
-  bool restate = false;
+  Overrides overrides;
   bool no_pack = false;
 };
 
@@ -122,6 +124,9 @@ Report report_of(const Json& published, const SignedFile& sent, const PublishOpt
                                 human_size(statement.pack->size),
                                 human_size(statement.artifact.size)));
   }
+  for (const auto& replaced : json["replaced"].strings()) {
+    lines.push_back(fmt::format("  it replaces sha256:{}, which is now yanked", replaced));
+  }
   if (!json["yanked"].is_null()) {
     reporter.warn("this build stays yanked: " + json["yanked"].str());
   }
@@ -145,14 +150,16 @@ PrivateKey existing_key(const Session& session, const PublishOptions& options,
 }
 
 /// Uploads the build, and waits for the server to list it.
-Json submit(const RegistryApi& api, const SignedFile& sent, bool restate, Reporter& reporter) {
+Json submit(const RegistryApi& api, const SignedFile& sent, Overrides overrides,
+            Reporter& reporter) {
   const Statement& statement = sent.signed_statement.statement();
   api.upload(sent.file, statement.artifact.sha256, statement.filename, reporter);
   if (statement.pack) {
     api.upload(File::open(sent.pack()), statement.pack->sha256, "its pack", reporter);
   }
-  const Json request =
-      Json::object({{"envelope", sent.signed_statement.envelope()}, {"restate", restate}});
+  const Json request = Json::object({{"envelope", sent.signed_statement.envelope()},
+                                     {"restate", overrides.restate},
+                                     {"replace", overrides.replace}});
   Json published = api.post("builds", request);
   for (bool told = false; published.view()["status"].str() == "inspecting"; told = true) {
     if (!told) {
@@ -164,12 +171,24 @@ Json submit(const RegistryApi& api, const SignedFile& sent, bool restate, Report
   return published;
 }
 
+void warn_of_expiry(const JsonView& caller, Reporter& reporter) {
+  constexpr Time notice = 14 * one_day;
+  if (const auto expires = parse_time(caller["expires"].str_or());
+      expires && *expires < current_time() + notice) {
+    reporter.warn(fmt::format(
+        "your token expires at {}; the registry's administrator can run `tfget registry token "
+        "renew DIR {}`",
+        format_time(*expires), caller["name"].str()));
+  }
+}
+
 Report publish_to_server(Session& session, const PublishOptions& options,
                          const WriteTarget& target) {
   const PrivateKey key = existing_key(session, options, target);
   const RegistryApi api = target.api(session, options.test);
   // A wrong token or key should show before an inspection and an upload that may take minutes.
   const Json caller = api.get("whoami?key=" + key.public_key().id());
+  warn_of_expiry(caller.view(), session.reporter());
   const SignedFile sent = sign_file(session, options, key);
   const Statement& statement = sent.signed_statement.statement();
   if (const Strings projects = caller.view()["projects"].strings();
@@ -179,13 +198,13 @@ Report publish_to_server(Session& session, const PublishOptions& options,
   }
   Json published;
   try {
-    published = submit(api, sent, options.restate, session.reporter());
+    published = submit(api, sent, options.overrides, session.reporter());
   } catch (const Error& error) {
     // An upload is left behind when the registry moves to other storage.
-    if (error.kind() != ErrorKind::usage || !error.hint().starts_with("upload the ")) {
+    if (error.code() != upload_incomplete_code) {
       throw;
     }
-    published = submit(api, sent, options.restate, session.reporter());
+    published = submit(api, sent, options.overrides, session.reporter());
   }
   return report_of(published.set("registry", target.url.shown()), sent, options,
                    session.reporter());
@@ -194,15 +213,12 @@ Report publish_to_server(Session& session, const PublishOptions& options,
 Report publish_to_folder(Session& session, const PublishOptions& options,
                          const WriteTarget& target) {
   const Path folder = target.url.file_path();
-  const auto is_vacant = [&] {
-    return !stamp_of(folder) || (is_folder(folder) && list_folder(folder).empty());
-  };
   // Of several first publishes at once, one makes the key and the registry, and the rest wait.
   std::optional<FileLock> founding;
-  if (is_vacant() || !Registry::exists(folder)) {
+  if (Registry::is_unmade(folder, options.state) || !Registry::exists(folder)) {
     founding.emplace(session.default_key().string() + ".lock");
   }
-  const bool is_new = is_vacant();
+  const bool is_new = Registry::is_unmade(folder, options.state);
   std::optional<Registry> registry =
       is_new ? std::nullopt : std::optional(Registry::open(folder, options.state));
   if (registry) {
@@ -223,22 +239,30 @@ Report publish_to_folder(Session& session, const PublishOptions& options,
         fmt::format("made your key, {}; keep it safe", session.default_key().string()));
   }
   if (is_new) {
-    registry
-        .emplace(Registry::create(folder, options.state, Registry::default_lifetime_days,
-                                  current_time()))
-        .add_publisher("owner", key.public_key(), current_time());
+    finish_key_files(session.default_key());
+    registry.emplace(
+        Registry::create(folder, options.state, Registry::default_lifetime_days, current_time(), {},
+                         [&](Registry& made) {
+                           set_private(made, is_marked_private(folder), current_time());
+                           made.add_publisher("owner", key.public_key(), current_time());
+                         }));
     sent.lines_so_far.push_back(
         fmt::format("made the registry {}; its keys are in {}, which must stay private",
                     folder.string(), registry->state_folder().string()));
   }
   const std::string& project = sent.signed_statement.statement().build.name;
   const bool is_first = !registry->catalog().targets().contains(project_target(project));
-  const auto [outcome, listing] = registry->publish(sent.signed_statement, sent.file, sent.manifest,
-                                                    options.restate, current_time(), sent.pack());
+  if (!options.overrides.replace) {
+    expect_name_free(*registry, sent.signed_statement.statement(), PipSettings::load({}).network());
+  }
+  const auto [outcome, listing, replaced] =
+      registry->publish(sent.signed_statement, sent.file, sent.manifest, options.overrides,
+                        current_time(), sent.pack());
   const std::string reader = reader_command(registry->folder(), registry->fingerprint());
   Json published = publication_json(sent.signed_statement.statement(), to_string(outcome), listing);
   published.set("registry", registry->folder().string())
       .set("root", "sha256:" + registry->fingerprint().hex())
+      .set("replaced", replaced)
       .set("reader_command", reader);
   published.set("warnings", is_first ? first_publish_warnings(*registry, project,
                                                               PipSettings::load({}).network())
@@ -277,8 +301,10 @@ void add_publish_command(Subcommand& top) {
         command.flag("--test", options.test, "Install and smoke-test it here first");
         command.flag("--no-pack", options.no_pack,
                      "Make no pack, the second form of a large build that installs faster");
-        command.flag("--restate", options.restate,
+        command.flag("--restate", options.overrides.restate,
                      "Replace what you signed for these bytes before");
+        command.flag("--replace", options.overrides.replace,
+                     "Yank the build that has this one's name, version, tag and needs");
       });
 }
 

@@ -15,8 +15,10 @@ struct KeyOptions {
 };
 
 Report new_key(Session& /*session*/, const KeyOptions& options) {
-  const PrivateKey key = PrivateKey::generate();
-  write_key_files(options.key, key);
+  if (!finish_key_files(options.key)) {
+    write_key_files(options.key, PrivateKey::generate());
+  }
+  const PrivateKey key = read_private_key(options.key);
   return {Json::object({{"key", options.key},
                         {"public_key", options.key + ".pub"},
                         {"id", key.public_key().id()}}),

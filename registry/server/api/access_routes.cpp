@@ -13,8 +13,11 @@ Reply join_team(const Call& call) {
                         body["token_sha256"].as<Digest>()};
   try {
     const Grant grant = admit(*call.registry(), joining, current_time());
-    return Reply::json(Json::object(
-        {{"name", grant.name}, {"scope", to_string(grant.scope)}, {"projects", grant.projects}}));
+    return Reply::json(
+        Json::object({{"name", grant.name},
+                      {"scope", to_string(grant.scope)},
+                      {"projects", grant.projects},
+                      {"expires", grant.expires ? Json(format_time(*grant.expires)) : Json()}}));
   } catch (const NotInvited& refusal) {
     throw HttpError(403, refusal.what(), refusal.hint());
   } catch (const WrongRegistry& refusal) {

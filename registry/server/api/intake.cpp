@@ -6,6 +6,7 @@
 #include "registry/inspect/cross_check.hpp"
 #include "registry/server/core/permit.hpp"
 #include "registry/server/simple/routes.hpp"
+#include "registry/source/api_codes.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
@@ -100,14 +101,16 @@ Arrival::Arrival(const Uploads& uploads, const std::string& filename)
   make_directories(m_path.parent_path());
 }
 
-std::optional<Json> Intake::take_signed(const Call& call, const JsonView& envelope, bool restate) {
+std::optional<Json> Intake::take_signed(const Call& call, const JsonView& envelope,
+                                        Overrides overrides) {
   const SignedStatement signed_statement = verified(envelope, *call.registry());
   call.require_project(signed_statement.statement().build.name);
   const Grant sender = *call.grant();
-  const std::string name = fmt::format(
-      "{} {} {}", sender.name, Digest::of(signed_statement.envelope().dump()).hex(), restate);
-  return m_jobs.result_of(name,
-                          [=, this] { return check_and_list(sender, signed_statement, restate); });
+  const std::string name =
+      fmt::format("{} {} {} {}", sender.name, Digest::of(signed_statement.envelope().dump()).hex(),
+                  overrides.restate, overrides.replace);
+  return m_jobs.result_of(
+      name, [=, this] { return check_and_list(sender, signed_statement, overrides); });
 }
 
 Inspection Intake::inspect(const Arrival& arrival, const ArtifactHints& hints) {
@@ -125,15 +128,16 @@ void Intake::bring_in(const Grant& sender, const BlobId& blob, std::string_view 
   const auto tree = m_service->tree();
   const auto stored = tree->find(blob.path());
   if (!stored || stored->size != blob.size) {
-    throw HttpError(400,
-                    fmt::format("the server has {} of the {}'s {} bytes", held, what, blob.size),
-                    fmt::format("upload the {} first", what));
+    throw Error(ErrorKind::usage,
+                fmt::format("the server has {} of the {}'s {} bytes", held, what, blob.size),
+                fmt::format("upload the {} first", what))
+        .with_code(upload_incomplete_code);
   }
   tree->copy_out(*stored, to);
 }
 
 Json Intake::check_and_list(const Grant& sender, const SignedStatement& signed_statement,
-                            bool restate) {
+                            Overrides overrides) {
   const Statement& stated = signed_statement.statement();
   const Arrival arrival(m_uploads, stated.filename);
   bring_in(sender, stated.artifact, "file", arrival.path());
@@ -152,7 +156,7 @@ Json Intake::check_and_list(const Grant& sender, const SignedStatement& signed_s
                              ? ArtifactHints()
                              : ArtifactHints{stated.build.name, stated.build.version.str()});
     hold_against(stated, inspection);
-    Json answer = list(sender, signed_statement, arrival, inspection, restate);
+    Json answer = list(sender, signed_statement, arrival, inspection, overrides);
     discard_uploads();
     return answer;
   } catch (const Error& error) {
@@ -178,7 +182,7 @@ Json Intake::take_unsigned(const Call& call, const Arrival& wheel,
   statement.build.leaks.clear();
   const SignedStatement signed_statement =
       SignedStatement::sign(statement, call.registry()->own_key(current_time()));
-  Json answer = list(*call.grant(), signed_statement, wheel, inspection, false);
+  Json answer = list(*call.grant(), signed_statement, wheel, inspection, {});
   if (inspection.is_worth_packing &&
       answer.view()["status"].str() == to_string(Registry::Outcome::added)) {
     const std::scoped_lock lock(m_mutex);
@@ -202,7 +206,8 @@ void Intake::add_pack(Statement statement, const std::string& manifest) {
     if (statement.pack) {
       const Service::Lease registry = m_service->registry();
       registry->publish_file(SignedStatement::sign(statement, registry->own_key(current_time())),
-                             arrival.path(), manifest, true, current_time(), arrival.pack());
+                             arrival.path(), manifest, {.restate = true}, current_time(),
+                             arrival.pack());
     }
   } catch (const std::exception& error) {
     m_service->log().warn(
@@ -211,14 +216,18 @@ void Intake::add_pack(Statement statement, const std::string& manifest) {
 }
 
 Json Intake::list(const Grant& sender, const SignedStatement& signed_statement,
-                  const Arrival& arrival, const Inspection& inspection, bool restate) {
+                  const Arrival& arrival, const Inspection& inspection, Overrides overrides) {
   const Statement& statement = signed_statement.statement();
   const bool may_hide =
       m_service->options().upstream && !m_service->shelf()->holds(statement.build.name);
+  if (!overrides.replace) {
+    expect_name_free(*m_service, statement);
+  }
   const auto published = m_service->registry(sender.name)
                              ->publish_file(signed_statement, arrival.path(), inspection.manifest,
-                                            restate, current_time(), arrival.pack());
+                                            overrides, current_time(), arrival.pack());
   return publication_json(statement, to_string(published.outcome), published.listing)
+      .set("replaced", published.replaced)
       .set("warnings", index_warnings(*m_service, statement.build, may_hide));
 }
 

@@ -40,7 +40,7 @@ class Intake {
   /// Checks the signature, inspects the sender's upload, holds the statement against that, and
   /// lists it. Nothing if that takes longer than a proxy would wait: it goes on, and the same call
   /// again waits for more of it.
-  std::optional<Json> take_signed(const Call& call, const JsonView& envelope, bool restate);
+  std::optional<Json> take_signed(const Call& call, const JsonView& envelope, Overrides overrides);
   /// Inspects a wheel, and signs what it found as the registry. `sha256` is what the sender
   /// expects. A large one gets its pack afterwards, as twine and its proxies would not wait.
   Json take_unsigned(const Call& call, const Arrival& wheel, const std::optional<Digest>& sha256);
@@ -49,9 +49,10 @@ class Intake {
   Inspection inspect(const Arrival& arrival, const ArtifactHints& hints);
   void bring_in(const Grant& sender, const BlobId& blob, std::string_view what, const Path& to);
   void add_pack(Statement statement, const std::string& manifest);
-  Json check_and_list(const Grant& sender, const SignedStatement& signed_statement, bool restate);
+  Json check_and_list(const Grant& sender, const SignedStatement& signed_statement,
+                      Overrides overrides);
   Json list(const Grant& sender, const SignedStatement& signed_statement, const Arrival& arrival,
-            const Inspection& inspection, bool restate);
+            const Inspection& inspection, Overrides overrides);
 
   Service* m_service;
   Uploads m_uploads;

@@ -17,6 +17,7 @@ Json refusal_json(const Error& error) {
   const auto* http = dynamic_cast<const HttpError*>(&error);
   return Json::object({{"kind", static_cast<int>(error.kind())},
                        {"status", http != nullptr ? Json(http->status()) : Json()},
+                       {"code", error.code()},
                        {"message", error.what()},
                        {"hint", error.hint()},
                        {"details", error.details()}});
@@ -38,7 +39,8 @@ Json result_in(const JsonView& verdict) {
   }
   if (verdict["status"].is_null()) {
     throw Error(static_cast<ErrorKind>(verdict["kind"].integer()), verdict["message"].str(),
-                verdict["hint"].str(), verdict["details"].strings());
+                verdict["hint"].str(), verdict["details"].strings())
+        .with_code(verdict["code"].str_or());
   }
   throw HttpError(static_cast<int>(verdict["status"].integer()), verdict["message"].str(),
                   verdict["hint"].str(), verdict["details"].strings());

@@ -22,10 +22,12 @@ Reply show_caller(const Call& call) {
   const Json publisher = call.query().contains("key")
                              ? Json(enrolled_key(*call.registry(), {call.query("key")}).first)
                              : Json();
-  return Reply::json(Json::object({{"name", grant.name},
-                                   {"scope", to_string(grant.scope)},
-                                   {"projects", grant.projects},
-                                   {"publisher", publisher}}))
+  return Reply::json(
+             Json::object({{"name", grant.name},
+                           {"scope", to_string(grant.scope)},
+                           {"projects", grant.projects},
+                           {"expires", grant.expires ? Json(format_time(*grant.expires)) : Json()},
+                           {"publisher", publisher}}))
       .set("Cache-Control", "no-store");
 }
 
@@ -47,7 +49,8 @@ Reply publish(const Call& call, Intake& intake) {
     body.view()["envelope"].reject("must be a DSSE envelope");
   }
   const auto published =
-      intake.take_signed(call, body.view()["envelope"], body.view()["restate"].boolean());
+      intake.take_signed(call, body.view()["envelope"],
+                         {body.view()["restate"].boolean(), body.view()["replace"].boolean()});
   if (!published) {
     return Reply::json(Json::object({{"status", "inspecting"}}), 202);
   }

@@ -23,6 +23,10 @@ std::optional<Grant> pass_gate(Service& service, Gate gate, const HttpRequest& r
       gate != Gate::reader && (site == "cross-site" || site == "same-site")) {
     throw HttpError(403, "a page of another site may not use this registry's API");
   }
+  if (gate == Gate::reader && !service.is_writable()) {
+    throw HttpError(403, "this is a copy of a private registry, and has no tokens to read it with",
+                    "read the registry itself, or have this served with --public");
+  }
   const Service::Lease registry = service.registry();
   const std::string secret = token_in(request.header("authorization"));
   const std::string ask =
@@ -42,7 +46,10 @@ std::optional<Grant> pass_gate(Service& service, Gate gate, const HttpRequest& r
         401,
         fmt::format("the token {} is {} since {}", token->grant.name, token->status(now),
                     format_time(token->revoked ? *token->revoked : *token->grant.expires)),
-        ask);
+        token->revoked ? ask
+                       : fmt::format("ask its administrator to run `tfget registry token renew DIR "
+                                     "{}`; your token, key and name then work as before",
+                                     token->sha256.short_hex()));
   }
   const Scope needed =
       gate == Gate::admin ? Scope::admin : (gate == Gate::publish ? Scope::publish : Scope::read);

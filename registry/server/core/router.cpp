@@ -6,6 +6,7 @@
 #include "registry/server/core/permit.hpp"
 #include "registry/server/core/tree.hpp"
 #include "registry/server/http/reply_head.hpp"
+#include "registry/source/api_codes.hpp"
 #include "schema/base/secret.hpp"
 
 namespace tfget {
@@ -18,6 +19,9 @@ bool reads(const HttpRequest& request) {
 int status_of(const Error& error) {
   if (const auto* http = dynamic_cast<const HttpError*>(&error)) {
     return http->status();
+  }
+  if (error.code() == build_exists_code) {
+    return 409;
   }
   switch (error.kind()) {
     case ErrorKind::usage:
@@ -75,7 +79,8 @@ Error fit_to_show(const Error& error, const Service& service) {
   };
   Strings details;
   std::ranges::transform(error.details(), std::back_inserter(details), clean);
-  return {error.kind(), clean(error.what()), clean(error.hint()), std::move(details)};
+  return Error(error.kind(), clean(error.what()), clean(error.hint()), std::move(details))
+      .with_code(error.code());
 }
 
 Reply plain_error(const Error& error, int status) {
@@ -96,6 +101,7 @@ Reply json_error(const Error& error, int status) {
   return Reply::json(
       Json::object({{"error", Json::object({{"kind", to_string(kind)},
                                             {"status", status},
+                                            {"code", Json::or_null(error.code())},
                                             {"message", error.what()},
                                             {"details", error.details()},
                                             {"hint", Json::or_null(error.hint())}})}}),

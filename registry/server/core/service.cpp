@@ -1,5 +1,6 @@
 #include "registry/server/core/service.hpp"
 
+#include "registry/publish/privacy.hpp"
 #include "registry/server/core/project_cache.hpp"
 #include "registry/server/core/tree.hpp"
 #include "schema/base/files.hpp"
@@ -38,6 +39,10 @@ Service::Service(ServiceOptions options, Reporter& log)
 }
 
 Service::~Service() = default;
+
+bool Service::is_private() const {
+  return m_private || (m_options.heeds_mark && is_file(m_options.folder / private_mark));
+}
 
 std::shared_ptr<const PublicTree> Service::tree() {
   const std::uint64_t mark = mark_of(m_bucket_path);

@@ -22,6 +22,8 @@ struct ServiceOptions {
   std::string public_url;
   /// As it is at first.
   bool is_private = false;
+  /// For a copy: whether it is closed once its folder is marked as private.
+  bool heeds_mark = false;
   /// How long what it signs lasts at most.
   Time lifetime = 7 * one_day;
   /// Set if readers fetch blobs from the bucket: to its endpoint as they know it, or empty.
@@ -46,8 +48,8 @@ class Service {
   const ServiceOptions& options() const { return m_options; }
   Reporter& log() const { return *m_log; }
 
-  /// Another server of the same registry may change this.
-  bool is_private() const { return m_private; }
+  /// Another server of the same registry may change this, and so may a mirror's next sync.
+  bool is_private() const;
   void set_private(bool is_private) { m_private = is_private; }
 
   /// Where the public files are now, since they may be moved while it runs.

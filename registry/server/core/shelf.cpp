@@ -18,7 +18,7 @@ std::string start_of_tree(std::size_t index) {
 std::vector<Path> trees_in(const Path& folder) {
   std::vector<Path> trees{folder};
   for (Path next;
-       is_file((next = normal_path(folder / start_of_tree(trees.size()))) / "root.json");) {
+       stamp_of((next = normal_path(folder / start_of_tree(trees.size()))) / "root.json");) {
     trees.push_back(next);
   }
   return trees;
@@ -45,7 +45,8 @@ Shelf::Shelf(const Path& folder, std::shared_ptr<const PublicTree> files, Fetche
 const RegistryReader& Shelf::holder_of(const std::string& project) const {
   const Strings family = family_names(project);
   const auto holder = std::ranges::find_if(m_readers, [&](const RegistryReader& reader) {
-    return std::ranges::any_of(family, [&](const std::string& name) { return reader.holds(name); });
+    return reader.policy().denied.contains(project) ||
+           std::ranges::any_of(family, [&](const std::string& name) { return reader.holds(name); });
   });
   return holder != m_readers.end() ? *holder : m_readers.front();
 }
@@ -58,6 +59,10 @@ std::vector<Digest> Shelf::roots() const {
 
 bool Shelf::holds(const std::string& project) const {
   return std::ranges::binary_search(m_projects, project);
+}
+
+bool Shelf::denies(const std::string& project) const {
+  return holder_of(project).policy().denied.contains(project);
 }
 
 Shelf::Builds Shelf::builds_of(const std::string& project) const {

@@ -56,12 +56,14 @@ class Shelf {
   /// That one, and those of a mirror's further trees.
   std::vector<Digest> roots() const;
   const RegistryPolicy& policy() const { return m_readers.front().policy(); }
-  /// The first tree that holds the project's family, or else the first of all.
+  /// The first tree that holds the project's family or denies its name, or else the first of all.
   const RegistryReader& holder_of(const std::string& project) const;
   const Publishers& publishers() const { return m_readers.front().publishers(); }
   /// Sorted.
   const Strings& projects() const { return m_projects; }
   bool holds(const std::string& project) const;
+  /// Whether nothing of that name may come from an upstream or a later tree.
+  bool denies(const std::string& project) const;
 
   /// Oldest first; none if the project is not held. Each has its `listed`.
   Builds builds_of(const std::string& project) const;

@@ -61,13 +61,78 @@ Strings needs_beyond(const Build& build, const Platform& platform) {
   return needs;
 }
 
-/// Among safe builds of one name, the one that runs on most machines, and then the fastest.
-bool is_better(const Candidate& one, const Candidate& other) {
-  const auto demands = [](const Candidate& each) {
-    return std::tuple(each.file.yanked.has_value(), each.build.glibc, each.build.glibcxx,
-                      -isa_width(each.build.isa_usable));
+/// A build that /simple/ may list.
+struct Claim {
+  CandidatePtr wheel;
+  /// When a dependency made it safe, if that was after it was published.
+  std::optional<Time> late;
+
+  std::int64_t turn() const { return wheel->listed.value().listing.turn; }
+};
+
+/// The builds as they were at `time`. Later yanks are left out, as a pin by hash overrides them.
+BuildsOf as_of(const BuildsOf& builds_of, std::optional<Time> time) {
+  return [&builds_of, time](const std::string& project) {
+    std::vector<CandidatePtr> builds;
+    for (const CandidatePtr& each : builds_of(project)) {
+      if (each->file.uploaded <= time) {
+        builds.push_back(each->file.yanked
+                             ? std::make_shared<Candidate>(Candidate{.build = each->build})
+                             : each);
+      }
+    }
+    return builds;
   };
-  return demands(one) < demands(other);
+}
+
+/// Nothing for a build that has never been safe. One that has stays so whatever is published later.
+std::optional<Claim> claim_of(const CandidatePtr& wheel, const BuildsOf& builds_of) {
+  const auto was_safe = [&](std::optional<Time> time) {
+    return why_unsafe(wheel->build, as_of(builds_of, time)).empty();
+  };
+  // A mirror's copy of an index's file is listed as that index lists it.
+  if (wheel->is_of_index() || was_safe(wheel->file.uploaded)) {
+    return Claim{wheel};
+  }
+  if (wheel->build.uses_cuda() || outside_libraries(wheel->build).empty()) {
+    return std::nullopt;
+  }
+  std::set<Time> changes;
+  for (const auto& text : wheel->build.requires_dist) {
+    const auto requirement = Requirement::try_parse_published(text);
+    for (const auto& each :
+         requirement ? builds_of(requirement->name) : std::vector<CandidatePtr>()) {
+      if (each->file.uploaded > wheel->file.uploaded) {
+        changes.insert(*each->file.uploaded);
+      }
+    }
+  }
+  if (const auto first = std::ranges::find_if(changes, was_safe); first != changes.end()) {
+    return Claim{wheel, *first};
+  }
+  return why_unsafe(wheel->build, builds_of).empty() ? std::optional(Claim{wheel, INT64_MAX})
+                                                     : std::nullopt;
+}
+
+/// Among builds of one file name, the live one that came first. Builds with one turn go by which
+/// runs on most machines, and then by which is fastest.
+bool is_better(const Claim& one, const Claim& other) {
+  if (one.wheel->file.yanked.has_value() != other.wheel->file.yanked.has_value()) {
+    return !one.wheel->file.yanked;
+  }
+  if (one.turn() == other.turn()) {
+    const auto demands = [](const Build& build) {
+      return std::tuple(build.glibc, build.glibcxx, -isa_width(build.isa_usable));
+    };
+    return demands(one.wheel->build) < demands(other.wheel->build);
+  }
+  const bool is_first = one.turn() < other.turn();
+  const Claim& first = is_first ? one : other;
+  const Claim& second = is_first ? other : one;
+  // Of two that are yanked, the later was listed last.
+  const bool yields = first.wheel->file.yanked ||
+                      first.late > (second.late ? second.late : second.wheel->file.uploaded);
+  return is_first != yields;
 }
 
 }  // namespace
@@ -118,30 +183,38 @@ std::string why_unsafe(const Build& build, const BuildsOf& builds_of) {
 Offer safe_offer(const std::string& project, const BuildsOf& builds_of) {
   Offer offer;
   const std::vector<CandidatePtr> builds = builds_of(project);
-  std::map<std::pair<Version, std::string>, CandidatePtr> best;
+  std::map<std::pair<Version, std::string>, Claim> best;
   for (const CandidatePtr& wheel : std::views::reverse(builds)) {
     if (!wheel->build.tag.needs_python()) {
       offer.left_out.push_back(left_out_line(*wheel, "it is a library, not a wheel"));
       continue;
     }
-    // A mirror's copy of an index's file is listed as that index lists it.
-    if (const std::string why = wheel->is_of_index() ? "" : why_unsafe(wheel->build, builds_of);
-        !why.empty()) {
-      offer.left_out.push_back(left_out_line(*wheel, why));
+    const auto claim = claim_of(wheel, builds_of);
+    if (!claim) {
+      offer.left_out.push_back(left_out_line(*wheel, why_unsafe(wheel->build, builds_of)));
       continue;
     }
     const auto [place, is_new] =
-        best.emplace(std::pair(wheel->build.version, wheel_name_of(*wheel).str()), wheel);
+        best.emplace(std::pair(wheel->build.version, wheel_name_of(*wheel).str()), *claim);
     if (!is_new) {
-      const CandidatePtr loser =
-          is_better(*wheel, *place->second) ? std::exchange(place->second, wheel) : wheel;
-      offer.left_out.push_back(left_out_line(*loser, "another build has its file name"));
+      const Claim loser =
+          is_better(*claim, place->second) ? std::exchange(place->second, *claim) : *claim;
+      offer.left_out.push_back(left_out_line(*loser.wheel, "another build has its file name"));
     }
   }
-  for (const auto& [key, wheel] : best) {
-    offer.files.push_back({wheel, wheel_name_of(*wheel), wheel->file.yanked});
+  for (const auto& [key, claim] : best) {
+    offer.files.push_back({claim.wheel, wheel_name_of(*claim.wheel), claim.wheel->file.yanked});
   }
   return offer;
+}
+
+bool displaces(const Offered& own, const std::string& filename, bool for_host) {
+  const auto other = WheelName::try_parse(filename);
+  if (!other || other->version != own.name.version) {
+    return false;
+  }
+  return (other->build == own.name.build && other->tag == own.name.tag) ||
+         (for_host && !own.yanked && share_a_python(other->tag, own.name.tag));
 }
 
 }  // namespace tfget

@@ -31,11 +31,16 @@ struct Offer {
 /// Why a wheel may fail on a machine that accepts its tag; empty if nothing is known against it.
 std::string why_unsafe(const Build& build, const BuildsOf& builds_of);
 
-/// For a client of which nothing is known.
+/// For a client of which nothing is known. A file that it lists stays listed under its name until
+/// it is yanked, so that pins by hash hold.
 Offer safe_offer(const std::string& project, const BuildsOf& builds_of);
 
 /// For these machines: of each version, and for each Python, only the build that tfget would take.
 Offer host_offer(const std::string& project, const Profile& profile, const BuildsOf& builds_of);
+
+/// Whether one of the team's files keeps an upstream file off the page. At a host's address pip
+/// must not prefer the upstream's for its tag.
+bool displaces(const Offered& own, const std::string& filename, bool for_host);
 
 /// Whether an upstream's file is known not to run on these machines, whatever their Python.
 bool is_hopeless(const std::string& project, std::string_view filename, const Profile& profile);

@@ -40,27 +40,20 @@ Reply negotiated(const Call& call, int seconds, const std::function<std::string(
   return reply;
 }
 
-/// Whether one of the team's files keeps an upstream file off the page. At a host's address pip
-/// must not prefer the upstream's for its tag.
-bool displaces(const Offered& own, const std::string& filename, bool for_host) {
-  const auto other = WheelName::try_parse(filename);
-  if (!other || other->version != own.name.version) {
-    return false;
-  }
-  return (other->build == own.name.build && other->tag == own.name.tag) ||
-         (for_host && !own.yanked && share_a_python(other->tag, own.name.tag));
-}
-
-std::string explanation_of(const ProjectPage& page, bool for_host, bool hides) {
+std::string explanation_of(const ProjectPage& page, bool for_host, bool hides, bool denies) {
   Strings sentences;
-  if (!page.left_out.empty() || page.files.empty()) {
+  if (!page.left_out.empty() || (page.files.empty() && !denies)) {
     sentences.emplace_back(
         for_host ? "This page lists only the builds that tfget would choose for the machine that "
                    "its address describes. `tfget resolve` there says what would work."
                  : "This page lists only builds that run wherever pip accepts them. `tfget "
                    "index-url` prints an address at which pip gets the best build for a machine.");
   }
-  if (hides) {
+  if (denies) {
+    sentences.push_back(
+        fmt::format("This registry's administrator has denied {}, so it comes from no other index.",
+                    page.name));
+  } else if (hides) {
     sentences.push_back(fmt::format(
         "The upstream index is not asked for {}, because this registry holds builds of it or of "
         "its family.",
@@ -96,7 +89,9 @@ class IndexRoutes {
     // A hidden name may be private, and is not shown to the upstream. That of a framework is not,
     // and tfget reads the dates of its releases.
     ProjectPage page{project_in(call, 0)};
-    if (!hides_upstream(*call.service().shelf(), page.name) || family_of(page.name) != nullptr) {
+    if (const auto shelf = call.service().shelf();
+        !hides_upstream(*shelf, page.name) ||
+        (family_of(page.name) != nullptr && !shelf->denies(page.name))) {
       page.files = m_upstream->files_of(page.name, call.root());
     }
     Reply reply = Reply::json(m_upstream->signed_listing(page));
@@ -140,7 +135,8 @@ class IndexRoutes {
       page.left_out.resize(most_left_out);
       page.left_out.push_back(fmt::format("{} more", count - most_left_out));
     }
-    page.explanation = explanation_of(page, profile != nullptr, hides && m_upstream);
+    page.explanation =
+        explanation_of(page, profile != nullptr, hides && m_upstream, shelf.denies(name));
     return page;
   }
 

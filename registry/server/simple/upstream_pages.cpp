@@ -155,6 +155,11 @@ UpstreamPages::Files UpstreamPages::files_of(const std::string& project) {
   return kept->files;
 }
 
+UpstreamPages::Files UpstreamPages::last_listed(const std::string& project) {
+  const auto kept = recall(project);
+  return kept ? kept->files : std::make_shared<std::vector<IndexFile>>();
+}
+
 std::optional<bool> UpstreamPages::has(const std::string& project) {
   try {
     return is_file(path_of(project)) || !fetch(project, m_hasty).files->empty();

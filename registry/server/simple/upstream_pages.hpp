@@ -31,6 +31,8 @@ class UpstreamPages {
   /// Whether the upstream has the project, with one short try at most. Nothing if it cannot be
   /// told.
   std::optional<bool> has(const std::string& project);
+  /// The files that it listed when it was last asked; none if it never was.
+  Files last_listed(const std::string& project);
 
  private:
   struct Page {

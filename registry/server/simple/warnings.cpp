@@ -4,9 +4,28 @@
 #include "registry/server/simple/routes.hpp"
 #include "registry/server/simple/team_files.hpp"
 #include "registry/server/simple/upstream.hpp"
+#include "registry/source/api_codes.hpp"
 
 namespace tfget {
 namespace {
+
+UpstreamPages pages_of(Service& service) {
+  const Url upstream = service.options().upstream.value().as_folder();
+  return {upstream, upstream_folder(service.state_folder(), upstream), service.options().network,
+          service.log()};
+}
+
+/// What the server of a folder was last given; nothing if it has no upstream.
+std::optional<ServiceOptions> as_last_served(Registry& registry, const NetworkSettings& network) {
+  const auto upstream = last_upstream(registry.state_folder());
+  if (!upstream || !registry.catalog().policy().upstream) {
+    return std::nullopt;
+  }
+  return ServiceOptions{.folder = registry.folder(),
+                        .state = registry.state_folder(),
+                        .upstream = upstream,
+                        .network = network};
+}
 
 /// For a project that has just got its first build.
 Strings hiding_warnings(Service& service, const std::string& project) {
@@ -16,13 +35,11 @@ Strings hiding_warnings(Service& service, const std::string& project) {
           family, [&](const std::string& name) { return name != project && shelf->holds(name); })) {
     return {};
   }
-  const Url upstream = service.options().upstream.value().as_folder();
-  UpstreamPages pages(upstream, upstream_folder(service.state_folder(), upstream),
-                      service.options().network, service.log());
+  UpstreamPages pages = pages_of(service);
   Strings hidden;
   bool answers = true;
   for (const auto& name : family) {
-    if (!answers || shelf->policy().mixed.contains(name)) {
+    if (!answers || shelf->policy().mixed.contains(name) || shelf->denies(name)) {
       continue;
     }
     const std::optional<bool> known = pages.has(name);
@@ -58,17 +75,54 @@ Strings index_warnings(Service& service, const Build& build, bool may_hide) {
 
 Strings first_publish_warnings(Registry& registry, const std::string& project,
                                const NetworkSettings& network) {
-  const auto upstream = last_upstream(registry.state_folder());
-  if (!upstream || !registry.catalog().policy().upstream) {
+  const auto options = as_last_served(registry, network);
+  if (!options) {
     return {};
   }
   Reporter silent;
-  Service service({.folder = registry.folder(),
-                   .state = registry.state_folder(),
-                   .upstream = upstream,
-                   .network = network},
-                  silent);
+  Service service(*options, silent);
   return hiding_warnings(service, project);
+}
+
+void expect_name_free(Service& service, const Statement& statement) {
+  const std::string& project = statement.build.name;
+  const auto name = WheelName::try_parse(statement.filename);
+  if (!name || !service.options().upstream || !service.shelf()->policy().mixed.contains(project)) {
+    return;
+  }
+  const auto shelf = service.shelf();
+  if (shelf->find(project, statement.artifact.sha256) ||
+      !why_unsafe(statement.build, builds_on(*shelf)).empty()) {
+    return;
+  }
+  UpstreamPages pages = pages_of(service);
+  if (service.registry()->catalog().database().is_shared()) {
+    pages.has(project);  // Another server may have listed it.
+  }
+  const Offer offer = safe_offer(project, builds_on(*shelf));
+  const UpstreamPages::Files files = pages.last_listed(project);
+  for (const IndexFile& file : *files) {
+    const auto hides_it = [&](const Offered& own) { return displaces(own, file.filename, false); };
+    if (!file.yanked && file.sha256 != statement.artifact.sha256 && hides_it({.name = *name}) &&
+        std::ranges::none_of(offer.files, hides_it)) {
+      throw Error(
+          ErrorKind::usage,
+          fmt::format("/simple/ already lists the upstream's {}, with other bytes", file.filename),
+          "give it a version of its own, such as one that ends in +team; or, to change "
+          "what readers get, use `tfget publish --replace`")
+          .with_code(build_exists_code);
+    }
+  }
+}
+
+void expect_name_free(Registry& registry, const Statement& statement,
+                      const NetworkSettings& network) {
+  if (const auto options = as_last_served(registry, network);
+      options && registry.catalog().policy().mixed.contains(statement.build.name)) {
+    Reporter silent;
+    Service service(*options, silent);
+    expect_name_free(service, statement);
+  }
 }
 
 }  // namespace tfget

@@ -146,18 +146,20 @@ constexpr Time now = 1'700'000'000;
 struct Publishing : testing::Test {
   Publishing() { registry.add_publisher("ann", key.public_key(), now); }
 
+  /// "one" has other needs than any other bytes.
   static SignedStatement statement(std::string_view bytes, const PrivateKey& signer,
                                    int inspector = 1) {
     const Build build{.name = "demo",
                       .version = Version::parse("1"),
                       .tag = Tag::parse("py3-none-any"),
+                      .glibc = Dotted::parse(bytes == "one" ? "2.17" : "2.28"),
                       .inspector = inspector};
     return SignedStatement::sign(
         {"demo-1-py3-none-any.whl", BlobId::of(bytes), BlobId::of("manifest"), build}, signer);
   }
   Registry::Outcome publish(std::string_view bytes, Time time = now, int inspector = 1) {
     return registry
-        .publish(statement(bytes, key, inspector), MemorySource(bytes), "manifest", false, time)
+        .publish(statement(bytes, key, inspector), MemorySource(bytes), "manifest", {}, time)
         .outcome;
   }
   std::string file(const std::string& path) const {
@@ -196,7 +198,7 @@ TEST_F(Publishing, ListsEachBuildOnce) {
 
 TEST_F(Publishing, RefusesAStrangerAndWrongBytes) {
   const auto send = [&](const SignedStatement& signed_statement) {
-    registry.publish(signed_statement, MemorySource("one"), "manifest", false, now);
+    registry.publish(signed_statement, MemorySource("one"), "manifest", {}, now);
   };
   EXPECT_TRUE(throws(ErrorKind::integrity, "not an enrolled publisher",
                      [&] { send(statement("one", PrivateKey::generate())); }));

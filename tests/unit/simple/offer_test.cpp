@@ -90,7 +90,35 @@ TEST_F(OfferTest, ADependencyInTheRegistryMayBringALibrary) {
   EXPECT_EQ(why_unsafe(user->build, builds_of()), "");
 }
 
-TEST_F(OfferTest, OfOneNameTheBuildThatRunsMostWidelyIsListed) {
+TEST_F(OfferTest, OfOneNameTheLiveBuildWithTheFirstTurnIsListed) {
+  const auto first = add("1", native, R"("glibc": "2.31")");
+  const auto second = add("1", native, R"("glibc": "2.17")");
+  second->listed->listing.turn = 1;
+  EXPECT_EQ(shown(safe_offer("a", builds_of())), Strings{"a-1-cp38-cp38-linux_x86_64 0"});
+  first->file.yanked = "bad";
+  EXPECT_EQ(shown(safe_offer("a", builds_of())), Strings{"a-1-cp38-cp38-linux_x86_64 1"});
+  second->file.yanked = "bad too";
+  EXPECT_EQ(shown(safe_offer("a", builds_of())), Strings{"a-1-cp38-cp38-linux_x86_64 1!"});
+}
+
+TEST_F(OfferTest, ALaterDependencyNeitherDropsAFileNorSwapsIt) {
+  const auto at = [](Time time, const CandidatePtr& build) {
+    build->file.uploaded = time;
+    return build;
+  };
+  const char* needs_b = R"("libraries": ["libb.so.1"], "requires_dist": ["b"])";
+  at(10, add("1", native, needs_b));
+  at(20, add("1", native))->listed->listing.turn = 1;
+  at(20, add("2", native, needs_b));
+  EXPECT_EQ(shown(safe_offer("a", builds_of())), Strings{"a-1-cp38-cp38-linux_x86_64 1"});
+  at(30, add("1", native, R"("isa": [])", "b"))->build.provides = {"libb.so.1"};
+  const Strings both{"a-1-cp38-cp38-linux_x86_64 1", "a-2-cp38-cp38-linux_x86_64 2"};
+  EXPECT_EQ(shown(safe_offer("a", builds_of())), both);
+  at(40, add("2", native, R"("isa": [])", "b"));
+  EXPECT_EQ(shown(safe_offer("a", builds_of())), both);
+}
+
+TEST_F(OfferTest, OfOneNameAndTurnTheBuildThatRunsMostWidelyIsListed) {
   add("1", native, R"("glibc": "2.5")")->file.yanked = "bad";
   add("1", native, R"("glibc": "2.17")");
   add("1", native, R"("glibc": "2.17")");

@@ -1,0 +1,12 @@
+#pragma once
+
+// The codes of the errors on which a registry's client acts.
+
+namespace tfget {
+
+/// The server lacks some of a file that it is asked to list.
+inline constexpr const char* upload_incomplete_code = "upload_incomplete";
+/// Other bytes are published in the build's place.
+inline constexpr const char* build_exists_code = "build_exists";
+
+}  // namespace tfget
