@@ -78,21 +78,35 @@ std::string upload_time_of(const IndexFile& file) {
   return well_formed ? file.upload_time : format_time(*file.uploaded);
 }
 
+/// "ALGORITHM=HEX", by the best of those that pip reads in a link; empty if there is none.
+std::string link_hash(const std::optional<Digest>& sha256, const Hashes& others) {
+  if (sha256) {
+    return "sha256=" + sha256->hex();
+  }
+  for (const char* algorithm : {"sha512", "sha384", "sha224", "sha1", "md5"}) {
+    if (const auto hash = std::ranges::find(others, algorithm, &Hash::algorithm);
+        hash != others.end()) {
+      return hash->algorithm + "=" + hash->hex;
+    }
+  }
+  return {};
+}
+
 std::string anchor_for(const PageFile& entry) {
   const IndexFile& file = entry.file;
   std::string html = "<a";
   const auto add = [&](std::string_view name, std::string_view value) {
     html += fmt::format(" {}=\"{}\"", name, escaped(value));
   };
-  add("href", entry.link + (file.sha256 ? "#sha256=" + file.sha256->hex() : ""));
+  const std::string fragment = link_hash(file.sha256, file.hashes);
+  add("href", fragment.empty() ? entry.link : entry.link + "#" + fragment);
   if (!file.requires_python.empty()) {
     add("data-requires-python", file.requires_python);
   }
   if (file.has_metadata) {
-    const std::string hash =
-        file.metadata_sha256 ? "sha256=" + file.metadata_sha256->hex() : "true";
-    add("data-core-metadata", hash);
-    add("data-dist-info-metadata", hash);
+    const std::string hash = link_hash(file.metadata_sha256, file.metadata_hashes);
+    add("data-core-metadata", hash.empty() ? "true" : hash);
+    add("data-dist-info-metadata", hash.empty() ? "true" : hash);
   }
   if (file.uploaded) {
     add("data-upload-time", upload_time_of(file));
@@ -103,8 +117,15 @@ std::string anchor_for(const PageFile& entry) {
   return fmt::format("{}>{}</a><br>\n", html, escaped(file.filename));
 }
 
-Json hashes_of(const std::optional<Digest>& sha256) {
-  return sha256 ? Json::object({{"sha256", sha256->hex()}}) : Json::object();
+Json hash_table(const std::optional<Digest>& sha256, const Hashes& others) {
+  Json table = Json::object();
+  for (const Hash& hash : others) {
+    table.set(hash.algorithm, hash.hex);
+  }
+  if (sha256) {
+    table.set("sha256", sha256->hex());
+  }
+  return table;
 }
 
 Json json_for(const PageFile& entry) {
@@ -112,7 +133,7 @@ Json json_for(const PageFile& entry) {
   Json json = Json::object(
       {{"filename", file.filename},
        {"url", entry.link},
-       {"hashes", hashes_of(file.sha256)},
+       {"hashes", hash_table(file.sha256, file.hashes)},
        // pip prints the reason as it is.
        {"yanked", file.yanked && !file.yanked->empty() ? Json(printable(*file.yanked))
                                                        : Json(file.yanked.has_value())}});
@@ -121,7 +142,9 @@ Json json_for(const PageFile& entry) {
   }
   // The older name of this key, dist-info-metadata, crashes some releases of pip.
   if (file.has_metadata) {
-    json.set("core-metadata", file.metadata_sha256 ? hashes_of(file.metadata_sha256) : Json(true));
+    json.set("core-metadata", file.metadata_sha256 || !file.metadata_hashes.empty()
+                                  ? hash_table(file.metadata_sha256, file.metadata_hashes)
+                                  : Json(true));
   }
   if (file.size) {
     json.set("size", *file.size);

@@ -2,6 +2,8 @@
 
 #include <condition_variable>
 
+#include "registry/server/simple/soundness.hpp"
+#include "registry/source/arrival.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
@@ -117,6 +119,11 @@ void PullThrough::run(const Download& wanted, const Path& path, Transfer& transf
   try {
     const FileLock other_servers(path.string() + ".lock");
     const Digest sha256 = m_fetcher.download(wanted, partial);
+    if (!wanted.sha256 && is_archive_name(wanted.url.filename()) &&
+        !is_sound_archive(File::open(partial))) {
+      discard(partial);
+      fail(ErrorKind::integrity, "{} is not a whole archive", wanted.label);
+    }
     transfer.update([&](Transfer::State& state) { state.sha256 = sha256; });
     File::append_to(partial).sync();
     transfer.update([&](Transfer::State& state) {
@@ -126,10 +133,12 @@ void PullThrough::run(const Download& wanted, const Path& path, Transfer& transf
   } catch (const std::exception& error) {
     m_log->warn(fmt::format("upstream: {}", error.what()));
     const auto* known = dynamic_cast<const Error*>(&error);
-    failure = fmt::format(known != nullptr && known->kind() == ErrorKind::integrity
-                              ? fmt::runtime("the upstream's {} does not match its digest or size")
-                              : fmt::runtime("{} could not be fetched from the upstream"),
-                          wanted.label);
+    failure = fmt::format(
+        known != nullptr && known->kind() == ErrorKind::integrity
+            ? fmt::runtime(
+                  "the upstream's {} is not the file that it lists, by its digest, size or kind")
+            : fmt::runtime("{} could not be fetched from the upstream"),
+        wanted.label);
   }
   // A reader that tries again must not find this transfer.
   const std::scoped_lock lock(m_mutex);

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "registry/choose/family.hpp"
+#include "registry/server/simple/soundness.hpp"
 #include "registry/server/simple/team_files.hpp"
+#include "registry/source/arrival.hpp"
 #include "registry/source/upstream_listing.hpp"
 #include "schema/base/files.hpp"
 
@@ -16,9 +18,23 @@ constexpr Time listing_life = one_day;
 /// What a file is kept and linked under. A query is left out, as it may be a signature that
 /// changes.
 Digest key_of(const IndexFile& file) {
-  return file.sha256 ? *file.sha256
-                     : Digest::of(fmt::format("{} {} {}", file.url.shown(), file.filename,
-                                              file.size.value_or(0)));
+  std::string facts =
+      fmt::format("{} {} {}", file.url.shown(), file.filename, file.size.value_or(0));
+  for (const Hash& hash : file.hashes) {
+    facts += " " + hash.str();
+  }
+  return file.sha256.value_or(Digest::of(facts));
+}
+
+/// This server checks every hash. Beside a SHA-256, some releases of pip would go by a weaker one.
+IndexFile as_passed_on(IndexFile file) {
+  if (file.sha256) {
+    file.hashes.clear();
+  }
+  if (file.metadata_sha256) {
+    file.metadata_hashes.clear();
+  }
+  return file;
 }
 
 Path address_file(const Path& state) {
@@ -36,9 +52,10 @@ PrivateKey signing_key(Service& service) {
 }  // namespace
 
 bool hides_upstream(const Shelf& shelf, const std::string& project) {
-  return !shelf.policy().mixed.contains(project) &&
-         std::ranges::any_of(family_names(project),
-                             [&](const std::string& name) { return shelf.holds(name); });
+  return shelf.denies(project) ||
+         (!shelf.policy().mixed.contains(project) &&
+          std::ranges::any_of(family_names(project),
+                              [&](const std::string& name) { return shelf.holds(name); }));
 }
 
 std::optional<Url> last_upstream(const Path& state) {
@@ -62,7 +79,8 @@ std::vector<PageFile> Upstream::files_of(const std::string& project, const std::
   std::vector<PageFile> entries;
   entries.reserve(files->size());
   for (const IndexFile& file : *files) {
-    entries.push_back({file, fmt::format("{}upstream/{}/{}/{}", root, project, key_of(file).hex(),
+    entries.push_back(
+        {as_passed_on(file), fmt::format("{}upstream/{}/{}/{}", root, project, key_of(file).hex(),
                                          percent_encode(file.filename))});
   }
   return entries;
@@ -83,13 +101,37 @@ Json Upstream::signed_listing(const ProjectPage& page) {
       key());
 }
 
+bool Upstream::holds_sound(const Path& path, const Digest& key, bool is_metadata_file) {
+  constexpr std::size_t most_remembered = 20'000;
+  if (!is_file(path)) {
+    return false;
+  }
+  const std::scoped_lock lock(m_sound_mutex);
+  if (m_sound.contains(path)) {
+    return true;
+  }
+  const File file = File::open(path);
+  if (is_metadata_file ? !is_metadata(file.read(0, std::min(file.size(), limits::metadata_file)))
+                       : !is_sound_archive(file) && digest_of(file) != key) {
+    m_service->log().warn(
+        fmt::format("{} is not the upstream's file, and is removed", path.string()));
+    discard(path);
+    return false;
+  }
+  if (m_sound.size() >= most_remembered) {
+    m_sound.clear();
+  }
+  m_sound.insert(path);
+  return true;
+}
+
 Reply Upstream::serve(const std::string& project, const std::string& key,
                       std::string_view filename) {
   const std::string label(filename);
   const std::string ending = consume_metadata_ending(filename) ? ".metadata" : "";
   const auto digest = Digest::try_parse(key);
   const Path path = m_folder / "files" / project / (digest.value_or(Digest()).hex() + ending);
-  if (digest && is_file(path)) {
+  if (digest && holds_sound(path, *digest, !ending.empty())) {
     return PullThrough::kept(path);
   }
   const UpstreamPages::Files files = m_pages.files_of(project);
@@ -98,11 +140,13 @@ Reply Upstream::serve(const std::string& project, const std::string& key,
     throw HttpError(404, fmt::format("the upstream index does not list {}", quoted_input(label)));
   }
   if (ending.empty()) {
-    return m_files.serve({file->url, label, file->sha256, file->size}, path);
+    return m_files.serve({file->url, label, file->sha256, file->size, {}, file->hashes, true},
+                         path);
   }
   Url url = file->url;
   url.path += ending;
-  return m_files.serve({url, label, file->metadata_sha256}, path);
+  return m_files.serve({url, label, file->metadata_sha256, {}, {}, file->metadata_hashes, true},
+                       path);
 }
 
 }  // namespace tfget

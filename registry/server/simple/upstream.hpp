@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "registry/server/core/service.hpp"
 #include "registry/server/simple/page.hpp"
 #include "registry/server/simple/pull_through.hpp"
@@ -7,7 +9,8 @@
 
 namespace tfget {
 
-/// Whether the registry's own builds keep the upstream's files of `project` from its readers.
+/// Whether the registry's own builds, or a denial, keep the upstream's files of `project` from its
+/// readers.
 bool hides_upstream(const Shelf& shelf, const std::string& project);
 
 /// The address of the upstream that was last served, without credentials; nothing if none was.
@@ -30,11 +33,15 @@ class Upstream {
  private:
   /// The one that is enrolled now.
   PrivateKey key();
+  /// Whether the file is in the cache. An error page that was kept in its place is removed.
+  bool holds_sound(const Path& path, const Digest& key, bool is_metadata_file);
 
   Service* m_service;
   std::mutex m_key_mutex;
   PrivateKey m_key;
   Path m_folder;
+  std::mutex m_sound_mutex;
+  std::set<Path> m_sound;
   UpstreamPages m_pages;
   PullThrough m_files;
 };
