@@ -4,6 +4,7 @@
 
 #include "client/install/records.hpp"
 #include "client/install/staging.hpp"
+#include "client/mirror/trees.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
@@ -107,6 +108,11 @@ CandidatePtr Verifier::ask_source(Verification& result) {
     }
     receipt.revoked = registry.revocation_of(receipt.signature->key);
     // A registry lists a build for good, but an administrator's tree only until it is pruned.
+    if (const auto pruned = found ? std::nullopt : find_pruned(registry, receipt.sha256)) {
+      receipt.yanked = pruned->yanked;
+      receipt.yanks_checked = current_time();
+      return nullptr;
+    }
     if (!found && is_mirror_publisher(receipt.signature->publisher)) {
       fail(ErrorKind::unreachable, "the mirror {} no longer has the file", registry.address().name);
     }

@@ -1,6 +1,7 @@
 #include "client/mirror/bundle.hpp"
 
 #include "client/mirror/tar.hpp"
+#include "registry/publish/privacy.hpp"
 
 namespace tfget {
 namespace {
@@ -80,6 +81,10 @@ void unpack(PartReader& input, const Path& incoming, const Path& mirror, Fetcher
     if (member->path == marker_name) {
       continue;
     }
+    if (member->path == private_mark) {
+      mark_private(incoming);
+      continue;
+    }
     const auto place = MirrorPath::try_parse(member->path);
     if (!place) {
       fail(ErrorKind::usage, "it is not an exported mirror: it holds {}",
@@ -136,8 +141,9 @@ std::vector<TreeUpdate> updates_from(const Trees& trees, const Path& mirror, Fet
   for (const auto& tree : trees) {
     const Path folder = tree->address().url.file_path();
     const TreeCopy copy(mirror / tree_prefix(updates.size()), fetcher, false);
-    updates.push_back(
-        {tree.get(), builds_in(*tree, fetcher).mirrored, (folder / BlobId().path()).parent_path()});
+    updates.push_back({tree.get(), builds_in(*tree, fetcher).mirrored,
+                       (folder / BlobId().path()).parent_path(),
+                       is_private_source(*tree, fetcher)});
     for (const Statement& build : updates.back().builds) {
       for (const BlobId& blob : blobs_of(build)) {
         if (!is_file(folder / blob.path()) && !copy.holds(blob)) {
@@ -158,6 +164,9 @@ Exported export_mirror(const Path& folder, const Path& file, std::optional<std::
   TarWriter tar(output);
   const std::string marker = MirrorMarker{random_hex(16)}.str();
   tar.add(std::string(marker_name), MemorySource(marker));
+  if (is_marked_private(folder)) {
+    tar.add(private_mark, MemorySource(""));
+  }
 
   // All metadata first, so that an export which was cut short shows what it lacks.
   Exported exported;
@@ -188,9 +197,9 @@ UpdateResult import_mirror(const Path& file, const Path& folder,
   PartReader input(file);
   MirrorFolder mirror(folder, reporter);
   mirror.claim();
-  const Path incoming = mirror.path() / ".incoming";
-  discard(incoming);
   try {
+    const TempDir scratch(mirror.path());
+    const Path& incoming = scratch.path();
     Trees trees;
     std::vector<TreeUpdate> updates;
     try {
@@ -200,12 +209,8 @@ UpdateResult import_mirror(const Path& file, const Path& folder,
     } catch (const Error& error) {
       throw with_parts_hint(error, input).within("cannot import " + file.string());
     }
-    UpdateResult result =
-        update_mirror(mirror, updates, {.prune = prune, .recheck = true}, fetcher);
-    discard(incoming);
-    return result;
+    return update_mirror(mirror, updates, {.prune = prune, .recheck = true}, fetcher);
   } catch (...) {
-    discard(incoming);
     mirror.abandon();
     throw;
   }

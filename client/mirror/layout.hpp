@@ -19,6 +19,8 @@ namespace tfget {
 inline constexpr std::size_t most_mirror_trees = 32;
 inline constexpr std::string_view marker_name = "mirror.json";
 inline constexpr std::string_view inventory_name = "mirrored.json";
+inline constexpr std::string_view partial_name = ".partial";
+inline constexpr std::string_view blob_folder_name = "blobs/sha256";
 inline constexpr std::string_view timestamp_path = "metadata/timestamp.json";
 
 /// "" for the first tree, and then "more/1/" and so on.

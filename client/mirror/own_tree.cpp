@@ -43,7 +43,7 @@ OwnTree::OwnTree(const Path& state)
 std::vector<OwnBuild> OwnTree::builds() const {
   std::vector<OwnBuild> builds;
   if (exists()) {
-    Registry registry = Registry::open(m_folder, {});
+    Registry registry = open();
     for (const CatalogBuild& row : rows_of(registry)) {
       builds.push_back({row.listing, registry.statement_of(row)});
     }
@@ -51,31 +51,38 @@ std::vector<OwnBuild> OwnTree::builds() const {
   return builds;
 }
 
-Registry OwnTree::open_or_create(Time now) const {
-  if (exists()) {
-    return Registry::open(m_folder, {});
-  }
-  // Its root is written last, so whatever a killed run left here has never been shown to anyone.
-  discard(m_folder);
-  discard(m_folder.string() + ".state");
-  return Registry::create(m_folder, {}, Registry::default_lifetime_days, now);
+PrunedFiles OwnTree::pruned() const {
+  return exists() ? open().catalog().pruned() : PrunedFiles();
 }
 
-void OwnTree::list(const std::vector<OwnBuild>& builds, const Path& key_file,
-                   std::optional<int> lifetime_days, Time now) const {
-  if (key_file.empty() && !is_file(m_default_key)) {
-    write_key_files(m_default_key, PrivateKey::generate());
+Registry OwnTree::open() const {
+  Registry registry = Registry::open(m_folder, {});
+  // A sync delists whatever it does not want, which must never befall a team's own registry.
+  if (const Publishers publishers = registry.publishers();
+      !publishers.empty() && !publishers.contains(std::string(mirror_publisher))) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} is a registry of its own, not a mirror's", m_folder.string()),
+                "give --state a folder that only this mirror uses");
   }
-  const PrivateKey key = read_private_key(key_file.empty() ? m_default_key : key_file);
-  Registry registry = open_or_create(now);
+  return registry;
+}
+
+void OwnTree::list(const std::vector<OwnBuild>& builds, PrunedFiles earlier, const Path& key_file,
+                   std::optional<int> lifetime_days, Time now) const {
+  const PrivateKey key =
+      key_file.empty() ? kept_or_new_key(m_default_key) : read_private_key(key_file);
+  Registry registry =
+      exists() ? open() : Registry::create(m_folder, {}, Registry::default_lifetime_days, now);
   const std::string publisher = enrol(registry, key.public_key(), now);
 
   std::map<Digest, const OwnBuild*> unsigned_builds;
   for (const OwnBuild& build : builds) {
     unsigned_builds.emplace(build.statement.artifact.sha256, &build);
+    earlier.erase(build.statement.artifact.sha256);
   }
   Catalog& catalog = registry.catalog();
   auto change = catalog.transaction();
+  catalog.set_pruned(earlier);
   for (CatalogBuild& row : rows_of(registry)) {
     const auto found = unsigned_builds.find(row.sha256);
     // An earlier key may have been revoked, and readers pin the present one.

@@ -22,18 +22,21 @@ class OwnTree {
  public:
   explicit OwnTree(const Path& state);
 
-  bool exists() const { return Registry::exists(m_folder); }
+  bool exists() const { return Registry::exists(m_folder) && !Registry::is_unmade(m_folder, {}); }
   /// What it lists; nothing if it is yet to be made.
   std::vector<OwnBuild> builds() const;
+  /// What it once listed.
+  PrunedFiles pruned() const;
 
   /// Makes `builds` all that it lists, in one step, and signs it afresh. Without a `key_file`, a
-  /// key that is kept in the state folder is used. What another key signed is signed again.
-  void list(const std::vector<OwnBuild>& builds, const Path& key_file,
+  /// key that is kept in the state folder is used. What another key signed is signed again. It
+  /// keeps track of those of `earlier` that it does not list.
+  void list(const std::vector<OwnBuild>& builds, PrunedFiles earlier, const Path& key_file,
             std::optional<int> lifetime_days, Time now) const;
   RegistryAddress address() const;
 
  private:
-  Registry open_or_create(Time now) const;
+  Registry open() const;
 
   Path m_folder;
   Path m_default_key;

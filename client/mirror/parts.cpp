@@ -16,8 +16,16 @@ Path part_path(const Path& path, std::size_t number) {
   return fmt::format("{}.{:03}", path.string(), number);
 }
 
-/// `path`, once it is known that no export is there.
-Path vacant(const Path& path) {
+/// Among the drafts, the list of the parts that are being given their names.
+constexpr const char* moving_name = "moving.json";
+
+/// What shows a file to be the one that was written. FAT32 keeps times to two seconds.
+std::string likeness_of(const Path& path) {
+  const FileStamp stamp = stamp_of(path).value_or(FileStamp());
+  return fmt::format("{} {}", stamp.size, stamp.mtime_ns / 2'000'000'000);
+}
+
+void expect_no_export(const Path& path) {
   for (const Path& taken : {path, part_path(path, 1)}) {
     if (stamp_of(taken)) {
       throw Error(ErrorKind::usage,
@@ -25,7 +33,6 @@ Path vacant(const Path& path) {
                   "remove it, or choose another name");
     }
   }
-  return path;
 }
 
 }  // namespace
@@ -51,7 +58,52 @@ std::uint64_t parse_part_size(std::string_view text) {
 }
 
 PartWriter::PartWriter(const Path& path, std::optional<std::uint64_t> part_size)
-    : m_path(vacant(normal_path(path))), m_part_size(part_size), m_drafts(m_path.parent_path()) {}
+    : m_path(normal_path(path)),
+      m_part_size(part_size),
+      m_drafts(m_path.parent_path() /
+               ("tfget-tmp-" + Digest::of(m_path.filename().string()).hex().substr(0, 16))) {
+  if (!stamp_of(m_drafts / moving_name)) {
+    expect_no_export(m_path);
+  }
+  if (is_link(m_drafts)) {
+    fail(ErrorKind::failure, "{} is in the way of the export", m_drafts.string());
+  }
+  m_lock.emplace(m_drafts / "lock");
+  take_back();
+}
+
+PartWriter::~PartWriter() {
+  m_file.reset();
+  try {
+    take_back();
+  } catch (const std::exception&) {
+    return;  // The next writer tries again.
+  }
+  m_lock.reset();
+  remove_if_empty(m_drafts);
+}
+
+Path PartWriter::draft_of(std::size_t index) const {
+  return m_drafts / std::to_string(index);
+}
+
+void PartWriter::take_back() const {
+  if (is_file(m_drafts / moving_name)) {
+    const Json moving = read_json(m_drafts / moving_name);
+    for (std::size_t number = 0; number <= most_parts; ++number) {
+      const Path part = number == 0 ? m_path : part_path(m_path, number);
+      if (const JsonView likeness = moving.view()[part.filename().string()];
+          !likeness.is_null() && likeness.str() == likeness_of(part)) {
+        discard(part);
+      }
+    }
+  }
+  for (const Path& draft : list_folder(m_drafts)) {
+    if (draft.filename() != "lock") {
+      discard(draft);
+    }
+  }
+}
 
 void PartWriter::finish_part() {
   if (m_file) {
@@ -70,7 +122,7 @@ void PartWriter::write(std::string_view bytes) {
         fail(ErrorKind::usage, "that would be more than {} parts; choose larger ones", most_parts);
       }
       m_parts.push_back(m_part_size ? part_path(m_path, m_parts.size() + 1) : m_path);
-      m_file.emplace(File::create(m_drafts.path() / m_parts.back().filename()));
+      m_file.emplace(File::create(draft_of(m_parts.size() - 1)));
     }
     const std::string_view piece = bytes.substr(0, limit - m_file->size());
     m_file->write(piece);
@@ -80,12 +132,18 @@ void PartWriter::write(std::string_view bytes) {
 
 std::vector<Path> PartWriter::commit() {
   finish_part();
-  std::ranges::for_each(m_parts, vacant);
+  std::ranges::for_each(m_parts, expect_no_export);
+  Json moving = Json::object();
+  for (std::size_t index = 0; index < m_parts.size(); ++index) {
+    moving.set(m_parts[index].filename().string(), likeness_of(draft_of(index)));
+  }
+  write_file(m_drafts / moving_name, moving.dump());
   // The first part last, so that a set which has it is whole.
   for (std::size_t index = m_parts.size(); index-- > 0;) {
-    move_path(m_drafts.path() / m_parts[index].filename(), m_parts[index]);
+    move_path(draft_of(index), m_parts[index]);
   }
   sync_directory(m_path.parent_path());
+  discard(m_drafts / moving_name);
   return m_parts;
 }
 

@@ -18,10 +18,14 @@ inline constexpr std::uint64_t fat32_part = 4095 * limits::mib;
 /// "700M", "4GB", "2GiB" or a number of bytes. Units without an `i` count in thousands.
 std::uint64_t parse_part_size(std::string_view text);
 
-/// Nothing takes its name before `commit`, and nothing is overwritten.
+/// Nothing takes its name before `commit`, and nothing is overwritten but what a writer of the same
+/// file left when it was killed.
 class PartWriter {
  public:
   PartWriter(const Path& path, std::optional<std::uint64_t> part_size);
+  PartWriter(const PartWriter&) = delete;
+  PartWriter& operator=(const PartWriter&) = delete;
+  ~PartWriter();
 
   void write(std::string_view bytes);
   /// Gives the files, in order.
@@ -29,10 +33,15 @@ class PartWriter {
 
  private:
   void finish_part();
+  Path draft_of(std::size_t index) const;
+  /// Removes the drafts, and the parts of a commit that did not finish.
+  void take_back() const;
 
   Path m_path;
   std::optional<std::uint64_t> m_part_size;
-  TempDir m_drafts;
+  /// Named after the file, so that the next writer finds it.
+  Path m_drafts;
+  std::optional<FileLock> m_lock;
   std::vector<Path> m_parts;
   std::optional<File> m_file;
 };

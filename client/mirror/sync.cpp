@@ -7,6 +7,7 @@
 #include "registry/choose/built_from.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/system.hpp"
 
 namespace tfget {
 namespace {
@@ -99,21 +100,33 @@ OwnPlan plan_own(std::vector<OwnBuild> earlier, const std::vector<CandidatePtr>&
   return plan;
 }
 
-void follow_yanks(std::vector<OwnBuild>& builds, Sources& sources) {
-  parallel_for(
-      builds.size(),
-      [&](std::size_t index) {
-        OwnBuild& build = builds[index];
-        if (build.statement.build.kind != ArtifactKind::wheel) {
-          return;
+IndexEntry entry_of(const OwnBuild& own) {
+  const Build& build = own.statement.build;
+  const auto sdist = std::ranges::find(build.evidence, built_from_fact, &Evidence::fact);
+  return {build.name, sdist != build.evidence.end() ? sdist->file : own.statement.filename,
+          origin_of(own.statement), own.listing.yanked};
+}
+
+/// Asks the index about every file that was ever mirrored and is not chosen now, since a reader may
+/// have installed any of them.
+void follow_yanks(PrunedFiles& files, Sources& sources) {
+  std::map<std::string, std::vector<IndexEntry*>> by_project;
+  for (auto& [sha256, entry] : files) {
+    by_project[entry.project].push_back(&entry);
+  }
+  const PythonIndex* index = files.empty() ? nullptr : sources.index();
+  const std::vector projects(by_project.begin(), by_project.end());
+  const auto follow = [&](std::size_t place) {
+    const auto& [project, entries] = projects[place];
+    for (const IndexFile& listed : index->files_of(project)) {
+      for (IndexEntry* entry : entries) {
+        if (listed.sha256 ? listed.sha256 == entry->sha256 : listed.filename == entry->filename) {
+          entry->yanked = listed.yanked;
         }
-        for (const CandidatePtr& listed : sources.candidates(build.statement.build.name)) {
-          if (listed->file.sha256 == origin_of(build.statement)) {
-            build.listing.yanked = listed->file.yanked;
-          }
-        }
-      },
-      parallel_downloads);
+      }
+    }
+  };
+  parallel_for(index != nullptr ? projects.size() : 0, follow, parallel_downloads);
 }
 
 void check_signable(const Candidate& candidate, Sources& sources, Reporter& reporter) {
@@ -131,6 +144,24 @@ void check_signable(const Candidate& candidate, Sources& sources, Reporter& repo
   }
 }
 
+bool has_own_tree(const SyncOptions& options) {
+  return !options.state.empty() && OwnTree(options.state).exists();
+}
+
+/// The wheels that were listed `before` or were pruned, and are not `wanted`.
+PrunedFiles unwanted_among(PrunedFiles pruned, const std::vector<OwnBuild>& before,
+                           const std::vector<OwnBuild>& wanted) {
+  for (const OwnBuild& build : before) {
+    if (build.statement.build.kind == ArtifactKind::wheel) {
+      pruned[build.statement.artifact.sha256] = entry_of(build);
+    }
+  }
+  for (const OwnBuild& build : wanted) {
+    pruned.erase(build.statement.artifact.sha256);
+  }
+  return pruned;
+}
+
 }  // namespace
 
 MirrorSync::MirrorSync(const MirrorFolder& mirror, Path waiting, Sources& sources,
@@ -146,10 +177,11 @@ MirrorSync::MirrorSync(const MirrorFolder& mirror, Path waiting, Sources& source
 }
 
 std::vector<TreeUpdate> MirrorSync::from_registries(
-    const std::optional<std::vector<CandidatePtr>>& chosen) {
+    const std::optional<std::vector<CandidatePtr>>& chosen, std::vector<Error>& refusals) {
   std::vector<TreeUpdate> trees;
   for (const auto& registry : m_sources->registries()) {
-    TreeUpdate& tree = trees.emplace_back(TreeUpdate{registry.get()});
+    TreeUpdate& tree = trees.emplace_back(TreeUpdate{
+        .source = registry.get(), .is_private = is_private_source(*registry, *m_fetcher)});
     if (!chosen) {
       auto [mirrored, left_out] = builds_in(*registry, *m_fetcher);
       tree.builds = std::move(mirrored);
@@ -165,10 +197,16 @@ std::vector<TreeUpdate> MirrorSync::from_registries(
         continue;
       }
       const Statement& statement = candidate->listed->statement();
-      if (!is_file(m_mirror->path() / tree_prefix(trees.size() - 1) / statement.artifact.path())) {
-        m_sources->expect_mirrored(*candidate);
+      try {
+        if (!is_file(m_mirror->path() / tree_prefix(trees.size() - 1) /
+                     statement.artifact.path())) {
+          m_sources->expect_mirrored(*candidate);
+        }
+        tree.builds.push_back(statement);
+      } catch (const Error& error) {
+        throw_if_interrupted();
+        refusals.push_back(error);
       }
-      tree.builds.push_back(statement);
     }
   }
   return trees;
@@ -176,10 +214,10 @@ std::vector<TreeUpdate> MirrorSync::from_registries(
 
 UpdateResult MirrorSync::update_with_own(std::vector<TreeUpdate> trees,
                                          const std::vector<OwnBuild>& builds,
-                                         const SyncOptions& options) {
+                                         const PrunedFiles& earlier, const SyncOptions& options) {
   const OwnTree own(options.state);
   const Time now = current_time();
-  own.list(builds, options.key_file, options.lifetime_days, now);
+  own.list(builds, earlier, options.key_file, options.lifetime_days, now);
   const RegistryReader signed_now(own.address(), TrustStore::forgetful(), *m_fetcher, now);
   trees.back().source = &signed_now;
   return update_mirror(*m_mirror, trees, options.update, *m_fetcher);
@@ -187,17 +225,29 @@ UpdateResult MirrorSync::update_with_own(std::vector<TreeUpdate> trees,
 
 UpdateResult MirrorSync::run(const std::optional<std::vector<CandidatePtr>>& chosen,
                              const SyncOptions& options) {
-  std::vector<TreeUpdate> trees = from_registries(chosen);
-  const auto files = unsigned_among(chosen.value_or(std::vector<CandidatePtr>()));
-  const OwnTree own(options.state);
-  const bool has_own = !options.state.empty() && own.exists();
-  if (files.empty() && !has_own) {
-    return update_mirror(*m_mirror, trees, options.update, *m_fetcher);
+  std::vector<Error> refusals;
+  const std::vector<TreeUpdate> trees = from_registries(chosen, refusals);
+  if (!refusals.empty() && !options.goes_on) {
+    throw Error(refusals.front());
   }
+  SyncOptions step = options;
+  step.update.prune = options.update.prune && refusals.empty();
+  const auto files = unsigned_among(chosen.value_or(std::vector<CandidatePtr>()));
+  UpdateResult result = files.empty() && !has_own_tree(options)
+                            ? update_mirror(*m_mirror, trees, step.update, *m_fetcher)
+                            : update_with_files(trees, files, step);
+  std::ranges::move(refusals, std::back_inserter(result.refusals));
+  return result;
+}
 
+UpdateResult MirrorSync::update_with_files(std::vector<TreeUpdate> trees,
+                                           const std::vector<CandidatePtr>& files,
+                                           const SyncOptions& options) {
+  const OwnTree own(options.state);
+  const auto before = has_own_tree(options) ? own.builds() : std::vector<OwnBuild>();
   const TreeCopy copy(normal_path(m_mirror->path() / tree_prefix(trees.size())), *m_fetcher,
                       options.update.recheck);
-  OwnPlan plan = plan_own(has_own ? own.builds() : std::vector<OwnBuild>(), files, copy);
+  OwnPlan plan = plan_own(before, files, copy);
   for (const CandidatePtr& candidate : plan.to_sign) {
     check_signable(*candidate, *m_sources, *m_reporter);
   }
@@ -220,22 +270,27 @@ UpdateResult MirrorSync::run(const std::optional<std::vector<CandidatePtr>>& cho
   if (options.update.dry_run) {
     return update_mirror(*m_mirror, trees, options.update, *m_fetcher);
   }
-  if (!options.update.prune) {
-    follow_yanks(plan.left_over, *m_sources);
+  PrunedFiles unwanted = unwanted_among(own.pruned(), before, plan.wanted);
+  follow_yanks(unwanted, *m_sources);
+  for (OwnBuild& build : plan.left_over) {
+    if (const auto known = unwanted.find(build.statement.artifact.sha256);
+        known != unwanted.end()) {
+      build.listing.yanked = known->second.yanked;
+    }
   }
   // Until the registries' new moment is shown, their old builds need the files that are left over.
-  const bool prunes_later = options.update.prune && !plan.left_over.empty();
+  const bool prunes_later = options.update.prune && !plan.left_over.empty() && wants_any(trees);
   std::vector<OwnBuild> listed = plan.wanted;
   std::ranges::move(plan.left_over, std::back_inserter(listed));
   SyncOptions step = options;
   step.update.prune = options.update.prune && !prunes_later;
-  UpdateResult result = update_with_own(trees, listed, step);
+  UpdateResult result = update_with_own(trees, listed, unwanted, step);
   if (prunes_later) {
     step.update = {.prune = true};
     for (OwnBuild& build : plan.wanted) {
       build.is_new = false;
     }
-    UpdateResult pruned = update_with_own(trees, plan.wanted, step);
+    UpdateResult pruned = update_with_own(trees, plan.wanted, unwanted, step);
     result.trees = std::move(pruned.trees);
     result.surplus = pruned.surplus;
   }

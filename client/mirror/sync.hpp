@@ -16,6 +16,8 @@ struct SyncOptions {
   Path state;
   Path key_file;
   std::optional<int> lifetime_days;
+  /// Whether a build that a source mirror lacks is a refusal in the result, and stops nothing.
+  bool goes_on = false;
 };
 
 /// Brings a mirror up to date with the sources.
@@ -30,11 +32,16 @@ class MirrorSync {
                    const SyncOptions& options);
 
  private:
-  std::vector<TreeUpdate> from_registries(const std::optional<std::vector<CandidatePtr>>& chosen);
+  std::vector<TreeUpdate> from_registries(const std::optional<std::vector<CandidatePtr>>& chosen,
+                                          std::vector<Error>& refusals);
+  /// Signs the files that no registry did, and updates the mirror with them too.
+  UpdateResult update_with_files(std::vector<TreeUpdate> trees,
+                                 const std::vector<CandidatePtr>& files,
+                                 const SyncOptions& options);
 
   /// Has the administrator's tree list `builds`, and updates the mirror with it as the last tree.
   UpdateResult update_with_own(std::vector<TreeUpdate> trees, const std::vector<OwnBuild>& builds,
-                               const SyncOptions& options);
+                               const PrunedFiles& earlier, const SyncOptions& options);
 
   const MirrorFolder* m_mirror;
   Path m_waiting;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/mirror/trees.hpp"
+#include "registry/store/own_names.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/system.hpp"
@@ -25,14 +26,29 @@ bool has_content(const Path& path, const BlobId& content) {
          digest_of(File::open(path)) == content.sha256;
 }
 
+/// Without whatever else lies there.
 Strings metadata_in(const Path& tree) {
   Strings paths;
   for (const char* name : {"metadata", "targets"}) {
     for (const Path& file : files_under(tree / name)) {
-      paths.push_back(file.lexically_relative(tree));
+      if (std::string path = file.lexically_relative(tree);
+          (is_signed_path(path) || is_draft_name(file.filename().string())) && !is_link(file)) {
+        paths.push_back(std::move(path));
+      }
     }
   }
   return paths;
+}
+
+/// The files that are named by a digest. Behind a link they may be another registry's.
+std::vector<Path> blobs_in(const Path& tree, std::string_view inner) {
+  std::vector<Path> files =
+      is_behind_link(tree, inner) ? std::vector<Path>() : list_folder(tree / inner);
+  std::erase_if(files, [](const Path& file) {
+    return !is_digest_name(file.filename().string()) ||
+           !stamp_of(file).value_or(FileStamp()).regular;
+  });
+  return files;
 }
 
 }  // namespace
@@ -107,7 +123,10 @@ void TreeCopy::fetch(const BlobId& blob, const Url& from, const std::string& lab
   const Path draft = partial(blob);
   make_directories(draft.parent_path());
   if (stamp_of(draft) && !stamp_of(draft)->regular) {
-    discard(draft);  // A link would lead the download out of the mirror.
+    if (!is_link(draft)) {
+      fail(ErrorKind::failure, "{} is in the way of a download", draft.string());
+    }
+    discard(draft);  // It would lead the download out of the mirror.
   }
   m_fetcher->download({from, label, blob.sha256, blob.size}, draft);
   adopt(blob, draft, label);
@@ -172,7 +191,8 @@ void TreeCopy::commit(const RegistryReader& source, std::set<Digest> builds, Tim
   for (const std::string& path : outlived) {
     discard(m_folder / path);
   }
-  discard(m_folder / ".partial");
+  std::ranges::for_each(blobs_in(m_folder, partial_name), discard);
+  remove_if_empty(m_folder / partial_name);
 }
 
 std::vector<Path> TreeCopy::surplus(const std::vector<Statement>& builds) const {
@@ -182,10 +202,9 @@ std::vector<Path> TreeCopy::surplus(const std::vector<Statement>& builds) const 
       needed.insert(blob.sha256);
     }
   }
-  std::vector<Path> files = list_folder((m_folder / BlobId().path()).parent_path());
+  std::vector<Path> files = blobs_in(m_folder, blob_folder_name);
   std::erase_if(files, [&](const Path& file) {
-    const auto digest = Digest::try_parse(file.filename().string());
-    return !digest || needed.contains(*digest);
+    return needed.contains(Digest::parse(file.filename().string()));
   });
   return files;
 }

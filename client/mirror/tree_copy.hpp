@@ -38,7 +38,7 @@ class TreeCopy {
   std::vector<Path> surplus(const std::vector<Statement>& builds) const;
 
  private:
-  Path partial(const BlobId& blob) const { return m_folder / ".partial" / blob.sha256.hex(); }
+  Path partial(const BlobId& blob) const { return m_folder / partial_name / blob.sha256.hex(); }
 
   Path m_folder;
   Fetcher* m_fetcher;

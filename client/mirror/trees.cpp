@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "registry/choose/candidate.hpp"
+#include "registry/publish/privacy.hpp"
+#include "registry/source/response.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
@@ -124,6 +126,35 @@ std::optional<Inventory> read_inventory(const Url& tree, Fetcher& fetcher) {
   return document ? std::optional(Inventory::parse(document->bytes, url.shown())) : std::nullopt;
 }
 
+bool is_private_source(const RegistryReader& tree, Fetcher& fetcher) {
+  const Url top = top_of(tree.address().url);
+  if (top.is_file()) {
+    return is_marked_private(top.file_path());
+  }
+  const auto ask = [&](const char* name) {
+    Fetcher::Exchange answer;
+    fetcher.retry("cannot read " + top.shown(), [&] {
+      answer = fetcher.exchange(top.resolve(name), {}, {}, limits::text_file);
+      if (answer.response.status >= 500 || answer.response.status == 429) {
+        reject_status(answer.response);
+      }
+    });
+    return answer;
+  };
+  // A registry's own server says so with each answer, and any other serves the mark.
+  if (contains(lower(ask("root.json").response.header("cache-control")), "private")) {
+    return true;
+  }
+  const Fetcher::Exchange mark = ask(private_mark);
+  return mark.response.status == 200 && mark.body.empty();
+}
+
+std::optional<IndexEntry> find_pruned(const RegistryReader& tree, const Digest& sha256) {
+  const PrunedFiles files =
+      tree.target(pruned_target) ? parse_pruned(tree.read_target(pruned_target)) : PrunedFiles();
+  return files.contains(sha256) ? std::optional(files.at(sha256)) : std::nullopt;
+}
+
 TreeBuilds builds_in(const RegistryReader& tree, Fetcher& fetcher) {
   const auto inventory = read_inventory(tree.address().url, fetcher);
   TreeBuilds builds;
@@ -144,7 +175,10 @@ TreeBuilds builds_in(const RegistryReader& tree, Fetcher& fetcher) {
 
 std::size_t count_trees(const Path& folder) {
   std::size_t count = 0;
-  while (count < most_mirror_trees && is_folder(folder / tree_prefix(count) / "metadata")) {
+  while (count < most_mirror_trees &&
+         stamp_of(folder / tree_prefix(count) / "metadata", Links::followed)
+             .value_or(FileStamp())
+             .directory) {
     ++count;
   }
   return count;

@@ -8,6 +8,7 @@
 #include "registry/source/registry_reader.hpp"
 
 // Reading a source that may be a mirror of several trees.
+#include "schema/trust/pruned.hpp"
 
 namespace tfget {
 
@@ -34,6 +35,12 @@ Url top_of(const Url& tree);
 
 /// Nothing for a registry, or a plain copy of one, which is meant to have every build.
 std::optional<Inventory> read_inventory(const Url& tree, Fetcher& fetcher);
+
+/// Whether a tree is of a private registry, or of a mirror that holds one.
+bool is_private_source(const RegistryReader& tree, Fetcher& fetcher);
+
+/// What an administrator's tree knows of a file that it no longer lists; nothing for any other.
+std::optional<IndexEntry> find_pruned(const RegistryReader& tree, const Digest& sha256);
 
 /// The builds that a tree lists.
 struct TreeBuilds {

@@ -1,8 +1,11 @@
 #include "client/mirror/update.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "client/mirror/trees.hpp"
+#include "registry/publish/privacy.hpp"
+#include "registry/store/own_names.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/system.hpp"
@@ -46,13 +49,16 @@ void expect_same_sources(const Path& folder, const std::vector<TreeUpdate>& tree
   }
 }
 
-/// Old metadata is deleted, and the disk may have been in anyone's hands.
-void expect_no_way_out(const Path& mirror, const TreeCopy& copy) {
-  for (const char* name : {"metadata", "targets"}) {
-    if (!is_within(real_path(copy.folder() / name), real_path(mirror))) {
-      throw Error(ErrorKind::integrity,
-                  fmt::format("{} leads out of the mirror", (copy.folder() / name).string()),
-                  "remove the link");
+/// Old files are deleted, and the disk may have been in anyone's hands.
+void expect_no_way_out(const Path& mirror, std::size_t tree, bool prune) {
+  for (const std::string_view name : std::to_array<std::string_view>(
+           {"metadata", "targets/projects", partial_name, blob_folder_name})) {
+    const std::string inner = tree_prefix(tree).append(name);
+    if ((prune || name != blob_folder_name) && is_behind_link(mirror, inner)) {
+      throw Error(
+          ErrorKind::integrity,
+          fmt::format("{} leads out of the mirror", (mirror / inner).string()),
+          name == blob_folder_name ? "remove the link, or leave out --prune" : "remove the link");
     }
   }
 }
@@ -149,6 +155,13 @@ void MirrorFolder::claim() {
     return;
   }
   m_made_folder = !stamp_of(m_path);
+  // A lock's file is empty, and goes with the lock.
+  if (stamp_of(m_path / ".lock").value_or(FileStamp()).size > 0) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} is not tfget's, and is where a mirror's lock goes",
+                            (m_path / ".lock").string()),
+                "move it away, or name another folder");
+  }
   m_lock.emplace(m_path / ".lock",
                  [&] { m_reporter->note("waiting for another tfget that is using this mirror"); });
   m_marker = MirrorMarker::read(m_path);
@@ -157,6 +170,7 @@ void MirrorFolder::claim() {
     write_file(m_path / marker_name, m_marker->str());
     m_made_marker = true;
   }
+  discard_drafts(m_path);
 }
 
 bool MirrorFolder::abandon() {
@@ -171,13 +185,24 @@ bool MirrorFolder::abandon() {
   return true;
 }
 
+bool wants_any(const std::vector<TreeUpdate>& trees) {
+  return std::ranges::any_of(trees, [](const TreeUpdate& tree) { return !tree.builds.empty(); });
+}
+
+Error choice_of_nothing(std::string_view cause) {
+  return {ErrorKind::usage, fmt::format("{}, and a choice of nothing is refused", cause),
+          "name what the mirror should hold; to be rid of it all, delete its folder"};
+}
+
 UpdateResult update_mirror(const MirrorFolder& mirror, const std::vector<TreeUpdate>& trees,
-                           const UpdateOptions& options, Fetcher& fetcher) {
+                           UpdateOptions options, Fetcher& fetcher) {
+  const bool would_empty = options.prune && !wants_any(trees);
+  options.prune = options.prune && !would_empty;
   std::vector<TreeCopy> copies;
   copies.reserve(trees.size());
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
     copies.emplace_back(normal_path(mirror.path() / tree_prefix(tree)), fetcher, options.recheck);
-    expect_no_way_out(mirror.path(), copies.back());
+    expect_no_way_out(mirror.path(), tree, options.prune);
   }
   expect_same_sources(mirror.path(), trees, copies);
 
@@ -189,7 +214,10 @@ UpdateResult update_mirror(const MirrorFolder& mirror, const std::vector<TreeUpd
       drop_damaged(copies[tree].surplus(trees[tree].builds));
     }
   }
+  result.is_private =
+      is_marked_private(mirror.path()) || std::ranges::any_of(trees, &TreeUpdate::is_private);
   if (!options.dry_run) {
+    mark_private(mirror.path(), result.is_private);  // Before the first of its files arrives.
     carry_out(std::move(transfers), trees, copies);
   }
 
@@ -213,6 +241,9 @@ UpdateResult update_mirror(const MirrorFolder& mirror, const std::vector<TreeUpd
         discard(file);
       }
     }
+  }
+  if (would_empty && result.surplus.count > 0) {
+    result.refusals.push_back(choice_of_nothing("the source has no builds"));
   }
   return result;
 }

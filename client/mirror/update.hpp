@@ -39,7 +39,10 @@ struct TreeUpdate {
   std::vector<Statement> builds;
   /// If set, the blobs wait in this folder, checked and named by digest, and are not the source's.
   Path staged;
+  bool is_private = false;
 };
+
+bool wants_any(const std::vector<TreeUpdate>& trees);
 
 struct UpdateOptions {
   bool dry_run = false;
@@ -54,11 +57,18 @@ struct UpdateResult {
   std::uint64_t added_bytes = 0;
   Amount present;  ///< The wanted builds that were there already.
   Amount surplus;  ///< The files that are not wanted; with `prune`, they are gone.
+  bool is_private = false;
+  /// Why the update is not all that was asked for. With any, nothing was pruned.
+  std::vector<Error> refusals;
 };
 
+/// The refusal of a choice that gives no build, which is more often a mistake than a wish.
+Error choice_of_nothing(std::string_view cause);
+
 /// Copies every file before any tree's metadata names it, so that readers always find a whole
-/// moment. Unless it is a dry run, the mirror must have been claimed.
+/// moment. A mirror that takes anything private becomes private, and stays so. Nothing is pruned if
+/// nothing is wanted. Unless it is a dry run, the mirror must have been claimed.
 UpdateResult update_mirror(const MirrorFolder& mirror, const std::vector<TreeUpdate>& trees,
-                           const UpdateOptions& options, Fetcher& fetcher);
+                           UpdateOptions options, Fetcher& fetcher);
 
 }  // namespace tfget

@@ -82,7 +82,7 @@ def test_pruning_breaks_no_reader(tfget, index, offline, tmp_path):
 
     obstacle.rmdir()
     assert sync(tfget, "--prune")["unwanted"]["count"] == 4
-    assert "no longer has the file" in offline("verify", "--env", "env").out
+    offline("verify", "--env", "env")
     offline("mirror", "verify", tmp_path / "mirror")
 
 

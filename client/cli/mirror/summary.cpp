@@ -1,6 +1,7 @@
 #include "client/cli/mirror/summary.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "client/cli/render.hpp"
 
@@ -43,6 +44,18 @@ Strings added_lines(std::vector<Statement> added) {
   return table(rows);
 }
 
+Error refusal_of(const std::vector<Error>& refusals, const UpdateOptions& options) {
+  const Error& first = refusals.front();
+  Strings details = first.details();
+  for (const Error& other : std::span(refusals).subspan(1)) {
+    details.push_back(fmt::format("also {}", other.what()));
+  }
+  details.push_back(
+      fmt::format("the rest of the mirror {} brought up to date, with all yanks and revocations{}",
+                  options.dry_run ? "would be" : "was", options.prune ? ", but not pruned" : ""));
+  return {first.kind(), first.what(), first.hint(), details};
+}
+
 }  // namespace
 
 void describe_mirror(Report& report, const Path& folder, const std::vector<TreeSummary>& trees) {
@@ -80,6 +93,9 @@ void describe_mirror(Report& report, const Path& folder, const std::vector<TreeS
 }
 
 Report update_report(const Path& folder, const UpdateResult& result, const UpdateOptions& options) {
+  if (!result.refusals.empty()) {
+    throw refusal_of(result.refusals, options);
+  }
   const auto build_json = [](const Statement& build) {
     return Json::object({{"name", build.build.name},
                          {"version", build.build.version},
@@ -94,6 +110,7 @@ Report update_report(const Path& folder, const UpdateResult& result, const Updat
                               {"bytes", result.added_bytes},
                               {"present", amount_json(result.present)},
                               {"unwanted", amount_json(result.surplus)},
+                              {"private", result.is_private},
                               {"pruned", options.prune && !options.dry_run}})};
   report.lines.push_back(fmt::format("{} {} ({}) to {}", options.dry_run ? "would copy" : "copied",
                                      count_of(result.added.size(), "build"),
@@ -110,6 +127,10 @@ Report update_report(const Path& folder, const UpdateResult& result, const Updat
     report.lines.push_back(
         options.prune ? fmt::format("{} {}", options.dry_run ? "would prune" : "pruned", amount)
                       : fmt::format("no longer wanted: {}, which --prune drops", amount));
+  }
+  if (result.is_private) {
+    report.lines.emplace_back(
+        "it is private, as its source is: `tfget registry serve` takes it only with --public");
   }
   describe_mirror(report, folder, result.trees);
   return report;

@@ -10,7 +10,7 @@ namespace tfget {
 /// Adds each tree, when the mirror expires, and the line that a reader runs.
 void describe_mirror(Report& report, const Path& folder, const std::vector<TreeSummary>& trees);
 
-/// All that a sync or an import did, or would do.
+/// All that a sync or an import did, or would do. With any refusal, that is thrown.
 Report update_report(const Path& folder, const UpdateResult& result, const UpdateOptions& options);
 
 void add_sync_command(Subcommand& mirror);

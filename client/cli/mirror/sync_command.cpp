@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <span>
 
 #include "client/cli/mirror/saved_choice.hpp"
 #include "client/cli/mirror/summary.hpp"
@@ -131,46 +130,25 @@ SavedChoice choice_for(Session& session, const SyncCommandOptions& options,
   return choice;
 }
 
-struct Outcome {
-  UpdateResult result;
-  std::vector<Error> refusals;
-};
-
-Outcome carry_out(Session& session, const MirrorFolder& mirror, const SavedChoice& choice,
-                  bool is_repeat, SyncOptions options) {
+UpdateResult carry_out(Session& session, const MirrorFolder& mirror, const SavedChoice& choice,
+                       bool is_repeat, SyncOptions options) {
   const Path waiting =
       session.cache().folder("mirroring") / Digest::of(mirror.path().string()).short_hex();
   MirrorSync sync(mirror, waiting, session.sources(), session.acquirer(), session.fetcher(),
                   session.reporter());
   const std::size_t trees_before = count_trees(mirror.path());
   // Readers must learn of a yank or a revocation even if it leaves nothing to install.
-  Wanted wanted = wanted_by(session, choice, options.update.dry_run,
-                            is_repeat && trees_before > 0 ? OnRefusal::go_on : OnRefusal::stop);
+  options.goes_on = is_repeat && trees_before > 0;
+  const Wanted wanted = wanted_by(session, choice, options.update.dry_run,
+                                  options.goes_on ? OnRefusal::go_on : OnRefusal::stop);
   options.update.prune = options.update.prune && wanted.refusals.empty();
   UpdateResult result = sync.run(wanted.builds, options);
-  if (result.trees.empty()) {
-    fail(ErrorKind::usage, "none of the requirements applies to these hosts");
-  }
+  result.refusals.insert(result.refusals.begin(), wanted.refusals.begin(), wanted.refusals.end());
   if (trees_before > 0 && result.trees.size() > trees_before) {
     session.reporter().warn(
         "the mirror gains a tree, so its readers must remove their source and add it anew");
   }
-  return {std::move(result), std::move(wanted.refusals)};
-}
-
-Report report_of(const Outcome& outcome, const MirrorFolder& mirror, const UpdateOptions& options) {
-  if (outcome.refusals.empty()) {
-    return update_report(mirror.path(), outcome.result, options);
-  }
-  const Error& first = outcome.refusals.front();
-  Strings details = first.details();
-  for (const Error& other : std::span(outcome.refusals).subspan(1)) {
-    details.push_back(fmt::format("also {}", other.what()));
-  }
-  details.push_back(
-      fmt::format("the rest of the mirror {} brought up to date, with all yanks and revocations{}",
-                  options.dry_run ? "would be" : "was", options.prune ? ", but not pruned" : ""));
-  throw Error(first.kind(), first.what(), first.hint(), details);
+  return result;
 }
 
 Report sync(Session& session, const SyncCommandOptions& options) {
@@ -190,17 +168,17 @@ Report sync(Session& session, const SyncCommandOptions& options) {
   session.sources().registries();
   const bool is_repeat = saved && choice.repeats(*saved);
   if (options.update.dry_run) {
-    return report_of(carry_out(session, mirror, choice, is_repeat, settings), mirror,
-                     options.update);
+    return update_report(mirror.path(), carry_out(session, mirror, choice, is_repeat, settings),
+                         options.update);
   }
 
   // Saved first, so that a bare sync finishes one that was killed.
   mirror.claim();
   settings.state = state_of(session, options, mirror);
   choice.save(choice_file());
-  Outcome outcome;
+  UpdateResult result;
   try {
-    outcome = carry_out(session, mirror, choice, is_repeat, settings);
+    result = carry_out(session, mirror, choice, is_repeat, settings);
   } catch (const Error& error) {
     const bool is_bad_choice = error.kind() == ErrorKind::usage ||
                                error.kind() == ErrorKind::no_fit ||
@@ -212,7 +190,7 @@ Report sync(Session& session, const SyncCommandOptions& options) {
     }
     throw;
   }
-  return report_of(outcome, mirror, options.update);
+  return update_report(mirror.path(), result, options.update);
 }
 
 }  // namespace

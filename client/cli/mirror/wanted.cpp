@@ -5,7 +5,9 @@
 
 #include "client/cli/lock/host_plans.hpp"
 #include "client/cli/prefix/library_choice.hpp"
+#include "client/mirror/update.hpp"
 #include "registry/choose/family.hpp"
+#include "schema/base/files.hpp"
 
 namespace tfget {
 namespace {
@@ -68,6 +70,13 @@ std::vector<HostOptions> one_by_one(const HostOptions& all) {
   return each.empty() ? std::vector{all} : each;
 }
 
+/// As a failed `pip freeze > FILE` leaves it. Among several files, the others would hide that.
+bool is_blank_file(const std::string& path) {
+  return is_file(path) && std::ranges::all_of(lines(read_text(path)), [](const std::string& line) {
+           return trim(line).empty() || trim(line).starts_with('#');
+         });
+}
+
 }  // namespace
 
 Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRefusal on_refusal) {
@@ -78,6 +87,7 @@ Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRe
   std::vector<CandidatePtr> chosen;
   std::map<std::string, const ChoiceOptions*> askers;
   bool overlap = false;
+  std::set<const ChoiceOptions*> fruitful;
   const auto add = [&](const ChoiceOptions& install, const HostOptions& hosts) {
     for (const Plan& plan : plans_of(session, install, hosts, depth, chosen)) {
       for (const std::string& warning : plan.warnings) {
@@ -85,6 +95,7 @@ Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRe
       }
       for (const Step& step : plan.steps) {
         chosen.push_back(step.candidate);
+        fruitful.insert(&install);
         const std::string family = family_key(step.candidate->build.name);
         overlap |= step.requested && askers.emplace(family, &install).first->second != &install;
       }
@@ -93,18 +104,36 @@ Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRe
   const std::vector<ChoiceOptions> installs = installs_in(choice.builds);
   const bool goes_on = on_refusal == OnRefusal::go_on;
   std::vector<Error> refusals;
+  const auto refuse = [&](const Error& error) {
+    if (!goes_on) {
+      throw Error(error);
+    }
+    refusals.push_back(error);
+  };
+  for (const std::string& file : choice.builds.requirement_files) {
+    if (is_blank_file(file)) {
+      refuse(choice_of_nothing(file + " holds no requirement"));
+    }
+  }
   for (const HostOptions& hosts : goes_on ? one_by_one(choice.hosts) : std::vector{choice.hosts}) {
     for (const ChoiceOptions& install : installs) {
       try {
         add(install, hosts);
       } catch (const Error& error) {
+        // A requirements file that has gone wrong must not keep a revocation out either.
         if (!goes_on ||
-            (error.kind() != ErrorKind::no_fit && error.kind() != ErrorKind::integrity)) {
+            (error.kind() != ErrorKind::no_fit && error.kind() != ErrorKind::integrity &&
+             error.kind() != ErrorKind::usage)) {
           throw;
         }
         refusals.push_back(error);
       }
     }
+  }
+  if (refusals.empty() &&
+      (choice.builds.requirement_files.empty() ? fruitful.empty()
+                                               : !fruitful.contains(&installs.front()))) {
+    refuse(choice_of_nothing("none of the requirements applies to these hosts"));
   }
   try {
     if (installs.size() > 1 && !overlap && refusals.empty()) {
