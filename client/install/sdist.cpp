@@ -135,6 +135,9 @@ void SdistBuilder::build(const Path& archive, const std::string& filename, const
   const Variables indexes =
       relay ? variables_for_relay(*relay) : variables_for_index(readable ? &*readable : nullptr);
   const Python builder = prepare(folder, python, indexes);
+  if (relay) {
+    relay->take_failure();  // The build is tried even if pip could not be upgraded.
+  }
 
   const TempDir work(m_folder);
   link_or_copy(archive, work.path() / filename);
@@ -144,7 +147,7 @@ void SdistBuilder::build(const Path& archive, const std::string& filename, const
                                 build_seconds);
   command.folder = work.path();
   const ProcessResult result = run_process(command);
-  if (const auto failure = relay && !result.succeeded() ? relay->failure() : std::nullopt) {
+  if (const auto failure = relay && !result.succeeded() ? relay->take_failure() : std::nullopt) {
     throw failure->within(fmt::format("cannot build {} from source", filename));
   }
   const auto built = list_folder(work.path() / "wheel");

@@ -1,6 +1,7 @@
 #include "registry/source/index_relay.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "registry/source/secret_path.hpp"
 #include "schema/model/name.hpp"
@@ -28,9 +29,9 @@ IndexRelay::IndexRelay(PythonIndex index, const Path& scratch)
       m_folder(scratch),
       m_server([this](std::string_view path) { return answer(path); }) {}
 
-std::optional<Error> IndexRelay::failure() const {
+std::optional<Error> IndexRelay::take_failure() {
   const std::scoped_lock lock(m_mutex);
-  return m_failure;
+  return std::exchange(m_failure, std::nullopt);
 }
 
 LocalServer::Answer IndexRelay::answer(std::string_view path) {

@@ -20,8 +20,8 @@ class IndexRelay {
   IndexRelay(PythonIndex index, const Path& scratch);
 
   std::string url() const { return m_server.url() + "simple/"; }
-  /// The first thing that the index failed to give.
-  std::optional<Error> failure() const;
+  /// The first thing that the index failed to give since this was last asked.
+  std::optional<Error> take_failure();
 
  private:
   LocalServer::Answer answer(std::string_view path);
@@ -31,7 +31,7 @@ class IndexRelay {
   PythonIndex m_index;
   TempDir m_folder;
   std::vector<IndexFile> m_listed;
-  mutable std::mutex m_mutex;
+  std::mutex m_mutex;
   std::optional<Error> m_failure;
   LocalServer m_server;
 };

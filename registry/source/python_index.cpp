@@ -12,6 +12,13 @@
 namespace tfget {
 namespace {
 
+/// A sign-in page may link to an archive too, but hardly to a release of one.
+bool is_package(const IndexFile& file) {
+  const auto starts_version = [](char before, char c) { return before == '-' && is_digit(c); };
+  return (is_archive_name(file.filename) || file.filename.ends_with(".exe")) &&
+         std::ranges::adjacent_find(file.filename, starts_version) != file.filename.end();
+}
+
 /// An error page must not pass for a project with no files, or a later index would stand in.
 std::vector<IndexFile> files_on(const Document& page) {
   const bool is_json = contains(page.content_type, "json");
@@ -19,9 +26,6 @@ std::vector<IndexFile> files_on(const Document& page) {
     return parse_json_page(page.bytes, page.url);
   }
   std::vector<IndexFile> files = parse_html_page(page.bytes, page.url);
-  const auto is_package = [](const IndexFile& file) {
-    return is_archive_name(file.filename) || file.filename.ends_with(".exe");
-  };
   if (!page.url.is_file() && std::ranges::none_of(files, is_package) &&
       !is_empty_listing(page.bytes)) {
     throw Error(ErrorKind::unreachable, error_page_message("a list of files", page.bytes),

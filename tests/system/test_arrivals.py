@@ -10,7 +10,7 @@ from kit import Index, make_wheel, sha256
 from sdists import add_sdist
 
 ALGORITHMS = ["md5", "sha1", "sha224", "sha256", "sha384", "sha512", "sha3_256", "blake2b"]
-PORTAL = b'<html><title>Please sign in</title><a href="/login">Continue</a></html>'
+PORTAL = b'<html><title>Please sign in</title><a href="/vpn-client.zip">Get the VPN</a></html>'
 
 
 def right(algorithm, path):
