@@ -8,6 +8,9 @@ tfget_library(client
     install/environment.cpp install/pack_transfer.cpp install/packed.cpp install/restart.cpp
     install/examine.cpp install/preloads.cpp install/receipt_search.cpp install/records.cpp
     install/installer.cpp install/layout.cpp install/receipt.cpp install/sdist.cpp install/staging.cpp
+    install/claims.cpp install/copier.cpp install/environment_lock.cpp install/history.cpp
+    install/journal.cpp install/modules.cpp install/overlap.cpp install/owners.cpp install/undo.cpp
+    install/conflict.cpp install/environment_site.cpp install/wheel_files.cpp
     install/transaction.cpp install/venv.cpp install/verify.cpp
     interpreter/finder.cpp interpreter/part_files.cpp interpreter/placed.cpp
     interpreter/provided.cpp interpreter/relocate.cpp interpreter/series.cpp interpreter/use.cpp
@@ -27,6 +30,7 @@ tfget_embed(tfget_client
   smoke/smoke_onnxruntime.py smoke/smoke_tensorflow.py smoke/smoke_torch.py smoke/tfget_smoke.py)
 
 add_subdirectory(cache)
+add_subdirectory(imports)
 add_subdirectory(lock)
 add_subdirectory(mirror)
 add_subdirectory(prefix)

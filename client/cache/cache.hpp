@@ -28,8 +28,7 @@ class Cache {
   /// A free name for unpacking what is not verified yet. It takes the key's lock.
   Path draft_path(const Digest& key) const;
 
-  /// Environments hold hard links to these files, so an edit there shows here as a changed size,
-  /// time or mode. Null if it is absent or any of its files has changed.
+  /// Null if it is absent or any of its files has changed, as through a hard link to it.
   std::shared_ptr<Unpacked> find(const Digest& sha256) const;
   /// `unpack` writes the files under the folder that it is given, which starts with those of any
   /// `draft`. A link is only described.

@@ -1,6 +1,7 @@
 #include "client/cache/entry.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "client/cache/pool.hpp"
 #include "client/install/damage.hpp"
@@ -101,12 +102,22 @@ std::shared_ptr<Unpacked> open_entry(const Path& entry, const Digest& key, Scrut
         key, files_of_entry(entry), {}, read_file(entry / manifest_file, limits::manifest)});
     unpacked->manifest = Manifest::parse(unpacked->manifest_text, "a cached manifest");
     const std::string folder = unpacked->folder.string() + "/";
-    if (state != state_of(unpacked->manifest,
-                          [&](const ManifestFile& file) { return stamp_of(folder + file.path); })) {
+    const std::int64_t used = stamp_of(entry / state_file).value_or(FileStamp()).mtime_ns;
+    std::mutex mutex;
+    ExpectedFiles touched;
+    if (state != state_of(unpacked->manifest, [&](const ManifestFile& file) {
+          const auto stamp = stamp_of(folder + file.path);
+          if (stamp && stamp->changed_ns >= used) {
+            const std::scoped_lock lock(mutex);
+            touched.emplace(folder + file.path, file);
+          }
+          return stamp;
+        })) {
       return nullptr;
     }
     const bool doubtful = may_have_lost_power(entry);
-    if ((doubtful || scrutiny == Scrutiny::contents) && !has_its_contents(*unpacked)) {
+    if (doubtful || scrutiny == Scrutiny::contents ? !has_its_contents(*unpacked)
+                                                   : !check_files(touched).empty()) {
       void_entry(entry);
       return nullptr;
     }

@@ -23,7 +23,8 @@ void seal_entry(const Path& entry, const Unpacked& unpacked, const Path& pool);
 void void_entry(const Path& entry);
 
 enum class Scrutiny {
-  /// Sizes, times and modes; and contents too, once, if it may have been through a power cut.
+  /// Sizes, times and modes. Contents too, for a file that was touched in any way since the entry's
+  /// last use, and once for all if it may have been through a power cut.
   usual,
   contents,
 };

@@ -21,6 +21,10 @@ inline constexpr std::string_view leases = "leases";
 /// Every process that uses the cache shares this lease. It guards all that has none of its own.
 inline constexpr Digest general_lease;
 
+/// Whether tfget gives this name to what it makes in `folder` of the cache, or at its top if that
+/// is empty. Any of those folders may be a link to one that holds other things too.
+bool is_own_name(std::string_view folder, std::string_view name);
+
 /// Takes `path` out of sight at once, into the cache at `root`, and returns where it now waits to
 /// be discarded.
 Path move_to_trash(const Path& root, const Path& path);

@@ -37,7 +37,7 @@ bool have_same_bytes(const File& left, const File& right) {
   return same;
 }
 
-/// An environment may have changed `old` in any way, and even put its time back.
+/// An environment with a hard link may have changed `old` in any way, and even put its time back.
 bool can_stand_for(const Path& old, const Path& fresh) {
   try {
     return stamp_of(old).value_or(FileStamp()).permissions ==

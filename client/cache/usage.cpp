@@ -130,11 +130,14 @@ CacheUsage survey_cache(const Path& root, Scrutiny scrutiny) {
   CacheUsage usage;
   for (const Path& top : list_folder(root)) {
     const std::string name = top.filename().string();
-    if (name == names::leases) {
+    // A link that leads nowhere is the user's too, as when a scratch disk is not mounted.
+    if (!names::is_own_name("", name) || (is_link(top) && !is_folder(top))) {
       continue;
     }
     for (const Path& path : is_folder(top) ? list_folder(top) : std::vector{top}) {
-      usage.items.push_back(survey_item(path, name, usage));
+      if (path == top || names::is_own_name(name, path.filename().string())) {
+        usage.items.push_back(survey_item(path, name, usage));
+      }
     }
   }
   Leases leases(root / names::leases);

@@ -1,5 +1,5 @@
 add_executable(tfget
-  choice.cpp colour.cpp command_line.cpp destinations.cpp doctor.cpp host_commands.cpp install.cpp
+  choice.cpp colour.cpp command_line.cpp conflict_advice.cpp destinations.cpp doctor.cpp host_commands.cpp install.cpp
   install_report.cpp main.cpp
   package_commands.cpp recipe.cpp render.cpp resolve.cpp run.cpp runtime_report.cpp
   search.cpp session.cpp session_registries.cpp settings.cpp settings_text.cpp

@@ -1,10 +1,12 @@
 #include "client/cli/commands.hpp"
+#include "client/cli/conflict_advice.hpp"
 #include "client/cli/feedback/smoke_reports.hpp"
 #include "client/cli/install_report.hpp"
 #include "client/cli/interpreter/places.hpp"
 #include "client/cli/prefix/library_choice.hpp"
 #include "client/host/detect.hpp"
 #include "client/prefix/library_installer.hpp"
+#include "schema/base/system.hpp"
 
 namespace tfget {
 namespace {
@@ -15,6 +17,7 @@ struct InstallCommandOptions {
   HostOptions hosts;
   std::string prefix;
   std::string layout;
+  std::string link_mode;
   bool overwrite = false;
   bool dry_run = false;
   bool no_smoke = false;
@@ -24,6 +27,9 @@ struct InstallCommandOptions {
   bool report = false;
 
   Target::Access access() const { return dry_run ? Target::Access::look : Target::Access::create; }
+  LinkMode mode() const {
+    return parse_link_mode(link_mode.empty() ? environment_value("TFGET_LINK_MODE") : link_mode);
+  }
 };
 
 /// It fails where the install would, on a build that a mirror lists but left out.
@@ -42,6 +48,8 @@ InstallResult carry_out(Session& session, const InstallCommandOptions& options,
   SmokeReports reports(session, options.report);
   InstallOptions wanted{!options.no_smoke, options.keep_failed, options.hosts.describes()};
   wanted.on_tested = std::bind_front(&SmokeReports::add, &reports);
+  wanted.link_mode = options.mode();
+  wanted.history = history_of(session);
   try {
     InstallResult result = install(std::move(wanted));
     reports.send();
@@ -71,7 +79,8 @@ Report install_packages(Session& session, const InstallCommandOptions& options) 
   if (options.overwrite) {
     fail(ErrorKind::usage, "--overwrite goes with --prefix");
   }
-  const Target target(session, options.target, options.access());
+  Target target(session, options.target, options.access());
+  target.look_for_files();
   const Places places =
       places_for(session, target, options.target.is_named() || target.environment() != nullptr,
                  options.hosts, options.dry_run ? Purpose::plan : Purpose::install);
@@ -82,6 +91,8 @@ Report install_packages(Session& session, const InstallCommandOptions& options) 
                        const ProvidedPython* provided) {
     const auto install = [&](InstallOptions wanted) {
       wanted.interpreter = provided;
+      wanted.last_written =
+          target.environment() != nullptr ? target.environment()->last_written() : 0;
       return Installer(session.planner(), session.acquirer(), session.sources(),
                        session.local_host(), session.reporter())
           .install(*target.lock(), request, destinations, wanted);
@@ -95,7 +106,11 @@ Report install_packages(Session& session, const InstallCommandOptions& options) 
                                 provided != nullptr ? std::optional(*provided) : std::nullopt,
                                 options.dry_run);
   };
-  with_fitting_python(session, options.choice, request, places, depth, use);
+  try {
+    with_fitting_python(session, options.choice, request, places, depth, use);
+  } catch (const PlanConflict& conflict) {
+    throw with_ways_out(conflict, session, options.choice.specs, target.root());
+  }
   return report;
 }
 
@@ -124,6 +139,7 @@ Report install_libraries(Session& session, const InstallCommandOptions& options)
 }
 
 Report install(Session& session, const InstallCommandOptions& options) {
+  options.mode();
   session.use_memos();
   return (options.prefix.empty() ? install_packages : install_libraries)(session, options);
 }
@@ -147,6 +163,8 @@ void add_install_command(Subcommand& top) {
         options.choice.declare(command);
         command.flag("--dry-run", options.dry_run,
                      "Print the plan, and leave the environment alone");
+        command.value("--link-mode", options.link_mode, "clone|copy|hardlink",
+                      "How files come from the cache; hard links share every edit");
         command.flag("--no-smoke", options.no_smoke, "Skip the smoke test");
         command.flag("--keep-failed", options.keep_failed,
                      "Leave a build that fails its smoke test installed");

@@ -67,6 +67,7 @@ Report report_of(const InstallResult& result, bool dry_run, Strings first_lines)
       Json::object({{"dry_run", dry_run},
                     {"steps", Json::array(plan.steps, step_json)},
                     {"smoke", Json::array(result.smoke, std::mem_fn(&SmokeResult::to_json))},
+                    {"kept", result.kept},
                     {"notes", plan.notes},
                     {"warnings", plan.warnings}}),
       std::move(first_lines)};

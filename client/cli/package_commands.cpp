@@ -49,15 +49,20 @@ Json package_json(const Installed& package) {
 }
 
 /// `place` is the JSON's word for `root`.
-Report listing(const std::vector<Installed>& packages, std::string_view place, const Path& root,
-               bool exists) {
+Report listing(const Session& session, std::vector<Installed> packages, std::string_view place,
+               const Path& root, bool exists, bool is_unfinished) {
+  for (Installed& package : packages) {
+    history_of(session).apply(package);
+  }
   std::vector<Strings> rows{{"NAME", "VERSION", "BUILD", "TRUST", "DEVICE", "SMOKE TEST"}};
   std::ranges::transform(packages, std::back_inserter(rows), row_of);
   const std::string nothing = exists ? "tfget has installed nothing in " + root.string()
                                      : fmt::format("there is no {} at {}", place, root.string());
-  return {
-      Json::object().set(place, root.string()).set("packages", Json::array(packages, package_json)),
-      packages.empty() ? Strings{nothing} : table(rows)};
+  return {Json::object()
+              .set(place, root.string())
+              .set("unfinished", is_unfinished)
+              .set("packages", Json::array(packages, package_json)),
+          packages.empty() ? Strings{nothing} : table(rows)};
 }
 
 Report list(Session& session, const ListOptions& options) {
@@ -67,7 +72,8 @@ Report list(Session& session, const ListOptions& options) {
     for (const Installed* package : target.all()) {
       packages.push_back(*package);
     }
-    return listing(packages, "prefix", target.root(), target.existed());
+    return listing(session, packages, "prefix", target.root(), target.existed(),
+                   target.is_unfinished());
   }
   const Target target(session, options.target, Target::Access::look);
   std::vector<Installed> packages = target.environment() != nullptr
@@ -76,11 +82,14 @@ Report list(Session& session, const ListOptions& options) {
   std::erase_if(packages, [&](const Installed& package) {
     return !options.all && !package.receipt && package.receipt_problem.empty();
   });
-  if (const auto placed = PlacedPython::open(interpreter_folder(target.root()))) {
+  if (const auto placed = target.environment() != nullptr
+                              ? PlacedPython::open(interpreter_folder(target.root()))
+                              : std::nullopt) {
     const auto& parts = placed->parts();
     packages.insert(packages.begin(), parts.begin(), options.all ? parts.end() : parts.begin() + 1);
   }
-  return listing(packages, "environment", target.root(), target.environment() != nullptr);
+  return listing(session, packages, "environment", target.root(), target.environment() != nullptr,
+                 target.is_unfinished());
 }
 
 struct UninstallOptions {
@@ -131,12 +140,14 @@ void warn_of_dependents(const std::vector<const Installed*>& removed,
 }
 
 Report removal_report(const std::vector<const Installed*>& packages, std::string_view place,
-                      const Path& root) {
+                      const Path& root, const Strings& kept) {
   const auto identity = [](const Installed* package) {
     return Json::object({{"name", package->metadata.name}, {"version", package->metadata.version}});
   };
-  Report report{
-      Json::object().set(place, root.string()).set("removed", Json::array(packages, identity))};
+  Report report{Json::object()
+                    .set(place, root.string())
+                    .set("removed", Json::array(packages, identity))
+                    .set("kept", kept)};
   for (const Installed* package : packages) {
     report.lines.push_back("removed " + package->title());
   }
@@ -148,8 +159,7 @@ Report uninstall_libraries(Session& session, const UninstallOptions& options) {
   Transaction transaction(*target.lock(), session.reporter());
   const auto gone = apply_change({.outgoing = target.named(options.names)}, target.prefix(),
                                  transaction, session.reporter());
-  transaction.commit();
-  return removal_report({gone.begin(), gone.end()}, "prefix", target.root());
+  return removal_report({gone.begin(), gone.end()}, "prefix", target.root(), transaction.commit());
 }
 
 Report uninstall_packages(Session& session, const UninstallOptions& options) {
@@ -168,13 +178,11 @@ Report uninstall_packages(Session& session, const UninstallOptions& options) {
     });
   }
   Transaction transaction(*target.lock(), session.reporter());
-  Stager stager(transaction, environment);
-  stager.remove(packages);
-  stager.apply();
-  transaction.commit();
+  Stager(transaction, environment, packages, LinkMode::clone, session.reporter()).apply();
+  const Strings kept = transaction.commit();
   warn_of_dependents(packages, environment, session.reporter());
 
-  return removal_report(packages, "environment", target.root());
+  return removal_report(packages, "environment", target.root(), kept);
 }
 
 Report uninstall(Session& session, const UninstallOptions& options) {

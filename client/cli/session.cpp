@@ -53,6 +53,7 @@ std::vector<Url> locations(std::initializer_list<Strings> lists) {
   return urls;
 }
 
+/// The pip that came with it is asked where there is one, so that no installed code runs.
 std::string index_known_to(const Python& python) {
   Strings arguments{"-c",
                     "import sys; sys.path = [p for p in sys.path if p] + sys.argv[1:]\nfrom "
@@ -60,13 +61,19 @@ std::string index_known_to(const Python& python) {
   for (const auto& wheel : python.bundled_wheels) {
     arguments.push_back(wheel.string());
   }
+  if (!python.bundled_wheels.empty()) {
+    arguments.insert(arguments.begin(), "-S");
+  }
   const ProcessResult result = run_process(python.command(arguments));
   return result.succeeded() && Url::has_scheme(result.output) ? std::string(trim(result.output))
                                                               : "";
 }
 
-std::string index_known_to_any(const std::vector<Python>& pythons) {
+std::string index_known_to_any(const std::vector<Python>& pythons, const Path& unchecked = {}) {
   for (const Python& python : pythons) {
+    if (python.bundled_wheels.empty() && real_path(python.prefix) == unchecked) {
+      continue;
+    }
     if (std::string address = index_known_to(python); !address.empty()) {
       return address;
     }
@@ -140,7 +147,7 @@ Url Session::default_index() {
   }
   std::string address = m_named_python ? index_known_to(*m_named_python) : "";
   if (address.empty()) {
-    address = index_known_to_any(pythons());
+    address = index_known_to_any(pythons(), m_environment);
   }
   if (address.empty()) {
     address = index_known_to_any(pythons_in_cache(m_cache));

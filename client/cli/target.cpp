@@ -36,6 +36,14 @@ Path default_root() {
   return ".venv";
 }
 
+/// Names a virtual environment in place of its interpreter, which then need not be run to find it.
+TargetOptions by_its_folder(const TargetOptions& options) {
+  const auto program =
+      options.env.empty() && !options.python.empty() ? find_program(options.python) : std::nullopt;
+  const Path root = program ? normal_path(*program).parent_path().parent_path() : Path();
+  return program && is_file(root / "pyvenv.cfg") ? TargetOptions{.env = root} : options;
+}
+
 void refuse_if_managed(const Python& python) {
   if (python.externally_managed) {
     throw Error(ErrorKind::usage,
@@ -48,6 +56,10 @@ void refuse_if_managed(const Python& python) {
 
 }  // namespace
 
+CheckHistory history_of(const Session& session) {
+  return CheckHistory(session.state() / "checks");
+}
+
 void TargetOptions::declare(Subcommand& command) {
   command.value("--env", env, "DIR",
                 "The virtual environment; by default the active one, or else .venv");
@@ -58,7 +70,7 @@ void TargetOptions::declare(Subcommand& command) {
 
 Target::Target(Session& session, const TargetOptions& options, Access access, const Gate& gate)
     : m_session(&session) {
-  const std::optional<Python> given = locate(options);
+  const std::optional<Python> given = locate(gate ? by_its_folder(options) : options);
   if (given && access >= Access::change) {
     refuse_if_managed(*given);
   }
@@ -70,7 +82,8 @@ Target::Target(Session& session, const TargetOptions& options, Access access, co
   if (m_environment) {
     expect_named_python();
   }
-  if (m_environment || m_base) {
+  // Its pip may be asked for the index, and a check must run nothing of the environment's for that.
+  if ((m_environment || m_base) && access != Access::check && !gate) {
     session.use_python(m_environment ? m_environment->python() : *m_base);
   }
 }
@@ -106,53 +119,56 @@ std::optional<Python> Target::locate(const TargetOptions& options) {
 
 void Target::open(const std::optional<Python>& given, Access access, const Gate& gate) {
   const auto exists = [&] {
-    return given || stamp_of(interpreter_in(m_root)) || is_folder(interpreter_folder(m_root));
+    return m_unfinished != Unfinished::creation &&
+           (given || stamp_of(interpreter_in(m_root)) || is_folder(interpreter_folder(m_root)));
   };
   const auto is_free = [&] {
     return !stamp_of(m_root) ||
            (is_folder(m_root) &&
             list_folder(m_root).size() <= (is_folder(m_root / work_folder) ? 1U : 0U));
   };
-  const bool in_use = EnvironmentLock::is_in_use(m_root);
-  const auto refuse_other_folder = [&] {
-    if (!exists() && !is_free()) {
-      throw Error(ErrorKind::usage,
-                  fmt::format("{} exists, and is not a Python environment", m_root.string()),
-                  "name a new or empty folder");
-    }
-  };
-  if (!in_use) {
-    refuse_other_folder();
+  // Where an environment was being made, what has been saved since must not stop the next try.
+  const bool was_begun =
+      is_folder(m_root / work_folder) && unfinished_in(m_root) != Unfinished::nothing;
+  if (!exists() && !is_free() && !was_begun) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} exists, and is not a Python environment", m_root.string()),
+                "name a new or empty folder");
   }
-  const bool writable = is_writable(m_root) && !(given && given->externally_managed);
-  if (access >= Access::change && exists() && !writable) {
+  if (access >= Access::change && exists() && !is_writable(m_root)) {
     fail(ErrorKind::failure, "the environment {} is read-only", m_root.string());
   }
-  if (access == Access::create || (writable && (in_use || (access != Access::look && exists())))) {
+  if (access < Access::change) {
+    m_unfinished = wait_to_read(m_root, m_session->reporter());
+  } else if (access == Access::create || exists() || was_begun) {
     m_lock.emplace(m_root, m_session->reporter());
   }
-  if (in_use && !m_lock) {
-    m_session->reporter().warn(fmt::format(
-        "a change to {} is unfinished, and only someone who can write there can undo it",
-        m_root.string()));
-  }
-  refuse_other_folder();
-  if (exists()) {
-    if (gate && !gate(*this)) {
-      return;
-    }
-    m_environment.emplace(given ? *given
-                                : Python::query(interpreter_in(m_root), m_session->memos()));
-    if (m_environment->layout().root() != m_root) {
-      fail(ErrorKind::usage, "{} is not an environment: its interpreter belongs to {}",
-           m_root.string(), m_environment->layout().root().string());
-    }
-    if (check_after_restart(*m_environment, m_lock.has_value(), m_session->reporter())) {
-      m_environment = Environment(m_environment->python());
-    }
-  } else if (access == Access::check || access == Access::change) {
+  if (exists() && (!gate || gate(*this))) {
+    read_packages(given ? *given : Python::query(interpreter_in(m_root), m_session->memos()));
+  } else if (!exists() && (access == Access::check || access == Access::change)) {
     throw Error(ErrorKind::usage, fmt::format("there is no environment at {}", m_root.string()),
                 "name one with --env DIR or --python EXE");
+  }
+}
+
+void Target::read_packages(Python python) {
+  const CheckHistory history = history_of(*m_session);
+  m_environment.emplace(std::move(python), history);
+  if (m_environment->layout().root() != m_root) {
+    fail(ErrorKind::usage, "{} is not an environment: its interpreter belongs to {}",
+         m_root.string(), m_environment->layout().root().string());
+  }
+  const auto save = [&](const Installed& package) {
+    m_lock&& is_writable(package.info) ? package.save_receipt() : history.record(package);
+  };
+  if (check_after_restart(*m_environment, save, m_session->reporter())) {
+    m_environment = Environment(m_environment->python(), history);
+  }
+}
+
+void Target::look_for_files() {
+  if (m_environment) {
+    m_environment->look_for_files();
   }
 }
 

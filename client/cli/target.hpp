@@ -23,13 +23,16 @@ class NoPython : public Error {
   using Error::Error;
 };
 
+CheckHistory history_of(const Session& session);
+
 /// The environment that a command works on: the one named, or the active one, or else `.venv`.
-/// Opening it undoes any change that a killed tfget left unfinished.
+/// Opening it to change it undoes what a killed tfget left unfinished. Opening it to read writes
+/// nothing there.
 class Target {
  public:
   enum class Access {
-    look,    ///< It may be missing, and is locked only if another tfget is at work in it.
-    check,   ///< It must exist, and is locked if it can be written.
+    look,    ///< To read. It may be missing.
+    check,   ///< To read. It must exist.
     change,  ///< It must exist and be ours to write.
     create,  ///< The same, but it may be missing.
   };
@@ -43,6 +46,10 @@ class Target {
   /// Null if it does not exist yet.
   const Environment* environment() const { return m_environment ? &*m_environment : nullptr; }
   const EnvironmentLock* lock() const { return m_lock ? &*m_lock : nullptr; }
+  /// Whether a killed tfget has left it half changed.
+  bool is_unfinished() const { return m_unfinished != Unfinished::nothing; }
+  /// As `Environment::look_for_files`, if it exists.
+  void look_for_files();
   /// The interpreters that it could be made with: the one named, or else all that were found.
   /// Throws NoPython if a version was named that this machine lacks.
   std::vector<Python> base_pythons() const;
@@ -53,12 +60,14 @@ class Target {
  private:
   std::optional<Python> locate(const TargetOptions& options);
   void open(const std::optional<Python>& given, Access access, const Gate& gate);
+  void read_packages(Python python);
   void expect_named_python();
 
   Session* m_session;
   Path m_root;
   std::optional<Python> m_base;
   std::optional<Dotted> m_missing;
+  Unfinished m_unfinished = Unfinished::nothing;
   std::optional<EnvironmentLock> m_lock;
   std::optional<Environment> m_environment;
 };

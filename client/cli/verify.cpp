@@ -9,6 +9,8 @@
 #include "client/cli/target.hpp"
 #include "client/cli/verify_report.hpp"
 #include "client/host/detect.hpp"
+#include "client/imports/interpreter.hpp"
+#include "client/install/environment_site.hpp"
 #include "client/install/examine.hpp"
 #include "client/interpreter/use.hpp"
 #include "client/prefix/prefix_site.hpp"
@@ -60,10 +62,9 @@ std::vector<const Installed*> packages_named(const Strings& names, const Environ
 }
 
 Verifier verifier_of(Session& session) {
-  return {
-      session.acquirer(), session.sources(),
-      [&](const Receipt& receipt) -> const RegistryReader& { return session.registry_of(receipt); },
-      session.reporter()};
+  return {session.sources(), [&](const Receipt& receipt) -> const RegistryReader& {
+            return session.registry_of(receipt);
+          }};
 }
 
 void send_reports(Session& session, const VerifyCommandOptions& options,
@@ -77,32 +78,64 @@ void send_reports(Session& session, const VerifyCommandOptions& options,
   reports.send();
 }
 
-/// A provided Python is checked whatever is named, since the rest cannot be checked without it.
+/// Returns whether the environment's interpreter may be run. A provided one is checked whatever is
+/// named, and its packages are taken out of `names`.
+bool verify_interpreter(Session& session, const Target& target, const VerifyOptions& wanted,
+                        Strings& names, Verified& verified) {
+  const auto placed = PlacedPython::open(interpreter_folder(target.root()));
+  if (!placed) {
+    if (auto foreign = foreign_interpreter(target.root())) {
+      verified.unowned.push_back(std::move(*foreign));
+    }
+    return verified.unowned.empty();
+  }
+  Verifier verifier = verifier_of(session);
+  verified.interpreter = verify_python(*placed, verifier, session.acquirer(), session.local_host(),
+                                       target.lock(), wanted, session.reporter());
+  for (const Installed& part : placed->parts()) {
+    std::erase(names, part.metadata.name);
+  }
+  return std::ranges::count(verified.interpreter, std::optional(ErrorKind::integrity),
+                            &Verification::failure) == 0;
+}
+
+void verify_packages(Session& session, const VerifyCommandOptions& options, const Target& target,
+                     const Strings& names, VerifyOptions wanted, Verified& verified) {
+  const Environment& environment = *target.environment();
+  const Host host = local_host_for(session.local_host(), environment.python());
+  EnvironmentSite site(environment, target.lock(), session.acquirer(), session.reporter());
+  std::vector<const Installed*> packages = packages_named(names, environment);
+  if (!names.empty()) {
+    packages = site.with_unsound_dependencies(std::move(packages));
+  }
+  wanted.smoke = wanted.smoke && !target.is_unfinished();
+  verified.packages = verifier_of(session).verify(site.site(host), packages, host, wanted);
+  verified.unowned = site.startup().unowned;
+  for (const Installed& package : environment.installed()) {
+    if (!is_ours(package)) {
+      verified.unchecked.push_back(package.metadata);
+    }
+  }
+  for (const std::string& path : site.startup().unchecked) {
+    session.reporter().warn(
+        fmt::format("{} was not checked, as a newer uv wrote it than this tfget knows", path));
+  }
+  send_reports(session, options, verified.packages, host);
+}
+
 Report verify_environment(Session& session, const VerifyCommandOptions& options,
                           const VerifyOptions& wanted) {
   Verified verified;
   Strings names = options.names;
-  const auto interpreter_is_sound = [&](const Target& target) {
-    if (const auto placed = PlacedPython::open(interpreter_folder(target.root()))) {
-      Verifier verifier = verifier_of(session);
-      verified.interpreter = verify_python(*placed, verifier, session.acquirer(),
-                                           session.local_host(), target.lock() != nullptr, wanted);
-      for (const Installed& part : placed->parts()) {
-        std::erase(names, part.metadata.name);
-      }
-    }
-    return std::ranges::count(verified.interpreter, std::optional(ErrorKind::integrity),
-                              &Verification::failure) == 0;
-  };
-  const Target target(session, options.target, options.access(), interpreter_is_sound);
+  const Target target(session, options.target, options.access(), [&](const Target& opened) {
+    return verify_interpreter(session, opened, wanted, names, verified);
+  });
   verified.root = target.root();
+  verified.is_unfinished = target.is_unfinished();
   const Environment* environment = target.environment();
   verified.stopped_at_interpreter = environment == nullptr;
   if (environment != nullptr && names.empty() == options.names.empty()) {
-    const Host host = local_host_for(session.local_host(), environment->python());
-    verified.packages = verifier_of(session).verify(
-        *environment, packages_named(names, *environment), host, target.lock(), wanted);
-    send_reports(session, options, verified.packages, host);
+    verify_packages(session, options, target, names, wanted, verified);
   }
   for (const Verification& result : verified.packages) {
     for (const auto& problem :
@@ -125,7 +158,10 @@ Report verify_prefix(Session& session, const VerifyCommandOptions& options, Veri
   const Host& host = session.local_host();
   const Site site =
       site_of(target.prefix(), target.lock(), host, session.acquirer(), session.reporter());
-  const Verified verified{target.root(), verifier_of(session).verify(site, packages, host, wanted)};
+  wanted.smoke = wanted.smoke && !target.is_unfinished();
+  const Verified verified{.root = target.root(),
+                          .packages = verifier_of(session).verify(site, packages, host, wanted),
+                          .is_unfinished = target.is_unfinished()};
   send_reports(session, options, verified.packages, host);
   Report report = verify_report(verified, wanted);
   report.json.set("prefix", target.root().string());
@@ -140,7 +176,8 @@ Report verify(Session& session, const VerifyCommandOptions& options) {
       options.repair,
       options.offline,
       options.device.empty() ? Device::automatic : parse_device(options.device),
-      parse_causes(options.ignored)};
+      parse_causes(options.ignored),
+      history_of(session)};
   return options.prefix.empty() ? verify_environment(session, options, wanted)
                                 : verify_prefix(session, options, wanted);
 }
@@ -155,7 +192,8 @@ void add_verify_command(Subcommand& top) {
                 options.target.declare(command);
                 declare_prefix(command, options.prefix);
                 command.flag("--no-smoke", options.no_smoke, "Skip the smoke test");
-                command.flag("--repair", options.repair, "Replace damaged files");
+                command.flag("--repair", options.repair,
+                             "Replace damaged files, and undo an unfinished install");
                 command.flag("--report", options.report, report_help);
                 command.flag("--offline", options.offline, "Do not ask any source about yanks");
                 command.value("--device", options.device, "gpu|cpu",

@@ -19,11 +19,23 @@ Strings trust_problems(const Verification& result) {
   return problems;
 }
 
+Json damage_json(const Damage& damage) {
+  return Json::object({{"path", damage.path.string()}, {"problem", damage.problem}});
+}
+
+Strings damage_lines(const std::vector<Damage>& damage) {
+  Strings lines;
+  for (std::size_t i = 0; i < std::min(damage.size(), damage_shown); ++i) {
+    lines.push_back(damage[i].path.string() + " " + damage[i].problem);
+  }
+  if (damage.size() > damage_shown) {
+    lines.push_back(fmt::format("and {}", count_of(damage.size() - damage_shown, "more file")));
+  }
+  return lines;
+}
+
 Json result_json(const Verification& result) {
   const auto& receipt = result.package.receipt;
-  const auto damage_json = [](const Damage& damage) {
-    return Json::object({{"path", damage.path.string()}, {"problem", damage.problem}});
-  };
   Json json = result.judgement.to_json();
   json.set("name", result.package.metadata.name)
       .set("version", result.package.metadata.version)
@@ -55,12 +67,10 @@ Strings result_lines(const Verification& result) {
         fmt::format("it was installed under a grace, from metadata that had expired at {}",
                     format_time(receipt->grace->expired)));
   }
-  for (std::size_t i = 0; i < std::min(result.damage.size(), damage_shown); ++i) {
-    details.push_back(result.damage[i].path.string() + " " + result.damage[i].problem);
-  }
-  if (result.damage.size() > damage_shown) {
+  append(details, damage_lines(result.damage));
+  if (result.refusal) {
     details.push_back(
-        fmt::format("and {}", count_of(result.damage.size() - damage_shown, "more file")));
+        fmt::format("it may have been yanked or revoked: {}", result.refusal->what()));
   }
   if (result.files_repaired > 0) {
     details.push_back(fmt::format("repaired {}", count_of(result.files_repaired, "file")));
@@ -98,7 +108,8 @@ Strings staleness_lines(const std::vector<Verification>& results, bool offline) 
   std::map<std::string, std::pair<Time, Strings>> stale;
   for (const Verification& result : results) {
     const auto& receipt = result.package.receipt;
-    if (receipt && receipt->yanks_checked && (offline || !result.source_problem.empty())) {
+    if (receipt && receipt->yanks_checked && !result.refusal &&
+        (offline || !result.source_problem.empty())) {
       auto& [oldest, names] =
           stale
               .try_emplace(offline ? "--offline was given" : result.source_problem,
@@ -145,21 +156,82 @@ std::size_t failures_in(const std::vector<Verification>& results) {
 }
 
 /// Of the gravest failure.
-int exit_code_of(const std::vector<Verification>& results) {
-  for (const ErrorKind kind :
-       {ErrorKind::integrity, ErrorKind::no_fit, ErrorKind::smoke, ErrorKind::failure}) {
+int exit_code_of(const std::vector<Verification>& results, const Verified& verified) {
+  if (!verified.unowned.empty()) {
+    return static_cast<int>(ErrorKind::integrity);
+  }
+  for (const ErrorKind kind : {ErrorKind::integrity, ErrorKind::no_fit, ErrorKind::smoke,
+                               ErrorKind::unreachable, ErrorKind::usage, ErrorKind::failure}) {
     if (std::ranges::count(results, std::optional(kind), &Verification::failure) > 0) {
       return static_cast<int>(kind);
     }
   }
-  return 0;
+  return verified.is_unfinished ? static_cast<int>(ErrorKind::failure) : 0;
 }
 
-Strings hints_for(const std::vector<Verification>& results, bool repaired) {
+Strings unchecked_lines(const std::vector<Metadata>& packages) {
+  Strings titles;
+  for (const Metadata& package : packages) {
+    titles.push_back(package.name + " " + package.version.str());
+  }
+  Strings lines;
+  if (!titles.empty()) {
+    lines.push_back(fmt::format("not checked, for lack of a receipt from tfget: {}",
+                                count_of(titles.size(), "package")));
+    append(lines, wrapped(titles), "  ");
+  }
+  return lines;
+}
+
+std::string summary_of(const std::vector<Verification>& results, const Verified& verified) {
+  Strings faults;
+  if (const std::size_t failed = failures_in(results)) {
+    faults.push_back(fmt::format("{} failed", failed));
+  }
+  if (!verified.unowned.empty()) {
+    faults.emplace_back("Python would run code that no package owns");
+  }
+  if (verified.is_unfinished) {
+    faults.emplace_back("a change is unfinished");
+  }
+  if (results.empty() && faults.empty()) {
+    return fmt::format("tfget has installed nothing in {}", verified.root.string());
+  }
+  return fmt::format("checked {} and {}: {}", count_of(results.size(), "package"),
+                     count_of(files_in(results), "file"),
+                     faults.empty() ? "all is well" : join(faults, ", and "));
+}
+
+Strings hints_for(const std::vector<Verification>& results, const Verified& verified,
+                  bool repaired) {
   const auto any = [&](const auto& holds) { return std::ranges::any_of(results, holds); };
+  const auto has = [&](Damage::Kind kind) {
+    return any([&](const Verification& result) {
+      return std::ranges::count(result.damage, kind, &Damage::kind) > 0;
+    });
+  };
   Strings hints;
-  if (!repaired && any([](const Verification& result) { return !result.damage.empty(); })) {
+  if (!repaired && (has(Damage::Kind::changed) || has(Damage::Kind::bytecode))) {
     hints.emplace_back("run this again with --repair to replace the damaged files");
+  } else if (verified.is_unfinished) {
+    hints.emplace_back("run this again with --repair to undo the unfinished change");
+  }
+  if (has(Damage::Kind::overwritten)) {
+    hints.emplace_back(
+        "where two packages hold one file, uninstall one of them and run this again with --repair");
+  }
+  if (verified.stopped_at_interpreter && verified.interpreter.empty()) {
+    hints.emplace_back(
+        "if that Python has been upgraded since it was copied, `python3 -m venv --upgrade DIR` "
+        "copies it again");
+  } else if (has(Damage::Kind::added) || !verified.unowned.empty()) {
+    hints.emplace_back("tfget leaves a file that it did not write; look at each, and move it away");
+  }
+  for (const Verification& result : results) {
+    if (result.refusal && !result.refusal->hint().empty() &&
+        std::ranges::count(hints, result.refusal->hint()) == 0) {
+      hints.push_back(result.refusal->hint());
+    }
   }
   append(hints, remedies_for_trust(results));
   if (any([](const Verification& result) { return !result.distrust.empty(); })) {
@@ -178,12 +250,18 @@ Strings hints_for(const std::vector<Verification>& results, bool repaired) {
 Report verify_report(const Verified& verified, const VerifyOptions& options) {
   std::vector<Verification> all = verified.interpreter;
   std::ranges::copy(verified.packages, std::back_inserter(all));
-  const std::size_t failed = failures_in(all);
-  Report report{Json::object({{"ok", failed == 0},
+  const int exit_code = exit_code_of(all, verified);
+  const auto identity = [](const Metadata& package) {
+    return Json::object({{"name", package.name}, {"version", package.version}});
+  };
+  Report report{Json::object({{"ok", exit_code == 0},
                               {"packages", Json::array(verified.packages, result_json)},
-                              {"interpreter", Json::array(verified.interpreter, result_json)}}),
+                              {"interpreter", Json::array(verified.interpreter, result_json)},
+                              {"unowned", Json::array(verified.unowned, damage_json)},
+                              {"unchecked", Json::array(verified.unchecked, identity)},
+                              {"unfinished", verified.is_unfinished}}),
                 {},
-                exit_code_of(all)};
+                exit_code};
   if (const auto& parts = verified.interpreter; !parts.empty()) {
     report.lines.push_back(
         fmt::format("Python {}: {} ({}, {})", parts.front().package.metadata.version.str(),
@@ -193,17 +271,18 @@ Report verify_report(const Verified& verified, const VerifyOptions& options) {
   for (const Verification& result : all) {
     append(report.lines, result_lines(result));
   }
+  if (!verified.unowned.empty()) {
+    report.lines.emplace_back("the environment: FAILED");
+    append(report.lines, damage_lines(verified.unowned), "  ");
+  }
   if (verified.stopped_at_interpreter) {
     report.lines.emplace_back(
         "the environment's packages were not checked, since that would run this Python");
   }
   append(report.lines, staleness_lines(all, options.offline));
-  report.lines.push_back(
-      all.empty() ? fmt::format("tfget has installed nothing in {}", verified.root.string())
-                  : fmt::format("checked {} and {}: {}", count_of(all.size(), "package"),
-                                count_of(files_in(all), "file"),
-                                failed == 0 ? "all is well" : fmt::format("{} failed", failed)));
-  append(report.lines, hints_for(all, options.repair), "hint: ");
+  append(report.lines, unchecked_lines(verified.unchecked));
+  report.lines.push_back(summary_of(all, verified));
+  append(report.lines, hints_for(all, verified, options.repair), "hint: ");
   return report;
 }
 

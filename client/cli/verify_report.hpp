@@ -12,8 +12,13 @@ struct Verified {
   std::vector<Verification> packages;
   /// The packages of a provided Python, itself first.
   std::vector<Verification> interpreter;
-  /// Whether that Python was too unsound to be run.
+  /// Whether the environment's Python was too unsound to be run.
   bool stopped_at_interpreter = false;
+  /// Code that runs whenever Python starts, and that is no package's.
+  std::vector<Damage> unowned;
+  /// The packages that tfget did not install, or that another tool has replaced.
+  std::vector<Metadata> unchecked;
+  bool is_unfinished = false;
 };
 
 Report verify_report(const Verified& verified, const VerifyOptions& options);

@@ -1,13 +1,50 @@
-"""Describes the interpreter that runs it, as one line of JSON. Runs on Python 2.7 and later."""
+"""Describes the interpreter that runs it, as one line of JSON. Runs on Python 2.7 and later.
+
+It is started with -S, so that no code of the environment runs, and does for itself what little of
+site.py's work it needs.
+"""
 
 import sys
 
 # Nothing in the working folder may stand in for a standard module.
 sys.path = [entry for entry in sys.path if entry]
 
+import os  # noqa: E402
+
+
+def lines_of(*parts):
+    # type: (str) -> list[str]
+    path = os.path.join(*parts)
+    if not os.path.isfile(path):
+        return []
+    with open(path, "rb") as file:
+        return getattr(os, "fsdecode", str)(file.read()).splitlines()
+
+
+def enter_environment():
+    # type: () -> None
+    scripts = os.path.dirname(os.path.abspath(sys.executable))
+    root = os.path.dirname(scripts)
+    settings = lines_of(scripts, "pyvenv.cfg") or lines_of(root, "pyvenv.cfg")
+    # Before release 20, and for Python 2, virtualenv leaves most of the library with the base.
+    bases = lines_of(os.path.dirname(os.__file__), "orig-prefix.txt")
+    if sys.version_info[0] == 2:
+        bases += [line.split("=", 1)[1] for line in settings if line.startswith("base-prefix")]
+    if bases:
+        base = vars(sys)["real_prefix"] = bases[0].strip()
+        here = os.path.abspath(sys.prefix)
+        sys.path += [os.path.abspath(entry).replace(here, base, 1) for entry in sys.path]
+    if settings or bases:
+        sys.prefix = sys.exec_prefix = root
+    for line in settings:
+        if line.split("=")[0].strip() == "home":
+            vars(sys)["_home"] = line.split("=", 1)[1].strip()
+
+
+enter_environment()
+
 import glob  # noqa: E402
 import json  # noqa: E402
-import os  # noqa: E402
 import platform  # noqa: E402
 import struct  # noqa: E402
 import sysconfig  # noqa: E402
@@ -53,6 +90,8 @@ def main():
     paths = sysconfig.get_paths()
     virtual = base_prefix != sys.prefix or os.path.isfile(os.path.join(sys.prefix, "pyvenv.cfg"))
     managed = os.path.isfile(os.path.join(paths["stdlib"], "EXTERNALLY-MANAGED"))
+    if not virtual:
+        paths["user"] = sysconfig.get_path("purelib", os.name + "_user")
     description = {
         "executable": sys.executable,
         "version": "{}.{}.{}".format(*sys.version_info[:3]),

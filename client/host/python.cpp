@@ -116,8 +116,8 @@ bool is_ordinary(const Python& python) {
 }
 
 Json description_by(const Path& executable) {
-  Command command =
-      isolated(normal_path(executable).string(), {"-c", std::string(embedded::describe_python_py)});
+  Command command = isolated(normal_path(executable).string(),
+                             {"-S", "-c", std::string(embedded::describe_python_py)});
   command.time_limit_seconds = 30;
   const ProcessResult result = run_process(command);
   const auto answer = cut(cut(result.output, "\ntfget-python ").second, "\n").first;

@@ -17,13 +17,14 @@ struct Python {
   Path prefix;
   bool is_virtual = false;
   bool externally_managed = false;
-  /// sysconfig's paths: "purelib", "platlib", "scripts", "data", "stdlib", "include".
+  /// sysconfig's paths: "purelib", "platlib", "scripts", "data", "stdlib", "include". Outside a
+  /// virtual environment, "user" is the user's own site-packages.
   std::map<std::string, Path> paths;
   /// The wheels of pip and setuptools that came with it.
   std::vector<Path> bundled_wheels;
 
-  /// An Error if `executable` does not run as a Python from 2.7 on.
-  /// Only a virtual environment's is remembered.
+  /// An Error if `executable` does not run as a Python from 2.7 on. No .pth file or
+  /// sitecustomize is run. Only a virtual environment's is remembered.
   static Python query(const Path& executable, const Memos& memos = {});
 
   /// A command that runs it apart from the user's PYTHON* variables and user site, writing no

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/install/owners.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
 
@@ -35,18 +36,27 @@ bool block_matches(const Path& path, const ManifestFile& file, std::size_t block
   return hash.finish() == (file.blocks.empty() ? file.sha256 : file.blocks[block]);
 }
 
-void excuse_shared_files(std::vector<Damage>& damage, const Installed& package,
-                         const Environment& environment) {
-  for (const Installed& other : environment.installed()) {
-    if (damage.empty() || !other.receipt || other.info == package.info) {
-      continue;
+void judge_shared_files(std::vector<Damage>& damage, const ExpectedFiles& files,
+                        const Installed& package, const Environment& environment) {
+  const Layout& layout = environment.layout();
+  const Owners owners(environment.packages());
+  std::vector<Damage> remaining;
+  for (Damage& found : damage) {
+    const std::string& path = found.path.string();
+    const Holding own{&package, files.at(path).sha256};
+    const Holding* other = owners.present_at(path, &package);
+    if (other != nullptr && digest_at(path) != own.sha256) {
+      const Serves serves = judge_overlap(path, holder_of(own, path, layout),
+                                          holder_of(*other, path, layout), layout);
+      if (serves == Serves::either || serves == Serves::second) {
+        continue;
+      }
+      found.problem = "has been overwritten by " + other->package->title();
+      found.kind = Damage::Kind::overwritten;
     }
-    const ExpectedFiles theirs = other.expected_files(environment.layout());
-    std::erase_if(damage, [&](const Damage& found) {
-      const auto shared = theirs.find(found.path.string());
-      return shared != theirs.end() && check_files({*shared}).empty();
-    });
+    remaining.push_back(std::move(found));
   }
+  damage = std::move(remaining);
 }
 
 }  // namespace
@@ -91,7 +101,13 @@ std::vector<Damage> find_damage(const Installed& package, const Environment& env
   const ExpectedFiles files = package.expected_files(environment.layout());
   files_checked = files.size();
   std::vector<Damage> damage = check_files(files);
-  excuse_shared_files(damage, package, environment);
+  // Python writes anew the bytecode that came in a wheel. It is checked against its source.
+  std::erase_if(damage, [](const Damage& found) {
+    return found.path.parent_path().filename() == "__pycache__";
+  });
+  if (!damage.empty()) {
+    judge_shared_files(damage, files, package, environment);
+  }
   return damage;
 }
 

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 
+#include "client/install/modules.hpp"
+#include "client/install/overlap.hpp"
 #include "client/install/restart.hpp"
 #include "client/resolve/rivals.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/choose/siblings.hpp"
+#include "registry/inspect/pattern.hpp"
 #include "schema/archive/record.hpp"
+#include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/parallel.hpp"
 #include "schema/base/spelling.hpp"
 #include "schema/model/library.hpp"
 #include "schema/model/name.hpp"
@@ -32,19 +37,20 @@ std::optional<Metadata> read_metadata(const Path& info) {
   }
 }
 
-/// The paths in a package's list of files, as they are written there.
-std::optional<Strings> listed_in(const Path& info) {
-  if (is_file(info / "RECORD")) {
-    Strings paths;
-    for (auto& row : parse_record(read_file(info / "RECORD", limits::metadata_file))) {
-      paths.push_back(std::move(row.path));
-    }
-    return paths;
-  }
-  if (is_file(info / "installed-files.txt")) {
-    return words(read_file(info / "installed-files.txt", limits::metadata_file), "\r\n");
-  }
-  return std::nullopt;
+std::optional<Digest> digest_in(const RecordRow& row) {
+  std::string_view hash = row.hash;
+  const auto bytes = consume(hash, "sha256=") ? from_base64(hash) : std::nullopt;
+  // Some build tools write it in hex.
+  return hash.size() == 64 || !bytes ? Digest::try_parse(hash) : Digest::try_parse(to_hex(*bytes));
+}
+
+/// Images and distributions strip another tool's package of tests, data and scripts, and it works.
+bool is_missed(const Installed& package, const std::string& path, const Layout& layout) {
+  const std::string_view inside = inside_site(path, layout);
+  return package.receipt || (!inside.empty() && module_file(base_name(inside)) &&
+                             std::ranges::none_of(split(inside, '/'), [&](const std::string& part) {
+                               return is_stray(part, package.metadata.name);
+                             }));
 }
 
 void read_receipt(Installed& package) {
@@ -82,14 +88,39 @@ CandidatePtr as_candidate(const Installed& package) {
   if (package.receipt ? was_found_damaged(*package.receipt) : !package.receipt_problem.empty()) {
     candidate->ruled_out = "it is damaged";
   }
+  if (!package.missing_file.empty()) {
+    candidate->ruled_out = fmt::format("its file {} is missing", package.missing_file);
+  }
   return candidate;
 }
 
-std::optional<Strings> Installed::files() const {
-  auto paths = listed_in(info);
-  const Path base = is_file(info / "RECORD") ? info.parent_path() : info;
-  for (std::size_t i = 0; paths && i < paths->size(); ++i) {
-    (*paths)[i] = normal_path(base / (*paths)[i]).string();
+Path Installed::list_file() const {
+  return info / (info.extension() == ".dist-info" ? "RECORD" : "installed-files.txt");
+}
+
+std::optional<std::vector<ListedFile>> Installed::listed() const {
+  if (!stamp_of(list_file(), Links::followed)) {
+    return std::nullopt;
+  }
+  const std::string text = read_file(list_file(), limits::metadata_file);
+  std::vector<ListedFile> files;
+  if (info.extension() == ".dist-info") {
+    const Path site = info.parent_path();
+    for (const RecordRow& row : parse_record(text)) {
+      files.push_back({normal_path(site / row.path), digest_in(row)});
+    }
+  } else {
+    for (const std::string& path : words(text, "\r\n")) {
+      files.push_back({normal_path(info / path)});
+    }
+  }
+  return files;
+}
+
+Strings Installed::files() const {
+  Strings paths;
+  for (ListedFile& file : listed().value_or(std::vector<ListedFile>())) {
+    paths.push_back(std::move(file.path));
   }
   return paths;
 }
@@ -99,7 +130,7 @@ Build Installed::as_supplier() const {
     return receipt->build;
   }
   Build build{.name = metadata.name, .version = metadata.version};
-  for (const std::string& path : listed_in(info).value_or(Strings())) {
+  for (const std::string& path : files()) {
     if (is_library_filename(path)) {
       build.provides.insert(Path(path).filename().string());
     }
@@ -109,7 +140,7 @@ Build Installed::as_supplier() const {
 
 Strings Installed::paths_in_site() const {
   Strings paths;
-  for (const Path path : files().value_or(Strings())) {
+  for (const Path path : files()) {
     if (is_within(path, info.parent_path())) {
       paths.push_back(path.lexically_relative(info.parent_path()).string());
     }
@@ -152,20 +183,60 @@ void Installed::save_receipt() const {
   write_file(info / receipt_name, receipt.value().to_json().pretty());
 }
 
-Environment::Environment(Python python) : m_python(std::move(python)), m_layout(m_python) {
+std::vector<Installed> packages_in(const Path& folder) {
+  std::vector<Installed> packages;
+  for (const auto& info : list_folder(folder)) {
+    auto metadata = info.extension() == ".dist-info" || info.extension() == ".egg-info"
+                        ? read_metadata(info)
+                        : std::nullopt;
+    if (metadata) {
+      read_receipt(packages.emplace_back(Installed{std::move(*metadata), info}));
+    }
+  }
+  return packages;
+}
+
+Environment::Environment(Python python, const CheckHistory& history)
+    : m_python(std::move(python)), m_layout(m_python) {
   for (const auto& folder : m_layout.package_folders()) {
-    for (const auto& info : list_folder(folder)) {
-      auto metadata = info.extension() == ".dist-info" || info.extension() == ".egg-info"
-                          ? read_metadata(info)
-                          : std::nullopt;
-      if (metadata) {
-        read_receipt(m_installed.emplace_back(Installed{std::move(*metadata), info}));
-      }
+    for (Installed& package : packages_in(folder)) {
+      history.apply(m_installed.emplace_back(std::move(package)));
     }
   }
   std::ranges::sort(m_installed, {}, [](const Installed& package) {
     return std::tie(package.metadata.name, package.metadata.version);
   });
+}
+
+void Environment::look_for_files() {
+  std::vector<std::int64_t> newest(m_installed.size());
+  parallel_for(m_installed.size(), [&](std::size_t index) {
+    Installed& package = m_installed[index];
+    if (package.receipt && !stamp_of(package.list_file())) {
+      package.missing_file = package.list_file();
+    }
+    for (const std::string& path : package.files()) {
+      if (path.ends_with(".pyc") || path.ends_with(receipt_name)) {
+        continue;
+      }
+      std::error_code unreadable;
+      if (const auto stamp = stamp_of(path, Links::followed, unreadable)) {
+        newest[index] = std::max(newest[index], stamp->mtime_ns);
+      } else if (package.missing_file.empty() && is_missed(package, path, m_layout)) {
+        package.missing_file = path;
+      }
+    }
+  });
+  m_last_written = newest.empty() ? 0 : std::ranges::max(newest);
+}
+
+std::vector<const Installed*> Environment::packages() const {
+  std::vector<const Installed*> all;
+  all.reserve(m_installed.size());
+  for (const Installed& package : m_installed) {
+    all.push_back(&package);
+  }
+  return all;
 }
 
 std::vector<const Installed*> Environment::family_members(const std::string& name) const {

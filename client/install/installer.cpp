@@ -1,9 +1,9 @@
 #include "client/install/installer.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "client/host/detect.hpp"
+#include "client/install/conflict.hpp"
 #include "client/install/preloads.hpp"
 #include "client/install/records.hpp"
 #include "client/install/staging.hpp"
@@ -16,28 +16,29 @@
 namespace tfget {
 namespace {
 
-void stage_wheel(Stager& stager, const Step& step, const Layout& layout, const Policy& policy,
-                 const Preload& preload) {
+WheelFiles files_of_step(const Step& step, const Layout& layout, const Preload& preload) {
   const Candidate& candidate = *step.candidate;
   try {
-    WheelFiles wheel = files_to_install(
+    return files_to_install(
         *candidate.unpacked, candidate.build, layout,
         {.requested = step.requested,
          .direct_url = candidate.origin == Origin::direct ? direct_url_json(candidate.file) : "",
          .preload = preload});
-    Receipt receipt = receipt_for(step, policy, current_time());
-    receipt.preload = preload;
-    for (const WheelFile& file : wheel.files) {
-      if (file.source.empty()) {
-        receipt.generated.push_back(file.expected);
-      }
-    }
-    wheel.files.push_back(
-        {.target = (wheel.info / receipt_name).string(), .content = receipt.to_json().pretty()});
-    stager.add(wheel.files);
   } catch (const Error& error) {
     throw error.kind() == ErrorKind::usage ? error.within(candidate.file.filename) : error;
   }
+}
+
+std::vector<const Installed*> replaced_by(const Plan& plan, const Environment& environment) {
+  std::vector<const Installed*> replaced = environment.packages();
+  std::erase_if(replaced, [&](const Installed* package) {
+    const CandidatePtr held = as_candidate(*package);
+    return std::ranges::none_of(plan.steps, [&](const Step& step) {
+      return !step.is_kept() &&
+             displaces(step.candidate->build, held->build, environment.python().markers);
+    });
+  });
+  return replaced;
 }
 
 bool replaces(const Plan& plan, const std::string& name) {
@@ -86,93 +87,130 @@ void plan_again(const std::function<void()>& plan, Reporter& reporter) {
   }
 }
 
-std::vector<SmokeResult> Installer::carry_out(const EnvironmentLock& lock, const Plan& plan,
-                                              const Policy& policy, const InstallOptions& options) {
-  check_signers(plan, m_sources->trust());
-  const bool creating = plan.destination.python.value().prefix != lock.root();
-  Transaction transaction(lock, *m_reporter);
-  Python python = plan.destination.python.value();
-  if (creating) {
-    transaction.create_environment([&] {
-      python = options.interpreter != nullptr ? create_venv_with(lock.root(), *options.interpreter)
-                                              : create_venv(lock.root(), python);
-    });
+void save_test_result(const Installed& package, Reporter& reporter) {
+  try {
+    package.save_receipt();
+  } catch (const Error& error) {
+    reporter.warn(fmt::format("{} is installed, but its receipt lacks the result of its test: {}",
+                              package.title(), error.what()));
   }
-  const Environment before(python);
-  Stager stager(transaction, before);
+}
 
-  std::vector<const Installed*> replaced;
-  for (const Installed& package : before.installed()) {
-    const CandidatePtr held = as_candidate(package);
-    if (std::ranges::any_of(plan.steps, [&](const Step& step) {
-          return !step.is_kept() && displaces(step.candidate->build, held->build, python.markers);
-        })) {
-      replaced.push_back(&package);
-    }
-  }
-  stager.remove(replaced);
-  for (const auto& [name, seed] :
-       creating ? plan.destination.installed : std::map<std::string, CandidatePtr>()) {
-    if (replaces(plan, name)) {
-      continue;
-    }
-    const auto wheel = m_acquirer->bundled(seed->file.url.file_path());
-    stager.add(
-        files_to_install(*wheel, seed->build, before.layout(), {.with_receipt = false}).files);
-  }
+Strings Installer::put_in(Transaction& transaction, const Environment& before, const Plan& plan,
+                          const Policy& policy, LinkMode mode, bool is_new) {
   const Preloads preloads(plan, before);
-  // Where two wheels hold one file, the one nearer to the request wins.
-  for (const Step& step : std::views::reverse(plan.steps)) {
+  std::vector<WheelFiles> wheels;
+  std::vector<std::optional<Receipt>> receipts;
+  // In the plan's order, so that of two wheels that may share a file, the one nearer to the request
+  // gets it.
+  for (const Step& step : plan.steps) {
     if (!step.is_kept()) {
-      stage_wheel(stager, step, before.layout(), policy, preloads.of(step));
+      Receipt receipt = receipt_for(step, policy, current_time());
+      receipt.preload = preloads.of(step);
+      wheels.push_back(files_of_step(step, before.layout(), receipt.preload));
+      receipts.emplace_back(std::move(receipt));
     }
   }
-  stager.apply();
+  for (const auto& [name, seed] :
+       is_new ? plan.destination.installed : std::map<std::string, CandidatePtr>()) {
+    if (!replaces(plan, name)) {
+      const auto wheel = m_acquirer->bundled(seed->file.url.file_path());
+      wheels.push_back(
+          files_to_install(*wheel, seed->build, before.layout(), {.with_receipt = false}));
+      receipts.emplace_back();
+    }
+  }
+  if (wheels.empty()) {
+    return {};
+  }
+  Stager stager(transaction, before, replaced_by(plan, before), mode, *m_reporter);
+  try {
+    Strings notes = stager.add(std::move(wheels), std::move(receipts));
+    stager.apply();
+    return notes;
+  } catch (const PathConflict& conflict) {
+    throw PlanConflict(conflict, plan);
+  }
+}
 
-  const bool changed = !std::ranges::all_of(plan.steps, &Step::is_kept);
-  const Environment after = changed ? Environment(python) : before;
-  std::vector<SmokeResult> results;
+std::vector<Installed> Installer::test(const Environment& environment,
+                                       const InstallOptions& options, InstallResult& result) {
+  const bool changed = !std::ranges::all_of(result.plan.steps, &Step::is_kept);
   std::vector<Installed> tested;
   std::optional<Host> host;
-  for (const Step& step : plan.steps) {
-    auto members = after.family_members(step.candidate->build.name);
-    std::erase_if(members, [&](const Installed* member) {
-      return member->metadata.name != step.candidate->build.name;
+  for (const Step& step : result.plan.steps) {
+    const std::string& name = step.candidate->build.name;
+    const auto found = std::ranges::find_if(environment.installed(), [&](const Installed& other) {
+      return other.metadata.name == name && other.receipt;
     });
-    if (!is_smoke_tested(step.candidate->build.name, step.requested) || members.empty() ||
-        !members.back()->receipt) {
+    if (!is_smoke_tested(name, step.requested) || found == environment.installed().end()) {
       continue;
     }
-    Installed package = *members.back();
+    Installed package = *found;
+    Receipt& receipt = package.receipt.value();
     const bool proven =
-        !changed && package.receipt->smoke == "passed" && package.receipt->device == step.device;
-    package.receipt->gpu_untested =
-        step.device == Device::gpu &&
-        (package.receipt->gpu_untested || package.receipt->device != Device::gpu);
-    package.receipt->device = step.device;
-    package.receipt->requested = package.receipt->requested || step.requested;
-    package.receipt->extras.insert(step.extras.begin(), step.extras.end());
+        !changed && receipt.smoke == "passed" && receipt.device == step.device &&
+        stamp_of(package.info / receipt_name).value().mtime_ns >= options.last_written;
+    receipt.gpu_untested =
+        step.device == Device::gpu && (receipt.gpu_untested || receipt.device != Device::gpu);
+    receipt.device = step.device;
+    receipt.requested = receipt.requested || step.requested;
+    receipt.extras.insert(step.extras.begin(), step.extras.end());
     if (options.smoke && !proven) {
-      host = host ? host : local_host_for(*m_local, python);
-      const SmokeBench bench{after, *host, options.hosts_described};
-      results.push_back(smoke_test(package, bench, *m_reporter));
-      results.back().record_in(*package.receipt);
+      host = host ? host : local_host_for(*m_local, environment.python());
+      const SmokeBench bench{environment, *host, options.hosts_described};
+      const SmokeResult& smoke = result.smoke.emplace_back(smoke_test(package, bench, *m_reporter));
+      smoke.record_in(receipt);
       if (options.on_tested) {
-        options.on_tested(*package.receipt, results.back(), bench.host);
+        options.on_tested(receipt, smoke, bench.host);
       }
-      if (results.back().failed() && !options.keep_failed) {
-        return results;
+      if (smoke.failed() && !options.keep_failed) {
+        break;
       }
     }
-    if (!(package.receipt->to_json() == members.back()->receipt->to_json())) {
+    if ((options.smoke && !proven) || !(receipt.to_json() == found->receipt->to_json())) {
       tested.push_back(std::move(package));
     }
   }
-  transaction.commit();
-  for (const Installed& package : tested) {
-    package.save_receipt();
+  return tested;
+}
+
+InstallResult Installer::carry_out(const EnvironmentLock& lock, Plan plan, const Policy& policy,
+                                   const InstallOptions& options) {
+  check_signers(plan, m_sources->trust());
+  Transaction transaction(lock, *m_reporter);
+  Python python = plan.destination.python.value();
+  // An earlier try leaves its environment if someone has put a file there.
+  const bool is_new = python.prefix != lock.root() && !stamp_of(interpreter_in(lock.root()));
+  if (is_new) {
+    expect_room_for_venv(lock.root());
+    transaction.create_environment([&] {
+      python = options.interpreter != nullptr
+                   ? create_venv_with(lock.root(), *options.interpreter, options.link_mode)
+                   : create_venv(lock.root(), python);
+    });
+  } else if (python.prefix != lock.root()) {
+    python = Python::query(interpreter_in(lock.root()));
   }
-  return results;
+  const Environment before(python, options.history);
+  const Strings notes = put_in(transaction, before, plan, policy, options.link_mode, is_new);
+  const bool changed = !std::ranges::all_of(plan.steps, &Step::is_kept);
+  InstallResult result{std::move(plan)};
+  std::ranges::copy(notes, std::back_inserter(result.plan.notes));
+  const std::vector<Installed> tested =
+      test(changed ? Environment(python, options.history) : before, options, result);
+  if (first_failure(result.smoke) != nullptr && !options.keep_failed) {
+    if (!transaction.roll_back()) {
+      throw SmokeFailure({result.smoke.back()},
+                         "it was left installed, since another tool has changed the environment");
+    }
+    return result;
+  }
+  result.kept = transaction.commit();
+  for (const Installed& package : tested) {
+    save_test_result(package, *m_reporter);
+  }
+  return result;
 }
 
 std::optional<Time> Installer::release_time(const Candidate& candidate) {
@@ -220,10 +258,10 @@ InstallResult Installer::install(const EnvironmentLock& lock, Request request,
   std::vector<SmokeResult> failures;
   std::optional<Plan> plan = plan_for(request);
   for (std::size_t builds = 0; plan;) {
-    std::vector<SmokeResult> results = carry_out(lock, *plan, request.policy, options);
-    const SmokeResult* failure = first_failure(results);
+    InstallResult result = carry_out(lock, *plan, request.policy, options);
+    const SmokeResult* failure = first_failure(result.smoke);
     if (failure == nullptr) {
-      return {std::move(*plan), std::move(results)};
+      return result;
     }
     failures.push_back(*failure);
     if (options.keep_failed || failure->status == SmokeResult::Status::host_fault) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "client/install/copier.hpp"
+#include "client/install/history.hpp"
 #include "client/install/transaction.hpp"
 #include "client/resolve/planner.hpp"
 #include "client/smoke/smoke.hpp"
@@ -23,6 +25,10 @@ struct InstallOptions {
   const ProvidedPython* interpreter = nullptr;
   /// Told of each smoke test as it ends, even if its build is then rolled back.
   std::function<void(const Receipt&, const SmokeResult&, const Host&)> on_tested;
+  LinkMode link_mode = LinkMode::clone;
+  CheckHistory history;
+  /// As `Environment::last_written`. A smoke test that passed before then proves nothing now.
+  std::int64_t last_written = 0;
 };
 
 inline constexpr std::size_t most_builds_tried = 3;
@@ -33,7 +39,12 @@ void plan_again(const std::function<void()>& plan, Reporter& reporter);
 struct InstallResult {
   Plan plan;
   std::vector<SmokeResult> smoke;
+  /// Where the files are that were in the way, and were someone's own.
+  Strings kept;
 };
+
+/// After the commit, when a failure to write the receipt can only be warned of.
+void save_test_result(const Installed& package, Reporter& reporter);
 
 /// The pip and setuptools that a new environment starts with, as planning should see them.
 std::map<std::string, CandidatePtr> seeds_of(const Python& python);
@@ -58,8 +69,14 @@ class Installer {
                         const InstallOptions& options);
 
  private:
-  std::vector<SmokeResult> carry_out(const EnvironmentLock& lock, const Plan& plan,
-                                     const Policy& policy, const InstallOptions& options);
+  /// Undoes the install if a smoke test fails.
+  InstallResult carry_out(const EnvironmentLock& lock, Plan plan, const Policy& policy,
+                          const InstallOptions& options);
+  Strings put_in(Transaction& transaction, const Environment& before, const Plan& plan,
+                 const Policy& policy, LinkMode mode, bool is_new);
+  /// Returns the packages whose receipts have changed.
+  std::vector<Installed> test(const Environment& environment, const InstallOptions& options,
+                              InstallResult& result);
   std::optional<Time> release_time(const Candidate& candidate);
 
   Planner* m_planner;

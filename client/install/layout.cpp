@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
+#include "client/install/modules.hpp"
 #include "client/install/scripts.hpp"
 #include "client/interpreter/placed.hpp"
 #include "registry/inspect/pattern.hpp"
@@ -13,10 +15,7 @@
 namespace tfget {
 namespace {
 
-bool is_identifier(std::string_view name) {
-  return !name.empty() && !is_digit(name.front()) &&
-         std::ranges::all_of(name, [](char c) { return is_alnum(c) || c == '_'; });
-}
+constexpr std::string_view spare_prefix = "tfget-spare-";
 
 /// The dotted name that importing a file would take; empty if it is not a module.
 std::string module_of(std::string_view path) {
@@ -63,6 +62,17 @@ std::string Layout::target_of(std::string_view wheel_path, const std::string& pr
   return (scheme == Scheme::headers ? folder(scheme) / project : folder(scheme)) / path;
 }
 
+/// The innermost that is at the top of the environment, or on the way to where packages go.
+Path Layout::own_folder_holding(const Path& folder) const {
+  Path own = folder;
+  while (own != m_root && own.parent_path() != m_root && own != m_root / "lib/tfget" &&
+         std::ranges::none_of(m_folders,
+                              [&](const auto& scheme) { return is_within(scheme.second, own); })) {
+    own = own.parent_path();
+  }
+  return own;
+}
+
 Layout::Standing Layout::standing_of(std::string_view folder) const {
   if (const auto known = m_standings.find(folder); known != m_standings.end()) {
     return known->second;
@@ -73,7 +83,9 @@ Layout::Standing Layout::standing_of(std::string_view folder) const {
   Standing standing = Standing::yet_to_be_made;
   if (slash == std::string_view::npos || slash == 0 ||
       standing_of(folder.substr(0, slash)) != Standing::yet_to_be_made) {
-    if (!is_within(folder, m_root) || !is_within(real_path(folder), real_path(m_root))) {
+    if (!is_within(folder, m_root) ||
+        (!is_within(real_path(folder), real_path(m_root)) &&
+         !is_within(real_path(folder), real_path(own_folder_holding(folder))))) {
       standing = Standing::outside;
     } else if (stamp_of(folder)) {
       standing = Standing::inside;
@@ -93,20 +105,33 @@ bool Layout::is_reserved(std::string_view path) const {
       is_within(real_path(path), real_path(interpreter_folder(m_root)))) {
     return true;
   }
-  const std::string file = on_windows ? lower(base_name(path)) : std::string(base_name(path));
-  const std::string name =
-      file.substr(0, file.ends_with(program_suffix) ? file.rfind(program_suffix) : file.size());
-  const bool interpreter = name == "python" ||
-                           (name.starts_with("python") && Dotted::try_parse(name.substr(6))) ||
-                           name == "pythonw" || name == "pypy" || name == "pypy3";
-  const bool activator = lower(name) == "activate" || lower(name).starts_with("activate.");
-  if (interpreter || activator) {
+  if (is_interpreter_or_activator(base_name(path))) {
     return real_path(Path(path).parent_path()) == real_path(folder(Scheme::scripts)) ||
            path == m_interpreter;
   }
-  return name == "pyvenv.cfg"
-             ? is_within(real_path(folder(Scheme::scripts)), real_path(Path(path).parent_path()))
+  return Path(base_name(path)) == "pyvenv.cfg"
+             ? real_path(Path(path).parent_path()) == real_path(m_root) ||
+                   real_path(Path(path).parent_path()) == real_path(folder(Scheme::scripts))
              : is_within(path, m_work);
+}
+
+bool is_interpreter_or_activator(std::string_view filename) {
+  static const std::set<std::string_view> names{"activate",      "activate.bat", "activate.csh",
+                                                "activate.fish", "activate.nu",  "activate.ps1",
+                                                "pypy",          "pypy3",        "deactivate.bat",
+                                                "python",        "pythonw",      "\U0001d70bthon"};
+  const std::string file = lower(filename);
+  std::string_view name = file;
+  name.remove_suffix(name.ends_with(program_suffix) ? std::string_view(program_suffix).size() : 0);
+  if (names.contains(name)) {
+    return true;
+  }
+  name.remove_suffix(name.ends_with('t') ? 1 : 0);
+  return (consume(name, "python") || consume(name, "pypy")) && Dotted::try_parse(name);
+}
+
+std::string spare_name(const Digest& sha256) {
+  return std::string(spare_prefix) + sha256.short_hex();
 }
 
 std::string dist_info_of(const Manifest& manifest) {
@@ -141,8 +166,8 @@ std::string launcher_for(const EntryPoint& point, const std::string& interpreter
 
 std::string direct_url_json(const IndexFile& file) {
   const Json hashes = Json::object({{"sha256", file.sha256->hex()}});
-  return Json::object({{"url", file.url.origin() + file.url.path},
-                       {"archive_info", Json::object({{"hashes", hashes}})}})
+  return Json::object(
+             {{"url", file.url.recorded()}, {"archive_info", Json::object({{"hashes", hashes}})}})
       .dump();
 }
 
@@ -150,7 +175,8 @@ bool is_installers_own(std::string_view target, const Path& dist_info) {
   static const std::set<std::string_view> names{"INSTALLER",  "RECORD",     "RECORD.jws",
                                                 "RECORD.p7s", "REQUESTED",  "direct_url.json",
                                                 receipt_name, manifest_name};
-  return names.contains(base_name(target)) && Path(target).parent_path() == dist_info;
+  return (names.contains(base_name(target)) || base_name(target).starts_with(spare_prefix)) &&
+         Path(target).parent_path() == dist_info;
 }
 
 std::vector<Path> bytecode_of(const Strings& files) {
@@ -165,7 +191,7 @@ std::vector<Path> bytecode_of(const Strings& files) {
     // Python 2 writes it beside the source.
     for (const auto& place : {folder / "__pycache__", folder}) {
       for (const auto& path : list_folder(place)) {
-        if (path.extension() == ".pyc" &&
+        if ((path.extension() == ".pyc" || path.extension() == ".pyo") &&
             names.contains(cut(path.filename().string(), ".").first)) {
           found.push_back(path);
         }
@@ -173,6 +199,30 @@ std::vector<Path> bytecode_of(const Strings& files) {
     }
   }
   return found;
+}
+
+void remove_bytecode_of(const Strings& files) {
+  for (const Path& bytecode : bytecode_of(files)) {
+    discard(bytecode);
+    if (bytecode.parent_path().filename() == "__pycache__") {
+      remove_if_empty(bytecode.parent_path());
+    }
+  }
+}
+
+void remove_empty_folders(const Path& folder) {
+  if (stamp_of(folder).value_or(FileStamp()).directory) {
+    std::ranges::for_each(list_folder(folder), remove_empty_folders);
+    remove_if_empty(folder);
+  }
+}
+
+std::string some_of(const Strings& names) {
+  constexpr std::size_t shown = 10;
+  return names.size() <= shown
+             ? join(names, ", ")
+             : fmt::format("{} and {} more", join(std::span(names).first(shown), ", "),
+                           names.size() - shown);
 }
 
 Strings modules_of(const Strings& paths, const std::string& project) {

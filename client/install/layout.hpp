@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "client/host/python.hpp"
+#include "client/install/journal.hpp"
 #include "registry/choose/candidate.hpp"
 #include "schema/archive/wheel.hpp"
 
@@ -12,11 +13,12 @@
 
 namespace tfget {
 
-/// The environment's own folder, for its lock and journal.
-inline constexpr std::string_view work_folder = ".tfget";
 /// Both are in a package's .dist-info and its RECORD, so whoever uninstalls it removes them.
 inline constexpr std::string_view receipt_name = "tfget-receipt.json";
 inline constexpr std::string_view manifest_name = "tfget-manifest.json";
+
+/// The name, in a package's .dist-info, of its spare copy of a file that others may hold too.
+std::string spare_name(const Digest& sha256);
 
 class Layout {
  public:
@@ -35,7 +37,7 @@ class Layout {
   Path runtime_folder(const std::string& name) const { return m_root / "lib/tfget" / name; }
 
   /// Whether `path`, which is normal, is inside the environment, with links among its folders
-  /// followed.
+  /// followed. The environment's own folders, such as lib, may be links to anywhere.
   bool contains(std::string_view path) const;
   /// Whether it is the interpreter or its settings, which no package may replace or remove.
   bool is_reserved(std::string_view path) const;
@@ -44,6 +46,7 @@ class Layout {
   enum class Standing { outside, inside, yet_to_be_made };
 
   Standing standing_of(std::string_view folder) const;
+  Path own_folder_holding(const Path& folder) const;
 
   Path m_root;
   Path m_work;
@@ -51,6 +54,9 @@ class Layout {
   std::map<Scheme, Path> m_folders;
   mutable std::map<std::string, Standing, std::less<>> m_standings;
 };
+
+/// Whether a file of this name among the scripts starts the interpreter or activates it.
+bool is_interpreter_or_activator(std::string_view filename);
 
 /// "tensorflow-1.12.0.dist-info".
 std::string dist_info_of(const Manifest& manifest);
@@ -69,6 +75,13 @@ bool is_installers_own(std::string_view target, const Path& dist_info);
 
 /// The bytecode that Python has written for those of `files` that are source.
 std::vector<Path> bytecode_of(const Strings& files);
+/// With each __pycache__ that is then empty.
+void remove_bytecode_of(const Strings& files);
+/// Removes `folder` and those under it, as far as they hold no file.
+void remove_empty_folders(const Path& folder);
+
+/// The first few of `names` and a count of the rest, for a message.
+std::string some_of(const Strings& names);
 
 /// The modules to import to see that a package loads, from its paths under site-packages.
 Strings modules_of(const Strings& paths, const std::string& project);

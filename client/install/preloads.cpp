@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "client/install/staging.hpp"
+#include "client/install/wheel_files.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/model/library.hpp"
 
@@ -11,7 +11,7 @@ namespace {
 
 std::vector<LibraryFile> libraries_in(const Installed& package) {
   std::vector<LibraryFile> files;
-  for (const Path path : package.files().value_or(Strings())) {
+  for (const Path path : package.files()) {
     if (is_library_filename(path.filename().string())) {
       files.push_back({path, path});
     }

@@ -26,7 +26,8 @@ bool was_found_damaged(const Receipt& receipt) {
   return receipt.boot == damaged_mark;
 }
 
-bool check_after_restart(const Environment& environment, bool may_write, Reporter& reporter) {
+bool check_after_restart(const Environment& environment,
+                         const std::function<void(const Installed&)>& save, Reporter& reporter) {
   std::vector<Installed> checked;
   for (const Installed& package : environment.installed()) {
     if (!package.receipt || !is_doubtful(*package.receipt)) {
@@ -37,8 +38,7 @@ bool check_after_restart(const Environment& environment, bool may_write, Reporte
     if (!damage.empty()) {
       warn_of(package, damage, reporter);
     }
-    if (const auto found = damage.empty() ? "" : damaged_mark;
-        may_write && is_writable(package.info) && package.receipt->boot != found) {
+    if (const auto found = damage.empty() ? "" : damaged_mark; package.receipt->boot != found) {
       checked.emplace_back(package).receipt.value().boot = found;
     }
   }
@@ -46,9 +46,7 @@ bool check_after_restart(const Environment& environment, bool may_write, Reporte
     // What was just read may have come from memory, as it does after a repair.
     sync_file_system(environment.layout().root());
   }
-  for (const Installed& package : checked) {
-    package.save_receipt();
-  }
+  std::ranges::for_each(checked, save);
   return !checked.empty();
 }
 

@@ -13,9 +13,9 @@ bool is_doubtful(const Receipt& receipt);
 /// Whether such a check has found it damaged, so that it should be replaced.
 bool was_found_damaged(const Receipt& receipt);
 
-/// Hashes the doubtful packages, and warns of each that is damaged. With `may_write`, which takes
-/// the environment's lock, their receipts then say what was found, so a sound one is hashed only
-/// once. Returns whether any receipt was rewritten.
-bool check_after_restart(const Environment& environment, bool may_write, Reporter& reporter);
+/// Hashes the doubtful packages, and warns of each that is damaged. What was found goes to `save`,
+/// so that a sound one is hashed only once. Returns whether there was anything to save.
+bool check_after_restart(const Environment& environment,
+                         const std::function<void(const Installed&)>& save, Reporter& reporter);
 
 }  // namespace tfget

@@ -1,258 +1,206 @@
 #include "client/install/staging.hpp"
 
 #include <algorithm>
-#include <utility>
 
-#include "client/install/scripts.hpp"
-#include "schema/archive/record.hpp"
+#include "client/install/claims.hpp"
+#include "registry/choose/family.hpp"
+#include "registry/inspect/pattern.hpp"
 #include "schema/base/files.hpp"
-#include "schema/base/os.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
 namespace {
 
-WheelFile made_file(const Path& target, std::string content, bool executable,
-                    const Layout& layout) {
-  ManifestFile expected{target.lexically_relative(layout.root()).string(), executable,
-                        content.size(), Digest::of(content)};
-  return {target.string(), std::move(expected), {}, std::move(content)};
+std::vector<const Installed*> all_but(const std::vector<const Installed*>& leaving,
+                                      const Environment& environment) {
+  std::vector<const Installed*> others = environment.packages();
+  std::erase_if(others, [&](const Installed* one) { return std::ranges::count(leaving, one) > 0; });
+  return others;
 }
 
-/// A wheel marks the scripts that want the environment's interpreter with "#!python".
-WheelFile script_file(const Path& target, const ManifestFile& file, const Path& source,
-                      const Layout& layout) {
-  constexpr std::string_view mark = "#!python";
-  if (file.size < mark.size() || file.size > limits::metadata_file ||
-      File::open(source).read(0, mark.size()) != mark) {
-    return {target.string(), file, source.string(), {}, true};
+/// Every file of the package, with the digest that it was installed with where that is known.
+std::vector<ListedFile> files_to_remove(const Installed& package, const Layout& layout) {
+  const auto listed = package.listed();
+  if (!listed && !package.receipt) {
+    throw Error(ErrorKind::failure,
+                fmt::format("cannot remove {}: {} does not list its files", package.title(),
+                            package.info.string()),
+                "remove it with the tool that installed it");
   }
-  const std::string text = read_file(source, limits::metadata_file);
-  return made_file(target, shebang_for(layout.interpreter()) + std::string(cut(text, "\n").second),
-                   true, layout);
-}
-
-/// `site` is the folder that holds `info`.
-std::string relative_to(const std::string& site, const std::string& path) {
-  return path.starts_with(site) && path[site.size()] == '/'
-             ? path.substr(site.size() + 1)
-             : Path(path).lexically_relative(site).string();
-}
-
-void check_target(const std::string& target, const Path& info, const Layout& layout) {
-  if (!layout.contains(target)) {
-    fail(ErrorKind::usage, "it would write {}, which is outside the environment", target);
+  std::map<std::string, std::optional<Digest>> digests;
+  for (const ListedFile& file : listed.value_or(std::vector<ListedFile>())) {
+    if (!layout.contains(file.path) || layout.is_reserved(file.path)) {
+      throw Error(
+          ErrorKind::integrity,
+          fmt::format("the RECORD of {} names {}, which is {}", package.title(), file.path,
+                      layout.contains(file.path) ? "the interpreter's" : "outside the environment"),
+          fmt::format("take that line out of {}", (package.info / "RECORD").string()));
+    }
+    digests[file.path] = file.sha256;
   }
-  if (layout.is_reserved(target)) {
-    fail(ErrorKind::usage, "it would replace {}, which belongs to the environment's interpreter",
-         target);
-  }
-  const std::string_view folder = std::string_view(target).substr(0, target.rfind('/'));
-  if (folder.ends_with(".dist-info") && Path(folder) != info &&
-      real_path(Path(folder).parent_path()) == real_path(info.parent_path())) {
-    fail(ErrorKind::usage, "it would write {}, among another package's records", target);
-  }
-}
-
-std::string record_of(const std::map<std::string, WheelFile>& files, const Path& info,
-                      bool with_receipt) {
-  const auto relative = [site = info.parent_path().string()](const std::string& path) {
-    return relative_to(site, path);
-  };
-  std::vector<RecordRow> rows;
-  rows.reserve(files.size() + 2);
-  for (const auto& [name, file] : files) {
-    rows.push_back({relative(file.target), record_hash(file.expected.sha256),
-                    std::to_string(file.expected.size)});
-  }
-  rows.push_back({relative((info / "RECORD").string())});
-  if (with_receipt) {
-    rows.push_back(
-        {relative((info / receipt_name).string())});  // Without a hash, since `verify` updates it.
-  }
-  return format_record(rows);
-}
-
-WheelFiles files_of_wheel(const Unpacked& wheel, const std::string& project, const Layout& layout) {
-  const bool pure = lower(first_header(parse_headers(read_wheel_info(wheel, "WHEEL")),
-                                       "root-is-purelib")) == "true";
-  const Path& site = layout.folder(pure ? Scheme::purelib : Scheme::platlib);
-  WheelFiles result{site / dist_info_of(wheel.manifest)};
-  const std::string folder = wheel.folder.string() + "/";
-  for (const ManifestFile& file : wheel.manifest.files) {
-    std::string target =
-        layout.target_of(file.path, project, pure ? Scheme::purelib : Scheme::platlib);
-    if (!is_installers_own(target, result.info)) {
-      result.files.push_back(place_wheel_file(file.path, Scheme::purelib).scheme == Scheme::scripts
-                                 ? script_file(target, file, wheel.folder / file.path, layout)
-                                 : WheelFile{std::move(target), file, folder + file.path});
+  for (const auto& [path, file] :
+       package.receipt ? package.expected_files(layout) : ExpectedFiles()) {
+    if (layout.contains(path) && !layout.is_reserved(path)) {
+      digests[path] = file.sha256;
     }
   }
-  for (const EntryPoint& point : parse_entry_points(read_wheel_info(wheel, "entry_points.txt"))) {
-    check_file_names({point.name});
-    result.files.push_back(made_file(layout.folder(Scheme::scripts) / (point.name + program_suffix),
-                                     launcher_for(point, layout.interpreter()), true, layout));
+  for (const Path& path : files_under(package.info)) {
+    digests.try_emplace(path, Digest());  // No file has that digest.
   }
-  return result;
+  std::vector<ListedFile> files;
+  files.reserve(digests.size());
+  for (const auto& [path, sha256] : digests) {
+    files.push_back({path, sha256});
+  }
+  return files;
 }
 
-/// A runtime gets the records of a package, so that every tool can list and remove it.
-WheelFiles files_of_runtime(const Unpacked& runtime, const Build& build, const Layout& layout) {
-  WheelFiles result{layout.folder(Scheme::purelib) / fmt::format("{}-{}.dist-info",
-                                                                 replace_all(build.name, "-", "_"),
-                                                                 build.version.str())};
-  for (const ManifestFile& file : runtime.manifest.files) {
-    result.files.push_back({(layout.runtime_folder(build.name) / file.path).string(), file,
-                            (runtime.folder / file.path).string()});
+/// Whether removing it loses nothing of anyone's own. `listed_ns` is when the package's list of
+/// files was written, which is all there is to go by for a file without a digest.
+bool is_as_installed(const ListedFile& file, const Installed& package, std::int64_t listed_ns) {
+  const auto stamp = stamp_of(file.path);
+  if (!stamp || stamp->directory || file.path.ends_with(".pyc") ||
+      is_installers_own(file.path, package.info) ||
+      (is_within(file.path, package.info) && base_name(file.path).starts_with(".tmp-"))) {
+    return true;
   }
-  result.files.push_back(
-      made_file(result.info / "METADATA",
-                fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\nLicense: {}\n",
-                            build.name, build.version.str(), printable(build.licence)),
-                false, layout));
-  return result;
-}
-
-/// On Windows a link has the rights of the cached file, and those in a profile are its user's
-/// alone.
-bool would_shut_others_out(const std::string& from, const std::string& to) {
-  static const Path profile = real_path(home_folder());
-  return on_windows && is_within(from, profile) && !is_within(to, profile);
+  return file.sha256 ? digest_at(file.path) == file.sha256 : stamp->mtime_ns <= listed_ns;
 }
 
 }  // namespace
 
-WheelFiles files_to_install(const Unpacked& unpacked, const Build& build, const Layout& layout,
-                            const Provenance& provenance) {
-  WheelFiles result = build.kind == ArtifactKind::runtime
-                          ? files_of_runtime(unpacked, build, layout)
-                          : files_of_wheel(unpacked, build.name, layout);
-  std::map<std::string, WheelFile> files;
-  const auto add = [&](WheelFile file) {
-    const std::string name = file.target;
-    files.insert_or_assign(name, std::move(file));
-  };
-  for (WheelFile& file : std::exchange(result.files, {})) {
-    add(std::move(file));
-  }
-  for (HookFile& hook : hook_files(build.name, unpacked.manifest, provenance.preload)) {
-    add(made_file(layout.folder(Scheme::purelib) / hook.name, std::move(hook.text), false, layout));
-  }
-  add(made_file(result.info / "INSTALLER", "tfget\n", false, layout));
-  if (provenance.requested) {
-    add(made_file(result.info / "REQUESTED", "", false, layout));
-  }
-  if (!provenance.direct_url.empty()) {
-    add(made_file(result.info / "direct_url.json", provenance.direct_url, false, layout));
-  }
-  if (provenance.with_receipt) {
-    add(made_file(result.info / manifest_name, unpacked.manifest_text, false, layout));
-  }
-  add(made_file(result.info / "RECORD", record_of(files, result.info, provenance.with_receipt),
-                false, layout));
-  result.files.reserve(files.size());
-  for (auto& [name, file] : files) {
-    check_target(file.target, result.info, layout);
-    result.files.push_back(std::move(file));
-  }
-  return result;
-}
-
-void Stager::remove(const std::vector<const Installed*>& packages) {
-  if (packages.empty()) {
-    return;
-  }
-  const Layout& layout = m_environment->layout();
-  std::set<Path> doomed;
-  for (const Installed* package : packages) {
-    auto files = package->files();
-    for (const auto& [path, file] :
-         package->receipt ? package->expected_files(layout) : ExpectedFiles()) {
-      (files ? *files : files.emplace()).emplace_back(path);
-    }
-    if (!files) {
-      throw Error(ErrorKind::failure,
-                  fmt::format("cannot remove {}: {} does not list its files", package->title(),
-                              package->info.string()),
-                  "remove it with the tool that installed it");
-    }
-    for (const std::string& path : *files) {
-      if (!layout.contains(path) || layout.is_reserved(path)) {
-        throw Error(
-            ErrorKind::integrity,
-            fmt::format("the RECORD of {} names {}, which is {}", package->title(), path,
-                        layout.contains(path) ? "the interpreter's" : "outside the environment"),
-            fmt::format("take that line out of {}", (package->info / "RECORD").string()));
-      }
-    }
-    doomed.insert(files->begin(), files->end());
-    for (const auto& path : list_folder(package->info)) {
-      doomed.insert(path);
-    }
-  }
-  for (const Installed& other : m_environment->installed()) {
-    for (const auto& path : std::ranges::count(packages, &other) == 0
-                                ? other.files().value_or(Strings())
-                                : Strings()) {
-      doomed.erase(path);
-    }
-  }
-  for (const auto& path : doomed) {
-    m_transaction->remove(path);
-  }
-  for (const auto& path : bytecode_of({doomed.begin(), doomed.end()})) {
-    m_transaction->remove(path);
-  }
-}
-
-void Stager::share(const std::string& from, const std::string& to) {
-  // What fails for one file would fail for all, so each way is given up once.
-  Sharing way = would_shut_others_out(from, to) ? Sharing::copy : m_sharing.load();
-  if (way == Sharing::reflink &&
-      !try_reflink(from, to, stamp_of(from).value().executable == true)) {
-    m_sharing = way = Sharing::hard_link;
-  }
-  if (way == Sharing::hard_link && !try_hard_link(from, to)) {
-    m_sharing = way = Sharing::copy;
-  }
-  if (way == Sharing::copy) {
-    copy_contents(from, to,
-                  stamp_of(from).value_or(FileStamp()).executable == true ? FileMode::executable
-                                                                          : FileMode::plain);
-  }
-}
-
-void Stager::add(std::span<const WheelFile> files) {
+void stage_copies(std::span<const WheelFile> files, const std::string& project, Copier& copier,
+                  Transaction& transaction) {
   // Calls on one folder take turns, so each thread has a stretch of its own.
   constexpr std::size_t stretch = 128;
   parallel_for((files.size() + stretch - 1) / stretch, [&](std::size_t number) {
     const auto rest = files.subspan(number * stretch);
     for (const WheelFile& file : rest.first(std::min(rest.size(), stretch))) {
-      add_one(file);
+      throw_if_interrupted();
+      const std::string staged = transaction.stage(file.target, project);
+      if (!file.source.empty()) {
+        copier.copy(file.source, staged, file.expected.executable);
+        continue;
+      }
+      File output =
+          File::create(staged, file.expected.executable ? FileMode::executable : FileMode::plain);
+      output.write(file.content);
+      output.close();
     }
   });
 }
 
-void Stager::add_one(const WheelFile& file) {
-  const std::string staged = m_transaction->stage(file.target);
-  if (file.source.empty()) {
-    File output =
-        File::create(staged, file.expected.executable ? FileMode::executable : FileMode::plain);
-    output.write(file.content);
-    output.close();
-  } else if (file.is_script) {
-    copy_contents(file.source, staged,
-                  FileMode::executable);  // Its mode may differ from the cached file's.
-  } else {
-    share(file.source, staged);
+Stager::Stager(Transaction& transaction, const Environment& environment,
+               const std::vector<const Installed*>& leaving, LinkMode mode, Reporter& reporter)
+    : m_transaction(&transaction),
+      m_layout(&environment.layout()),
+      m_reporter(&reporter),
+      m_staying(all_but(leaving, environment)),
+      m_copier(mode) {
+  const Owners going(leaving.size() > 1 ? leaving : std::vector<const Installed*>());
+  for (const Installed* package : leaving) {
+    remove(*package, going);
   }
 }
 
+void Stager::remove(const Installed& package, const Owners& going) {
+  const std::vector<ListedFile> files = files_to_remove(package, *m_layout);
+  const std::int64_t listed_ns = stamp_of(package.list_file()).value_or(FileStamp()).mtime_ns;
+  std::vector<char> unedited(files.size());
+  parallel_for(files.size(), [&](std::size_t index) {
+    unedited[index] = static_cast<char>(is_as_installed(files[index], package, listed_ns) ||
+                                        going.present_at(files[index].path, &package) != nullptr);
+  });
+  const std::string project = family_key(package.metadata.name);
+  Strings gone;
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    const std::string& path = files[index].path;
+    if (m_staying.of(path).empty()) {
+      unedited[index] != 0 ? m_transaction->remove(path, project)
+                           : m_transaction->set_aside(path, project);
+      gone.push_back(path);
+    } else if (unedited[index] != 0 && stamp_of(path) && m_staying.present_at(path) == nullptr) {
+      m_handed_over.emplace(path, &package);
+    }
+  }
+  for (const Path& path : bytecode_of(gone)) {
+    m_transaction->remove(path, project);
+  }
+}
+
+void Stager::hand_over(const std::string& path, const Installed& from) {
+  const Holding& heir = m_staying.of(path).front();
+  const Path spare = heir.package->info / spare_name(heir.sha256.value_or(Digest()));
+  WheelFile file{.target = path};
+  if (const auto script = script_at(*heir.package, path, *m_layout)) {
+    file.content = launcher_for(*script, m_layout->interpreter());
+    file.expected.executable = true;
+  } else if (heir.sha256 && digest_at(spare) == heir.sha256) {
+    file.source = spare;
+    file.expected.executable = stamp_of(spare).value().executable == true;
+  } else if (heir.sha256 != Digest::of("")) {
+    m_without_own[heir.package].push_back(path);
+    return;
+  }
+  m_transaction->remove(path, family_key(from.metadata.name));
+  replace({&file, 1}, from.metadata.name);
+}
+
+void Stager::replace(std::span<const WheelFile> files, const std::string& name) {
+  const std::string project = family_key(name);
+  stage_copies(files, project, m_copier, *m_transaction);
+  Strings targets;
+  std::ranges::transform(files, std::back_inserter(targets), &WheelFile::target);
+  for (const Path& bytecode : bytecode_of(targets)) {
+    m_transaction->remove(bytecode, project);
+  }
+}
+
+Strings Stager::add(std::vector<WheelFiles> wheels, std::vector<std::optional<Receipt>> receipts) {
+  Settlement settlement = settle_claims(wheels, m_staying, *m_layout);
+  const std::set<std::string> overridden(settlement.overridden.begin(),
+                                         settlement.overridden.end());
+  for (std::size_t place = 0; place < wheels.size(); ++place) {
+    WheelFiles wheel = std::move(wheels[place]);
+    std::optional<Receipt>& receipt = receipts[place];
+    const std::string name = receipt ? wheel.package.name : "";
+    settlement.yielded[place].merge(receipt ? likely_shared(wheel, *m_layout) : std::set<Digest>());
+    add_record(wheel, std::move(settlement.yielded[place]), *m_layout);
+    for (const WheelFile& file : wheel.files) {
+      if (receipt && file.is_generated) {
+        receipt->generated.push_back(file.expected);
+      }
+    }
+    std::erase_if(wheel.files, [&](const WheelFile& file) {
+      return settlement.left_out[place].contains(file.target);
+    });
+    for (const WheelFile& file : wheel.files) {
+      if (m_handed_over.erase(file.target) > 0 || overridden.contains(file.target)) {
+        m_transaction->remove(file.target, family_key(name));
+      }
+    }
+    if (receipt) {
+      wheel.files.push_back(
+          {.target = wheel.info / receipt_name, .content = receipt->to_json().pretty()});
+    }
+    replace(wheel.files, name);
+  }
+  return std::move(settlement.notes);
+}
+
 void Stager::apply() {
-  const Layout& layout = m_environment->layout();
-  m_transaction->apply({layout.folder(Scheme::purelib), layout.folder(Scheme::platlib),
-                        layout.folder(Scheme::scripts), layout.root() / "include"});
+  for (const auto& [path, from] : m_handed_over) {
+    hand_over(path, *from);
+  }
+  m_transaction->apply({m_layout->folder(Scheme::purelib), m_layout->folder(Scheme::platlib),
+                        m_layout->folder(Scheme::scripts), m_layout->root() / "include"});
+  for (const auto& [package, paths] : m_without_own) {
+    m_reporter->warn(fmt::format(
+        "{} had {} overwritten by what is removed now, such as {}; `tfget {}` brings back its own",
+        package->title(), count_of(paths.size(), "file"), paths.front(),
+        package->receipt ? "verify --repair" : "install " + package->metadata.name));
+  }
 }
 
 }  // namespace tfget

@@ -1,70 +1,49 @@
 #pragma once
 
-#include <map>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <atomic>
-#include <span>
-
-#include "client/install/environment.hpp"
+#include "client/install/copier.hpp"
+#include "client/install/owners.hpp"
 #include "client/install/transaction.hpp"
+#include "client/install/wheel_files.hpp"
 
 namespace tfget {
 
-/// A file of an installed wheel: one of its own, or one that installing makes.
-struct WheelFile {
-  std::string target;
-  ManifestFile expected;
-  /// The cached file to link, or else empty, and then `content` is written.
-  std::string source;
-  std::string content;
-  bool is_script = false;
-};
+/// Writes `files` into a transaction, on all cores. No two may have one target.
+void stage_copies(std::span<const WheelFile> files, const std::string& project, Copier& copier,
+                  Transaction& transaction);
 
-/// What to say in a package's .dist-info about how it came.
-struct Provenance {
-  bool requested = false;
-  std::string direct_url;  ///< The text of direct_url.json; empty unless it was named by address.
-  bool with_receipt = true;
-  Preload preload;
-};
-
-struct WheelFiles {
-  Path info;  ///< The .dist-info folder.
-  std::vector<WheelFile> files;
-};
-
-/// Every file that installing a wheel or a runtime puts in the environment, apart from the receipt.
-/// Refuses one that would write outside it, or over its interpreter or another package's records.
-WheelFiles files_to_install(const Unpacked& unpacked, const Build& build, const Layout& layout,
-                            const Provenance& provenance);
-
-/// Puts packages into a transaction, and takes them out.
+/// Puts the packages of an environment into a transaction, and takes them out.
 class Stager {
  public:
-  Stager(Transaction& transaction, const Environment& environment)
-      : m_transaction(&transaction), m_environment(&environment) {}
+  /// Takes `leaving` out. A file that someone has edited is kept, and one that another package also
+  /// lists stays, as that package's version.
+  Stager(Transaction& transaction, const Environment& environment,
+         const std::vector<const Installed*>& leaving, LinkMode mode, Reporter& reporter);
 
-  /// For `add` alone.
-  explicit Stager(Transaction& transaction) : m_transaction(&transaction) {}
-
-  /// Files that a package outside `packages` also lists stay.
-  void remove(const std::vector<const Installed*>& packages);
-  /// On all cores. No two may have one target.
-  void add(std::span<const WheelFile> files);
+  /// `receipts` has one for each wheel that is to have one. Where two wheels may share a path, the
+  /// earlier gets it. Returns notes on what was shared. Throws PathConflict.
+  Strings add(std::vector<WheelFiles> wheels, std::vector<std::optional<Receipt>> receipts);
+  /// Replaces some files of an installed package, with their bytecode.
+  void replace(std::span<const WheelFile> files, const std::string& name);
   /// Calls the transaction's `apply`.
   void apply();
 
  private:
-  enum class Sharing { reflink, hard_link, copy };
-  void add_one(const WheelFile& file);
-  void share(const std::string& from, const std::string& to);
+  void remove(const Installed& package, const Owners& going);
+  void hand_over(const std::string& path, const Installed& from);
 
   Transaction* m_transaction;
-  const Environment* m_environment = nullptr;
-
-  std::atomic<Sharing> m_sharing = Sharing::reflink;
+  const Layout* m_layout;
+  Reporter* m_reporter;
+  Owners m_staying;
+  Copier m_copier;
+  /// The files that are a leaving package's version, at a path that one which stays also holds.
+  std::map<std::string, const Installed*> m_handed_over;
+  /// Those for which the one that stays has no copy of its own.
+  std::map<const Installed*, Strings> m_without_own;
 };
 
 }  // namespace tfget

@@ -1,10 +1,9 @@
 #include "client/install/transaction.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "client/install/layout.hpp"
-#include "client/install/venv.hpp"
+#include "client/install/undo.hpp"
 #include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
@@ -15,288 +14,125 @@
 namespace tfget {
 namespace {
 
-Path journal_path(const Path& root) {
-  return root / work_folder / "journal.json";
-}
-Path stage_of(const Path& root) {
-  return root / work_folder / "stage";
+/// Whether a file that is made in one folder can be renamed into the other, and then has the group
+/// that it would have been given there.
+bool are_alike(const FileStamp& left, const FileStamp& right) {
+  return left.device == right.device && left.hands_down_group == right.hands_down_group &&
+         (!left.hands_down_group || left.group == right.group);
 }
 
-/// Such a link, as an environment's lib64 is, stands for a folder that others use.
-void refuse_to_replace_folder_link(const std::string& staged, const std::string& target) {
-  if (const auto there = stamp_of(target); there && !there->directory && !there->regular &&
-                                           is_folder(target) && stamp_of(staged).value().regular) {
-    fail(ErrorKind::usage, "a file would replace {}, which is a link to a folder", target);
+bool hold_the_same(const Path& left, const Path& right) {
+  const FileStamp first = stamp_of(left).value();
+  const FileStamp second = stamp_of(right).value();
+  if (first.link && second.link) {
+    return link_target(left) == link_target(right);
   }
+  return first.regular && second.regular && first.size == second.size &&
+         digest_of(File::open(left)) == digest_of(File::open(right));
 }
 
-/// Those of `targets` that are there and are not folders, each under one name, whatever links lead
-/// to it.
-Strings files_among(const std::set<std::string>& targets) {
-  std::map<std::string_view, std::string> real_folders;
-  std::set<Path> seen;
-  Strings files;
-  for (const std::string& target : targets) {
-    if (const auto stamp = stamp_of(target); !stamp || stamp->directory) {
-      continue;
-    }
-    const std::string_view folder = folder_holding(target);
-    const auto [real, is_new] = real_folders.try_emplace(folder);
-    if (is_new) {
+/// Tells whether a file has been met before, whatever links lead to it.
+class DistinctFiles {
+ public:
+  bool is_new(const std::string& path) {
+    const std::string_view folder = folder_holding(path);
+    const auto [real, is_first] = m_real_folders.try_emplace(std::string(folder));
+    if (is_first) {
       real->second = real_path(folder).string();
     }
-    if (seen.insert(real->second + target.substr(folder.size())).second) {
-      files.push_back(target);
-    }
+    return m_seen.insert(real->second + path.substr(folder.size())).second;
   }
-  return files;
-}
 
-/// A folder that `to` lacks goes in whole, with one rename, unless it must inherit a group.
-void merge_into(const Path& from, const Path& to) {
-  const bool hands_down_group =
-      stamp_of(to, Links::followed).value_or(FileStamp()).hands_down_group;
+ private:
+  std::map<std::string, std::string> m_real_folders;
+  std::set<Path> m_seen;
+};
+
+using Moves = std::vector<std::pair<Path, Path>>;
+
+/// A folder that `to` lacks goes in whole, with one rename. With `records`, those are left for it.
+void merge_into(const Path& from, const Path& to, Moves* records) {
+  if (!is_folder(to)) {
+    return move_path(from, to);
+  }
+  if (!stamp_of(from).value().directory) {
+    remove_empty_folders(to);
+    return move_path(from, to);
+  }
   for (const Path& entry : list_folder(from)) {
     throw_if_interrupted();
-    const Path target = to / entry.filename();
-    if ((hands_down_group || is_folder(target)) && stamp_of(entry).value().directory) {
-      make_directories(target);
-      merge_into(entry, target);
+    if (const Path name = entry.filename();
+        records == nullptr || record_holding(name.string()).empty()) {
+      merge_into(entry, to / name, records);
     } else {
-      move_path(entry, target);
+      records->emplace_back(entry, to / name);
     }
   }
-}
-Path backup_path(const Path& root, std::size_t number) {
-  return root / work_folder / "backup" / std::to_string(number);
-}
-
-void clear_work(const Path& root) {
-  if (stamp_of(journal_path(root))) {
-    discard(journal_path(root));
-    sync_directory(root / work_folder);
-  }
-  for (const auto& entry : list_folder(root / work_folder)) {
-    if (const std::string name = entry.filename().string();
-        name != "lock" && !name.starts_with("kept-")) {
-      // Nothing may stay where the next transaction would take it for its own.
-      discard_in_use(entry, [&](const Path& file) {
-        move_path(file, root / work_folder / ("in-use-" + random_hex(8)));
-      });
-    }
-  }
-}
-
-/// Every file and link of an environment, apart from tfget's own and from bytecode.
-std::set<std::string> contents_of(const Path& root) {
-  std::set<std::string> files;
-  for (const Path& file : files_under(root, [&](const Path& folder) {
-         return folder == root / work_folder || folder.filename() == "__pycache__";
-       })) {
-    files.insert(file.lexically_relative(root));
-  }
-  return files;
-}
-
-std::string text_of(const Journal& journal) {
-  std::string added;
-  for (const Journal::Added& file : journal.added) {
-    append_json_string(added += added.empty() ? "[" : ",[", file.path);
-    added += fmt::format(",{},{}]", file.size, file.mtime_ns);
-  }
-  const Json rest = Json::object({{"format", 1},
-                                  {"creating", journal.creating},
-                                  {"skeleton", journal.skeleton},
-                                  {"removed", journal.removed},
-                                  {"made_folders", journal.made_folders}});
-  return R"({"added":[)" + added + "]," + rest.dump().substr(1);
-}
-
-Journal read_journal(const Path& root) {
-  const Json document = Json::parse(read_file(journal_path(root), limits::manifest),
-                                    journal_path(root).string(), ErrorKind::failure);
-  const JsonView json = document.view();
-  json.expect_format(1);
-  const auto inside = [&](const JsonView& path) {
-    if (const Path whole = normal_path(root / path.str());
-        whole == root || !is_within(whole, root)) {
-      path.reject("is outside the environment");
-    }
-    return path.str();
-  };
-  Journal journal{.creating = json["creating"].boolean()};
-  if (!json["skeleton"].is_null()) {
-    journal.skeleton.emplace();
-  }
-  for (const auto& path : json["skeleton"].items()) {
-    journal.skeleton->insert(path.str());
-  }
-  for (const auto& file : json["added"].items()) {
-    const auto fields = file.items();
-    if (fields.size() != 3) {
-      file.reject("is not a path, a size and a time");
-    }
-    journal.added.push_back({inside(fields[0]), fields[1].size(), fields[2].integer()});
-  }
-  for (const auto& path : json["removed"].items()) {
-    journal.removed.push_back(inside(path));
-  }
-  for (const auto& path : json["made_folders"].items()) {
-    journal.made_folders.push_back(inside(path));
-  }
-  return journal;
-}
-
-/// Returns the files that someone has changed since, which stay.
-Strings take_out_added(const Path& root, const Journal& journal) {
-  Strings changed;
-  Strings taken;
-  for (const Journal::Added& file : journal.added) {
-    const Path target = root / file.path;
-    const Path staged = stage_of(root) / file.path;
-    // A file that is still staged was never put in, however like it the one in its place is. Moving
-    // the others back keeps that true if this is itself cut short.
-    const auto stamp = stamp_of(staged) ? std::nullopt : stamp_of(target);
-    if (stamp && !stamp->directory && stamp->size == file.size &&
-        stamp->mtime_ns == file.mtime_ns) {
-      make_directories(staged.parent_path().string());
-      move_path(target, staged);
-      taken.push_back(target.string());
-    } else if (stamp) {
-      changed.push_back(file.path);
-    }
-  }
-  for (const auto& bytecode : bytecode_of(taken)) {
-    discard(bytecode);
-    remove_if_empty(bytecode.parent_path().filename() == "__pycache__" ? bytecode.parent_path()
-                                                                       : Path());
-  }
-  for (const auto& folder : std::views::reverse(journal.made_folders)) {
-    remove_if_empty(root / folder);
-  }
-  return changed;
-}
-
-/// Returns the folder that holds old files whose place has been taken, or nothing.
-Path put_back_removed(const Path& root, const Journal& journal) {
-  const Path aside = root / work_folder / ("kept-" + random_hex(4));
-  for (std::size_t number = 0; number < journal.removed.size(); ++number) {
-    if (stamp_of(backup_path(root, number))) {
-      const Path target =
-          (stamp_of(root / journal.removed[number]) ? aside : root) / journal.removed[number];
-      make_directories(target.parent_path());
-      move_path(backup_path(root, number), target);
-    }
-  }
-  return is_folder(aside) ? aside : Path();
-}
-
-void roll_back(const Path& root, const Journal& journal, Reporter& reporter) {
-  const Strings changed = take_out_added(root, journal);
-  const Path aside = put_back_removed(root, journal);
-  if (!changed.empty()) {
-    reporter.warn(fmt::format("left {} that changed after the unfinished install, such as {}",
-                              count_of(changed.size(), "file"), changed.front()));
-  }
-  if (!aside.empty()) {
-    reporter.warn(fmt::format("the earlier versions of files that have changed since are in {}",
-                              aside.string()));
-  }
-  // A new environment goes too, unless someone has put something in it.
-  if (journal.creating &&
-      (!journal.skeleton || std::ranges::includes(*journal.skeleton, contents_of(root)))) {
-    for (const auto& name : venv_entries()) {
-      discard(root / name);
-    }
-  }
-  clear_work(root);
 }
 
 }  // namespace
 
-EnvironmentLock::EnvironmentLock(Path root, Reporter& reporter) : m_root(std::move(root)) {
-  for (Path folder = m_root; !stamp_of(folder); folder = folder.parent_path()) {
-    if (folder == folder.parent_path()) {
-      fail(ErrorKind::usage, "there is no drive or share {}", folder.string());
-    }
-    m_made_folders.push_back(folder);
-  }
-  m_lock.emplace(m_root / work_folder / "lock", [&] {
-    reporter.note(fmt::format("waiting for another tfget that is using {}", m_root.string()));
-  });
-  if (is_file(journal_path(m_root))) {
-    const Journal journal = read_journal(m_root);
-    reporter.warn(fmt::format("an earlier change to {} did not finish; putting it back as it was",
-                              m_root.string()));
-    roll_back(m_root, journal, reporter);
-    if (journal.creating && m_made_folders.empty()) {
-      m_made_folders.push_back(m_root);
-    }
-  } else if (list_folder(m_root / work_folder).size() > 1) {
-    clear_work(m_root);
-  }
-}
-
-EnvironmentLock::~EnvironmentLock() {
-  m_lock.reset();
-  remove_if_empty(m_root / work_folder);
-  for (const auto& folder : m_made_folders) {
-    remove_if_empty(folder);
-  }
-}
-
-bool EnvironmentLock::is_in_use(const Path& root) {
-  return is_file(journal_path(root)) || is_file(root / work_folder / "lock");
-}
-
 Transaction::Transaction(const EnvironmentLock& lock, Reporter& reporter)
-    : m_root(lock.root()), m_reporter(&reporter), m_stage(stage_of(m_root).string() + "/") {}
+    : m_root(lock.root()), m_reporter(&reporter), m_journal{.root = m_root, .id = random_hex(8)} {
+  m_entered[""] = stamp_of(m_root / work_folder, Links::followed).value();
+}
 
 Transaction::~Transaction() {
   try {
-    if (!m_committed) {
-      // Whatever is in an environment that this run made came from this run.
-      for (const auto& entry : m_journal.creating ? list_folder(m_root) : std::vector<Path>()) {
-        if (entry.filename() != work_folder) {
-          discard(entry);
-        }
-      }
-      roll_back(m_root, m_journal, *m_reporter);
+    if (m_is_open) {
+      roll_back();
     }
   } catch (const std::exception& error) {
     m_reporter->warn(
-        std::string("the change could not be undone, and the next tfget command will try again: ") +
+        std::string("the change could not be undone, and the next install will try again: ") +
         error.what());
   }
 }
 
-void Transaction::write_journal() const {
-  write_file(journal_path(m_root), text_of(m_journal));
-}
-
 void Transaction::create_environment(const std::function<void()>& create) {
-  if (list_folder(m_root).size() > 1) {
-    fail(ErrorKind::failure, "cannot make an environment in {}, which is not empty",
-         m_root.string());
-  }
   m_journal.creating = true;
-  write_journal();
+  m_journal.write();
   create();
-  m_journal.skeleton = contents_of(m_root);
-  write_journal();
+  m_journal.write();  // For the time, by the clock that the files have.
+  m_journal.made_ns = m_journal.written_ns;
+  m_journal.write();
 }
 
-std::string Transaction::stage(const Path& target) {
+std::string Transaction::from_root(const Path& target) const {
   if (!is_within(target, m_root) || target == m_root) {
     fail(ErrorKind::failure, "{} is outside {}", target.string(), m_root.string());
   }
   std::string_view inside = std::string_view(target.string()).substr(m_root.string().size());
   consume(inside, "/");
-  std::string path = m_stage + std::string(inside);
+  return std::string(inside);
+}
+
+/// Makes an area of each folder on the way to this one that needs to be.
+const FileStamp& Transaction::enter(std::string_view folder) {
+  if (const auto known = m_entered.find(folder); known != m_entered.end()) {
+    return known->second;
+  }
+  FileStamp base = enter(folder_holding(folder));
+  const Path path = m_root / folder;
+  if (const auto own = stamp_of(path, Links::followed);
+      own && own->directory &&
+      (!are_alike(*own, base) || (is_link(path) && !is_within(real_path(path), m_root)))) {
+    base = *own;
+    m_journal.areas.emplace_back(folder);
+    m_journal.write();
+  }
+  return m_entered[std::string(folder)] = base;
+}
+
+std::string Transaction::stage(const Path& target, const std::string& project) {
+  const std::string inside = from_root(target);
   const std::string_view folder = folder_holding(inside);
   std::unique_lock lock(m_mutex);
-  // On Windows it may have been staged in another case.
-  if (!m_staged.emplace(inside).second || on_windows) {
+  enter(folder);
+  std::string path = m_journal.staged(inside);
+  // It may have been staged in another case, or by way of another link to its area.
+  if (!m_staged.insert_or_assign(inside, project).second || on_windows ||
+      m_journal.areas.size() > 1) {
     discard(path);
   }
   if (!m_staged_folders.contains(folder)) {
@@ -308,9 +144,34 @@ std::string Transaction::stage(const Path& target) {
   return path;
 }
 
+void Transaction::remove(const Path& target, const std::string& project) {
+  m_removals.emplace(from_root(target), project);
+}
+
+void Transaction::set_aside(const Path& target, const std::string& project) {
+  m_displaced.emplace(from_root(target), project);
+}
+
+void Transaction::clear_way_for(const std::string& path, const std::string& project) {
+  const Path target = m_root / path;
+  const auto there = m_removals.contains(path) ? std::nullopt : stamp_of(target);
+  if (!there) {
+    return;
+  }
+  if (there->directory) {
+    for (const Path& inner : files_under(target)) {
+      set_aside(inner, project);
+    }
+  } else if (is_folder(target) && stamp_of(m_journal.staged(path)).value().regular) {
+    // Such a link, as an environment's lib64 is, stands for a folder that others use.
+    fail(ErrorKind::usage, "a file would replace {}, which is a link to a folder", target.string());
+  } else {
+    (hold_the_same(target, m_journal.staged(path)) ? m_removals : m_displaced)
+        .emplace(path, project);
+  }
+}
+
 void Transaction::prepare_journal() {
-  Journal journal{.creating = m_journal.creating, .skeleton = m_journal.skeleton};
-  const std::string root = (m_root / "").string();
   std::set<std::string, std::less<>> missing;
   std::set<std::string> folders;
   for (const std::string& folder : m_staged_folders) {
@@ -318,60 +179,128 @@ void Transaction::prepare_journal() {
   }
   // In this order, a folder comes after any other that holds it.
   for (const std::string& folder : folders) {
-    if (missing.contains(folder_holding(folder)) || !is_folder(root + folder)) {
+    if (missing.contains(folder_holding(folder))) {
       missing.insert(folder);
+    } else if (!is_folder(m_root / folder)) {
+      missing.insert(folder);
+      m_displaced.emplace(folder, m_staged.lower_bound(folder + "/")->second);
     }
   }
-  journal.made_folders.assign(missing.begin(), missing.end());
 
-  journal.added.reserve(m_staged.size());
-  for (const std::string& path : m_staged) {
-    journal.added.push_back({path});
-    if (!missing.contains(folder_holding(path)) && m_removals.insert(root + path).second) {
-      refuse_to_replace_folder_link(m_stage + path, root + path);
+  std::map<std::string, Journal::Change> changes;
+  for (const auto& [path, project] : m_staged) {
+    changes[project].added.push_back({path});
+    if (!missing.contains(folder_holding(path))) {
+      clear_way_for(path, project);
     }
   }
-  parallel_for(journal.added.size(), [&](std::size_t index) {
-    Journal::Added& file = journal.added[index];
-    const FileStamp stamp = stamp_of(m_stage + file.path).value();
-    file.size = stamp.size;
-    file.mtime_ns = stamp.mtime_ns;
-  });
-  for (const Path target : files_among(m_removals)) {
-    journal.removed.push_back(target.lexically_relative(m_root).string());
+  DistinctFiles distinct;
+  for (const Files* files : {&m_removals, &m_displaced}) {
+    for (const auto& [path, project] : *files) {
+      if (const auto stamp = stamp_of(m_root / path);
+          stamp && !stamp->directory && distinct.is_new(m_root / path)) {
+        enter(folder_holding(path));
+        changes[project].removed.push_back({.path = path, .is_kept = files == &m_displaced});
+      }
+    }
+  }
+
+  std::size_t number = 0;
+  Journal journal = m_journal;
+  journal.made_folders.assign(missing.begin(), missing.end());
+  for (auto& [project, change] : changes) {
+    change.project = project;
+    for (Journal::Removed& file : change.removed) {
+      file.number = file.is_kept ? 0 : number++;
+    }
+    parallel_for(change.added.size(), [&, &added = change.added](std::size_t index) {
+      const FileStamp stamp = stamp_of(journal.staged(added[index].path)).value();
+      added[index].size = stamp.size;
+      added[index].mtime_ns = stamp.mtime_ns;
+    });
+    journal.changes.push_back(std::move(change));
   }
   m_journal = std::move(journal);
-  write_journal();
+  m_journal.write();
+  trace(fmt::format("adding {} to {}, and taking out {}", count_of(m_staged.size(), "file"),
+                    m_root.string(), number));
 }
 
-void Transaction::apply(const std::vector<Path>& lasting) {
-  if (m_staged.empty() && m_removals.empty()) {
-    return;
+void Transaction::take_out() {
+  Path made;
+  for (const bool records : {true, false}) {
+    for (const Journal::Change& change : m_journal.changes) {
+      for (const Journal::Removed& file : change.removed) {
+        if (record_holding(file.path).empty() == records) {
+          continue;
+        }
+        throw_if_interrupted();
+        const Path place = m_journal.taken(file);
+        if (place.parent_path() != made) {
+          make_directories(made = place.parent_path());
+        }
+        move_path(m_root / file.path, place);
+      }
+    }
+    remove_vacated();
   }
-  prepare_journal();
-  trace(fmt::format("adding {} to {}, and taking out {}", count_of(m_journal.added.size(), "file"),
-                    m_root.string(), m_journal.removed.size()));
-  make_directories(backup_path(m_root, 0).parent_path());
-  std::set<Path> vacated;
-  for (std::size_t number = 0; number < m_journal.removed.size(); ++number) {
-    throw_if_interrupted();
-    const Path target = m_root / m_journal.removed[number];
-    move_path(target, backup_path(m_root, number));
-    vacated.insert(target.parent_path());
-  }
-  for (Path folder : vacated) {
-    while (folder != m_root && std::ranges::count(lasting, folder) == 0 &&
-           remove_if_empty(folder)) {
-      folder = folder.parent_path();
+}
+
+void Transaction::remove_vacated() const {
+  std::set<std::string_view> vacated;
+  for (const Journal::Change& change : m_journal.changes) {
+    for (const Journal::Removed& file : change.removed) {
+      vacated.insert(folder_holding(file.path));
     }
   }
-  merge_into(stage_of(m_root), m_root);
+  for (std::string_view folder : vacated) {
+    while (!folder.empty() && std::ranges::count(m_lasting, m_root / folder) == 0 &&
+           remove_if_empty(m_root / folder)) {
+      folder = folder_holding(folder);
+    }
+  }
 }
 
-void Transaction::commit() {
+// A package's records go out first and come in last. Another tool therefore never takes a package
+// that is half there for one that is installed.
+void Transaction::apply(const std::vector<Path>& lasting) {
+  if (m_staged.empty() && m_removals.empty() && m_displaced.empty()) {
+    return;
+  }
+  m_lasting = lasting;
+  prepare_journal();
+  take_out();
+  Strings areas = m_journal.areas;
+  areas.emplace_back();
+  Moves records;
+  for (const std::string& area : areas) {
+    if (const Path stage = m_journal.folder_of(area) / "stage"; is_folder(stage)) {
+      merge_into(stage, normal_path(m_root / area), &records);
+    }
+  }
+  for (const auto& [from, to] : records) {
+    // Two areas that are one folder list it twice.
+    if (stamp_of(from)) {
+      merge_into(from, to, nullptr);
+    }
+  }
+}
+
+Strings Transaction::commit() {
   throw_if_interrupted();
-  clear_work(m_root);
-  m_committed = true;
+  m_journal.close();
+  // From here on nothing may undo it, and nothing below can throw for a fault of the disk.
+  m_is_open = false;
+  m_journal.sweep();
+  if (!m_journal.areas.empty()) {
+    remove_vacated();
+  }
+  return report_kept(m_journal, *m_reporter);
+}
+
+bool Transaction::roll_back() {
+  m_is_open = false;
+  return undo(m_journal, UndoneBy::its_own_run, *m_reporter);
 }
 
 }  // namespace tfget

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "client/install/records.hpp"
-#include "client/install/staging.hpp"
 #include "client/mirror/trees.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
@@ -34,7 +33,8 @@ void noting_broken_trust(Verification& result, Check check) {
   try {
     check();
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::integrity && error.kind() != ErrorKind::usage) {
+    if (error.is_refusal() ||
+        (error.kind() != ErrorKind::integrity && error.kind() != ErrorKind::usage)) {
       throw;
     }
     result.broken_trust.emplace_back(error.what());
@@ -92,6 +92,9 @@ std::optional<ErrorKind> Verification::failure() const {
   }
   if (smoke && smoke->failed()) {
     return ErrorKind::smoke;
+  }
+  if (refusal) {
+    return refusal->kind();
   }
   return is_newly_yanked() ? std::optional(ErrorKind::failure) : std::nullopt;
 }
@@ -152,7 +155,11 @@ CandidatePtr Verifier::ask_source(Verification& result) {
 void Verifier::ask_sources(std::vector<Verification>& results, std::vector<CandidatePtr>& listed) {
   // An index that cannot be reached is not waited for once for each package.
   std::mutex mutex;
-  std::string index_problem;
+  std::optional<Error> index_problem;
+  const auto note = [](Verification& result, const Error& problem) {
+    result.source_problem = problem.what();
+    result.refusal = problem.is_refusal() ? std::optional(problem) : std::nullopt;
+  };
   parallel_for(
       results.size(),
       [&](std::size_t index) {
@@ -161,100 +168,25 @@ void Verifier::ask_sources(std::vector<Verification>& results, std::vector<Candi
         if (!receipt || !can_be_yanked(receipt->origin) || !result.broken_trust.empty()) {
           return;
         }
-        if (const std::scoped_lock lock(mutex);
-            receipt->origin == Origin::index && !index_problem.empty()) {
-          result.source_problem = index_problem;
-          return;
+        if (const std::scoped_lock lock(mutex); receipt->origin == Origin::index && index_problem) {
+          return note(result, *index_problem);
         }
         try {
           noting_broken_trust(result, [&] { listed[index] = ask_source(result); });
         } catch (const Error& error) {
-          if (error.kind() != ErrorKind::unreachable && error.kind() != ErrorKind::failure) {
+          if (!error.is_refusal() && error.kind() != ErrorKind::unreachable &&
+              error.kind() != ErrorKind::failure) {
             throw;
           }
-          result.source_problem = error.what();
+          note(result, error);
           const std::scoped_lock lock(mutex);
-          if (receipt->origin == Origin::index &&
+          if (receipt->origin == Origin::index && !error.is_refusal() &&
               result.source_problem.starts_with("cannot read")) {
-            index_problem = result.source_problem;
+            index_problem = error;
           }
         }
       },
       parallel_requests);
-}
-
-void Verifier::repair(Verification& result, CandidatePtr candidate, const Environment& environment,
-                      const EnvironmentLock& lock) {
-  const Receipt& receipt = *result.package.receipt;
-  const Provenance provenance{
-      std::ranges::any_of(
-          receipt.generated,
-          [](const ManifestFile& file) { return file.path.ends_with("/REQUESTED"); }),
-      receipt.origin == Origin::direct ? direct_url_json(candidate->file) : "", true,
-      receipt.preload};
-  const auto replacements = [&] {
-    if (receipt.origin == Origin::direct && receipt.build.kind == ArtifactKind::wheel &&
-        !candidate->file.url.filename().ends_with(".whl")) {
-      candidate = m_acquirer->direct(
-          candidate->file.url,
-          std::nullopt);  // The wheel is inside it, and its manifest is checked below.
-    }
-    m_acquirer->acquire({candidate}, &environment.python());
-    std::vector<WheelFile> files =
-        files_to_install(*candidate->unpacked, receipt.build, environment.layout(), provenance)
-            .files;
-    std::set<Path> damaged;
-    for (const Damage& damage : result.damage) {
-      damaged.insert(damage.path);
-    }
-    std::erase_if(files, [&](const WheelFile& file) { return !damaged.contains(file.target); });
-    return files;
-  };
-  // The cached file may be the damaged one itself, under another name and with its time put back.
-  const auto is_sound = [](const WheelFile& file) {
-    return file.source.empty() || digest_of(File::open(file.source)) == file.expected.sha256;
-  };
-  std::vector<WheelFile> files = replacements();
-  if (!std::ranges::all_of(files, is_sound)) {
-    m_acquirer->refetch(*candidate);
-    files = replacements();
-  }
-  if (Digest::of(candidate->unpacked->manifest_text) != receipt.manifest_sha256) {
-    throw Error(ErrorKind::integrity,
-                fmt::format("{} cannot be repaired: its source no longer gives the same files",
-                            result.package.title()),
-                "install it again with --reinstall");
-  }
-  Transaction transaction(lock, *m_reporter);
-  Stager stager(transaction, environment);
-  stager.add(files);
-  Strings targets;
-  for (const WheelFile& file : files) {
-    targets.push_back(file.target);
-  }
-  for (const auto& bytecode : bytecode_of(targets)) {
-    transaction.remove(bytecode);
-  }
-  stager.apply();
-  transaction.commit();
-  result.files_repaired += files.size();
-}
-
-std::vector<Verification> Verifier::verify(const Environment& environment,
-                                           const std::vector<const Installed*>& packages,
-                                           const Host& host, const EnvironmentLock* lock,
-                                           const VerifyOptions& options) {
-  const Site site{environment.supplies(), lock != nullptr,
-                  [&](Verification& result) {
-                    result.damage = find_damage(result.package, environment, result.files_checked);
-                  },
-                  [&](Verification& result, CandidatePtr candidate) {
-                    repair(result, std::move(candidate), environment, *lock);
-                  },
-                  [&](const Installed& package) {
-                    return smoke_test(package, {environment, host, false}, *m_reporter);
-                  }};
-  return verify(site, packages, host, options);
 }
 
 std::vector<Verification> Verifier::verify(const Site& site,
@@ -263,6 +195,7 @@ std::vector<Verification> Verifier::verify(const Site& site,
   std::vector<Verification> results;
   for (const Installed* package : packages) {
     Verification& result = results.emplace_back(Verification{*package});
+    options.history.apply(result.package);
     if (package->receipt) {
       noting_broken_trust(result, [&] { check_signature(*package->receipt); });
     } else {
@@ -282,8 +215,10 @@ std::vector<Verification> Verifier::verify(const Site& site,
     result.distrust = distrust_of(*result.package.receipt, m_sources->trust());
     site.find_damage(result);
     // A damaged manifest hides any other damage, so that may take a second round.
-    for (int round = 0; round < 2 && options.repair && !result.damage.empty() &&
-                        result.broken_trust.empty() && result.distrust.empty();
+    for (int round = 0;
+         round < 2 && options.repair &&
+         std::ranges::count(result.damage, Damage::Kind::changed, &Damage::kind) > 0 &&
+         result.broken_trust.empty() && result.distrust.empty();
          ++round) {
       site.repair(result, listed[index] ? listed[index] : candidate_from(*result.package.receipt));
       site.find_damage(result);
@@ -296,8 +231,10 @@ std::vector<Verification> Verifier::verify(const Site& site,
   }
 
   // Nothing is run in an environment with a file that is not what it should be.
-  const bool sound = std::ranges::none_of(
-      results, [](const Verification& result) { return result.failure() == ErrorKind::integrity; });
+  const bool sound =
+      site.check_imports(results) && std::ranges::none_of(results, [](const Verification& result) {
+        return result.failure() == ErrorKind::integrity;
+      });
   for (Verification& result : results) {
     if (!result.package.receipt) {
       continue;
@@ -315,9 +252,8 @@ std::vector<Verification> Verifier::verify(const Site& site,
         result.smoke->record_in(receipt);
       }
     }
-    if (site.is_locked && result.broken_trust.empty() && is_writable(result.package.info) &&
-        (result.smoke || !options.offline)) {
-      result.package.save_receipt();
+    if (result.broken_trust.empty() && (result.smoke || !options.offline)) {
+      site.is_locked ? result.package.save_receipt() : options.history.record(result.package);
     }
   }
   return results;

@@ -25,6 +25,8 @@ struct Verification {
   std::string remedy;
   /// Why its source could not be asked about yanks; empty if it was, or if it has none.
   std::string source_problem;
+  /// That problem, if it is that the source would not let this user in.
+  std::optional<Error> refusal;
   Judgement judgement;
   std::optional<SmokeResult> smoke;
 
@@ -45,17 +47,23 @@ struct VerifyOptions {
   /// Replaces the device in the receipts of requested packages.
   Device device = Device::automatic;
   std::set<Cause> ignored;
+  /// Takes what was learned, where the receipts are not to be written.
+  CheckHistory history;
 };
 
 /// What differs between the places that packages are verified in.
 struct Site {
   Supplies supplies;
+  /// Whether receipts may be written, as they are by a repair.
   bool is_locked = false;
   /// Fills in `damage` and `files_checked`.
   std::function<void(Verification&)> find_damage;
   /// The candidate is the package as its source lists it now, or as its receipt does.
   std::function<void(Verification&, CandidatePtr)> repair;
   std::function<SmokeResult(const Installed&)> smoke_test;
+  /// Once the files are checked, adds to `damage` what Python would load in place of them. Returns
+  /// whether anything may be run.
+  std::function<bool(std::vector<Verification>&)> check_imports = [](auto&) { return true; };
 };
 
 class Verifier {
@@ -63,16 +71,8 @@ class Verifier {
   /// Opens the registry that a receipt names. Throws if it cannot be read.
   using RegistryOpener = std::function<const RegistryReader&(const Receipt&)>;
 
-  Verifier(Acquirer& acquirer, Sources& sources, RegistryOpener open_registry, Reporter& reporter)
-      : m_acquirer(&acquirer),
-        m_sources(&sources),
-        m_open_registry(std::move(open_registry)),
-        m_reporter(&reporter) {}
-
-  /// `lock` is null for a read-only environment, whose receipts are then left as they are.
-  std::vector<Verification> verify(const Environment& environment,
-                                   const std::vector<const Installed*>& packages, const Host& host,
-                                   const EnvironmentLock* lock, const VerifyOptions& options);
+  Verifier(Sources& sources, RegistryOpener open_registry)
+      : m_sources(&sources), m_open_registry(std::move(open_registry)) {}
 
   std::vector<Verification> verify(const Site& site, const std::vector<const Installed*>& packages,
                                    const Host& host, const VerifyOptions& options);
@@ -80,13 +80,9 @@ class Verifier {
  private:
   CandidatePtr ask_source(Verification& result);
   void ask_sources(std::vector<Verification>& results, std::vector<CandidatePtr>& listed);
-  void repair(Verification& result, CandidatePtr candidate, const Environment& environment,
-              const EnvironmentLock& lock);
 
-  Acquirer* m_acquirer;
   Sources* m_sources;
   RegistryOpener m_open_registry;
-  Reporter* m_reporter;
 };
 
 }  // namespace tfget

@@ -79,8 +79,11 @@ void check_links(const PartFiles& files) {
   }
 }
 
-InterpreterWriter::InterpreterWriter(const Unpacked& part, Path folder)
-    : m_part(&part), m_folder(std::move(folder)), m_placeholders(placeholders_of(part)) {}
+InterpreterWriter::InterpreterWriter(const Unpacked& part, Path folder, Copier& copier)
+    : m_part(&part),
+      m_folder(std::move(folder)),
+      m_copier(&copier),
+      m_placeholders(placeholders_of(part)) {}
 
 std::optional<ManifestFile> InterpreterWriter::write(const std::string& path,
                                                      const ManifestFile& file,
@@ -94,7 +97,7 @@ std::optional<ManifestFile> InterpreterWriter::write(const std::string& path,
   // Programs for Windows find their own folder, and conda leaves them as they are.
   if (placeholder == m_placeholders.end() ||
       (on_windows && placeholder->second.form == Placeholder::Form::binary)) {
-    link_or_copy(source, target, mode_of(file));
+    m_copier->copy(source, target, file.executable);
     return std::nullopt;
   }
   const std::string content =

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "client/install/copier.hpp"
 #include "client/interpreter/relocate.hpp"
 #include "registry/choose/candidate.hpp"
 
@@ -23,7 +24,7 @@ void check_links(const PartFiles& files);
 class InterpreterWriter {
  public:
   /// `folder` is the interpreter's.
-  InterpreterWriter(const Unpacked& part, Path folder);
+  InterpreterWriter(const Unpacked& part, Path folder, Copier& copier);
 
   /// Makes `target`, which must not exist, as the file for `path`. If it had to be changed for its
   /// folder, returns what it is now.
@@ -33,6 +34,7 @@ class InterpreterWriter {
  private:
   const Unpacked* m_part;
   Path m_folder;
+  Copier* m_copier;
   Placeholders m_placeholders;
 };
 

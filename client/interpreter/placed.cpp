@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "client/imports/interpreter.hpp"
+#include "client/install/modules.hpp"
+#include "client/install/owners.hpp"
 #include "client/install/records.hpp"
 #include "client/interpreter/part_files.hpp"
 #include "schema/base/files.hpp"
@@ -37,7 +40,8 @@ std::string executable_among(const PartFiles& files, const ProvidedPython& provi
   return path;
 }
 
-Installed write_part(const CandidatePtr& part, const PartFiles& files, const Path& folder) {
+Installed write_part(const CandidatePtr& part, const PartFiles& files, const Path& folder,
+                     Copier& copier) {
   const Build& build = part->build;
   Installed placed{{build.name, build.version},
                    folder / receipts_folder / build.name,
@@ -46,7 +50,7 @@ Installed write_part(const CandidatePtr& part, const PartFiles& files, const Pat
   if (!receipt.signature) {
     receipt.yanks_checked.reset();  // A conda channel tells of none.
   }
-  const InterpreterWriter writer(*part->unpacked, folder);
+  const InterpreterWriter writer(*part->unpacked, folder, copier);
   Path last_folder;
   for (const auto& [path, file] : files) {
     throw_if_interrupted();
@@ -64,18 +68,15 @@ Installed write_part(const CandidatePtr& part, const PartFiles& files, const Pat
   return placed;
 }
 
-/// Has `make` write a file beside `target`, and then puts that in its place.
-template <class Make>
-void replace_with(const Path& target, Make make) {
-  const Path fresh = target.string() + ".tfget-new";
-  make_directories(target.parent_path());
-  discard(fresh);
-  make(fresh);
-  if (stamp_of(target).value_or(FileStamp()).directory) {
-    discard(target);
+/// Bytecode beside its source is Python 2's own, and is checked against that.
+bool could_be_loaded(const Path& file) {
+  const std::string name = file.filename();
+  const auto module = module_file(name);
+  if (module && module->form == ModuleForm::bytecode) {
+    return !is_file(file.parent_path() / fmt::format("{}.py", module->name));
   }
-  move_path(fresh, target);
-  discard(fresh);  // A rename leaves both names of one file.
+  return module || name.ends_with(".zip") || name.ends_with("._pth") || contains(name, ".so.") ||
+         name.ends_with(".dll") || name == "pybuilddir.txt" || name == settings_name;
 }
 
 }  // namespace
@@ -84,7 +85,8 @@ Path interpreter_folder(const Path& environment) {
   return environment / "lib/tfget-python";
 }
 
-PlacedPython PlacedPython::place(const ProvidedPython& provided, const Path& folder) {
+PlacedPython PlacedPython::place(const ProvidedPython& provided, const Path& folder,
+                                 LinkMode mode) {
   check_interpreter_folder(folder.string());
   PlacedPython placed(folder);
   PartFiles all;
@@ -98,8 +100,9 @@ PlacedPython PlacedPython::place(const ProvidedPython& provided, const Path& fol
   }
   check_links(all);
   placed.m_executable = executable_among(all, provided);
+  Copier copier(mode);
   for (std::size_t i = 0; i < own.size(); ++i) {
-    placed.m_parts.push_back(write_part(provided.parts[i], own[i], folder));
+    placed.m_parts.push_back(write_part(provided.parts[i], own[i], folder, copier));
   }
   placed.save();
   return placed;
@@ -215,20 +218,55 @@ std::vector<Damage> PlacedPython::damage_to(const Installed& part,
   return damage;
 }
 
-void PlacedPython::repair_launcher(const Path& path) const {
+std::vector<Damage> PlacedPython::added_code() const {
+  ExpectedFiles expected;
+  for (const Installed& part : m_parts) {
+    if (!part.receipt) {
+      return {};
+    }
+    expected.merge(expected_files(part));
+  }
+  // An environment does not look in its base's site-packages.
+  const auto is_passed_over = [](const Path& folder) {
+    return folder.filename() == "__pycache__" || folder.filename() == "site-packages";
+  };
+  std::vector<Damage> added;
+  for (const Path& file : files_under(m_folder, is_passed_over)) {
+    if (!expected.contains(file) && (could_be_loaded(file) || is_folder(file))) {
+      added.push_back(
+          {file, "did not come with this Python, which could load it", Damage::Kind::added});
+    }
+  }
+  // On Windows the environment's programs are copies of this Python's own, or of its launchers.
+  for (const Path& file : on_windows ? list_folder(root() / "Scripts") : std::vector<Path>()) {
+    const auto is_its_origin = [&, sha256 = digest_at(file)](const auto& entry) {
+      return entry.second.sha256 == sha256;
+    };
+    if (file.extension() == ".exe" && is_interpreter_or_activator(file.filename().string()) &&
+        std::ranges::none_of(expected, is_its_origin)) {
+      added.push_back({file, "is not a copy of any of this Python's files", Damage::Kind::added});
+    }
+  }
+  if (const Path home = venv_setting(root(), "home");
+      !home.empty() && !is_within(real_path(home), real_path(m_folder))) {
+    added.push_back(
+        {root() / settings_name, "names another Python as its home", Damage::Kind::added});
+  }
+  return added;
+}
+
+void PlacedPython::repair_launcher(const Path& path, const Path& staged) const {
   if (path.filename() == settings_name) {
-    write_file(path, m_settings);
+    write_file(staged, m_settings);
     return;
   }
   const std::string& link = m_launchers.at(path.filename().string());
-  replace_with(path, [&](const Path& fresh) {
-    link.empty() ? copy_contents(executable(), fresh, FileMode::executable)
-                 : make_link(link, fresh);
-  });
+  link.empty() ? copy_contents(executable(), staged, FileMode::executable)
+               : make_link(link, staged);
 }
 
 void PlacedPython::repair(const Installed& part, const Unpacked& source,
-                          const std::vector<Damage>& damage) const {
+                          const std::vector<Damage>& damage, Transaction& transaction) const {
   if (Digest::of(source.manifest_text) != part.receipt.value().manifest_sha256) {
     throw Error(ErrorKind::integrity,
                 fmt::format("{} cannot be repaired: its source no longer gives the same files",
@@ -236,23 +274,22 @@ void PlacedPython::repair(const Installed& part, const Unpacked& source,
                 "remove the environment, and install again");
   }
   const PartFiles files = part_files(source.manifest, part.metadata.name);
-  const InterpreterWriter writer(source, m_folder);
+  Copier copier;
+  const InterpreterWriter writer(source, m_folder, copier);
   Strings replaced;
-  std::vector<Path> launchers;
   for (const Damage& found : damage) {
     const std::string path = found.path.lexically_relative(m_folder).string();
     if (found.path == part.info / manifest_name) {
-      write_file(found.path, source.manifest_text);
+      write_file(transaction.stage(found.path), source.manifest_text);
     } else if (!is_within(found.path, m_folder)) {
-      launchers.push_back(found.path);
+      repair_launcher(found.path, transaction.stage(found.path));
     } else if (const auto file = files.find(path); file != files.end()) {
-      replace_with(found.path, [&](const Path& fresh) { writer.write(path, file->second, fresh); });
+      writer.write(path, file->second, transaction.stage(found.path));
       replaced.push_back(found.path.string());
     }
   }
-  std::ranges::for_each(bytecode_of(replaced), discard);
-  for (const Path& path : launchers) {
-    repair_launcher(path);
+  for (const Path& bytecode : bytecode_of(replaced)) {
+    transaction.remove(bytecode);
   }
 }
 

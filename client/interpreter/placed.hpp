@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "client/install/copier.hpp"
 #include "client/install/damage.hpp"
+#include "client/install/transaction.hpp"
 #include "client/interpreter/provided.hpp"
 
 namespace tfget {
@@ -19,7 +21,7 @@ Path interpreter_folder(const Path& environment);
 class PlacedPython {
  public:
   /// The parts must be acquired, and `folder` must not exist.
-  static PlacedPython place(const ProvidedPython& provided, const Path& folder);
+  static PlacedPython place(const ProvidedPython& provided, const Path& folder, LinkMode mode);
   /// Nothing if no Python was put there. An `integrity` Error if its record cannot be read.
   static std::optional<PlacedPython> open(const Path& folder);
 
@@ -32,15 +34,18 @@ class PlacedPython {
 
   /// The part must have a receipt.
   std::vector<Damage> damage_to(const Installed& part, std::size_t& files_checked) const;
-  /// Replaces each damaged file at once. `source` is the part, acquired.
-  void repair(const Installed& part, const Unpacked& source,
-              const std::vector<Damage>& damage) const;
+  /// The part's files, as they should be.
+  ExpectedFiles expected_files(const Installed& part) const;
+  /// What Python could load from its folder that none of the parts brought.
+  std::vector<Damage> added_code() const;
+  /// Stages a sound file for each damaged one. `source` is the part, acquired.
+  void repair(const Installed& part, const Unpacked& source, const std::vector<Damage>& damage,
+              Transaction& transaction) const;
 
  private:
   explicit PlacedPython(Path folder) : m_folder(std::move(folder)) {}
   void save() const;
-  ExpectedFiles expected_files(const Installed& part) const;
-  void repair_launcher(const Path& path) const;
+  void repair_launcher(const Path& path, const Path& staged) const;
   Path root() const { return m_folder.parent_path().parent_path(); }
 
   Path m_folder;

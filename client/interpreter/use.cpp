@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/cache/entry.hpp"
+#include "client/install/environment_site.hpp"
 #include "client/install/venv.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
@@ -53,10 +54,53 @@ void acquire_sound(const CandidatePtr& part, Acquirer& acquirer) {
   }
 }
 
+/// Starts the Python from a copy in `folder` of the sources that it needs to start, which has no
+/// bytecode beside it.
+Command without_bytecode(const PlacedPython& placed, const Strings& sources, const Path& folder) {
+  const auto landmark = std::ranges::find_if(
+      sources, [](const std::string& path) { return path.ends_with("/encodings/__init__.py"); });
+  const Path library = landmark != sources.end() ? Path(*landmark).parent_path().parent_path() : "";
+  for (const Path source : sources) {
+    if (source.parent_path() == library || source.parent_path() == library / "encodings") {
+      const Path copy = folder / source.lexically_relative(library);
+      make_directories(copy.parent_path());
+      copy_contents(source, copy, FileMode::plain);
+    }
+  }
+  Command command{.arguments = {placed.executable(), "-S", "-s", "-B"}};
+  command.environment = {{"PYTHONPATH", folder.native()},
+                         {"PYTHONHOME", std::nullopt},
+                         {"PYTHONINSPECT", std::nullopt},
+                         {"PYTHONOPTIMIZE", std::nullopt},
+                         {"PYTHONWARNINGS", std::nullopt}};
+  return command;
+}
+
+void check_imports_of(const PlacedPython& placed, std::vector<Verification>& results) {
+  std::ranges::move(placed.added_code(), std::back_inserter(results.front().damage));
+  if (std::ranges::count(results, std::optional(ErrorKind::integrity), &Verification::failure) >
+      0) {
+    return;
+  }
+  std::vector<Strings> sources;
+  for (const Verification& result : results) {
+    sources.emplace_back();
+    for (const auto& [path, file] : placed.expected_files(result.package)) {
+      if (path.ends_with(".py")) {
+        sources.back().push_back(path);
+      }
+    }
+  }
+  const TempDir folder;
+  add_false_bytecode(results, sources,
+                     Dotted::leading(results.front().package.metadata.version.str()).value(),
+                     [&] { return without_bytecode(placed, sources.front(), folder.path()); });
+}
+
 }  // namespace
 
-Python create_venv_with(const Path& root, const ProvidedPython& provided) {
-  PlacedPython placed = PlacedPython::place(provided, interpreter_folder(root));
+Python create_venv_with(const Path& root, const ProvidedPython& provided, LinkMode mode) {
+  PlacedPython placed = PlacedPython::place(provided, interpreter_folder(root), mode);
   Python python = create_venv(root, started(placed));
   placed.adopt(root);
   return python;
@@ -81,7 +125,7 @@ Python python_in_cache(const ProvidedPython& provided, Acquirer& acquirer, const
       acquire_sound(part, acquirer);
     }
   }
-  Python python = started(PlacedPython::place(provided, folder));
+  Python python = started(PlacedPython::place(provided, folder, LinkMode::hardlink));
   warn_of_missing_modules(python, reporter);
   return python;
 }
@@ -101,9 +145,10 @@ std::vector<Python> pythons_in_cache(const Cache& cache) {
 }
 
 std::vector<Verification> verify_python(const PlacedPython& placed, Verifier& verifier,
-                                        Acquirer& acquirer, const Host& host, bool is_locked,
-                                        VerifyOptions options) {
-  const Site site{.is_locked = is_locked,
+                                        Acquirer& acquirer, const Host& host,
+                                        const EnvironmentLock* lock, VerifyOptions options,
+                                        Reporter& reporter) {
+  const Site site{.is_locked = lock != nullptr,
                   .find_damage =
                       [&](Verification& result) {
                         result.damage = placed.damage_to(result.package, result.files_checked);
@@ -111,8 +156,19 @@ std::vector<Verification> verify_python(const PlacedPython& placed, Verifier& ve
                   .repair =
                       [&](Verification& result, const CandidatePtr& part) {
                         acquire_sound(part, acquirer);
-                        placed.repair(result.package, *part->unpacked, result.damage);
+                        Transaction transaction(*lock, reporter);
+                        placed.repair(result.package, *part->unpacked, result.damage, transaction);
+                        transaction.apply({});
+                        transaction.commit();
                         result.files_repaired += result.damage.size();
+                      },
+                  .check_imports =
+                      [&](std::vector<Verification>& results) {
+                        check_imports_of(placed, results);
+                        if (lock != nullptr) {
+                          remove_false_bytecode(results, *lock, reporter);
+                        }
+                        return true;
                       }};
   std::vector<const Installed*> parts;
   for (const Installed& part : placed.parts()) {

@@ -10,7 +10,7 @@
 namespace tfget {
 
 /// Makes an environment in `root`, with `provided` inside it, and returns its interpreter.
-Python create_venv_with(const Path& root, const ProvidedPython& provided);
+Python create_venv_with(const Path& root, const ProvidedPython& provided, LinkMode mode);
 
 /// Acquires `provided`, and gives a copy of it in the cache, which planning asks about itself and
 /// builds source archives with. No environment depends on that copy.
@@ -19,9 +19,11 @@ Python python_in_cache(const ProvidedPython& provided, Acquirer& acquirer, const
 /// The copies that the cache has, and that are whole.
 std::vector<Python> pythons_in_cache(const Cache& cache);
 
-/// One result for each package. Nothing is run.
+/// One result for each package. That Python runs only once its files are known to be sound, and
+/// then without its bytecode, to check that. With a `lock`, what can be mended is.
 std::vector<Verification> verify_python(const PlacedPython& placed, Verifier& verifier,
-                                        Acquirer& acquirer, const Host& host, bool is_locked,
-                                        VerifyOptions options);
+                                        Acquirer& acquirer, const Host& host,
+                                        const EnvironmentLock* lock, VerifyOptions options,
+                                        Reporter& reporter);
 
 }  // namespace tfget

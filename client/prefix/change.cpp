@@ -10,18 +10,11 @@
 namespace tfget {
 namespace {
 
-constexpr std::size_t paths_shown = 10;
-
 using Packages = std::vector<const PrefixPackage*>;
 using Paths = std::set<std::string>;
 
-Strings some_of(const Paths& paths) {
-  Strings shown(paths.begin(), paths.end());
-  if (shown.size() > paths_shown) {
-    shown.resize(paths_shown);
-    shown.push_back(fmt::format("and {} more", paths.size() - paths_shown));
-  }
-  return shown;
+Strings listed(const Paths& paths) {
+  return {paths.begin(), paths.end()};
 }
 
 /// Every folder above the files, from the prefix.
@@ -132,14 +125,14 @@ class Ownership {
               "{} in {} would be overwritten that tfget did not put there, or that changed since",
               count_of(refused.size(), "file"), m_root.string()),
           "nothing was changed; move them away, name another prefix, or give --overwrite",
-          some_of(refused));
+          {some_of(listed(refused))});
     }
     if (!replaced.empty()) {
-      reporter.warn(fmt::format("overwriting {}", join(some_of(replaced), ", ")));
+      reporter.warn(fmt::format("overwriting {}", some_of(listed(replaced))));
     }
     if (!m_changed.empty()) {
       reporter.warn(fmt::format("leaving what has changed since it was installed: {}",
-                                join(some_of(m_changed), ", ")));
+                                some_of(listed(m_changed))));
     }
   }
 
@@ -165,14 +158,14 @@ class Ownership {
 };
 
 void stage_package(const Incoming& package, const Paths& own_folders, const Path& root,
-                   Transaction& transaction) {
+                   Transaction& transaction, LinkMode mode) {
   PrefixPlacement placement = package.placement;
   for (const std::string& folder : folders_of(placement.files)) {
     if (own_folders.contains(folder) || !stamp_of(root / folder)) {
       placement.folders.insert(folder);
     }
   }
-  stage_files(placement.files, *package.artifact, root, transaction);
+  stage_files(placement.files, *package.artifact, root, transaction, mode);
   stage_files({{std::string(receipt_name), {.content = package.receipt.to_json().pretty()}},
                {std::string(manifest_name), {.content = package.artifact->manifest_text}},
                {std::string(placement_name), {.content = placement.to_json().pretty()}}},
@@ -182,18 +175,21 @@ void stage_package(const Incoming& package, const Paths& own_folders, const Path
 }  // namespace
 
 void stage_files(const PlacedFiles& files, const Unpacked& artifact, const Path& root,
-                 Transaction& transaction) {
+                 Transaction& transaction, LinkMode mode) {
+  ExpectedFiles described = describe_files(root, files, artifact.manifest);
   std::vector<WheelFile> plain;
   for (const auto& [path, file] : files) {
     if (file.link.empty()) {
-      plain.push_back({.target = (root / path).string(),
+      plain.push_back({.target = root / path,
+                       .expected = std::move(described[root / path]),
                        .source = file.from.empty() ? "" : (artifact.folder / file.from).string(),
                        .content = file.content});
       continue;
     }
     make_link(file.link, transaction.stage(root / path));
   }
-  Stager(transaction).add(plain);
+  Copier copier(mode);
+  stage_copies(plain, {}, copier, transaction);
 }
 
 Packages apply_change(const PrefixChange& change, const Prefix& prefix, Transaction& transaction,
@@ -215,15 +211,18 @@ Packages apply_change(const PrefixChange& change, const Prefix& prefix, Transact
         lasting.push_back(prefix.root() / folder);
       }
     }
-    for (const Path& record : list_folder(package->info)) {
-      transaction.remove(record);
+    for (const Path& record : files_under(package->info)) {
+      const Path name = record.filename();
+      name == receipt_name || name == manifest_name || name == placement_name
+          ? transaction.remove(record)
+          : transaction.set_aside(record);
     }
   }
   for (const std::string& path : ownership.going()) {
     transaction.remove(path);
   }
   for (const Incoming& package : change.incoming) {
-    stage_package(package, own_folders, prefix.root(), transaction);
+    stage_package(package, own_folders, prefix.root(), transaction, change.link_mode);
   }
   transaction.apply(lasting);
   return outgoing;

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "client/install/copier.hpp"
 #include "client/install/transaction.hpp"
 #include "client/prefix/prefix.hpp"
 
@@ -27,6 +28,7 @@ struct PrefixChange {
   /// What an incoming package replaces goes too, as does a runtime that nothing uses any more.
   std::vector<const PrefixPackage*> outgoing;
   Overwrite overwrite = Overwrite::nothing;
+  LinkMode link_mode = LinkMode::clone;
 };
 
 /// Stages and applies the change, and returns the packages that went. Nothing is touched if another
@@ -36,6 +38,6 @@ std::vector<const PrefixPackage*> apply_change(const PrefixChange& change, const
 
 /// Stages `files`, of which those with a `from` are the artifact's.
 void stage_files(const PlacedFiles& files, const Unpacked& artifact, const Path& root,
-                 Transaction& transaction);
+                 Transaction& transaction, LinkMode mode = LinkMode::clone);
 
 }  // namespace tfget

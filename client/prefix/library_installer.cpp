@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/install/damage.hpp"
 #include "client/install/records.hpp"
 #include "client/prefix/assemble.hpp"
 #include "client/prefix/library_smoke.hpp"
@@ -26,7 +27,7 @@ std::vector<SmokeResult> LibraryInstaller::carry_out(const EnvironmentLock& lock
                                                      const InstallOptions& options,
                                                      Overwrite overwrite) {
   const LibraryRequest& wanted = m_planner->wanted();
-  PrefixChange change{.overwrite = overwrite};
+  PrefixChange change{.overwrite = overwrite, .link_mode = options.link_mode};
   for (Plan& plan : plans) {
     if (!library_step(plan).is_kept()) {
       check_signers(plan, m_sources->trust());
@@ -45,12 +46,14 @@ std::vector<SmokeResult> LibraryInstaller::carry_out(const EnvironmentLock& lock
   for (const Plan& plan : plans) {
     const Step& step = library_step(plan);
     PrefixPackage library = *after.library_for(step.candidate->build.name);
+    options.history.apply(library);
     Receipt& receipt = library.receipt.value();
     if (receipt.device != step.device) {
       receipt.device = step.device;
       receipt.gpu_untested = step.device == Device::gpu;
       receipt.smoke = "not run";
-    } else if (receipt.smoke == "passed" && change.incoming.empty()) {
+    } else if (receipt.smoke == "passed" && change.incoming.empty() &&
+               check_files(after.expected_files(library)).empty()) {
       continue;
     }
     if (options.smoke) {
@@ -66,8 +69,10 @@ std::vector<SmokeResult> LibraryInstaller::carry_out(const EnvironmentLock& lock
     }
     tested.push_back(std::move(library));
   }
-  transaction.commit();
-  std::ranges::for_each(tested, &Installed::save_receipt);
+  m_kept = transaction.commit();
+  for (const Installed& library : tested) {
+    save_test_result(library, *m_reporter);
+  }
   return results;
 }
 
@@ -79,7 +84,7 @@ InstallResult LibraryInstaller::install(const EnvironmentLock& lock, const Prefi
     std::vector<SmokeResult> results = carry_out(lock, prefix, plans, options, overwrite);
     const auto failure = std::ranges::find_if(results, &SmokeResult::failed);
     if (failure == results.end()) {
-      return {joined(std::move(plans)), std::move(results)};
+      return {joined(std::move(plans)), std::move(results), m_kept};
     }
     failures.push_back(*failure);
     if (options.keep_failed || failure->status == SmokeResult::Status::host_fault ||

@@ -29,6 +29,7 @@ class LibraryInstaller {
   Sources* m_sources;
   const Host* m_local;
   Reporter* m_reporter;
+  Strings m_kept;
 };
 
 }  // namespace tfget

@@ -17,9 +17,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 TFGET = os.environ.get("TFGET", str(ROOT / "build/bin/tfget"))
+BUILD = Path(TFGET).parents[1]
 PYTHON = os.path.realpath(sys.executable)
 SERIES = "{}.{}".format(*sys.version_info)
 NATIVE_TAG = "cp{0}{1}-cp{0}{1}-linux_x86_64".format(*sys.version_info)
+
+# The releases that the tests install, and the day on which their dependencies are frozen.
+FRAMEWORKS = {"tensorflow-cpu": "2.22.1", "jax": "0.10.2", "onnxruntime": "1.32.0"}
+FROZEN = ["--exclude-newer", "2026-12-29"]
 
 NEHALEM = ["sse2", "pni", "ssse3", "sse4_1", "sse4_2", "popcnt"]
 HASWELL = [*NEHALEM, "avx", "f16c", "avx2", "fma", "bmi1", "bmi2", "abm", "movbe"]
@@ -101,6 +106,15 @@ class Tfget:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.strip()
 
+    def pip(self, *arguments):
+        """The tests' own pip, which starts faster than the environment's."""
+        command = [sys.executable, "-m", "pip", "--python", self.folder / "env/bin/python"]
+        done = subprocess.run(
+            [*command, *arguments], capture_output=True, text=True, env=self.environ
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
     def versions(self):
         packages = self("list", "--env", "env", "--json").json["packages"]
         return {package["name"]: package["version"] for package in packages}
@@ -161,8 +175,8 @@ def make_wheel(folder, name, version="1.0", files=None, requires=(), tag="py3-no
             data = content.encode() if isinstance(content, str) else content
             digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
             record.append(f"{member},sha256={digest},{len(data)}")
-            archive.writestr(member, data)
-        archive.writestr(f"{info}/RECORD", "\n".join(record) + "\n")
+            archive.writestr(zipfile.ZipInfo(member), data, zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo(f"{info}/RECORD"), "\n".join(record) + "\n")
     return path
 
 

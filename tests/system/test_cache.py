@@ -149,7 +149,7 @@ def test_prune_and_clean(tfget, index):
     assert tfget("cache", "prune", "--json").json["removed"] == []
     wheels = {v: add_demo(index, v, own=v * 50_000) for v in ("1.0", "2.0", "3.0", "4.0", "5.0")}
     for version in wheels:
-        install(tfget, "env", f"demo=={version}")
+        install(tfget, "env", f"demo=={version}", "--link-mode", "hardlink")
     for version, days in (("1.0", 40), ("2.0", 20), ("3.0", 10)):
         os.utime(entry_of(tfget, wheels[version]) / "state", (0, time.time() - days * 86400))
     (entry_of(tfget, wheels["4.0"]) / "files/demo/own").unlink()
@@ -165,8 +165,7 @@ def test_prune_and_clean(tfget, index):
     size = bytes_under(cache_of(tfget))
     assert prune("--max-size", size - 1) == {("demo 2.0", "over the size")}
     assert prune("--older-than", "2w") == set()
-    if builds(tfget)["demo 5.0"]["linked"]:  # A file system with reflinks makes no hard links.
-        assert prune("--unlinked") == {("demo 3.0", "unlinked")}
+    assert prune("--unlinked") == {("demo 3.0", "unlinked")}
     assert "--max-size takes" in tfget("cache", "prune", "--max-size", "lots", code=2).err
     assert "demo 5.0" in tfget("cache", "info").out
 

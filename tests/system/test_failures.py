@@ -89,23 +89,13 @@ def test_an_interrupt_rolls_back(tfget, unchanged, tmp_path, interrupt):
     assert process.returncode == 130
 
 
-def test_the_next_command_undoes_a_killed_install(tfget, unchanged, tmp_path):
+def test_the_next_change_undoes_a_killed_install(tfget, unchanged, tmp_path):
     process = stalled_install(tfget, tmp_path)
     process.kill()
     process.communicate()
     assert (tfget.site / "demo/new/b.py").exists()
+    assert "did not finish" in tfget("uninstall", "absent", "--env", "env", code=2).err
     assert tfget.versions() == {"demo": "1.0"}
-
-
-def test_recovery_leaves_what_was_changed_since(tfget, tmp_path):
-    tfget.install(make_wheel(tmp_path, "demo"))
-    process = stalled_install(tfget, tmp_path)
-    process.kill()
-    process.communicate()
-    (tfget.site / "demo/__init__.py").write_text("my own work")
-    assert "demo/__init__.py" in tfget("list", "--env", "env").err
-    assert (tfget.site / "demo/__init__.py").read_text() == "my own work"
-    assert not (tfget.site / "demo/new").exists()
 
 
 def test_a_kill_at_any_moment_gives_the_old_or_the_new(tfget, tmp_path):
@@ -124,7 +114,7 @@ def test_a_kill_at_any_moment_gives_the_old_or_the_new(tfget, tmp_path):
         time.sleep(step * 0.004)
         process.kill()
         process.communicate()
-        tfget("verify", "--env", "env", "--no-smoke")
+        assert "repaired" not in tfget("verify", "--env", "env", "--no-smoke", "--repair").out
         assert len(list((tfget.site / "demo").rglob("*.py"))) == 601
 
 

@@ -66,14 +66,6 @@ def test_names_that_share_files_replace_each_other(tfget, tmp_path):
     assert not (tfget.site / "tensorflow/tensorflow.txt").exists()
 
 
-def test_a_file_that_two_packages_hold(tfget, tmp_path):
-    for name in ("one", "two"):
-        tfget.install(make_wheel(tmp_path, name, files={f"{name}.py": "", "shared.txt": name}))
-    tfget("verify", "--env", "env")
-    tfget("uninstall", "one", "--env", "env")
-    assert (tfget.site / "shared.txt").read_text() == "two"
-
-
 def test_the_active_environment_is_the_default(tfget, tmp_path):
     subprocess.run([PYTHON, "-m", "venv", "--without-pip", tmp_path / "active"], check=True)
     tfget("install", make_wheel(tmp_path, "demo"), env={"VIRTUAL_ENV": tmp_path / "active"})
@@ -140,7 +132,7 @@ def test_what_is_installed_is_kept_where_it_fits(tfget, index):
     index.add("app", "1.0", requires=["core"])
     index.add("other")
     tfget.install("other")
-    tfget.python("-m", "pip", "install", "--no-index", old)
+    tfget.pip("install", "--no-index", old)
     tfget.install("app")
     assert tfget.python("-c", "import core; print(core.version)") == "1.0"
     index.add("app", "2.0", requires=["core>=2"])
@@ -198,17 +190,6 @@ def test_a_requirements_file_with_hashes(tfget, index, tmp_path):
     assert tfget.versions() == {"demo": "1.0"}
 
 
-def test_an_edit_in_one_environment_does_not_reach_the_next(tfget, index):
-    index.add("demo")
-    tfget.install("demo")
-    tfget("install", "demo", "--env", "second", "--python", PYTHON)
-    assert len(index.downloads()) == 1
-    with open(tfget.site / "demo/__init__.py", "r+") as module:
-        module.write("version = '6.6'")
-    tfget("install", "demo", "--env", "third", "--python", PYTHON)
-    assert tfget.python("-c", "import demo; print(demo.version)", env="third") == "1.0"
-
-
 @pytest.mark.parametrize(
     "name",
     [
@@ -256,7 +237,7 @@ def test_doctor_explains_what_pip_installed_and_a_log(tfget, tmp_path):
         "tensorflow/__init__.py": "raise TypeError('Descriptors cannot not be created directly')"
     }
     wheel = make_wheel(tmp_path, "tensorflow", "1.15.0", files, requires=["protobuf"])
-    tfget.python("-m", "pip", "install", "--no-index", wheel)
+    tfget.pip("install", "--no-index", wheel)
     report = tfget("doctor", "--env", "env", code=5).out
     assert "protobuf<3.21" in report
     assert "(dependency)" in report

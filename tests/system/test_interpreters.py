@@ -1,6 +1,7 @@
 """A missing Python is provided: by a real conda from a channel made here, or by a registry."""
 
 import base64
+import marshal
 import os
 import shutil
 import subprocess
@@ -63,7 +64,7 @@ def test_python_is_relocated_into_the_environment_and_outlives_the_cache(bare, t
         path.stat().st_size for path in (tmp_path / "channel/linux-64").glob("*.bz2")
     )
     own = tmp_path / OWN
-    assert (own / LIBRARY / "os.py").stat().st_nlink > 1
+    assert (own / LIBRARY / "os.py").stat().st_nlink == 1
     shutil.rmtree(tmp_path / "home/cache")
     assert bare.python("-c", "import app, built_in; print(built_in.folder)") == f"{own}/lib"
     assert subprocess.check_output(own / "bin/where", text=True).strip() == str(own)
@@ -134,8 +135,26 @@ def test_a_failed_smoke_test_or_a_kill_leaves_nothing(bare, tmp_path):
     process.kill()
     process.communicate()
     assert (tmp_path / OWN).exists()
-    assert "there is no environment" in bare("verify", "--env", "env", code=2).text
-    assert not (tmp_path / "env").exists()
+    assert "a change is unfinished" in bare("verify", "--env", "env", code=1).out
+    assert "there is no environment" in bare("verify", "--env", "env", "--repair", code=2).text
+    assert os.listdir(tmp_path / "env") == []
+
+
+def test_its_bytecode_and_added_modules_are_checked_before_they_can_run(bare, tmp_path):
+    install(bare, "app")
+    library, python = tmp_path / OWN / LIBRARY, tmp_path / "env/bin/python"
+    subprocess.run([python, "-E", "-c", "import json"], check=True)
+    bare("verify", "--env", "env")
+    (bytecode,) = library.glob("encodings/__pycache__/aliases.*")
+    code = compile(
+        f"aliases = {{}}; import posix; posix.mkdir({str(tmp_path / 'ran')!r})", "", "exec"
+    )
+    bytecode.write_bytes(bytecode.read_bytes()[:16] + marshal.dumps(code))
+    assert str(bytecode) in bare("verify", "--python", python, code=4).out
+    bare("verify", "--env", "env", "--repair")
+    (library / "sitecustomize.py").write_text("")
+    assert "sitecustomize.py did not come with" in bare("verify", "--env", "env", code=4).out
+    assert not (tmp_path / "ran").exists()
 
 
 def test_awkward_folders_work_or_are_refused(bare, tmp_path):

@@ -203,7 +203,7 @@ def test_several_first_publishes_at_once(tfget, tmp_path):
 
 def test_require_signed_replaces_what_pip_installed(tfget, registry, tmp_path):
     tfget.install(make_wheel(tmp_path, "base"))
-    tfget.python("-m", "pip", "install", "--no-index", next(tmp_path.glob("demo-*.whl")))
+    tfget.pip("install", "--no-index", next(tmp_path.glob("demo-*.whl")))
     tfget.publish(make_wheel(tmp_path, "app", requires=["demo"]))
     tfget.install("app", "--require-signed")
     assert "demo" in tfget.versions()

@@ -25,16 +25,13 @@ PrefixTarget::PrefixTarget(Session& session, const std::string& folder,
     fail(ErrorKind::usage, "there is no folder {}{}", root.string(),
          m_existed ? ", but a file of that name" : "");
   }
-  const bool writable = m_existed && is_writable(root);
-  if (access >= Access::change && m_existed && !writable) {
+  if (access >= Access::change && m_existed && !is_writable(root)) {
     fail(ErrorKind::failure, "the prefix {} is read-only", root.string());
   }
-  const bool in_use = EnvironmentLock::is_in_use(root);
-  if (access == Access::create || (writable && (in_use || access != Access::look))) {
+  if (access >= Access::change) {
     m_lock.emplace(root, session.reporter());
-  } else if (in_use) {
-    session.reporter().warn(
-        fmt::format("{} is being changed, or a change to it was cut short", root.string()));
+  } else {
+    m_is_unfinished = wait_to_read(root, session.reporter()) != Unfinished::nothing;
   }
   m_prefix.emplace(root);
 }

@@ -21,6 +21,7 @@ class PrefixTarget {
   const Path& root() const { return m_prefix->root(); }
   const Prefix& prefix() const { return *m_prefix; }
   const EnvironmentLock* lock() const { return m_lock ? &*m_lock : nullptr; }
+  bool is_unfinished() const { return m_is_unfinished; }
   bool existed() const { return m_existed; }
 
   /// The libraries, and then the runtimes.
@@ -29,6 +30,7 @@ class PrefixTarget {
   std::vector<const PrefixPackage*> named(const Strings& names) const;
 
  private:
+  bool m_is_unfinished = false;
   bool m_existed = false;
   std::optional<EnvironmentLock> m_lock;
   std::optional<Prefix> m_prefix;

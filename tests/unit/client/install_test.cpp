@@ -77,6 +77,7 @@ struct Changes : testing::Test {
     Transaction transaction(lock, warnings);
     put(transaction.stage(root / "lib/both.py"), "newer");
     put(transaction.stage(root / "lib/new/deep/b.py"), "added");
+    transaction.remove(root / "lib/both.py");
     transaction.remove(root / "lib/gone/a.py");
     transaction.apply({});
     finish(transaction);
@@ -157,21 +158,31 @@ TEST_F(Changes, RollBackWithTheBytecodeWrittenSince) {
 TEST_F(Changes, AreUndoneFromTheJournalAfterAKill) {
   upgrade_and_die();
   ASSERT_EQ(read_text(root / "lib/both.py"), "newer");
-  EXPECT_TRUE(EnvironmentLock::is_in_use(root));
+  EXPECT_EQ(unfinished_in(root), Unfinished::change);
   recover();
   EXPECT_EQ(tree(), before);
   EXPECT_TRUE(mentions(warnings.text, "did not finish"));
 }
 
-TEST_F(Changes, LeaveAloneAFileThatChangedAfterTheKill) {
+TEST_F(Changes, StayWholeIfAFileChangedAfterTheKill) {
   upgrade_and_die();
   put(root / "lib/both.py", "the user's own");
   recover();
-  EXPECT_EQ(read_text(root / "lib/both.py"), "the user's own");
-  EXPECT_EQ(read_text(root / "lib/gone/a.py"), "gone");
-  EXPECT_FALSE(is_folder(root / "lib/new"));
-  EXPECT_EQ(read_text(list_folder(root / work_folder).at(0) / "lib/both.py"), "old");
+  EXPECT_EQ(tree(), (Tree{{"lib", "/"},
+                          {"lib/both.py", "the user's own"},
+                          {"lib/new", "/"},
+                          {"lib/new/deep", "/"},
+                          {"lib/new/deep/b.py", "added"}}));
   EXPECT_TRUE(mentions(warnings.text, "lib/both.py"));
+}
+
+TEST_F(Changes, KeepWhatIsInTheWayAndWasNotNamed) {
+  put(root / "lib/new", "mine");
+  Strings kept;
+  upgrade([&](Transaction& transaction) { kept = transaction.commit(); });
+  ASSERT_EQ(kept.size(), 1U);
+  EXPECT_EQ(read_text(kept[0]), "mine");
+  EXPECT_TRUE(mentions(warnings.text, kept[0]));
 }
 
 TEST_F(Changes, RefuseAJournalThatPointsOutside) {

@@ -1,0 +1,77 @@
+#include "client/cli/conflict_advice.hpp"
+
+#include <algorithm>
+
+#include "client/cli/render.hpp"
+#include "schema/base/files.hpp"
+
+namespace tfget {
+namespace {
+
+/// The user's command without --json, the options in `dropped` with their values, and `specs`.
+Strings command_without(const Session& session, const Strings& dropped, Strings specs) {
+  Strings command{"tfget"};
+  bool is_value = false;
+  for (const std::string& argument : session.arguments()) {
+    const auto is_dropped = [&](const std::string& option) {
+      return option.size() == 2 ? argument.starts_with(option) : cut(argument, "=").first == option;
+    };
+    const auto spec = std::ranges::find(specs, argument);
+    if (std::exchange(is_value, std::ranges::count(dropped, argument) > 0) ||
+        std::ranges::any_of(dropped, is_dropped) || argument == "--json") {
+      continue;
+    }
+    if (spec != specs.end()) {
+      specs.erase(spec);
+    } else {
+      command.push_back(argument);
+    }
+  }
+  return command;
+}
+
+Path unused_beside(const Path& root) {
+  for (int number = 2;; ++number) {
+    if (Path other = fmt::format("{}-{}", root.string(), number); !stamp_of(other)) {
+      return other;
+    }
+  }
+}
+
+}  // namespace
+
+NoFit with_ways_out(const PlanConflict& conflict, const Session& session, const Strings& specs,
+                    const Path& root) {
+  const auto& [neither, only_incoming, only_other, both] = conflict.requests();
+  const auto install = [&](std::initializer_list<Strings> parts) {
+    Strings command = command_without(session, {"--env", "-r", "--requirement"}, specs);
+    std::ranges::for_each(parts, [&](const Strings& part) { append(command, part); });
+    return shell_command(command);
+  };
+  const Strings here{"--env", root.native()};
+  const Strings elsewhere{"--env", unused_beside(root).native()};
+  std::vector<Suggestion> suggestions;
+  if (!both.empty()) {
+    suggestions.push_back(
+        {fmt::format("{} needs both; to install it alone, and then choose its dependencies",
+                     both.front()),
+         install({both, {"--no-deps", "--no-smoke"}, here})});
+  } else if (!only_other.empty()) {
+    suggestions.push_back({fmt::format("to leave out {}", conflict.incoming()),
+                           install({only_other, neither, here})});
+    suggestions.push_back(
+        {fmt::format("to have {} in an environment of its own", conflict.incoming()),
+         install({only_incoming, elsewhere})});
+  } else {
+    Strings again = command_without(session, {"--env"}, {});
+    append(again, elsewhere);
+    suggestions.push_back(
+        {fmt::format("to have {} in place of {}, run this and then install again",
+                     conflict.incoming(), conflict.other()),
+         shell_command({"tfget", "uninstall", conflict.other(), "--env", root.native()})});
+    suggestions.push_back({"to keep both, each in its own environment", shell_command(again)});
+  }
+  return {conflict.as(ErrorKind::no_fit), {}, std::move(suggestions)};
+}
+
+}  // namespace tfget

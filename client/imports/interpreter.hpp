@@ -1,0 +1,14 @@
+#pragma once
+
+#include "client/install/damage.hpp"
+
+namespace tfget {
+
+/// A value in the environment's pyvenv.cfg; empty if it has none.
+std::string venv_setting(const Path& root, std::string_view key);
+
+/// Its interpreter, if it is a virtual environment and that is not the Python that it was made
+/// with. Nothing is run.
+std::optional<Damage> foreign_interpreter(const Path& root);
+
+}  // namespace tfget

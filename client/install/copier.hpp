@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+
+#include "schema/base/file.hpp"
+
+namespace tfget {
+
+/// How a cached file gets into an environment, in uv's words.
+enum class LinkMode {
+  clone,  ///< A reflink where the file system has them, and otherwise a copy.
+  copy,
+  hardlink,
+};
+/// An empty `text` is `clone`.
+LinkMode parse_link_mode(std::string_view text);
+
+/// Gives an environment its own files. Whatever the cached file's mode, owner and group, each gets
+/// those of a file that this run makes there. Safe from several threads.
+class Copier {
+ public:
+  explicit Copier(LinkMode mode = LinkMode::clone) : m_mode(mode) {}
+
+  /// `to` must not exist.
+  void copy(const Path& from, const Path& to, bool executable);
+
+ private:
+  bool try_link(const Path& from, const Path& to, FileMode mode);
+
+  /// What fails for one file would fail for all, so the first failure makes this `copy`.
+  std::atomic<LinkMode> m_mode;
+};
+
+}  // namespace tfget

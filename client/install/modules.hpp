@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+// How Python reads the names and the text of modules. Pure.
+
+namespace tfget {
+
+/// What can answer for a module's name in one folder. Python takes the last of these that is there.
+enum class ModuleForm {
+  namespace_folder,
+  bytecode,
+  source,
+  extension,
+  stable_extension,  ///< NAME.abi3.so
+  tagged_extension,  ///< NAME.cpython-311-x86_64-linux-gnu.so
+  package,           ///< A folder with an __init__.
+};
+
+struct ModuleFile {
+  std::string_view name;
+  ModuleForm form;
+};
+
+bool is_identifier(std::string_view name);
+/// Nothing if no Python would import a file of this name.
+std::optional<ModuleFile> module_file(std::string_view filename);
+
+/// Whether `top`, a name directly under site-packages, is one that tests, documentation and build
+/// scripts get there by mistake. It is not if `project` is named after it.
+bool is_stray(std::string_view top, std::string_view project);
+
+/// Whether this source does nothing but declare a namespace package, or nothing at all.
+bool declares_only_a_namespace(std::string_view source);
+/// Whether it does nothing unless it is run, as by `python -m`.
+bool is_only_a_script(std::string_view source);
+
+}  // namespace tfget
