@@ -3,7 +3,7 @@ set(help ${PROJECT_SOURCE_DIR}/client/cli/help)
 set(data ${CMAKE_INSTALL_DATADIR})
 
 install(TARGETS tfget)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(TFGET_BUNDLE)
   install(DIRECTORY ${TFGET_BUNDLE}/licences TYPE DOC)

@@ -22,7 +22,7 @@ if(WIN32)
 endif()
 if(TFGET_SANITIZE)
   target_compile_options(tfget_options INTERFACE
-    -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+    -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   target_link_options(tfget_options INTERFACE -fsanitize=address,undefined)
 endif()
 

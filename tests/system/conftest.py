@@ -9,13 +9,34 @@ from kit import ROOT, Index, Server, Tfget, compile_library
 from served import Served
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out what tools/test --all adds")
+
+
+def is_heavy(item):
+    parameters = getattr(item, "callspec", None)
+    return (
+        item.get_closest_marker("real")
+        or {"wine", "backends"} & set(item.fixturenames)
+        or (parameters and "shared" in (parameters.params.get(n) for n in ("storage", "team")))
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        config.hook.pytest_deselected(items=[item for item in items if is_heavy(item)])
+        items[:] = [item for item in items if not is_heavy(item)]
+
+
 @pytest.fixture
 def tfget(tmp_path):
     return Tfget(tmp_path)
 
 
 @pytest.fixture(scope="session")
-def backends():
+def backends(pytestconfig):
+    if pytestconfig.getoption("--quick"):
+        pytest.skip("PostgreSQL and S3 come with tools/test --all")
     with running_backends() as running:
         yield running
 

@@ -6,9 +6,13 @@ import subprocess
 
 import pytest
 from channels import CONDA, from_conda_forge
-from kit import Tfget
+from kit import FRAMEWORKS, FROZEN, Tfget
 
 pytestmark = [pytest.mark.real, pytest.mark.xdist_group("tensorflow")]
+
+
+def pinned(name):
+    return [f"{name}=={FRAMEWORKS[name]}", *FROZEN]
 
 
 @pytest.fixture(scope="module")
@@ -83,8 +87,8 @@ def test_a_cpu_without_avx_gets_the_last_release_that_runs_there(old, tf112):
 
 
 def test_the_current_release(online):
-    installed = online("install", "tensorflow-cpu", "--env", "latest", "--json").json
-    assert installed["steps"][0]["version"].startswith("2.")
+    installed = online("install", *pinned("tensorflow-cpu"), "--env", "latest", "--json").json
+    assert installed["steps"][0]["version"] == FRAMEWORKS["tensorflow-cpu"]
     assert [(each["status"], each["devices"]) for each in installed["smoke"]] == [
         ("passed", ["CPU:0"])
     ]
@@ -110,7 +114,9 @@ def test_a_cuda_build_fails_on_a_driver_that_runs_nothing(old, driver):
 
 @pytest.mark.parametrize("name", ["jax", "onnxruntime"])
 def test_other_frameworks_compute_on_the_cpu(online, name):
-    (smoke,) = online("install", name, "--env", name, "--device", "cpu", "--json").json["smoke"]
+    (smoke,) = online("install", *pinned(name), "--env", name, "--device", "cpu", "--json").json[
+        "smoke"
+    ]
     assert "a matmul and a convolution ran on cpu" in smoke["summary"]
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from channels import CONDA, from_conda_forge
-from kit import ROOT, TFGET, make_wheel
+from kit import BUILD, TFGET, make_wheel
 
 
 def commands_under(tfget, *words):
@@ -151,7 +151,7 @@ def test_verbose_tells_of_requests_and_children_but_no_secret(tfget, index):
 
 
 def test_cmake_installs_a_program_that_stands_alone(tmp_path):
-    subprocess.run(["cmake", "--install", ROOT / "build", "--prefix", tmp_path], check=True)
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", tmp_path], check=True)
     assert "--device" in (tmp_path / "share/man/man1/tfget.1").read_text().replace("\\-", "-")
     for name in (
         "bash-completion/completions/tfget",

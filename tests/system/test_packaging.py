@@ -10,9 +10,9 @@ import os
 import random
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
+from kit import BUILD
 from packaging import _manylinux, _musllinux, tags
 from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
@@ -20,8 +20,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
-ROOT = Path(__file__).resolve().parents[2]
-PROBE = os.environ.get("MODEL_PROBE", str(ROOT / "build/tests/model_probe"))
+PROBE = os.environ.get("MODEL_PROBE", str(BUILD / "tests/model_probe"))
 COUNT = 4000
 OPERATORS = ["==", "!=", "<", "<=", ">", ">=", "~=", "==="]
 
