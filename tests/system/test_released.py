@@ -8,12 +8,16 @@ import subprocess
 import threading
 import time
 import venv
+from contextlib import suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urljoin
 
 import pytest
 from backends import CREDENTIALS, POSTGRES
+from botocore.exceptions import ReadTimeoutError
 from kit import ROOT, SERIES, Tfget, make_wheel, sha256
+from served import wait_until
 
 RELEASES = sorted((ROOT / "tests/data/released").iterdir())
 INSTALLED = {"core": "1.0", "demo": "1.0"}
@@ -75,11 +79,12 @@ def test_settings_and_trust_state(tfget, facts):
     tfget("pin", "add", "core", "home/keys/publisher.pub")
     assert (tfget.folder / "home/settings.toml").read_text().startswith(before)
 
-    # Only one who remembers the second root can still read it.
-    metadata = tfget.folder / "registry/metadata"
-    (metadata / "2.root.json").unlink()
-    assert tfget("resolve", "demo", "--json").json["chosen"]["version"] == "2.0"
-    newcomer(tfget)("resolve", "demo", "--registry", "../registry", "--root", facts["root"], code=4)
+    # Only a reader that remembers the later timestamp can tell that this is a rollback.
+    (tfget.folder / "older-timestamp.json").rename(
+        tfget.folder / "registry/metadata/timestamp.json"
+    )
+    tfget("resolve", "demo", code=4)
+    newcomer(tfget)("resolve", "demo", "--registry", "../registry", "--root", facts["root"])
 
 
 def test_a_registry_is_read_whole(tfget, facts):
@@ -224,14 +229,22 @@ def test_a_served_registry_and_its_upstream_cache(tfget, facts, start_registry):
             upstream.shutdown()
 
 
+def put(backends, key, path):
+    """A store that has just started holds up its first writes."""
+    with suppress(ReadTimeoutError):
+        return backends.seaweed.client.put_object(Bucket="closed", Key=key, Body=path.read_bytes())
+    return None
+
+
 def test_a_catalogue_in_postgresql_and_a_bucket(tfget, facts, backends, start_registry):
     url = backends.postgres.new_database()
     load = [POSTGRES / "psql", "-Xq", "-vON_ERROR_STOP=1", "-f", tfget.folder / "catalog.sql", url]
     subprocess.run(load, check=True, capture_output=True)
     objects, prefix = tfget.folder / "bucket/sample", url.rsplit("_", 1)[1]
     for path in filter(os.path.isfile, objects.rglob("*")):
-        key = f"{prefix}/{path.relative_to(objects)}"
-        backends.seaweed.client.put_object(Bucket="closed", Key=key, Body=path.read_bytes())
+        wait_until(
+            partial(put, backends, f"{prefix}/{path.relative_to(objects)}", path), "the store"
+        )
     moved = {
         "stored.state/catalog.json": {"url": url},
         "stored/bucket.json": {
