@@ -128,8 +128,7 @@ void Target::open(const std::optional<Python>& given, Access access, const Gate&
             list_folder(m_root).size() <= (is_folder(m_root / work_folder) ? 1U : 0U));
   };
   // Where an environment was being made, what has been saved since must not stop the next try.
-  const bool was_begun =
-      is_folder(m_root / work_folder) && unfinished_in(m_root) != Unfinished::nothing;
+  const bool was_begun = is_claimed(m_root);
   if (!exists() && !is_free() && !was_begun) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} exists, and is not a Python environment", m_root.string()),

@@ -70,6 +70,10 @@ Unfinished unfinished_in(const Path& root) {
   }
 }
 
+bool is_claimed(const Path& root) {
+  return is_file(lock_file_of(root)) || is_file(Journal::path_in(root));
+}
+
 Unfinished wait_to_read(const Path& root, Reporter& reporter) {
   if (FileLock::is_held(lock_file_of(root))) {
     note_wait(root, reporter);

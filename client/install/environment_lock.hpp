@@ -32,6 +32,8 @@ enum class Unfinished {
   creation,  ///< The environment itself is not whole yet.
 };
 Unfinished unfinished_in(const Path& root);
+/// Whether a tfget is changing it, or was killed while it did, however little it had done.
+bool is_claimed(const Path& root);
 
 /// For a command that only reads: waits for any tfget that is changing the environment, and warns
 /// of what a killed one has left. It writes nothing.

@@ -30,8 +30,7 @@ const Holding* Owners::present_at(const std::string& path, const Installed* exce
 }
 
 std::optional<Digest> digest_at(const Path& path) {
-  return stamp_of(path).value_or(FileStamp()).regular ? std::optional(digest_of(File::open(path)))
-                                                      : std::nullopt;
+  return is_file(path) ? std::optional(digest_of(File::open(path))) : std::nullopt;
 }
 
 std::optional<EntryPoint> script_at(const Installed& package, const std::string& path,

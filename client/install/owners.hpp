@@ -31,7 +31,7 @@ class Owners {
   std::unordered_map<std::string, std::vector<Holding>> m_holdings;
 };
 
-/// Nothing unless a regular file is there.
+/// Nothing unless a file, or a link to one, is there.
 std::optional<Digest> digest_at(const Path& path);
 
 /// The package's own bytes for `path` are taken from there, or else from its spare copy.
