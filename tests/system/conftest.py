@@ -18,7 +18,7 @@ def is_heavy(item):
     return (
         item.get_closest_marker("real")
         or {"wine", "backends"} & set(item.fixturenames)
-        or (parameters and "shared" in (parameters.params.get(n) for n in ("storage", "team")))
+        or (parameters and parameters.params.get("storage") == "shared")
     )
 
 
@@ -86,19 +86,13 @@ def relay(tfget, serve, backends, tmp_path):
     return server
 
 
-@pytest.fixture
+@pytest.fixture(params=["folder", "shared"])
 def storage(request, tfget):
     """Runs a test twice: on SQLite and a folder, and on PostgreSQL and a bucket."""
     if request.param == "shared":
         tfget.environ.update(CREDENTIALS)
         tfget.new_storage = request.getfixturevalue("backends").new_storage
     return request.param
-
-
-def pytest_generate_tests(metafunc):
-    if "storage" in metafunc.fixturenames:
-        once = metafunc.definition.get_closest_marker("folder_only")
-        metafunc.parametrize("storage", ["folder"] if once else ["folder", "shared"], indirect=True)
 
 
 @pytest.fixture

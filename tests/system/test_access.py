@@ -9,8 +9,6 @@ import pytest
 from kit import Tfget, make_wheel
 from served import wait_until
 
-pytestmark = pytest.mark.usefixtures("storage")
-
 
 def newcomer(tmp_path, name):
     (tmp_path / name).mkdir()
@@ -27,6 +25,7 @@ def all_bytes(*folders):
     )
 
 
+@pytest.mark.usefixtures("storage")
 def test_each_write_takes_a_live_token_with_its_scope(served, tfget, tmp_path):
     wheel = make_wheel(tmp_path, "demo")
     untold = tfget("publish", wheel, *served.reader, "--key", served.key, code=6)
@@ -49,6 +48,7 @@ def test_each_write_takes_a_live_token_with_its_scope(served, tfget, tmp_path):
     assert other_site.status == 403
 
 
+@pytest.mark.usefixtures("storage")
 def test_tokens_expire_and_are_revoked_while_it_runs(served, tfget):
     def status(token):
         return served.get("/api/v1/whoami", token=token).status
@@ -87,12 +87,12 @@ def test_tokens_expire_and_are_revoked_while_it_runs(served, tfget):
         (["a", "--scope", "read", "--expires", "soon"], "takes a time"),
     ],
 )
-@pytest.mark.folder_only
 def test_a_token_that_makes_no_sense_is_refused(tfget, arguments, words):
     tfget("registry", "init", "served")
     assert words in tfget("registry", "token", "new", "served", *arguments, code=2).err
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_private_registry_shows_nothing_without_a_token(start_registry, tfget, tmp_path):
     served = start_registry("--private")
     digest = served.publish(make_wheel(tmp_path, "demo")).json["sha256"]
@@ -138,6 +138,7 @@ def test_a_token_goes_to_one_server_only(served, serve, tfget, tmp_path):
     assert other.requests and not any("authorization" in headers for _, headers in other.requests)
 
 
+@pytest.mark.usefixtures("storage")
 def test_joining_is_one_command_and_works_once(start_registry, tfget, tmp_path):
     served = start_registry("--private")
     line = invitation(served, "alice")
@@ -164,6 +165,7 @@ def test_joining_is_one_command_and_works_once(start_registry, tfget, tmp_path):
     assert len(alice("source", "list", "--json").json["sources"]) == 1
 
 
+@pytest.mark.usefixtures("storage")
 def test_an_invitation_can_be_for_reading_expire_and_be_revoked(served, tfget, tmp_path):
     bob = newcomer(tmp_path, "bob")
     brief = invitation(served, "brief", "--expires", "1s")
@@ -179,6 +181,7 @@ def test_an_invitation_can_be_for_reading_expire_and_be_revoked(served, tfget, t
     assert "bob" not in enrolled
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_private_registry_without_its_state_is_not_served_as_a_public_copy(start_registry, tfget):
     tfget.init("served", "--private")
     (tfget.folder / "served.state").rename(tfget.folder / "vault")

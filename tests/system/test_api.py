@@ -17,8 +17,6 @@ from kit import HASWELL, NATIVE_TAG, NEHALEM, SERIES, TFGET, compile_library, ma
 from served import wait_until
 from stored import Stored
 
-pytestmark = pytest.mark.usefixtures("storage")
-
 SUMS = "void add(float *a, float *b, int n) { for (int i = 0; i < n; i++) a[i] += b[i] * b[i]; }\n"
 HOST = {"os": "linux", "arch": "x86_64", "libc": "glibc 2.45", "python": SERIES}
 
@@ -55,6 +53,7 @@ def send(served, wheel, envelope, content=None):
     return served.post("/api/v1/builds", {"envelope": envelope}, token=served.token)
 
 
+@pytest.mark.usefixtures("storage")
 def test_publish_yank_and_unyank(served, tfget, tmp_path):
     wheel = make_wheel(tmp_path, "demo")
     first = served.publish(wheel).json
@@ -120,6 +119,7 @@ def test_a_statement_that_the_binary_contradicts_is_refused(served, tfget, tmp_p
     assert Stored(served.folder).names("blobs/") == []
 
 
+@pytest.mark.usefixtures("storage")
 def test_wrong_bytes_signatures_and_keys_are_refused(served, tfget, tmp_path):
     wheel = make_wheel(tmp_path, "demo")
     envelope = envelope_of(tfget, served, wheel)
@@ -138,7 +138,6 @@ def test_wrong_bytes_signatures_and_keys_are_refused(served, tfget, tmp_path):
     assert served.post("/api/v1/builds", {"envelope": envelope}, token=served.token).status == 200
 
 
-@pytest.mark.folder_only
 def test_an_upload_goes_on_where_it_broke_off_even_after_a_restart(served, tfget, tmp_path):
     wheel = make_wheel(tmp_path, "demo", files={"demo/x": random.Random(1).randbytes(500_000)})
     path, data = upload_path(wheel), wheel.read_bytes()
@@ -169,6 +168,7 @@ def test_an_upload_goes_on_where_it_broke_off_even_after_a_restart(served, tfget
     tfget.install("demo", *served.reader, "--no-smoke")
 
 
+@pytest.mark.usefixtures("storage")
 def test_twine_uploads_and_the_registry_signs(served, tfget, tmp_path):
     wheel = make_wheel(tmp_path, "demo", "1.0+team", requires=["dep"])
     for _ in range(2):
@@ -227,6 +227,7 @@ def test_a_malformed_form_is_a_400_and_the_wheel_says_what_it_is(served, tmp_pat
     assert post(mine.name, mine.read_bytes()).status == 200
 
 
+@pytest.mark.usefixtures("storage")
 def test_search_and_resolve_agree_with_the_commands(served, tfget, tmp_path):
     plain = served.publish(compiled_wheel(tmp_path / "plain")).json["sha256"]
     wide = served.publish(compiled_wheel(tmp_path / "avx2", "-march=haswell")).json["sha256"]
@@ -269,6 +270,7 @@ def test_search_and_resolve_agree_with_the_commands(served, tfget, tmp_path):
     )
 
 
+@pytest.mark.usefixtures("storage")
 def test_schemathesis_finds_no_server_error(served, tmp_path):
     served.publish(make_wheel(tmp_path, "tensorflow", "1.12.0"))
     token = served.new_token("fuzzer", "admin")

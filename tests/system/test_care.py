@@ -17,8 +17,6 @@ from kit import Tfget, make_wheel, sha256
 from served import wait_until
 from stored import Stored
 
-pytestmark = pytest.mark.usefixtures("storage")
-
 KILLS = int(os.environ.get("TFGET_TEST_KILLS", "12"))
 
 
@@ -31,6 +29,7 @@ def age(*paths, days=3):
         os.utime(path, (time.time() - days * 86400,) * 2)
 
 
+@pytest.mark.usefixtures("storage")
 def test_check_names_each_disagreement_and_its_remedy(served, tfget, tmp_path):
     wheels = [make_wheel(tmp_path, name) for name in ["one", "two", "three"]]
     for wheel in wheels:
@@ -61,7 +60,6 @@ def test_check_names_each_disagreement_and_its_remedy(served, tfget, tmp_path):
     tfget("registry", "check", served.folder)
 
 
-@pytest.mark.folder_only
 def test_gc_takes_only_what_no_one_can_want(served, tfget, tmp_path):
     digests = [
         served.publish(make_wheel(tmp_path, "demo", f"1.{n}")).json["sha256"] for n in range(3)
@@ -87,6 +85,7 @@ def test_gc_takes_only_what_no_one_can_want(served, tfget, tmp_path):
     tfget.install("demo", "--build", digests[0], *served.reader)
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_server_collects_superseded_indexes_by_itself(start_registry, tmp_path):
     served = start_registry("--lifetime", "7s")
     for version in ["1", "2", "3"]:
@@ -97,6 +96,7 @@ def test_a_server_collects_superseded_indexes_by_itself(start_registry, tmp_path
     wait_until(lambda: len(stored.names("targets/projects/")) == 1, "the collection")
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_restored_backup_is_accepted_by_a_client_that_has_seen_newer(served, tfget, tmp_path):
     first = served.publish(make_wheel(tmp_path, "first")).json["sha256"]
     with ThreadPoolExecutor(1) as pool:
@@ -130,6 +130,7 @@ def test_a_restored_backup_is_accepted_by_a_client_that_has_seen_newer(served, t
     tfget("registry", "check", served.folder)
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_backup_is_restored_from_a_disk_that_is_only_read(served, tfget, tmp_path):
     digest = served.publish(make_wheel(tmp_path, "demo")).json["sha256"]
     tfget("registry", "backup", served.folder, "backup")
@@ -141,6 +142,7 @@ def test_a_backup_is_restored_from_a_disk_that_is_only_read(served, tfget, tmp_p
     assert listed(tfget, "--registry", "again", "--root", served.root) == {digest}
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_backup_goes_nowhere_harmful_and_a_damaged_one_is_not_restored(served, tfget, tmp_path):
     digest = served.publish(make_wheel(tmp_path, "demo")).json["sha256"]
     tfget("registry", "init", "other")
@@ -160,7 +162,6 @@ def test_a_backup_goes_nowhere_harmful_and_a_damaged_one_is_not_restored(served,
 FIRST_TABLES = {"numbers", "publishers", "builds", "targets", "retired_files"}
 
 
-@pytest.mark.folder_only
 def test_a_catalogue_of_the_first_format_is_migrated_and_a_later_one_refused(tfget, tmp_path):
     digest = tfget.publish(make_wheel(tmp_path, "demo"))
     path = tmp_path / "registry.state/catalog.sqlite"
@@ -187,6 +188,7 @@ def test_a_catalogue_of_the_first_format_is_migrated_and_a_later_one_refused(tfg
 
 
 @pytest.mark.parametrize("kills", [KILLS])
+@pytest.mark.usefixtures("storage")
 def test_kill_9_loses_no_acknowledged_build_and_no_reader_sees_a_bad_index(served, tmp_path, kills):
     acknowledged, stopping, reads = set(), threading.Event(), []
 
@@ -238,7 +240,6 @@ def test_kill_9_loses_no_acknowledged_build_and_no_reader_sees_a_bad_index(serve
     print(f"{kills} kills, {len(acknowledged)} acknowledged, {len(reads)} reads")
 
 
-@pytest.mark.folder_only
 def test_a_backup_is_not_made_inside_what_it_copies(tfget):
     tfget("registry", "init", "served")
     refused = tfget("registry", "backup", "served", "served.state/keys/backup", code=2)

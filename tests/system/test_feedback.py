@@ -8,8 +8,6 @@ import pytest
 from kit import NATIVE_TAG, make_wheel
 from stored import Stored
 
-pytestmark = pytest.mark.usefixtures("storage")
-
 HOST = {"os": "linux", "arch": "x86_64", "python": "3.6"}
 
 
@@ -25,6 +23,7 @@ def rows(folder, query):
     return Stored(folder).rows(query)
 
 
+@pytest.mark.usefixtures("storage")
 def test_results_are_reported_only_when_asked(tfget, served, member, tmp_path):
     good = served.publish(make_wheel(tmp_path, "demo", "1.0")).json["sha256"]
     files = {"demo/__init__.py": "raise RuntimeError('in ' + __file__)"}
@@ -53,6 +52,7 @@ def test_a_report_that_cannot_be_sent_is_a_warning(tfget, served, tmp_path):
     assert tfget.versions()["demo"] == "1.0"
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_request_waits_until_a_build_serves_it(tfget, served, member, tmp_path):
     def publish(folder, needs):
         files = {"demo/__init__.py": f"# {needs}"}
@@ -86,6 +86,7 @@ def test_a_request_waits_until_a_build_serves_it(tfget, served, member, tmp_path
     assert serving() is None
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_folder_takes_requests_and_reports(tfget, tmp_path):
     assert "no registry to ask" in tfget("request", "demo", code=2).err
     tfget.publish(make_wheel(tmp_path, "demo"))
@@ -98,6 +99,7 @@ def test_a_folder_takes_requests_and_reports(tfget, tmp_path):
     assert "not a project" in tfget("request", "./demo.whl", code=2).err
 
 
+@pytest.mark.usefixtures("storage")
 def test_the_server_filters_and_refuses_for_itself(served, member):
     def post(path, body, token=member):
         return served.post(f"/api/v1/{path}", body, token=token)

@@ -10,8 +10,6 @@ import pytest
 from kit import Tfget, make_wheel, sha256, snapshot
 from stored import Stored
 
-pytestmark = pytest.mark.usefixtures("storage")
-
 
 @pytest.fixture
 def registry(tfget, tmp_path):
@@ -19,7 +17,6 @@ def registry(tfget, tmp_path):
     return tmp_path / "registry"
 
 
-@pytest.mark.folder_only
 def test_a_team_by_the_book(tfget, tmp_path, serve):
     wheel = make_wheel(tmp_path, "demo")
     tfget("key", "new", "key")
@@ -42,7 +39,6 @@ def test_a_team_by_the_book(tfget, tmp_path, serve):
     tfget("resolve", "demo", "--registry", url, "--root", sha256(tmp_path / "registry/root.json"))
 
 
-@pytest.mark.folder_only
 def test_someone_alone_gets_a_line_for_readers(tfget, tmp_path):
     printed = tfget("publish", make_wheel(tmp_path, "demo"), "--registry", "my builds").out
     (tmp_path / "reader").mkdir()
@@ -52,6 +48,7 @@ def test_someone_alone_gets_a_line_for_readers(tfget, tmp_path):
     assert reader.versions() == {"demo": "1.0"}
 
 
+@pytest.mark.usefixtures("storage")
 def test_nothing_is_overwritten(tfget, registry, tmp_path):
     tfget("key", "new", "key")
     before = snapshot(tmp_path)
@@ -61,6 +58,7 @@ def test_nothing_is_overwritten(tfget, registry, tmp_path):
     assert snapshot(tmp_path) == before
 
 
+@pytest.mark.usefixtures("storage")
 def test_publishing_twice_is_harmless(tfget, registry, tmp_path):
     (wheel,) = tmp_path.glob("demo-*.whl")
     tfget("yank", sha256(wheel), "--reason", "wrong")
@@ -68,6 +66,7 @@ def test_publishing_twice_is_harmless(tfget, registry, tmp_path):
     assert [build["yanked"] for build in tfget("search", "--json").json["builds"]] == ["wrong"]
 
 
+@pytest.mark.usefixtures("storage")
 def test_concurrent_publishes_are_all_listed(tfget, registry, tmp_path):
     wheels = [make_wheel(tmp_path, f"demo{n % 2}", f"1.{n}") for n in range(8)]
     for process in [tfget.start("publish", wheel) for wheel in wheels]:
@@ -76,6 +75,7 @@ def test_concurrent_publishes_are_all_listed(tfget, registry, tmp_path):
     assert len(tfget("search", "--json").json["builds"]) == 9
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_yank_reaches_resolve_verify_and_install(tfget, registry, tmp_path):
     digest = tfget.publish(make_wheel(tmp_path, "demo", "2.0"))
     tfget.install("demo")
@@ -91,7 +91,6 @@ def test_a_yank_reaches_resolve_verify_and_install(tfget, registry, tmp_path):
     tfget("resolve", "demo==2.0")
 
 
-@pytest.mark.folder_only
 def test_publish_test_and_a_publishers_script(tfget, tmp_path):
     wheel = make_wheel(tmp_path, "demo")
     (tmp_path / "smoke.py").write_text("import demo, os\nassert not os.environ.get('SPOIL')\n")
@@ -103,7 +102,6 @@ def test_publish_test_and_a_publishers_script(tfget, tmp_path):
     assert "publisher's script passed" in tfget.install("demo").out
 
 
-@pytest.mark.folder_only
 def test_publish_warns_of_a_home_path(tfget, tmp_path):
     files = {"demo/__init__.py": "", "demo/config.py": "root = '/home/qwerty/src/demo/build'\n"}
     wheel = make_wheel(tmp_path, "demo", files=files)
@@ -129,6 +127,7 @@ def current(stored, pattern):
         "blobs/sha256/{}",
     ],
 )
+@pytest.mark.usefixtures("storage")
 def test_a_flipped_byte_anywhere_is_refused(tfget, registry, tmp_path, index, pattern):
     index.add("demo", "9.0")
     stored = Stored(registry)
@@ -154,6 +153,7 @@ def test_a_wrong_root_is_refused(tfget, registry):
     )
 
 
+@pytest.mark.usefixtures("storage")
 def test_older_metadata_cannot_hide_a_yank(tfget, registry, tmp_path):
     before = Stored(registry).read("metadata/timestamp.json")
     tfget("yank", sha256(next(tmp_path.glob("demo-*.whl"))), "--reason", "wrong")
@@ -191,7 +191,6 @@ def test_verify_refuses_an_edited_receipt(tfget, registry):
     tfget("verify", "--env", "env")
 
 
-@pytest.mark.folder_only
 def test_several_first_publishes_at_once(tfget, tmp_path):
     wheels = [make_wheel(tmp_path, f"demo{n}") for n in range(4)]
     for process in [tfget.start("publish", wheel, "--registry", "new") for wheel in wheels]:

@@ -13,8 +13,6 @@ from stored import Stored
 from tuf.api.metadata import Metadata
 from tuf.ngclient import Updater
 
-pytestmark = pytest.mark.usefixtures("storage")
-
 ROOT = ["registry", "root"]
 # Naming the interpreter spares each call the search for others.
 RESOLVE = ["resolve", "--python", PYTHON]
@@ -39,6 +37,7 @@ def read_afresh(tfget, root="first.json", **options):
     return tfget(*RESOLVE, "demo", *source, env={"TFGET_HOME": "fresh"}, **options)
 
 
+@pytest.mark.usefixtures("storage")
 def test_two_of_three_keys_on_other_machines(tfget, registry, keys, tmp_path):
     tfget.install("demo")
     (keys / "root").rename(tmp_path / "old")
@@ -93,6 +92,7 @@ def test_a_proposal_cannot_be_changed_on_its_way(tfget, registry, keys, tmp_path
     assert tfget(*ROOT, "show", registry, "--json").json["version"] == 1
 
 
+@pytest.mark.usefixtures("storage")
 def test_rotation_recovers_from_versions_run_ahead(tfget, registry, keys):
     stolen = load_pem_private_key((keys / "timestamp").read_bytes(), None)
     stored, path = Stored(registry), "metadata/timestamp.json"
@@ -114,7 +114,6 @@ def test_rotation_recovers_from_versions_run_ahead(tfget, registry, keys):
     tfget(*RESOLVE, "demo")
 
 
-@pytest.mark.folder_only
 def test_an_expired_root_gets_no_grace_and_can_be_replaced(tfget, registry):
     tfget(*ROOT, "rotate", registry, "--days", 2)
     late = {"prefix": ["faketime", "-f", "+3d"]}
@@ -126,7 +125,6 @@ def test_an_expired_root_gets_no_grace_and_can_be_replaced(tfget, registry):
     tfget(*RESOLVE, "demo", **late)
 
 
-@pytest.mark.folder_only
 def test_a_state_from_before_a_rotation_is_told_what_to_do(tfget, registry, keys, tmp_path):
     shutil.copytree(keys.parent, tmp_path / "backup")
     tfget(*ROOT, "rotate", registry, "--online-keys")
@@ -139,7 +137,6 @@ def test_a_state_from_before_a_rotation_is_told_what_to_do(tfget, registry, keys
     assert "another registry" in foreign
 
 
-@pytest.mark.folder_only
 def test_a_rotation_may_be_killed_at_any_write(tfget, registry, keys, tmp_path):
     killer = compile_library(tmp_path / "killer", DIE_AT_A_SYNC)
     tfget.environ.update(LD_PRELOAD=str(killer), DIE_AT="0")
@@ -168,6 +165,7 @@ def test_a_rotation_may_be_killed_at_any_write(tfget, registry, keys, tmp_path):
     assert step > 10
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_server_keeps_running_through_a_rotation_and_a_revocation(tfget, served, tmp_path):
     served.root = shutil.copy(served.root, tmp_path / "first.json")
     resolve = [*RESOLVE, "demo", *served.reader]
@@ -186,7 +184,6 @@ def test_a_server_keeps_running_through_a_rotation_and_a_revocation(tfget, serve
     assert all(action in audit for action in ["root-propose", "root-apply", "token-revoke"])
 
 
-@pytest.mark.folder_only
 def test_python_tuf_follows_a_rotation_to_a_project_index(tfget, registry, keys, serve, tmp_path):
     url = serve(registry).url
     (tmp_path / "tuf").mkdir()

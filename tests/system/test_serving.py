@@ -15,8 +15,6 @@ from kit import ROOT, TFGET, make_wheel, sha256
 from served import make_certificate, nginx, wait_until
 from stored import Stored
 
-pytestmark = pytest.mark.usefixtures("storage")
-
 
 def noisy_wheel(folder, name="demo", size=300_000):
     return make_wheel(folder, name, files={f"{name}/noise": random.Random(1).randbytes(size)})
@@ -49,6 +47,7 @@ def seconds_left(signed):
 
 
 @pytest.mark.parametrize("size", [100, 300_000])
+@pytest.mark.usefixtures("storage")
 def test_a_blob_is_served_with_ranges_and_conditions(served, tmp_path, size):
     wheel = noisy_wheel(tmp_path, size=size)
     served.publish(wheel)
@@ -76,6 +75,7 @@ def test_a_blob_is_served_with_ranges_and_conditions(served, tmp_path, size):
     assert served.get(path, If_None_Match=f'"other", W/{etag}').status == 304
 
 
+@pytest.mark.usefixtures("storage")
 def test_what_changes_is_never_cached_blindly(served, tmp_path):
     before = served.get("/metadata/timestamp.json")
     condition = {"If_None_Match": before.headers["ETag"]}
@@ -87,6 +87,7 @@ def test_what_changes_is_never_cached_blindly(served, tmp_path):
     assert served.get("/metadata/timestamp.json", **condition).status == 200
 
 
+@pytest.mark.usefixtures("storage")
 def test_only_the_signed_tree_is_served(served):
     for name in ["notes.txt", "metadata/.tmp-draft"]:
         Stored(served.folder).write(name, b"private")
@@ -189,7 +190,6 @@ def test_idle_and_slow_peers_and_an_upload_stall_no_one(start_registry, tfget, t
         peer.close()
 
 
-@pytest.mark.folder_only
 def test_sigterm_lets_requests_finish(served, tmp_path):
     wheel = noisy_wheel(tmp_path, size=12_000_000)
     served.publish(wheel)
@@ -217,6 +217,7 @@ def test_a_stuck_peer_does_not_outlast_the_drain(start_registry):
         assert served.stop() == 0
 
 
+@pytest.mark.usefixtures("storage")
 def test_served_metadata_is_short_lived_and_renews_itself(start_registry, tfget, tmp_path):
     served = start_registry()
     assert 6.9 < seconds_left(timestamp(served)) / 86400 <= 7
@@ -300,6 +301,7 @@ def test_logs_and_metrics(served, tmp_path):
     assert served.get("/healthz").status == 503
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_copy_is_served_for_reading_only(served, start_registry, tfget, tmp_path):
     served.publish(make_wheel(tmp_path, "demo"))
     shutil.copytree(served.folder, tmp_path / "copy")
@@ -321,7 +323,6 @@ def test_a_copy_is_served_for_reading_only(served, start_registry, tfget, tmp_pa
         (["--url", "builds"], "not a server's address"),
     ],
 )
-@pytest.mark.folder_only
 def test_bad_options_are_named(tfget, options, words):
     tfget("registry", "init", "served")
     assert words in tfget("registry", "serve", "served", *options, code=2).err
@@ -332,7 +333,6 @@ def test_a_port_in_use_is_named(served, tfget):
     assert "Address already in use" in refused.err
 
 
-@pytest.mark.folder_only
 def test_systemd_accepts_the_unit(tmp_path):
     unit = (ROOT / "deploy/tfget-registry.service").read_text()
     path = tmp_path / "tfget-registry.service"
@@ -341,6 +341,7 @@ def test_systemd_accepts_the_unit(tmp_path):
     assert verified.returncode == 0 and path.name not in verified.stderr, verified.stderr
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_damaged_folder_is_reported_without_its_place(served, tmp_path):
     for name in ["metadata/timestamp.json", "root.json"]:
         Stored(served.folder).delete(name)

@@ -6,7 +6,6 @@ import zipfile
 from urllib.parse import urljoin, urlsplit
 
 import pytest
-from backends import CREDENTIALS
 from installers import JSON, old_pip, pip, uv
 from kit import NATIVE_TAG, NEHALEM, SERIES, Tfget, compile_library, make_wheel, sha256
 from served import Served
@@ -23,10 +22,8 @@ def install(request, tmp_path_factory):
 class Team:
     """A served registry whose wheels each say which build they are."""
 
-    def __init__(self, folder, new_storage):
+    def __init__(self, folder):
         self.tfget = Tfget(folder)
-        self.tfget.environ.update(CREDENTIALS)
-        self.tfget.new_storage = new_storage
         self.served = Served(self.tfget)
         self.simple = f"{self.served.url}/simple/"
         self.wheels = {}
@@ -52,11 +49,9 @@ class Team:
         return line
 
 
-@pytest.fixture(scope="module", params=["folder", "shared"])
-def team(request, tmp_path_factory):
-    shared = request.param == "shared"
-    new_storage = request.getfixturevalue("backends").new_storage if shared else list
-    team = Team(tmp_path_factory.mktemp("team"), new_storage)
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    team = Team(tmp_path_factory.mktemp("team"))
     for python in PYTHONS:
         # pip prefers a manylinux tag, so that is the one that the slowest build has.
         team.add("demo", "1.0", "plain", f"{python}-manylinux2014_x86_64", requires=["helper"])

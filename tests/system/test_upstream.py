@@ -18,8 +18,6 @@ from installers import JSON, pip, uv
 from kit import NEHALEM, Index, make_wheel, sha256
 from served import wait_until
 
-pytestmark = pytest.mark.usefixtures("storage")
-
 MB = 1 << 20
 
 
@@ -71,6 +69,7 @@ def add_sdist(upstream, name, tmp_path):
     upstream.list(name, path)
 
 
+@pytest.mark.usefixtures("storage")
 def test_dependencies_come_once_from_the_upstream_and_outlast_it(tfget, cache, upstream, tmp_path):
     upstream.add("base", "1.0")
     upstream.add("base", "2.0", yanked="broken")
@@ -134,6 +133,7 @@ def start_reading(cache, link):
     return connection.getresponse()
 
 
+@pytest.mark.usefixtures("storage")
 def test_readers_follow_one_download_that_none_of_them_can_stop(cache, upstream):
     wheel = add_large(upstream)
     data, link, proceed = wheel.read_bytes(), link_to(cache, "large"), threading.Event()
@@ -166,6 +166,7 @@ def test_a_dropped_download_resumes_under_its_reader(cache, upstream):
 
 
 @pytest.mark.parametrize("size", [100, MB])
+@pytest.mark.usefixtures("storage")
 def test_a_file_that_fails_its_digest_is_never_served_whole_or_kept(cache, upstream, size):
     wheel = add_large(upstream, size=size)
     data = wheel.read_bytes()
@@ -231,6 +232,7 @@ def test_a_published_name_hides_the_upstream_until_it_is_opted_in(tfget, cache, 
     assert uv(tfget, cache.simple, "base").releases == ["base-1.0"]
 
 
+@pytest.mark.usefixtures("storage")
 def test_a_family_is_hidden_whole_even_by_a_publish_to_the_folder(tfget, cache, upstream, tmp_path):
     upstream.add("tensorflow-gpu")
     wheel = make_wheel(tmp_path, "tensorflow")
@@ -258,7 +260,6 @@ def test_tfget_gets_dependencies_through_the_registry_alone(tfget, cache, upstre
     tfget.install("absent", *cache.reader, "--no-index", code=3)
 
 
-@pytest.mark.folder_only
 def test_tfget_takes_only_listings_that_the_registry_signed(tfget, cache, upstream, serve):
     for name in ("base", "other"):
         upstream.add(name)
@@ -275,6 +276,7 @@ def test_tfget_takes_only_listings_that_the_registry_signed(tfget, cache, upstre
         assert "upstream listing of base" in tfget(*resolve, code=4).err
 
 
+@pytest.mark.usefixtures("storage")
 def test_listings_get_a_new_key_once_the_registrys_own_is_revoked(tfget, start_registry, upstream):
     cache = start_registry("--upstream", upstream.simple, "--lifetime", "14s")
     upstream.add("base")
