@@ -26,7 +26,7 @@ bool is_served_by(const LockedPlanner& locked, const Policy& policy,
 /// Such a Python loads its own C++ library in place of the host's.
 bool brings_cpp_library(const ProvidedPython& provided) {
   return std::ranges::any_of(provided.parts, [](const CandidatePtr& part) {
-    return part->build.name.starts_with(std::string(interpreter_prefix) + "libstdcxx");
+    return part->build.name.starts_with(fmt::format("{}libstdcxx", interpreter_prefix));
   });
 }
 
