@@ -17,7 +17,8 @@ def is_heavy(item):
     parameters = getattr(item, "callspec", None)
     return (
         item.get_closest_marker("real")
-        or {"wine", "backends"} & set(item.fixturenames)
+        or item.get_closest_marker("slow")
+        or {"wine", "backends", "browser"} & set(item.fixturenames)
         or (parameters and parameters.params.get("storage") == "shared")
     )
 

@@ -46,7 +46,7 @@ uv = Installer([sys.executable, "-m", "uv", *UV_INSTALL])
 
 def old_pip(folder):
     """pip 21.3 on Python 3.6, from the index in pip's settings."""
-    found = Tfget(folder)("host", "--json").json["interpreters"]
+    found = Tfget(folder, online=True)("host", "--json").json["interpreters"]
     python = next((each["path"] for each in found if each["abi"] == "cp36m"), None)
     if python is None:
         pytest.skip("pip 21.3 is tested on Python 3.6, and none is here")

@@ -55,7 +55,8 @@ class Result:
 
 
 class Tfget:
-    """Runs the program in a folder, with a home of its own and, unless `online`, no index."""
+    """Runs the program in a folder, with a home of its own. Unless `online`, it has no index and
+    does not see pyenv's Pythons, each of which it would start."""
 
     def __init__(self, folder, online=False):
         self.folder = folder
@@ -70,7 +71,9 @@ class Tfget:
                 if name.startswith("PIP_") or name.lower().endswith("_proxy"):
                     del self.environ[name]
             self.environ.update(TFGET_NO_INDEX="1", PIP_CONFIG_FILE=os.devnull, PIP_RETRIES="1")
-            self.environ["TFGET_CONDA"] = "none"
+            path = [each for each in os.get_exec_path() if Path(each).name != "shims"]
+            self.environ["PATH"] = os.pathsep.join([os.path.dirname(PYTHON), *path])
+            self.environ.update(TFGET_CONDA="none", PYENV_ROOT=str(folder / "no-pyenv"))
 
     def start(self, *arguments, env=None, prefix=(), stderr=subprocess.PIPE, **options):
         return subprocess.Popen(

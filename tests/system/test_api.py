@@ -271,6 +271,7 @@ def test_search_and_resolve_agree_with_the_commands(served, tfget, tmp_path):
 
 
 @pytest.mark.usefixtures("storage")
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(served, tmp_path):
     served.publish(make_wheel(tmp_path, "tensorflow", "1.12.0"))
     token = served.new_token("fuzzer", "admin")

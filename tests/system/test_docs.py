@@ -105,7 +105,7 @@ class Reader:
             # A recipe is for the real framework, and installs nothing.
             if not (line.startswith("tfget recipe") and "tensorflow" in pattern):
                 line = re.sub(pattern, str(word), line)
-        folders = [Path(TFGET).parent, Path(sys.executable).parent, os.environ["PATH"]]
+        folders = [Path(TFGET).parent, Path(sys.executable).parent, self.tfget.environ["PATH"]]
         environ = self.tfget.environ | {"PATH": ":".join(map(str, folders))}
         # Whatever pip and uv install goes here.
         environ |= {"PIP_TARGET": "by-pip", "VIRTUAL_ENV": str(self.folder / "venv")}
@@ -144,6 +144,7 @@ AFTER = {
 @pytest.mark.parametrize(
     "page", [each for each in PAGES if commands_of(each)], ids=lambda p: p.name
 )
+@pytest.mark.slow
 def test_a_pages_commands_work(page, served, serve, request, tmp_path):
     commands = commands_of(page)
     reader = Reader(served, serve(tmp_path / "index"))

@@ -98,6 +98,7 @@ def test_the_next_change_undoes_a_killed_install(tfget, unchanged, tmp_path):
     assert tfget.versions() == {"demo": "1.0"}
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_moment_gives_the_old_or_the_new(tfget, tmp_path):
     def wheel(version):
         files = {f"demo/part{n % 9}/{version}_{n}.py": str(n) for n in range(600)}

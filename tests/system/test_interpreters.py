@@ -36,7 +36,7 @@ def bare(tfget, channel, tmp_path):
 
 @pytest.fixture
 def other_python(tmp_path):
-    pythons = Tfget(tmp_path)("host", "--json").json["interpreters"]
+    pythons = Tfget(tmp_path, online=True)("host", "--json").json["interpreters"]
     others = [each for each in pythons if not each["version"].startswith(("2.", SERIES + "."))]
     if not others:
         pytest.skip("needs a Python 3 of another series")

@@ -187,6 +187,7 @@ class World:
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS // ROUNDS_A_SEED))
+@pytest.mark.slow
 def test_no_kill_loses_a_file_that_tfget_did_not_write(tfget, seed):
     world = World(tfget, seed)
     for _ in range(ROUNDS_A_SEED):

@@ -113,6 +113,7 @@ def test_hosts_of_other_systems_get_their_own_files(tfget, app):
     assert "not made for this host" in refusal.err
 
 
+@pytest.mark.slow
 def test_source_archives_for_another_platform_and_from_a_mirror(tfget, index):
     windows = tfget.host("windows.json", **{**WINDOWS, "python": SERIES})
     index.add("six")

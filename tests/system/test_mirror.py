@@ -80,6 +80,7 @@ def test_with_no_spec_everything_is_copied(tfget, team, offline, tmp_path):
     assert added(sync(tfget)) == ["later-1.0-py3-none-any.whl"]
 
 
+@pytest.mark.slow
 def test_each_host_gets_its_own_files(tfget, index, offline):
     index.add("app", requires=["fast", "paint; sys_platform == 'win32'", "mac; os_name == 'x'"])
     for tag in (NATIVE_TAG, WINDOWS_TAG, "cp27-cp27m-win_amd64", "py2.py3-none-any"):
@@ -109,6 +110,7 @@ def test_each_host_gets_its_own_files(tfget, index, offline):
     assert index.downloads() == []
 
 
+@pytest.mark.slow
 def test_a_wheel_that_would_have_to_be_compiled_elsewhere_is_named(tfget, index):
     index.add("app", requires=["native"])
     add_sdist(index, "native", NATIVE_TAG)
@@ -207,6 +209,7 @@ def test_a_sync_killed_in_a_download_resumes(tfget, index, serve, offline, from_
     offline.install("app", *pins(synced))
 
 
+@pytest.mark.slow
 def test_a_mirror_is_usable_whenever_a_sync_is_killed(tfget, team, index, offline):
     started = time.monotonic()
     synced = sync(tfget, "app")

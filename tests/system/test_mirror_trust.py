@@ -125,6 +125,7 @@ def test_a_private_server_is_mirrored_and_its_token_stays_behind(
     assert offline.versions() == {"app": "1.0", "dep": "1.0"}
 
 
+@pytest.mark.slow
 def test_source_archives_by_hash_and_for_an_older_system(tfget, index, offline, tmp_path):
     source = "#include <sys/random.h>\nint fill(char *to) { return getentropy(to, 1); }"
     library = compile_library(tmp_path / "library", source).read_bytes()

@@ -124,6 +124,7 @@ def test_an_indexs_file_needs_a_digest_or_trust(tfget, network, index):
     tfget.install("unchecked", *TRUST)
 
 
+@pytest.mark.slow
 def test_trust_reaches_a_build_and_a_later_sync(tfget, network, index):
     network.beyond = index.url
     index.add("tool")

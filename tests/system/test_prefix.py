@@ -123,7 +123,9 @@ def test_nothing_is_overwritten_or_removed_silently(tfget, archives, prefix):
     header.write_text("edited")
     assert "--overwrite" in install(tfget, archives["2.8.0"], code=2).err
     assert str(header) in tfget("uninstall", "libtensorflow", "--prefix", prefix).err
-    assert [path for path in prefix.rglob("*") if not path.is_dir()] == [header]
+    left = {path.read_text(): path for path in prefix.rglob("*") if not path.is_dir()}
+    assert left.pop("edited") == header
+    assert left.pop("theirs").is_relative_to(prefix / ".tfget") and left == {}
 
 
 def test_a_folder_that_leads_outside_is_refused(tfget, archives, prefix, tmp_path):
@@ -160,7 +162,7 @@ def test_the_next_best_build_follows_a_failure(tfget, archives, tmp_path):
     assert installed(tfget) == ["libtensorflow 2.8.0"]
 
 
-def test_a_killed_install_is_undone_by_the_next_command(tfget, archives, prefix, tmp_path):
+def test_a_killed_install_is_reported_and_then_undone(tfget, archives, prefix, tmp_path):
     install(tfget, archives["1.15.0"])
     before = snapshot(prefix)
     hanging = libtensorflow(tmp_path, "1.15.1", BESIDE, "-DFAULT=2")
@@ -168,6 +170,8 @@ def test_a_killed_install_is_undone_by_the_next_command(tfget, archives, prefix,
         while not (prefix / "lib/libtensorflow.so.1.15.1").exists() and process.poll() is None:
             time.sleep(0.01)
         process.send_signal(signal.SIGKILL)
+    assert "did not finish" in tfget("list", "--prefix", prefix).err
+    tfget("verify", "--prefix", prefix, "--repair")
     assert installed(tfget) == ["libtensorflow 1.15.0"]
     assert snapshot(prefix) == before
 
@@ -193,7 +197,9 @@ def test_verify_finds_and_repairs_damage(tfget, archives, prefix):
     path.write_text(json.dumps({**json.loads(path.read_text()), "format": 99}))
     tfget("verify", "--prefix", prefix, code=4)
     tfget("uninstall", "libtensorflow", "--prefix", prefix)
-    assert list(prefix.iterdir()) == []
+    assert list(prefix.iterdir()) == [prefix / ".tfget"]
+    (edited,) = prefix.glob(".tfget/kept-*/lib/libtensorflow.so.2.8.0")
+    assert edited.read_bytes().startswith(b"edit")
 
 
 def test_refusals(tfget, archives, prefix, tmp_path):

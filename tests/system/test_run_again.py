@@ -110,6 +110,7 @@ def test_migrate(tfget, shared, each_death, tmp_path):
         assert tfget("registry", "check", "team", "--json").json["projects"] == 1
 
 
+@pytest.mark.slow
 def test_sync_export_and_import(tfget, index, each_death, tmp_path):
     index.add("dep")
     tfget.publish(make_wheel(tmp_path, "app", requires=["dep"]))

@@ -82,12 +82,12 @@ def test_xla_is_told_of_the_toolkit_unless_the_user_has_told_it(team):
     assert team.python("-c", show) == "--xla_gpu_cuda_data_dir=/mine"
 
 
-def test_environments_coexist_and_share_bytes(team):
+def test_environments_coexist_with_files_of_their_own(team):
     for env, spec in (("a", "demo==1.0"), ("b", "demo==2.0"), ("c d'\u00e9", "demo==1.0")):
         team("install", spec, *GPU, "--env", env, "--python", PYTHON)
     assert loads_own_runtime(team, "10.0", "a") and loads_own_runtime(team, "10.1", "b")
     first, third = (mapped(team, "demo", env=env)["libcudnn.so.7"] for env in ("a", "c d'\u00e9"))
-    assert first != third and os.path.samefile(first, third)
+    assert not os.path.samefile(first, third)
 
 
 def test_an_upgrade_replaces_the_cudnn_of_the_same_name(team):

@@ -216,6 +216,7 @@ def private(request, tfget, serve, tmp_path):
     return server
 
 
+@pytest.mark.slow
 def test_a_build_gets_what_it_needs_from_a_private_index_but_no_secret(tfget, private, tmp_path):
     seen = tmp_path / "seen"
     spy = (

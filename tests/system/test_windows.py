@@ -82,7 +82,8 @@ def test_its_unit_tests(exe):
     assert process.returncode == 0 and "[  PASSED  ]" in out, out + err
 
 
-def test_it_needs_only_the_systems_dlls(tfget):
+@pytest.mark.usefixtures("wine")
+def test_it_needs_only_the_systems_dlls():
     listing = subprocess.check_output(["objdump", "-p", PROGRAMS / "tfget.exe"], text=True)
     imports = {line.split()[-1].lower() for line in listing.splitlines() if "DLL Name" in line}
     system = "advapi32 bcrypt crypt32 kernel32 msvcrt mswsock ntdll shell32 user32 version"
