@@ -80,7 +80,8 @@ const Table& table() {
 
 const Entry* entry_of(std::string_view name) {
   for (const Entry& entry : table().entries) {
-    if (name == entry.family.plain || name == entry.family.gpu || name == entry.family.cpu) {
+    if (!name.empty() &&
+        (name == entry.family.plain || name == entry.family.gpu || name == entry.family.cpu)) {
       return &entry;
     }
   }
