@@ -4,7 +4,7 @@ tfget_library(client
     host/cpu.cpp host/detect.cpp host/gpu.cpp host/libraries.cpp
     host/memo.cpp host/probe.cpp host/python.cpp
     install/acquire.cpp install/acquire_archive.cpp install/acquire_hashes.cpp
-    install/damage.cpp
+    install/acquire_metadata.cpp install/damage.cpp
     install/environment.cpp install/pack_transfer.cpp install/packed.cpp install/restart.cpp
     install/examine.cpp install/preloads.cpp install/receipt_search.cpp install/records.cpp
     install/installer.cpp install/layout.cpp install/receipt.cpp install/sdist.cpp install/staging.cpp
@@ -14,8 +14,9 @@ tfget_library(client
     install/transaction.cpp install/venv.cpp install/verify.cpp
     interpreter/finder.cpp interpreter/part_files.cpp interpreter/placed.cpp
     interpreter/provided.cpp interpreter/relocate.cpp interpreter/series.cpp interpreter/use.cpp
-    resolve/chooser.cpp resolve/chooser_refusals.cpp resolve/explain.cpp resolve/lookahead.cpp
-    resolve/planner.cpp resolve/rivals.cpp
+    resolve/explain.cpp resolve/graph.cpp resolve/install_requirement.cpp resolve/plan_checks.cpp
+    resolve/planner.cpp resolve/prefetcher.cpp resolve/provider.cpp resolve/provider_refusals.cpp
+    resolve/pubgrub.cpp resolve/resolution.cpp resolve/rivals.cpp
     resolve/requirements_file.cpp resolve/runtimes.cpp resolve/solver.cpp resolve/sources.cpp
     runtime/catalogue.cpp runtime/conda_runtime.cpp runtime/finder.cpp runtime/hook.cpp
     runtime/library_set.cpp runtime/off_path.cpp

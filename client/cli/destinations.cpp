@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/host/detect.hpp"
+#include "client/host/libraries.hpp"
 #include "client/host/platform.hpp"
 #include "client/install/installer.hpp"
 #include "schema/base/files.hpp"
@@ -18,6 +19,20 @@ std::vector<Host> running(std::vector<Host> hosts, const Python& python, bool lo
                  : with_python(std::move(host), python);
   }
   return hosts;
+}
+
+/// A host that has an interpreter at the same path runs its own.
+Destination with_python_needs(Destination destination) {
+  const Python& python = destination.python.value();
+  const auto has_its_own = [&](const Host& host) {
+    return std::ranges::any_of(host.interpreters, [&](const Interpreter& own) {
+      return real_path(own.path) == real_path(python.interpreter.path);
+    });
+  };
+  if (!std::ranges::all_of(destination.hosts, has_its_own)) {
+    destination.python_glibc = glibc_needed_by(python);
+  }
+  return destination;
 }
 
 bool is_foreign(const Host& host) {
@@ -87,10 +102,10 @@ std::vector<Host> HostOptions::hosts(Session& session) const {
   std::vector<Host> all;
   for (const auto& file : files) {
     const Json json = read_json(file);
-    all.push_back(read_written_host(json.view()));
+    all.emplace_back(read_written_host(json.view())).name = Path(file).stem().string();
   }
   for (const auto& [name, host] : given) {
-    all.push_back(host);
+    all.emplace_back(host).name = name;
   }
   if (all.empty()) {
     all.push_back(session.local_host());
@@ -145,9 +160,12 @@ std::vector<Destination> destinations_for(Session& session, const Target& target
   if (!local && purpose != Purpose::install && !target_named) {
     return described();
   }
+  const auto judged = [&](Destination destination) {
+    return local ? std::move(destination) : with_python_needs(std::move(destination));
+  };
   if (const Environment* environment = target.environment()) {
-    return {
-        environment->destination(running(hosts, environment->python(), local, session.memos()))};
+    return {judged(
+        environment->destination(running(hosts, environment->python(), local, session.memos())))};
   }
 
   std::vector<Python> pythons = target.base_pythons();
@@ -173,8 +191,8 @@ std::vector<Destination> destinations_for(Session& session, const Target& target
   std::set<std::string> abis;
   for (const Python& python : pythons) {
     if (abis.insert(python.interpreter.abi).second) {
-      destinations.push_back({running(hosts, python, local, session.memos()), python.markers,
-                              python, seeds_of(python)});
+      destinations.push_back(judged({running(hosts, python, local, session.memos()), python.markers,
+                              python, seeds_of(python)}));
     }
   }
   return destinations;

@@ -43,7 +43,8 @@ Strings plan_lines(const Plan& plan, bool dry_run) {
                                       ? needs_line(candidate.build)
                                       : "not inspected yet"));
     } else if (!step.is_kept() && !step.is_runtime) {
-      dependencies[trust_of(candidate)].push_back(candidate.build.title() + replaced);
+      const char* unread = candidate.knowledge == Knowledge::read ? "" : ", not inspected yet";
+      dependencies[trust_of(candidate) + unread].push_back(candidate.build.title() + replaced);
     }
     if (step.judgement.verdict() == Verdict::degraded) {
       append(lines, reasons_against({step.candidate, step.judgement}),

@@ -32,7 +32,7 @@ Report report_of(const Selection& selection, Sources& sources,
   const std::vector<Judged> losers = losers_of(selection);
 
   const Candidate& chosen = *winner.candidate;
-  const std::string note = passed_over_note(selection, chosen);
+  const std::string note = passed_over_note(selection, chosen, {});
   const std::optional<Error> absence = sources.absence_of(chosen);
   Report report{
       Json::object({{"chosen", judged_json(winner)},

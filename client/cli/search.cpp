@@ -70,6 +70,7 @@ Report search(Session& session, const SearchOptions& options) {
   const auto destinations = destinations_for(session, target, false, options.hosts, Purpose::judge);
   std::vector<Judged> builds;
   for (const CandidatePtr& candidate : find_builds(session.sources(), query)) {
+    session.acquirer().recall(*candidate);
     if (filter.admits(candidate->build)) {
       builds.push_back(
           {candidate, judge_on_best(candidate->build, destinations, Device::automatic)});

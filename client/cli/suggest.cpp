@@ -144,6 +144,37 @@ class Adviser {
     return without_a_requirement();
   }
 
+  /// For a conflict: the request with any version of one of `names`, or else without one of them.
+  std::optional<Suggestion> loosening(const Strings& names) const {
+    constexpr std::size_t most_tried = 4;
+    const auto& all = m_request->requirements;
+    if (!m_options->requirement_files.empty() || !m_request->direct.empty()) {
+      return std::nullopt;
+    }
+    for (const bool drops : {false, true}) {
+      for (const std::string& name : names | std::views::reverse | std::views::take(most_tried)) {
+        Request request = *m_request;
+        const auto asked = std::ranges::find(request.requirements, name, &Requirement::name);
+        // Another version of a framework is too large a download for a hint.
+        if (asked == request.requirements.end() ||
+            (drops ? all.size() == 1
+                   : asked->specifiers.str().empty() || family_of(name) != nullptr)) {
+          continue;
+        }
+        const std::string purpose =
+            drops ? "to do without " + asked->str() : "to take any version of " + name;
+        asked->specifiers = {};
+        if (drops) {
+          request.requirements.erase(asked);
+        }
+        if (can_plan(request)) {
+          return Suggestion{purpose, command_asking_for(request)};
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
   std::optional<Suggestion> request_from_publishers() const {
     const auto is_server = [](const RegistryAddress& address) { return !address.url.is_file(); };
     if (std::ranges::none_of(m_session->registry_addresses(), is_server) ||
@@ -296,7 +327,7 @@ NoFit with_suggestions(const NoFit& refusal, Session& session, const ChoiceOptio
                        const Request& request, const std::vector<Destination>& destinations) {
   const Selection& losers = refusal.selection();
   const bool any_refused = !losers.refused.empty();
-  if (!any_refused && losers.siblings.empty() &&
+  if (!any_refused && losers.siblings.empty() && losers.conflicting.empty() &&
       (request.requirements.size() != 1 || request.preset)) {
     return refusal;
   }
@@ -331,7 +362,11 @@ NoFit with_suggestions(const NoFit& refusal, Session& session, const ChoiceOptio
     if (respellable) {
       offer(adviser.nearest_version(losers));
     }
-    if (by_name && !request.preset && (any_refused || adviser.nothing_fits())) {
+    if (suggestions.empty() && !request.preset) {
+      offer(adviser.loosening(losers.conflicting));
+    }
+    if (by_name && !request.preset &&
+        (any_refused || (losers.conflicting.empty() && adviser.nothing_fits()))) {
       offer(adviser.recipe());
       offer(adviser.request_from_publishers());
     }

@@ -5,6 +5,7 @@
 #include "client/host/platform.hpp"
 #include "client/host/probe.hpp"
 #include "registry/inspect/binary/binary.hpp"
+#include "registry/inspect/library_facts.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
 #include "schema/base/parallel.hpp"
@@ -177,6 +178,28 @@ std::vector<Path> inherited_run_path(const Python& python) {
     return std::ranges::none_of(list_readable(folder), matters);
   });
   return folders;
+}
+
+std::optional<Dotted> glibc_needed_by(const Python& python) {
+  const Path& stdlib = python.paths.at("stdlib");
+  std::vector<Path> files = list_readable(stdlib / "lib-dynload");
+  files.emplace_back(python.interpreter.path);
+  std::optional<Dotted> newest;
+  for (std::size_t next = 0; next < files.size(); ++next) {
+    const Binary binary = try_read_binary(files[next]).value_or(Binary());
+    for (const std::string& library : binary.needed) {
+      if (const Path path = stdlib.parent_path() / library;
+          library.starts_with("libpython") && std::ranges::count(files, path) == 0) {
+        files.push_back(path);
+      }
+    }
+    for (const auto& [library, versions] : binary.version_needs) {
+      for (const std::string& version : versions) {
+        newest = std::max(newest, glibc_of_symbol_version(version));
+      }
+    }
+  }
+  return newest;
 }
 
 }  // namespace tfget

@@ -15,4 +15,7 @@ void detect_libraries(Host& host, const Memos& memos, const std::vector<Path>& r
 /// Python brings its own this way, and the loader prefers them for all that it imports.
 std::vector<Path> inherited_run_path(const Python& python);
 
+/// The newest glibc that an interpreter, its libpython or one of its standard modules links.
+std::optional<Dotted> glibc_needed_by(const Python& python);
+
 }  // namespace tfget

@@ -33,11 +33,6 @@ class Scrap {
   Path m_path;
 };
 
-/// Names a download before its content is known.
-Digest key_of(const Candidate& candidate) {
-  return candidate.file.sha256.value_or(Digest::of(candidate.file.url.str()));
-}
-
 /// A signed manifest has the whole digests that `once` leaves out.
 Hashing hashing_for(const Candidate& candidate) {
   return candidate.listed ? Hashing::once : Hashing::all;
@@ -59,6 +54,10 @@ void match_signed_manifest(const Candidate& candidate, Unpacked& unpacked) {
 }
 
 }  // namespace
+
+Digest Acquirer::key_of(const Candidate& candidate) {
+  return candidate.file.sha256.value_or(Digest::of(candidate.file.url.str()));
+}
 
 Path Acquirer::kept(const std::optional<Digest>& sha256) const {
   for (const Path& folder : sha256 ? m_originals : std::vector<Path>()) {
@@ -204,6 +203,15 @@ std::shared_ptr<Unpacked> Acquirer::fetch_wheel(Candidate& candidate) {
   return unpacked ? unpacked : unpack(file.path(), sha256, candidate, &early);
 }
 
+Path Acquirer::built_folder(const Candidate& sdist, const Python& python) const {
+  return m_cache->folder("built") /
+         fmt::format("{}-{}", sdist.file.sha256.value().hex(), python.interpreter.abi);
+}
+
+bool Acquirer::is_built(const Candidate& sdist, const Python& python) const {
+  return sdist.file.sha256 && !list_folder(built_folder(sdist, python)).empty();
+}
+
 std::shared_ptr<Unpacked> Acquirer::build_sdist(Candidate& candidate, const Python* python) {
   if (python == nullptr) {
     throw Error(
@@ -214,18 +222,14 @@ std::shared_ptr<Unpacked> Acquirer::build_sdist(Candidate& candidate, const Pyth
   }
   const Digest key = key_of(candidate);
   const FileLock lock = m_cache->lock(key, *m_reporter);
-  const auto built_folder = [&] {
-    return m_cache->folder("built") /
-           fmt::format("{}-{}", candidate.file.sha256->hex(), python->interpreter.abi);
-  };
-  if (!candidate.file.sha256 || list_folder(built_folder()).empty()) {
+  if (!is_built(candidate, *python)) {
     const Scrap file(download(candidate, key));
-    if (list_folder(built_folder()).empty()) {
+    if (!is_built(candidate, *python)) {
       m_builder->build(file.path(), candidate.file.filename, *python, m_sources->index(),
-                       built_folder());
+                       built_folder(candidate, *python));
     }
   }
-  const Path wheel = list_folder(built_folder()).at(0);
+  const Path wheel = list_folder(built_folder(candidate, *python)).at(0);
   const Digest sha256 = digest_of(File::open(wheel));
   candidate.build.tag = WheelName::try_parse(wheel.filename().string()).value().tag;
   auto unpacked = m_cache->find(sha256);
@@ -242,7 +246,6 @@ void Acquirer::inspect(Candidate& candidate) {
     reading = inspect_unpacked(metadata, candidate.build.tag, unpacked.manifest, unpacked.folder);
     reading->leaks.clear();
     m_cache->remember(unpacked.sha256, *reading);
-    candidate.inspected_now = true;
   }
   candidate.learn(std::move(*reading));
 }
@@ -282,32 +285,6 @@ void Acquirer::acquire(std::vector<CandidatePtr> candidates, const Python* pytho
   parallel_for(
       candidates.size(), [&](std::size_t index) { acquire_one(*candidates[index], python); },
       parallel_downloads);
-}
-
-void Acquirer::peek_dependencies(Candidate& candidate) {
-  if (candidate.dependencies_known || candidate.is_sdist ||
-      candidate.build.kind != ArtifactKind::wheel) {
-    return;
-  }
-  const auto text = m_sources->index()->metadata_of(candidate.file);
-  try {
-    Metadata metadata = Metadata::parse(text.value_or(""));
-    candidate.build.requires_dist = std::move(metadata.requires_dist);
-    candidate.build.licence = std::move(metadata.licence);
-    if (!metadata.requires_python.empty()) {
-      candidate.build.requires_python = std::move(metadata.requires_python);
-    }
-    candidate.dependencies_known = true;
-  } catch (const Error&) {
-    return;  // There was none to be had; the wheel itself will say.
-  }
-}
-
-void Acquirer::learn_dependencies(Candidate& candidate, const Python* python) {
-  peek_dependencies(candidate);
-  if (!candidate.dependencies_known) {
-    acquire_one(candidate, python);
-  }
 }
 
 CandidatePtr Acquirer::direct(const Url& url, std::optional<Digest> sha256) {

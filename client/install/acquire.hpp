@@ -29,10 +29,15 @@ class Acquirer {
   /// Afterwards each is unpacked as its `build.kind` asks, and all but interpreters are read.
   /// `python` builds sdists, and may be null.
   void acquire(std::vector<CandidatePtr> candidates, const Python* python);
+  void acquire_one(Candidate& candidate, const Python* python);
 
+  /// The needs of an index's wheel, if the cache has them from an earlier run.
+  std::optional<Build> cached_reading(const Candidate& wheel) const;
+  /// Learns those.
+  void recall(Candidate& candidate) const;
   /// Learns a wheel's dependencies if that takes no download.
   void peek_dependencies(Candidate& candidate);
-  /// Learns them whatever it takes.
+  /// Learns them whatever it takes. An sdist is built only if its PKG-INFO does not fix them.
   void learn_dependencies(Candidate& candidate, const Python* python);
 
   /// A file or a URL that the user named, acquired, whatever its kind. It must have `sha256`,
@@ -52,10 +57,14 @@ class Acquirer {
   BlobId keep_original(Candidate& candidate);
 
  private:
+  /// Names a download before its content is known.
+  static Digest key_of(const Candidate& candidate);
+  void read_static_metadata(Candidate& sdist);
+  Path built_folder(const Candidate& sdist, const Python& python) const;
+  bool is_built(const Candidate& sdist, const Python& python) const;
   /// Empty if no sound copy is kept.
   Path kept(const std::optional<Digest>& sha256) const;
   void keep(const Path& file, const Digest& sha256) const;
-  void acquire_one(Candidate& candidate, const Python* python);
   /// `on_size` is as in Download.
   Path download(Candidate& candidate, const Digest& key,
                 std::function<void(std::uint64_t)> on_size = {});

@@ -90,7 +90,6 @@ std::shared_ptr<Unpacked> Acquirer::fetch_archive(Candidate& candidate, const Di
   auto unpacked = store_archive(sha256, artifact);
   if (needs_reading(candidate)) {
     learn_archive(candidate, read_archive(sha256, artifact));
-    candidate.inspected_now = true;
   }
   return unpacked;
 }

@@ -4,7 +4,7 @@
 
 #include "client/host/detect.hpp"
 #include "client/interpreter/provided.hpp"
-#include "client/resolve/chooser.hpp"
+#include "client/resolve/provider.hpp"
 
 namespace tfget {
 namespace {
@@ -70,11 +70,11 @@ bool would_mend(const Selection& refusal, const Destination& destination) {
 
 std::optional<std::vector<Merit>> merits_on(const Request& request, const Destination& destination,
                                             Sources& sources, Acquirer& acquirer) {
-  Chooser chooser(request, destination, sources, acquirer);
-  chooser.list(chooser.requested());
+  CandidateProvider provider(request, destination, sources, acquirer);
+  provider.list(provider.requested());
   std::vector<Merit> merits;
-  for (const Demands& demands : chooser.requested()) {
-    const Selection& selection = chooser.selection(demands);
+  for (const Requirements& requirements : provider.requested()) {
+    const Selection& selection = provider.selection(requirements);
     if (selection.ranked.empty()) {
       return std::nullopt;
     }

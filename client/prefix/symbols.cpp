@@ -10,8 +10,6 @@ namespace tfget {
 namespace {
 
 constexpr std::size_t longest_name = 4096;
-/// Before this inspector, a Build spoke only of its main library's exports.
-constexpr int reads_every_library = 2;
 
 bool is_identifier(std::string_view text) {
   consume(text, "~");
@@ -73,8 +71,7 @@ std::optional<bool> is_exported(const std::string& name, const Build& build) {
     return true;
   }
   const bool is_alone = build.provides.size() <= 1;
-  if ((entry_point(name, exports.missing) != nullptr &&
-       (is_alone || build.inspector >= reads_every_library)) ||
+  if (entry_point(name, exports.missing) != nullptr ||
       (is_alone && exports.count <= exports.names.size() && !is_mangled(name))) {
     return false;
   }

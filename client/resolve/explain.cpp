@@ -6,12 +6,16 @@
 #include "registry/choose/family.hpp"
 #include "registry/choose/siblings.hpp"
 #include "schema/base/spelling.hpp"
+#include "schema/base/trace.hpp"
 
 namespace tfget {
 namespace {
 
 constexpr std::size_t builds_shown = 4;
 constexpr std::size_t values_shown = 12;
+constexpr std::size_t steps_shown = 8;
+constexpr std::string_view loosening_hint =
+    "loosen one of them, or put them in separate environments";
 
 std::string some_of(Strings values) {
   const bool more = values.size() > values_shown;
@@ -19,28 +23,94 @@ std::string some_of(Strings values) {
   return join(values, ", ") + (more ? ", ..." : "");
 }
 
-std::string describe(const Demand& demand) {
-  const std::string text = demand.requirement.str();
-  if (!demand.why.empty()) {
-    return fmt::format("{} is known to need {}: {}", demand.by, text, demand.why);
+std::string describe(const InstallRequirement& requirement) {
+  const std::string text = requirement.str();
+  if (!requirement.why.empty()) {
+    return fmt::format("{} is known to need {}: {}", requirement.by, text, requirement.why);
   }
-  if (!demand.by.empty()) {
-    return fmt::format("{} needs {}", demand.by, text);
+  if (!requirement.by.empty()) {
+    return fmt::format("{} needs {}", requirement.by, text);
   }
-  return (demand.only_limits ? "your constraints say " : "you asked for ") + text;
+  return (requirement.only_limits ? "your constraints say " : "you asked for ") + text;
 }
 
-Strings describe_all(const Conflict& conflict, const SiblingChoice& sibling) {
-  Strings details;
-  const bool is_plain = conflict.demands.size() == 1 && conflict.demands.front()->by.empty() &&
-                        sibling.reasons.empty();
-  for (const auto& demand : conflict.demands) {
-    const std::string line = describe(*demand);
-    if (!is_plain && std::ranges::count(details, line) == 0) {
-      details.push_back(line);
-    }
+std::string describe_obstacle(const PassedOver& lost) {
+  if (lost.obstacle && lost.obstacle->by != lost.candidate->build.title()) {
+    return describe(*lost.obstacle);
   }
+  return fmt::format(
+      "{} cannot be had here together with the other requirements",
+      lost.obstacle ? fmt::format("it needs {}, which", lost.obstacle->str()) : "it");
+}
+
+/// One line for what all the versions of one dependent ask of one project.
+Strings describe_grouped(const Requirements& requirements) {
+  std::vector<Requirements> groups;
+  std::map<std::pair<std::string, std::string>, std::size_t> places;
+  for (const RequirementPtr& requirement : requirements) {
+    const std::string dependent(requirement->by.empty() || !requirement->why.empty()
+                                    ? describe(*requirement)
+                                    : std::string(cut(requirement->by, " ").first));
+    const auto [place, is_new] = places.try_emplace({dependent, requirement->name}, groups.size());
+    (is_new ? groups.emplace_back() : groups[place->second]).push_back(requirement);
+  }
+  Strings lines;
+  for (const Requirements& group : groups) {
+    const InstallRequirement& first = *group.front();
+    std::set<std::string> versions;
+    bool are_alike = true;
+    std::string line = describe(first);
+    for (const RequirementPtr& other : group) {
+      if (other->by != first.by) {
+        versions.insert(other->by);
+        are_alike = are_alike && other->str() == first.str();
+      } else if (other->str() != first.str()) {
+        line += " and " + other->str();
+      }
+    }
+    if (versions.size() == 1 && !are_alike) {
+      line += ", and " +
+              describe(**std::ranges::find(group, *versions.begin(), &InstallRequirement::by));
+    } else if (!versions.empty()) {
+      const std::string rest = count_of(versions.size(), "other version");
+      line += are_alike ? fmt::format("; so {} {} of it", versions.size() == 1 ? "does" : "do", rest)
+                        : fmt::format("; {} of it limit {} too", rest, first.name);
+    }
+    lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
+/// The dead end, and then as much of the way to it as fits on a screen.
+Strings describe_all(const Conflict& conflict, const SiblingChoice& sibling) {
+  const Requirements all = conflict.all();
+  if (all.size() == 1 && all.front()->by.empty() && sibling.reasons.empty()) {
+    return {};
+  }
+  Strings details = describe_grouped(all);
+  const auto dead_end = std::ssize(describe_grouped(conflict.dead_end));
+  Strings way(details.begin() + dead_end, details.end());
+  details.erase(details.begin() + dead_end, details.end());
   details.insert(details.end(), sibling.reasons.begin(), sibling.reasons.end());
+  for (const RequirementPtr& requirement : conflict.others) {
+    trace("in the conflict: " + describe(*requirement));
+  }
+  const auto is_obvious = [](const RequirementPtr& requirement) {
+    return requirement->by.empty() && requirement->str() == requirement->name;
+  };
+  if (way.empty() || std::ranges::all_of(conflict.others, is_obvious)) {
+    return details;
+  }
+  if (way.size() > steps_shown) {
+    const std::size_t left_out = way.size() - steps_shown + 1;
+    way.resize(steps_shown);
+    way.back() = fmt::format("and {} more, which --verbose shows", left_out);
+  }
+  details.emplace_back(conflict.dead_end.empty() ? "these cannot all hold:"
+                                                 : "no other choice avoids that:");
+  for (const std::string& line : way) {
+    details.push_back("  " + line);
+  }
   return details;
 }
 
@@ -166,6 +236,22 @@ Strings describe_refusals(const Selection& selection) {
   return text;
 }
 
+Strings users_part_in(const Conflict& conflict) {
+  const Requirements all = conflict.all();
+  Strings names;
+  for (const RequirementPtr& requirement : all.size() > 1 ? users_own(all) : Requirements()) {
+    if (!requirement->only_limits && std::ranges::count(names, requirement->name) == 0) {
+      names.push_back(requirement->name);
+    }
+  }
+  return names;
+}
+
+Error explain_cycle(const Conflict& conflict) {
+  return {ErrorKind::no_fit, "the requirements conflict", std::string(loosening_hint),
+          describe_all(conflict, {})};
+}
+
 Error explain_rivals(const Conflict& conflict, const SiblingChoice& sibling, Device device) {
   const std::string cover = cover_of(sibling.names, device);
   return {ErrorKind::no_fit,
@@ -179,21 +265,21 @@ Error explain_rivals(const Conflict& conflict, const SiblingChoice& sibling, Dev
 
 Error explain(const Conflict& conflict, const SiblingChoice& sibling, const ConflictFacts& facts) {
   const std::string& name = sibling.name;
-  Requirement wanted = first_request(conflict.demands)->requirement;
+  Requirement wanted = *first_request(conflict.dead_end);
   wanted.name = name;
   Strings details = describe_all(conflict, sibling);
   if (sibling.names.size() > 1) {
     details.push_back(fmt::format("{} install the same files, so one build of {} must serve",
                                   join(sibling.names, " and "), name));
   }
-  const auto is_unsatisfied = [&](const auto& demand) {
+  const auto is_unsatisfied = [&](const auto& requirement) {
     return std::ranges::none_of(facts.versions, [&](const Version& version) {
-      return demand->requirement.specifiers.contains(version);
+      return requirement->specifiers.contains(version);
     });
   };
-  const auto unsatisfied = std::ranges::find_if(conflict.demands, is_unsatisfied);
+  const auto unsatisfied = std::ranges::find_if(conflict.dead_end, is_unsatisfied);
   std::string message = fmt::format("the requirements on {} conflict", name);
-  std::string hint = "loosen one of them, or put them in separate environments";
+  std::string hint(loosening_hint);
   if (facts.versions.empty() && !facts.holder.empty()) {
     message = fmt::format("{} has no build of {} for this device, only others of its family",
                           facts.holder, name);
@@ -211,8 +297,8 @@ Error explain(const Conflict& conflict, const SiblingChoice& sibling, const Conf
         facts.selection.device == Device::gpu ? " with the GPU as the wanted device" : "");
     hint.clear();
     std::ranges::move(describe_refusals(facts.selection), std::back_inserter(details));
-  } else if (unsatisfied != conflict.demands.end()) {
-    message = fmt::format("no version matches {}", (*unsatisfied)->requirement.str());
+  } else if (unsatisfied != conflict.dead_end.end()) {
+    message = fmt::format("no version matches {}", (*unsatisfied)->str());
     Strings versions;
     for (const Version& version : std::views::reverse(facts.versions)) {
       versions.push_back(version.str());
@@ -244,30 +330,36 @@ Error missing_wheel(const Candidate& sdist, const Host& host, Strings details) {
       std::move(details)};
 }
 
-std::string passed_over_note(const Selection& selection, const Candidate& chosen) {
-  const Judged* newest = nullptr;
-  const auto consider = [&](const Judged& judged) {
-    const Version& version = judged.candidate->build.version;
-    const auto key = [](const Judged& other) {
-      return std::tuple(other.candidate->build.version, !other.is_foreign());
-    };
-    if (version > chosen.build.version && !version.is_prerelease() && !judged.candidate->is_sdist &&
-        (newest == nullptr || key(judged) > key(*newest))) {
-      newest = &judged;
+std::string passed_over_note(const Selection& selection, const Candidate& chosen,
+                             const std::optional<PassedOver>& by_solver) {
+  // By version, the build that came closest: one that fits, or else one made for this Python.
+  std::map<Version, const Judged*, std::greater<>> closest;
+  for (const auto* group : {&selection.ranked, &selection.refused}) {
+    for (const Judged& judged : *group) {
+      const Version& version = judged.candidate->build.version;
+      const bool may_count =
+          !judged.candidate->is_sdist || (by_solver && by_solver->candidate == judged.candidate);
+      if (version > chosen.build.version && !version.is_prerelease() && may_count) {
+        const Judged*& known = closest.try_emplace(version, &judged).first->second;
+        known = known->is_foreign() ? &judged : known;
+      }
     }
+  }
+  const auto note = [](const Judged& judged, const std::string& reason) {
+    return fmt::format("the newer {} was passed over: {}", judged.candidate->build.title(), reason);
   };
-  std::ranges::for_each(selection.refused, consider);
-  for (const Judged& judged : selection.ranked) {
-    if (judged.judgement.verdict() == Verdict::degraded) {
-      consider(judged);
+  for (const auto& [version, judged] : closest) {
+    if (by_solver && by_solver->candidate == judged->candidate) {
+      return note(*judged, describe_obstacle(*by_solver));
+    }
+    if (!judged->is_foreign() &&
+        (!judged->reason.empty() || judged->judgement.verdict() != Verdict::works)) {
+      return note(*judged, first_reason(*judged));
     }
   }
-  if (newest == nullptr) {
-    return {};
-  }
-  return fmt::format("the newer {} was passed over: {}", newest->candidate->build.title(),
-                     newest->is_foreign() ? "it has no build for this Python and platform"
-                                          : first_reason(*newest));
+  return !closest.empty() && closest.begin()->second->is_foreign()
+             ? note(*closest.begin()->second, "it has no build for this Python and platform")
+             : "";
 }
 
 }  // namespace tfget

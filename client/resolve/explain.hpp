@@ -19,7 +19,7 @@ Strings reasons_against(const Judged& judged);
 /// The refused builds that came closest, with their reasons, and a count of the rest.
 Strings describe_refusals(const Selection& selection);
 
-/// What is known of a project about which demands conflict.
+/// What is known of a project about which requirements conflict.
 struct ConflictFacts {
   Selection selection;         ///< Among the builds whose version matches.
   std::set<Version> versions;  ///< Of all its builds.
@@ -34,11 +34,17 @@ struct ConflictFacts {
 Error explain(const Conflict& conflict, const SiblingChoice& sibling, const ConflictFacts& facts);
 /// For siblings of which none covers the others.
 Error explain_rivals(const Conflict& conflict, const SiblingChoice& sibling, Device device);
+/// For a conflict that has no dead end.
+Error explain_cycle(const Conflict& conflict);
+/// The projects that the user asks for in it. None if one requirement is all there is to it.
+Strings users_part_in(const Conflict& conflict);
 
 /// For a source archive that cannot be built here for `host`.
 Error missing_wheel(const Candidate& sdist, const Host& host, Strings details);
 
-/// Says why the newest version lost to an older one; empty if none did.
-std::string passed_over_note(const Selection& selection, const Candidate& chosen);
+/// Says why a newer version lost to an older one; empty if none did. A build that was made for this
+/// Python and platform tells more than one that was not.
+std::string passed_over_note(const Selection& selection, const Candidate& chosen,
+                             const std::optional<PassedOver>& by_solver);
 
 }  // namespace tfget

@@ -74,6 +74,8 @@ struct Destination {
   std::optional<Python> stand_in;
   /// Of the builds that are asked for.
   ArtifactKind kind = ArtifactKind::wheel;
+  /// What `python` needs, if described hosts would have to run this machine's copy of it.
+  std::optional<Dotted> python_glibc;
 
   /// Null if source archives cannot be built.
   const Python* builder() const { return python ? &*python : (stand_in ? &*stand_in : nullptr); }

@@ -31,15 +31,15 @@ std::vector<InstalledNeed> needs_met_by(const Build& held, const Destination& de
 }
 
 /// The user's come first, so that they win among equals.
-Strings names_required(const Demands& demands) {
+Strings names_required(const Requirements& requirements) {
   Strings names;
   for (const bool by_user : {true, false}) {
-    for (const std::string& name : sibling_names(demands.front()->requirement.name)) {
-      const auto asks = [&](const auto& demand) {
-        return !demand->only_limits && demand->by.empty() == by_user &&
-               demand->requirement.name == name;
+    for (const std::string& name : sibling_names(requirements.front()->name)) {
+      const auto asks = [&](const auto& requirement) {
+        return !requirement->only_limits && requirement->by.empty() == by_user &&
+               requirement->name == name;
       };
-      if (std::ranges::any_of(demands, asks) && std::ranges::count(names, name) == 0) {
+      if (std::ranges::any_of(requirements, asks) && std::ranges::count(names, name) == 0) {
         names.push_back(name);
       }
     }
@@ -52,19 +52,19 @@ bool is_asked_for(const Build& build, const Request& request) {
 }
 
 /// Whether what the user names leaves a fuller sibling in its place.
-bool outlasts_request(const Build& held, const std::string& name, const Demands& demands,
+bool outlasts_request(const Build& held, const std::string& name, const Requirements& requirements,
                       const Request& request) {
   const Family* family = family_of(name);
   const bool picks_own_device = family != nullptr && family->plain_may_use_cuda;
   return !request.reinstall && !picks_own_device && stands_for(held, name) &&
-         !is_declined_by(held, name) && meets(held, demands);
+         !is_declined_by(held, name) && meets(held, requirements);
 }
 
 /// Adds to `choice` what the environment would lose with `held`.
-void defend_installed(const Build& held, const Demands& demands, const Request& request,
+void defend_installed(const Build& held, const Requirements& requirements, const Request& request,
                       const Destination& destination, SiblingChoice& choice) {
   const std::string asked = choice.name;
-  const bool by_user = first_request(demands)->by.empty();
+  const bool by_user = first_request(requirements)->by.empty();
   const bool has_gpu =
       std::ranges::any_of(destination.hosts, [](const Host& host) { return !host.gpus.empty(); });
   const Device device = has_gpu ? request.policy.device : Device::cpu;
@@ -87,7 +87,7 @@ void defend_installed(const Build& held, const Demands& demands, const Request& 
                            return is_asked_for(need.by->build, request);
                          });
   if (offers_more(held, asked, device) &&
-      (by_user ? outlasts_request(held, asked, demands, request) : !is_let_go)) {
+      (by_user ? outlasts_request(held, asked, requirements, request) : !is_let_go)) {
     require(held.name, held.title() + " is installed");
   }
   choice.name = fullest_of(choice.names, request.policy.device);
@@ -119,13 +119,13 @@ void add_installed(Destination& destination, CandidatePtr package) {
   }
 }
 
-SiblingChoice choose_sibling(const Demands& demands, const Request& request,
+SiblingChoice choose_sibling(const Requirements& requirements, const Request& request,
                              const Destination& destination) {
-  const std::string& first = first_request(demands)->requirement.name;
+  const std::string& first = first_request(requirements)->name;
   if (sibling_names(first).size() == 1) {
     return {first, {first}};
   }
-  SiblingChoice choice{.names = names_required(demands)};
+  SiblingChoice choice{.names = names_required(requirements)};
   choice.name = fullest_of(choice.names, request.policy.device);
   const std::string key = family_key(first);
   if (choice.name.empty()) {
@@ -144,13 +144,14 @@ SiblingChoice choose_sibling(const Demands& demands, const Request& request,
       (!request.build.empty() && key == family_key(request.requirements.front().name));
   if (const auto held = destination.installed.find(key);
       held != destination.installed.end() && !by_digest) {
-    defend_installed(held->second->build, demands, request, destination, choice);
+    defend_installed(held->second->build, requirements, request, destination, choice);
   }
   return choice;
 }
 
-std::string sibling_note(const Build& chosen, const Demands& demands, const SiblingChoice& choice) {
-  Strings others = names_required(demands);
+std::string sibling_note(const Build& chosen, const Requirements& requirements,
+                         const SiblingChoice& choice) {
+  Strings others = names_required(requirements);
   std::erase(others, chosen.name);
   return choice.names.size() < 2 || others.empty()
              ? ""

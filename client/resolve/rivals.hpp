@@ -15,18 +15,19 @@ void add_installed(Destination& destination, CandidatePtr package);
 struct SiblingChoice {
   /// The project to choose a build of; empty if none of `names` covers the others.
   std::string name;
-  /// All that are required, by the demands or by what is installed.
+  /// All that are required, by the requirements or by what is installed.
   Strings names;
-  /// What the environment adds to the demands, in words.
+  /// What the environment adds to the requirements, in words.
   Strings reasons;
 };
 
-/// For the demands on one family. The order of the demands makes no difference.
-SiblingChoice choose_sibling(const Demands& demands, const Request& request,
+/// For the requirements on one family. The order of the requirements makes no difference.
+SiblingChoice choose_sibling(const Requirements& requirements, const Request& request,
                              const Destination& destination);
 
 /// Says which siblings `chosen` is there for besides its own name; empty if none.
-std::string sibling_note(const Build& chosen, const Demands& demands, const SiblingChoice& choice);
+std::string sibling_note(const Build& chosen, const Requirements& requirements,
+                         const SiblingChoice& choice);
 
 /// For each package that stays, and needs more than the sibling that `plan` leaves it.
 Strings sibling_warnings(const Plan& plan);

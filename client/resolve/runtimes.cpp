@@ -64,12 +64,12 @@ const RuntimePlan* Runtimes::of(const Candidate& candidate) const {
   return found != m_attached.end() ? &found->second : nullptr;
 }
 
-Demands Runtimes::demands_of(const Candidate& candidate) const {
+Requirements Runtimes::requirements_of(const Candidate& candidate) const {
   const Build& build = candidate.build;
-  Demands demands;
+  Requirements requirements;
   if (const RuntimePlan* plan = of(candidate)) {
     for (const Requirement& wheel : plan->wheels) {
-      demands.push_back(std::make_shared<Demand>(Demand{wheel, build.title()}));
+      requirements.push_back(shared({wheel, build.title(), false, "", true}));
     }
   }
   for (const LibraryNeed& need : build.libraries) {
@@ -79,12 +79,12 @@ Demands Runtimes::demands_of(const Candidate& candidate) const {
     }
     if (const auto before = versions_for(build, need.name, m_destination->hosts).before;
         before && before != versions_for(build, need.name, {}).before) {
-      demands.push_back(std::make_shared<Demand>(
-          Demand{Requirement::parse(need.provider + "<" + before->str()), build.title(), true,
-                 "later cuDNN has dropped this GPU"}));
+      requirements.push_back(
+          shared({Requirement::parse(need.provider + "<" + before->str()), build.title(), true,
+                  "later cuDNN has dropped this GPU", true}));
     }
   }
-  return demands;
+  return requirements;
 }
 
 bool Runtimes::is_part(const Build& build) const {
@@ -168,7 +168,7 @@ Supplies Runtimes::supplies_with(const std::vector<Choice>& choices) const {
   return supplies;
 }
 
-void Runtimes::protect_bystanders(const Plan& plan) const {
+void Runtimes::protect_reverse_dependencies(const Plan& plan) const {
   const auto replacing = std::ranges::find_if(plan.steps, [](const Step& step) {
     return step.replaces && step.candidate->build.kind == ArtifactKind::runtime;
   });

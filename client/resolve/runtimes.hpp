@@ -24,7 +24,7 @@ class Runtimes {
   const RuntimePlan* of(const Candidate& candidate) const;
 
   /// The wheels of a build's runtime, and the limits that the GPUs put on those of its extras.
-  Demands demands_of(const Candidate& candidate) const;
+  Requirements requirements_of(const Candidate& candidate) const;
   /// Whether it is a wheel of some runtime, or one that such a wheel needs.
   bool is_part(const Build& build) const;
   /// Whether a runtime that was named, and is not installed yet, has something for `build`.
@@ -35,7 +35,7 @@ class Runtimes {
   /// What the environment will have once `choices` and their runtimes are in.
   Supplies supplies_with(const std::vector<Choice>& choices) const;
   /// Throws if a runtime that `plan` replaces is needed by a package that stays.
-  void protect_bystanders(const Plan& plan) const;
+  void protect_reverse_dependencies(const Plan& plan) const;
 
  private:
   RuntimePlan find(const Judged& judged, const std::set<std::string>& extras,

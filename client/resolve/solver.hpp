@@ -1,61 +1,77 @@
 #pragma once
 
-#include <memory>
-#include <set>
+#include <functional>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "client/resolve/install_requirement.hpp"
 #include "registry/choose/candidate.hpp"
-#include "schema/model/requirement.hpp"
 
 // Finds one candidate for each project such that every requirement holds. It does no I/O of its
-// own.
+// own, and the order of the roots makes no difference.
 
 namespace tfget {
 
-struct Demand {
-  Requirement requirement;
-  /// The title of the build that makes it; empty for the user.
-  std::string by;
-  /// It limits the project's version without asking for the project.
-  bool only_limits = false;
-  /// For a known bound, its reason.
-  std::string why;
-};
-using Demands = std::vector<std::shared_ptr<const Demand>>;
-
+/// What the solver asks. Wherever it gives several requirements, they are all those on one project
+/// or one set of siblings, and one of them asks for it.
 class Provider {
  public:
+  using Filter = std::function<bool(const Candidate&)>;
+
   virtual ~Provider() = default;
-  /// What is installed, if it meets `demands` and should stay. Asked first, to spare the network.
-  virtual CandidatePtr kept(const Demands& demands) = 0;
-  /// The other candidates that meet `demands`, best first.
-  virtual std::vector<CandidatePtr> offers(const Demands& demands) = 0;
-  virtual Demands demands_of(Candidate& candidate, const std::set<std::string>& extras) = 0;
-  /// Whether nothing meets `demands` yet, though a demand for a fuller sibling may change that.
-  virtual bool should_wait(const Demands& /*demands*/) { return false; }
+  /// What is installed in the place of this project; null if nothing is.
+  virtual CandidatePtr installed(const std::string& name) = 0;
+  /// Whether that should stay. This is asked first, to spare the network.
+  virtual bool keeps(const Requirements& requirements) = 0;
+  /// The sibling to choose a candidate of; empty if none covers the others.
+  virtual std::string sibling(const Requirements& requirements) = 0;
+  /// Whether a GPU is among what siblings must offer.
+  virtual Device device() = 0;
+  /// Whether to list nothing yet, since a requirement for a fuller sibling may still come.
+  virtual bool should_wait(const Requirements& requirements) = 0;
+
+  /// Every file that is listed for a name, fit or not, and the same each time.
+  virtual std::vector<CandidatePtr> candidates(const std::string& name) = 0;
+  /// The best candidate that meets `requirements` and passes the filter; null if none does.
+  virtual CandidatePtr best(const Requirements& requirements, const Filter& is_allowed) = 0;
+  /// The candidates that meet them and are refused, but that another requirement could bring in,
+  /// as by naming a pre-release. No requirement can bring in any other that `best` refuses.
+  virtual std::vector<CandidatePtr> withheld(const Requirements& requirements) = 0;
+  /// Its own, or else those that `extra` adds. Nothing if they show that it is of no use, and then
+  /// `best` refuses it.
+  virtual std::optional<Requirements> requirements_of(Candidate& candidate,
+                                                      const std::string& extra) = 0;
   /// A hint that each of these will be asked about.
-  virtual void prefetch(const std::vector<Demands>& /*projects*/) {}
+  virtual void prefetch(const std::vector<Requirements>& projects) = 0;
+};
+
+/// The candidate that the user's requirements alone would have given.
+struct PassedOver {
+  CandidatePtr candidate;
+  /// The requirement, its own or another's, that stood in its way.
+  RequirementPtr obstacle;
 };
 
 struct Choice {
   CandidatePtr candidate;
-  Demands demands;
+  Requirements requirements;
+  std::optional<PassedOver> passed_over;
 };
 
-/// Demands on one project that nothing meets.
+/// Requirements that no set of candidates meets.
 struct Conflict {
-  Demands demands;
+  /// Those on one project that leave it no candidate. It is empty if the conflict has no such part.
+  Requirements dead_end;
+  /// The rest, which lead to the dead end and close each way round it.
+  Requirements others;
+
+  /// The dead end's, and then the others.
+  Requirements all() const;
 };
 
-/// The choices in the order that they were first asked for, or the first conflict that was met.
-std::variant<std::vector<Choice>, Conflict> solve(const Demands& roots, Provider& provider);
-
-/// Whether its version does. A constraint on a sibling that nothing asks for does not count.
-bool meets(const Build& build, const Demands& demands);
-std::set<std::string> extras_in(const Demands& demands);
-/// The first demand that asks for the project rather than only limiting it; null if none does.
-const Demand* first_request(const Demands& demands);
+/// The choices, those nearest to the roots first, or a conflict that leaves none.
+std::variant<std::vector<Choice>, Conflict> solve(const Requirements& roots, Provider& provider);
 
 }  // namespace tfget

@@ -49,6 +49,7 @@ CandidatePtr from_index_file(IndexFile file, const std::string& name) {
     return nullptr;
   }
   candidate->build.requires_python = file.requires_python;
+  candidate->is_small = file.size.value_or(worth_guessing) < worth_guessing;
   candidate->index_gave_digest = file.sha256.has_value();
   candidate->file = std::move(file);
   return candidate;
@@ -187,12 +188,6 @@ std::vector<CandidatePtr> Sources::list_index(const std::string& name, const Hos
     if (!candidate || (thin_out && is_for_another_system(candidate->build.tag, *host) &&
                        !foreign_versions.insert(candidate->build.version).second)) {
       continue;
-    }
-    const auto reading = candidate->file.sha256 && !candidate->is_sdist
-                             ? m_cache->reading(*candidate->file.sha256)
-                             : std::nullopt;
-    if (reading && reading->name == name && reading->version == candidate->build.version) {
-      candidate->learn(*reading);
     }
     found.push_back(candidate);
   }

@@ -68,8 +68,8 @@ struct Candidate {
   std::optional<ListedBuild> listed;
 
   std::shared_ptr<const Unpacked> unpacked;
-  /// Whether this run downloaded it to learn its needs.
-  bool inspected_now = false;
+  /// Whether its listing gives a size that makes it cheap to read.
+  bool is_small = false;
   /// Why trying it has ruled it out, such as a failed smoke test; empty if nothing has.
   std::string ruled_out;
 

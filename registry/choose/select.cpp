@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "registry/choose/built_from.hpp"
 #include "registry/choose/family.hpp"
@@ -307,6 +308,10 @@ bool Judged::is_foreign() const {
   });
 }
 
+bool Judged::took_reading() const {
+  return candidate->origin == Origin::index && candidate->knowledge == Knowledge::read;
+}
+
 bool is_held_strictly(const std::string& name, bool requested, bool from_registry) {
   return !is_runtime_package(name) &&
          (requested || from_registry || family_of(name) != nullptr || is_gpu_plugin(name));
@@ -342,7 +347,7 @@ Judgement judge_all(const Build& build, const std::vector<Host>& hosts, Device d
         finding.effect = Verdict::works;
       }
       if (hosts.size() > 1) {
-        finding.message = fmt::format("on host {}, {}", i + 1, finding.message);
+        finding.message = fmt::format("on {}, {}", host_label(hosts, i), finding.message);
       }
       all.findings.push_back(std::move(finding));
     }
@@ -370,19 +375,19 @@ Selection select(const std::vector<CandidatePtr>& candidates, const Wish& wish,
       count_on_runtime(judged, build, wish, policy, hosts, selection.device);
     }
     const bool refused = judged.judgement.verdict() == Verdict::fails || !judged.reason.empty();
-    if (refused && candidate->inspected_now) {
+    if (refused && judged.took_reading()) {
       misses.push_back(candidate.get());
     }
     (refused ? selection.refused : selection.ranked).push_back(std::move(judged));
   }
   keep_last_resorts_last(selection, wish, policy);
-  if (misses.size() >= most_misses) {
-    refuse_if(
-        selection,
-        fmt::format(
-            "it was not tried: {} builds were already downloaded in vain; name a version to try it",
-            most_misses),
-        [](const Candidate& candidate) { return candidate.knowledge != Knowledge::read; });
+  const auto large = std::ranges::count(misses, false, &Candidate::is_small);
+  if (misses.size() >= most_misses || std::cmp_greater_equal(large, most_large_misses)) {
+    refuse_if(selection,
+              fmt::format(
+                  "it was not tried: {} builds were already read in vain; name a version to try it",
+                  misses.size()),
+              [](const Candidate& candidate) { return candidate.knowledge != Knowledge::read; });
   }
   rank(selection, wish, hosts.front(), misses);
   std::ranges::stable_sort(

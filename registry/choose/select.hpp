@@ -15,7 +15,8 @@
 namespace tfget {
 
 /// A plain index states no needs, so each wrong guess costs a download.
-inline constexpr std::size_t most_misses = 3;
+inline constexpr std::size_t most_large_misses = 3;
+inline constexpr std::size_t most_misses = 20;
 
 /// What the user asked of every choice.
 struct Policy {
@@ -69,6 +70,8 @@ struct Judged {
 
   /// Whether it was made for another Python or platform.
   bool is_foreign() const;
+  /// Whether it is an index's file that had to be read to be judged.
+  bool took_reading() const;
 };
 
 struct Selection {
@@ -77,6 +80,8 @@ struct Selection {
   std::vector<Judged> refused;  ///< Newest first.
   /// The siblings that are required, where there are several and no build serves them all.
   Strings siblings;
+  /// The projects whose requirements by the user have a part in a conflict.
+  Strings conflicting;
 };
 
 /// What is not held against a build that is not judged strictly.

@@ -15,7 +15,9 @@ tfget_library(api
     api/access_routes.cpp api/inspection.cpp api/intake.cpp api/jobs.cpp api/legacy_routes.cpp
     api/multipart.cpp api/pieces.cpp api/publish_routes.cpp api/query_routes.cpp api/uploads.cpp
   PUBLIC tfget_care tfget_inspect tfget_simple tfget_web)
-tfget_embed(tfget_api ../../schema/json/openapi.json)
+tfget_embed(tfget_api
+  ../../schema/json/openapi.json ../../schema/json/build.schema.json
+  ../../schema/json/common.schema.json ../../schema/json/host.schema.json)
 
 tfget_library(server
   LINUX http/linux/send_file.cpp http/server.cpp http/socket_channel.cpp keeper.cpp serve.cpp

@@ -1,12 +1,15 @@
 #include "registry/source/connection.hpp"
 
-#include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl.hpp>
+#include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/serializer.hpp>
 
+#include "registry/source/happy_eyeballs.hpp"
 #include "registry/source/system_settings.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
@@ -42,16 +45,30 @@ struct SinkBody {
   };
 };
 
-std::string request_text(std::string_view method, std::string_view target,
+/// In one piece, so that it takes one packet and one TLS record. Any body is streamed after it.
+std::string request_head(std::string_view method, std::string_view target,
                          const HttpHeaders& headers) {
-  std::string text = fmt::format("{} {} HTTP/1.1\r\n", method, target);
+  constexpr std::size_t longest_value = 63 * limits::kib;  // Beast counts in 16 bits.
+  http::request<http::empty_body> request;
+  request.method_string(method);
+  request.target(target);
   for (const auto& [name, value] : headers) {
     if (value.find_first_of("\r\n") != std::string::npos) {
       fail(ErrorKind::usage, "the {} header may not hold a line break", name);
     }
-    text += fmt::format("{}: {}\r\n", name, value);
+    if (value.size() > longest_value) {
+      fail(ErrorKind::usage, "the {} header is over the limit of {}", name,
+           human_size(longest_value));
+    }
+    request.set(name, value);
   }
-  return text + "\r\n";
+  std::string head;
+  error_code never;  // Only a body can fail.
+  http::request_serializer<http::empty_body>(request).next(
+      never, [&](error_code& /*error*/, const auto& buffers) {
+        head = boost::beast::buffers_to_string(buffers);
+      });
+  return head;
 }
 
 }  // namespace
@@ -110,7 +127,7 @@ class HttpConnection::State {
     if (sending.body != nullptr) {
       headers["content-length"] = std::to_string(sending.length);
     }
-    write(request_text(sending.method, relayed ? url.str() : url.path + url.query, headers));
+    write(request_head(sending.method, relayed ? url.str() : url.path + url.query, headers));
     m_sent_all = sending.body == nullptr || write_body(sending);
     HttpResponse response{read_head(sending.method == "HEAD"), {}, url};
     trace(fmt::format("{} {}: {}", sending.method, url.shown(), response.status));
@@ -162,10 +179,7 @@ class HttpConnection::State {
           });
     });
     if (!error) {
-      error = await([&](auto done) {
-        asio::async_connect(m_socket, addresses,
-                            [done](error_code result, const tcp::endpoint&) { done(result); });
-      });
+      error = await([&](auto done) { async_connect_fastest(m_socket, addresses, done); });
     }
     if (error) {
       throw TransientError(fmt::format("cannot connect to {}{}: {}",
@@ -184,7 +198,7 @@ class HttpConnection::State {
   void open_tunnel() {
     HttpHeaders headers{{"host", m_route.server.authority(true)}};
     add_proxy_credentials(headers);
-    write(request_text("CONNECT", m_route.server.authority(true), headers));
+    write(request_head("CONNECT", m_route.server.authority(true), headers));
     const int status = read_head(false);
     if (status / 100 != 2) {
       fail(ErrorKind::unreachable, "the proxy {} refused the connection with HTTP {}",

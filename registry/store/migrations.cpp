@@ -1,114 +1,110 @@
 #include "registry/store/migrations.hpp"
 
-#include <array>
-
 #include "schema/base/error.hpp"
 
 namespace tfget {
 namespace {
 
-struct MigrationStep {
-  /// In SQLite's types.
-  const char* sql;
-  /// What PostgreSQL runs after that.
-  const char* postgres = "";
-};
+/// The format of the first release. Catalogues of it are in use, so the SQL below is never edited:
+/// a change is a further format, with a step that leads to it from this one.
+constexpr std::size_t catalog_format = 3;
 
-// Step N takes a catalogue from format N - 1 to N. A released step is never edited.
-constexpr std::array steps = {
-    // 1: builds, and the signed files that list them.
-    MigrationStep{R"sql(
-      CREATE TABLE numbers (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
-      CREATE TABLE publishers (name TEXT PRIMARY KEY, key TEXT NOT NULL UNIQUE, added INTEGER NOT NULL);
-      CREATE TABLE builds (
-        id INTEGER PRIMARY KEY,
-        sha256 TEXT NOT NULL UNIQUE,
-        project TEXT NOT NULL,
-        publisher TEXT NOT NULL REFERENCES publishers (name),
-        published INTEGER NOT NULL,
-        yanked TEXT,
-        envelope TEXT NOT NULL);
-      CREATE INDEX builds_by_project ON builds (project, id);
-      CREATE TABLE targets (name TEXT PRIMARY KEY, sha256 TEXT, size INTEGER, outdated INTEGER NOT NULL);
-      CREATE TABLE retired_files (path TEXT PRIMARY KEY, retired INTEGER NOT NULL);
-    )sql"},
-    // 2: what a server needs.
-    MigrationStep{R"sql(
-      CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-      CREATE INDEX outdated_targets ON targets (name) WHERE outdated = 1;
-      CREATE INDEX retired_files_by_time ON retired_files (retired);
-      CREATE TABLE tokens (
-        sha256 TEXT PRIMARY KEY,
-        name TEXT NOT NULL,
-        scope TEXT NOT NULL,
-        projects TEXT NOT NULL,
-        created INTEGER NOT NULL,
-        expires INTEGER,
-        revoked INTEGER);
-      CREATE TABLE invitations (
-        sha256 TEXT PRIMARY KEY,
-        name TEXT NOT NULL,
-        scope TEXT NOT NULL,
-        projects TEXT NOT NULL,
-        expires INTEGER NOT NULL,
-        used INTEGER,
-        token TEXT);
-      CREATE TABLE audit (
-        id INTEGER PRIMARY KEY,
-        time INTEGER NOT NULL,
-        actor TEXT NOT NULL,
-        action TEXT NOT NULL,
-        subject TEXT NOT NULL,
-        sha256 TEXT NOT NULL,
-        detail TEXT NOT NULL);
-      CREATE TABLE reports (
-        sha256 TEXT NOT NULL REFERENCES builds (sha256),
-        host TEXT NOT NULL,
-        result TEXT NOT NULL,
-        count INTEGER NOT NULL,
-        last_seen INTEGER NOT NULL,
-        PRIMARY KEY (sha256, host, result));
-      CREATE TABLE requests (
-        spec TEXT NOT NULL,
-        host TEXT NOT NULL,
-        count INTEGER NOT NULL,
-        first_seen INTEGER NOT NULL,
-        last_seen INTEGER NOT NULL,
-        PRIMARY KEY (spec, host));
-    )sql"},
-    // 3: publishers can be revoked.
-    MigrationStep{
-        R"sql(
-      ALTER TABLE publishers ADD COLUMN revoked INTEGER;
-      ALTER TABLE publishers ADD COLUMN revoked_reason TEXT;
-    )sql",
-        // A host may be longer than a key can be there. The new tables are for servers to tell each
-        // other of keys and of inspections.
-        R"sql(
-      ALTER TABLE builds ALTER CONSTRAINT builds_publisher_fkey DEFERRABLE;
-      ALTER TABLE reports DROP CONSTRAINT reports_pkey, REPLICA IDENTITY FULL;
-      ALTER TABLE requests DROP CONSTRAINT requests_pkey, REPLICA IDENTITY FULL;
-      CREATE INDEX reports_by_build ON reports (sha256);
-      CREATE TABLE sealed_keys (id TEXT PRIMARY KEY, pem TEXT NOT NULL);
-      CREATE TABLE verdicts (job TEXT PRIMARY KEY, time BIGINT NOT NULL, verdict TEXT NOT NULL);
-    )sql"},
-};
+/// In SQLite's types.
+constexpr const char* catalog_sql = R"sql(
+  CREATE TABLE numbers (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
+  CREATE TABLE publishers (
+    name TEXT PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,
+    added INTEGER NOT NULL,
+    revoked INTEGER,
+    revoked_reason TEXT);
+  CREATE TABLE builds (
+    id INTEGER PRIMARY KEY,
+    sha256 TEXT NOT NULL UNIQUE,
+    project TEXT NOT NULL,
+    publisher TEXT NOT NULL REFERENCES publishers (name),
+    published INTEGER NOT NULL,
+    yanked TEXT,
+    envelope TEXT NOT NULL);
+  CREATE INDEX builds_by_project ON builds (project, id);
+  CREATE TABLE targets (name TEXT PRIMARY KEY, sha256 TEXT, size INTEGER, outdated INTEGER NOT NULL);
+  CREATE INDEX outdated_targets ON targets (name) WHERE outdated = 1;
+  CREATE TABLE retired_files (path TEXT PRIMARY KEY, retired INTEGER NOT NULL);
+  CREATE INDEX retired_files_by_time ON retired_files (retired);
+  CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+  CREATE TABLE tokens (
+    sha256 TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    projects TEXT NOT NULL,
+    created INTEGER NOT NULL,
+    expires INTEGER,
+    revoked INTEGER);
+  CREATE TABLE invitations (
+    sha256 TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    projects TEXT NOT NULL,
+    expires INTEGER NOT NULL,
+    used INTEGER,
+    token TEXT);
+  CREATE TABLE audit (
+    id INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL,
+    actor TEXT NOT NULL,
+    action TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    sha256 TEXT NOT NULL,
+    detail TEXT NOT NULL);
+  CREATE TABLE reports (
+    sha256 TEXT NOT NULL REFERENCES builds (sha256),
+    host TEXT NOT NULL,
+    result TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    last_seen INTEGER NOT NULL,
+    PRIMARY KEY (sha256, host, result));
+  CREATE TABLE requests (
+    spec TEXT NOT NULL,
+    host TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    first_seen INTEGER NOT NULL,
+    last_seen INTEGER NOT NULL,
+    PRIMARY KEY (spec, host));
+)sql";
+
+/// A host may be longer than a key can be in PostgreSQL. The further tables are for servers to tell
+/// each other of keys and of inspections.
+constexpr const char* postgres_only_sql = R"sql(
+  ALTER TABLE builds ALTER CONSTRAINT builds_publisher_fkey DEFERRABLE;
+  ALTER TABLE reports DROP CONSTRAINT reports_pkey, REPLICA IDENTITY FULL;
+  ALTER TABLE requests DROP CONSTRAINT requests_pkey, REPLICA IDENTITY FULL;
+  CREATE INDEX reports_by_build ON reports (sha256);
+  CREATE TABLE sealed_keys (id TEXT PRIMARY KEY, pem TEXT NOT NULL);
+  CREATE TABLE verdicts (job TEXT PRIMARY KEY, time BIGINT NOT NULL, verdict TEXT NOT NULL);
+)sql";
 
 /// Numbers have 64 bits, and text is ordered by its bytes, as in SQLite.
-std::string for_postgres(const MigrationStep& step) {
-  std::string sql = replace_all(step.sql, "id INTEGER PRIMARY KEY",
+std::string postgres_sql() {
+  std::string sql = replace_all(catalog_sql, "id INTEGER PRIMARY KEY",
                                 "id INTEGER GENERATED BY DEFAULT AS IDENTITY PRIMARY KEY");
   sql = replace_all(replace_all(sql, " INTEGER", " BIGINT"), " TEXT", R"( TEXT COLLATE "C")");
-  return sql + step.postgres;
+  return sql + postgres_only_sql;
 }
 
-std::size_t format_of(Database& database) {
+/// 0 for an empty database.
+std::size_t readable_format(Database& database) {
   const std::size_t format = database.format();
-  if (format > steps.size()) {
+  if (format > catalog_format) {
     throw Error(ErrorKind::failure,
                 fmt::format("the catalogue {} has format {}, and this tfget reads up to format {}",
-                            database.shown(), format, steps.size()),
+                            database.shown(), format, catalog_format),
                 "upgrade tfget");
+  }
+  if (format != 0 && format < catalog_format) {
+    throw Error(ErrorKind::failure,
+                fmt::format("the catalogue {} has format {}, which is older than any release's",
+                            database.shown(), format),
+                "run `tfget registry check` on it with tfget 0.1.0, which brings it up to date");
   }
   return format;
 }
@@ -116,14 +112,15 @@ std::size_t format_of(Database& database) {
 }  // namespace
 
 void migrate(Database& database) {
-  if (format_of(database) == steps.size()) {
+  if (readable_format(database) == catalog_format) {
     return;
   }
   Database::Transaction change(database);
-  for (std::size_t step = format_of(database); step < steps.size(); ++step) {
-    database.run_script(database.is_shared() ? for_postgres(steps.at(step)) : steps.at(step).sql);
+  // Another process may have made the tables while this one waited for its turn.
+  if (readable_format(database) == 0) {
+    database.run_script(database.is_shared() ? postgres_sql() : catalog_sql);
+    database.set_format(catalog_format);
   }
-  database.set_format(steps.size());
   change.commit();
 }
 

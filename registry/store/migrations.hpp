@@ -4,8 +4,8 @@
 
 namespace tfget {
 
-/// Brings a catalogue, or an empty database, up to this release's format, in one transaction. One
-/// of a later format is an Error.
+/// Gives an empty database the catalogue's tables, in one transaction. A catalogue of a later
+/// format, or of one from before the first release, is an Error.
 void migrate(Database& database);
 
 }  // namespace tfget

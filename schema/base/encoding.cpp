@@ -1,12 +1,17 @@
 #include "schema/base/encoding.hpp"
 
+#include <openssl/crypto.h>
+#include <openssl/err.h>
+#include <openssl/evp.h>
+
 #include <algorithm>
-#include <array>
+#include <boost/algorithm/hex.hpp>
 #include <boost/locale/utf.hpp>
-#include <cstdint>
+#include <climits>
 #include <iterator>
 #include <utility>
 
+#include "schema/base/error.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -16,8 +21,17 @@ namespace utf = boost::locale::utf;
 
 constexpr char32_t replacement_character = 0xfffd;
 
-constexpr std::string_view base64_digits =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+/// OpenSSL counts in `int`, and base64 is a third longer than its bytes.
+int base64_length(std::size_t size) {
+  if (size > INT_MAX / 2) {
+    fail(ErrorKind::usage, "{} is too much for base64", human_size(size));
+  }
+  return static_cast<int>(size);
+}
+
+unsigned char* unsigned_data(std::string& text) {
+  return reinterpret_cast<unsigned char*>(text.data());
+}
 
 /// Moves past one character, or past one unit where there is none.
 template <class Unit>
@@ -43,57 +57,31 @@ std::string valid_utf8(std::basic_string_view<Unit> text) {
 }  // namespace
 
 std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  text.reserve(bytes.size() * 2);
-  for (const unsigned char byte : bytes) {
-    text += digits[byte >> 4U];
-    text += digits[byte & 15U];
-  }
+  std::string text(bytes.size() * 2, '\0');
+  boost::algorithm::hex_lower(bytes.begin(), bytes.end(), text.begin());
   return text;
 }
 
 std::optional<std::string> from_hex(std::string_view text) {
-  if (text.size() % 2 != 0) {
-    return std::nullopt;
-  }
-  constexpr unsigned not_a_digit = 0xff;
-  static constexpr auto values = [] {
-    std::array<std::uint8_t, 256> table{};
-    table.fill(not_a_digit);
-    for (std::uint8_t value = 0; value < 16; ++value) {
-      table[static_cast<unsigned char>("0123456789abcdef"[value])] = value;
-      table[static_cast<unsigned char>("0123456789ABCDEF"[value])] = value;
-    }
-    return table;
-  }();
   std::string bytes(text.size() / 2, '\0');
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    const unsigned high = values[static_cast<unsigned char>(text[2 * i])];
-    const unsigned low = values[static_cast<unsigned char>(text[2 * i + 1])];
-    if (high == not_a_digit || low == not_a_digit) {
-      return std::nullopt;
-    }
-    bytes[i] = static_cast<char>(high << 4U | low);
+  std::size_t size = 0;
+  const int status = OPENSSL_hexstr2buf_ex(unsigned_data(bytes), bytes.size(), &size,
+                                           std::string(text).c_str(), '\0');
+  // OpenSSL takes a NUL for the end of the text.
+  if (status != 1 || size * 2 != text.size()) {
+    ERR_clear_error();
+    return std::nullopt;
   }
   return bytes;
 }
 
 std::string to_base64(std::string_view bytes) {
-  std::string text;
-  text.reserve((bytes.size() + 2) / 3 * 4);
-  std::uint32_t buffer = 0;
-  unsigned bits = 0;
-  for (const unsigned char byte : bytes) {
-    buffer = buffer << 8U | byte;
-    for (bits += 8; bits >= 6; bits -= 6) {
-      text += base64_digits[(buffer >> (bits - 6)) & 63U];
-    }
-  }
-  if (bits > 0) {
-    text += base64_digits[(buffer << (6 - bits)) & 63U];
-  }
-  return text.append((4 - text.size() % 4) % 4, '=');
+  const int length = base64_length(bytes.size());
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  EVP_EncodeBlock(unsigned_data(text), reinterpret_cast<const unsigned char*>(bytes.data()),
+                  length);
+  text.pop_back();  // OpenSSL's NUL.
+  return text;
 }
 
 std::string to_base64url(std::string_view bytes) {
@@ -105,27 +93,22 @@ std::string to_base64url(std::string_view bytes) {
 }
 
 std::optional<std::string> from_base64(std::string_view text) {
-  while (text.ends_with('=')) {
-    text.remove_suffix(1);
-  }
-  std::string bytes;
-  std::uint32_t buffer = 0;
-  unsigned bits = 0;
-  for (const char c : text) {
-    const auto digit = base64_digits.find(c == '-' ? '+' : (c == '_' ? '/' : c));
-    if (digit == std::string_view::npos) {
-      return std::nullopt;
-    }
-    buffer = buffer << 6U | static_cast<std::uint32_t>(digit);
-    bits += 6;
-    if (bits >= 8) {
-      bits -= 8;
-      bytes += static_cast<char>((buffer >> bits) & 0xffU);
-    }
-  }
-  if (bits == 6) {
+  std::string digits(text.substr(0, text.find_last_not_of('=') + 1));
+  std::ranges::replace(digits, '-', '+');
+  std::ranges::replace(digits, '_', '/');
+  const std::size_t count = digits.size();
+  // OpenSSL alone would trim white space, and take `=` for a digit.
+  const auto is_base64 = [](char c) { return is_alnum(c) || c == '+' || c == '/'; };
+  if (count % 4 == 1 || !std::ranges::all_of(digits, is_base64)) {
     return std::nullopt;
   }
+  digits.resize((count + 3) / 4 * 4, 'A');  // It takes only whole groups; `A` is zero.
+  std::string bytes(digits.size() / 4 * 3, '\0');
+  const int length = base64_length(digits.size());
+  if (EVP_DecodeBlock(unsigned_data(bytes), unsigned_data(digits), length) < 0) {
+    return std::nullopt;
+  }
+  bytes.resize(count * 3 / 4);
   return bytes;
 }
 

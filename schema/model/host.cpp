@@ -149,4 +149,10 @@ Json Host::to_json() const {
   });
 }
 
+std::string host_label(const std::vector<Host>& hosts, std::size_t index) {
+  const std::string& name = hosts[index].name;
+  return hosts.size() == 1 ? "the host"
+                           : "host " + (name.empty() ? std::to_string(index + 1) : name);
+}
+
 }  // namespace tfget

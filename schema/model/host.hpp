@@ -84,9 +84,14 @@ struct Host {
   std::set<std::string> lacks;
   /// What stands between it and the hardware: "container", "wsl1" or "wsl2".
   std::set<std::string> within;
+  /// That of the file that described it, if one did. It is no part of the JSON.
+  std::string name;
 
   static Host from_json(const JsonView& json);
   Json to_json() const;
 };
+
+/// "the host", or among several "host gpu-node", or "host 2" for one that has no name.
+std::string host_label(const std::vector<Host>& hosts, std::size_t index);
 
 }  // namespace tfget

@@ -170,6 +170,17 @@ bool Marker::Node::holds(const MarkerEnvironment& environment, std::string_view 
                  std::ranges::count(version_variables, variable) > 0);
 }
 
+Strings Marker::Node::extras() const {
+  Strings found;
+  for (const Node& child : children) {
+    std::ranges::move(child.extras(), std::back_inserter(found));
+  }
+  if (children.empty() && (left.variable ? left.text : right.text) == "extra") {
+    found.push_back(normal_name(left.variable ? right.text : left.text));
+  }
+  return found;
+}
+
 bool Marker::holds(const MarkerEnvironment& environment, std::string_view extra) const {
   return m_root.holds(environment, extra);
 }

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "schema/base/text.hpp"
+
 namespace tfget {
 
 /// The values of marker variables, such as `python_version`. One that is absent reads as "".
@@ -16,6 +18,8 @@ class Marker {
   static Marker parse(std::string_view text);
 
   bool holds(const MarkerEnvironment& environment, std::string_view extra = {}) const;
+  /// The extras that it compares `extra` with, in normal form.
+  Strings extras() const { return m_root.extras(); }
   const std::string& str() const { return m_text; }
 
  private:
@@ -31,6 +35,7 @@ class Marker {
     std::vector<Node> children;
 
     bool holds(const MarkerEnvironment& environment, std::string_view extra) const;
+    Strings extras() const;
   };
   class Parser;
 

@@ -15,6 +15,8 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from schemas import check, schema_of_output
+
 ROOT = Path(__file__).parents[2]
 TFGET = os.environ.get("TFGET", str(ROOT / "build/bin/tfget"))
 BUILD = Path(TFGET).parents[1]
@@ -44,6 +46,7 @@ class Result:
     code: int
     out: str
     err: str
+    arguments: list[str]
 
     @property
     def text(self):
@@ -51,7 +54,9 @@ class Result:
 
     @property
     def json(self):
-        return json.loads(self.out)
+        """The output, which must match the command's schema."""
+        document = json.loads(self.out)
+        return check(schema_of_output(self.arguments, document), document)
 
 
 class Tfget:
@@ -90,7 +95,7 @@ class Tfget:
         process = self.start(*arguments, **options)
         out, err = process.communicate(timeout=self.patience)
         assert code is None or process.returncode == code, out + err
-        return Result(process.returncode, out, err)
+        return Result(process.returncode, out, err, [*map(str, arguments)])
 
     def init(self, folder, *arguments, **options):
         """Makes a registry, on the storage that the test is run for."""

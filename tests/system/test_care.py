@@ -1,4 +1,4 @@
-"""check, gc, backup and restore, the catalogue's migrations, and a server that is killed."""
+"""check, gc, backup and restore, the catalogue's format, and a server that is killed."""
 
 import itertools
 import os
@@ -159,32 +159,15 @@ def test_a_backup_goes_nowhere_harmful_and_a_damaged_one_is_not_restored(served,
     assert not list(tmp_path.glob("again*/*"))
 
 
-FIRST_TABLES = {"numbers", "publishers", "builds", "targets", "retired_files"}
-
-
-def test_a_catalogue_of_the_first_format_is_migrated_and_a_later_one_refused(tfget, tmp_path):
-    digest = tfget.publish(make_wheel(tmp_path, "demo"))
+def test_a_catalogue_of_another_format_is_refused_and_left_alone(tfget, tmp_path):
+    tfget.init("registry")
     path = tmp_path / "registry.state/catalog.sqlite"
     with closing(sqlite3.connect(path, isolation_level=None)) as catalog:
-        newest = catalog.execute("PRAGMA user_version").fetchone()[0]
-        for (table,) in catalog.execute(
-            "SELECT name FROM sqlite_master WHERE type = 'table'"
-        ).fetchall():
-            if table not in FIRST_TABLES:
-                catalog.execute(f"DROP TABLE {table}")
-        catalog.executescript(
-            "DROP INDEX outdated_targets; DROP INDEX retired_files_by_time;"
-            "ALTER TABLE publishers DROP COLUMN revoked;"
-            "ALTER TABLE publishers DROP COLUMN revoked_reason;"
-            "PRAGMA user_version = 1;"
-        )
-    tfget("registry", "token", "new", "registry", "ci", "--scope", "publish")
-    tfget("registry", "check", "registry")
-    assert listed(tfget) == {digest}
-    with closing(sqlite3.connect(path, isolation_level=None)) as catalog:
-        assert catalog.execute("PRAGMA user_version").fetchone()[0] == newest
-        catalog.execute(f"PRAGMA user_version = {newest + 1}")
-    assert "upgrade tfget" in tfget("registry", "check", "registry", code=1).err
+        for version, advice in [(2, "with tfget 0.1.0"), (4, "upgrade tfget")]:
+            catalog.execute(f"PRAGMA user_version = {version}")
+            refusal = tfget("registry", "check", "registry", code=1).err
+            assert f"has format {version}" in refusal and advice in refusal
+            assert catalog.execute("PRAGMA user_version").fetchone() == (version,)
 
 
 @pytest.mark.parametrize("kills", [KILLS])

@@ -159,16 +159,28 @@ def test_verify_judges_the_host_as_it_is_now(tfget, three, driver):
     tfget("verify", "--env", "env", "--device", "cpu")
 
 
-def test_an_index_is_inspected_remembered_and_given_three_tries(tfget, index, build):
+def test_an_index_is_inspected_and_gives_one_plan_with_any_cache(tfget, index, build):
     index.list("demo", build("plain", "1.0", folder=index.folder))
     for version in ("2.0", "3.0", "4.0", "5.0"):
         index.list("demo", build("avx2", version, folder=index.folder))
     host = tfget.host("host.json", isa=NEHALEM)
-    assert "3 builds were already downloaded" in tfget.install("demo", "--host", host, code=3).err
-    assert len(index.downloads()) == 3
+    cold, warm = (tfget.install("demo", "--host", host, "--dry-run", "--json").json for _ in "12")
+    assert cold == warm
+    assert "demo 5.0 was passed over: " in cold["notes"][0] and "AVX2" in cold["notes"][0]
     tfget.install("demo", "--host", host)
     assert tfget.versions() == {"demo": "1.0"}
     assert len(index.downloads()) == len(set(index.downloads())) == 5
+
+
+def test_large_wheels_get_three_tries_whatever_is_cached(tfget, index, build):
+    index.list("demo", build("plain", "1.0", folder=index.folder), size=None)
+    for version in ("2.0", "3.0", "4.0"):
+        index.list("demo", build("avx2", version, folder=index.folder), size=None)
+    host = tfget.host("host.json", isa=NEHALEM)
+    for _ in range(2):
+        assert "3 builds were already read" in tfget.install("demo", "--host", host, code=3).err
+    assert len(index.downloads()) == 3
+    tfget.install("demo==1.0", "--host", host)
 
 
 def test_search_filters(tfget, three):

@@ -11,6 +11,7 @@ import tomllib
 from channels import Channel, Link, needs_conda
 from kit import NATIVE_TAG, PYTHON, SERIES, Tfget, make_wheel, snapshot
 from pythons import LIBRARY, RELEASE, add_python, hide_pythons, standalone_archive
+from schemas import tool_table
 from served import wait_until
 
 pytestmark = [needs_conda, pytest.mark.xdist_group("interpreters")]
@@ -210,7 +211,7 @@ def test_a_lock_and_a_mirror_bring_it_to_a_host_without_conda(bare, tmp_path):
     hosts = ["--host", bare.host("old.json", python="3.5"), "--host", bare.host("fits.json")]
     assert f"Python {RELEASE} (2 packages" in bare("lock", "app", *hosts).out
     locked = tomllib.loads((tmp_path / "pylock.toml").read_text())
-    assert [len(host.get("interpreter", [])) for host in locked["tool"]["tfget"]["hosts"]] == [0, 2]
+    assert [len(host.get("interpreter", [])) for host in tool_table(locked)["hosts"]] == [0, 2]
     assert [package["name"] for package in locked["packages"]] == ["app"]
     synced = bare("mirror", "sync", "mirror", "app", *hosts, "--json").json
     assert bare("mirror", "sync", "mirror", "--json").json["added"] == []

@@ -7,6 +7,7 @@ import pytest
 import tomllib
 from kit import NATIVE_TAG, NEHALEM, PYTHON, SERIES, Index, Tfget, make_wheel, sha256
 from packaging.pylock import Pylock
+from schemas import tool_table
 from sdists import add_sdist
 from test_choosing import GPU, build, libraries, three  # noqa: F401
 
@@ -18,6 +19,7 @@ WINDOWS = {"os": "windows", "libc": None, "glibcxx": None, "python": "3.6"}
 def read_lock(tfget, name="pylock.toml"):
     lock = tomllib.loads((tfget.folder / name).read_text())
     Pylock.from_dict(lock)
+    tool_table(lock)
     return lock
 
 

@@ -1,22 +1,26 @@
 """Everything that a release stored still opens. tools/release-samples wrote the samples."""
 
+import base64
 import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import threading
 import time
 import venv
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urljoin
 
 import pytest
+import tomllib
 from backends import CREDENTIALS, POSTGRES
 from botocore.exceptions import ReadTimeoutError
 from kit import ROOT, SERIES, Tfget, make_wheel, sha256
+from schemas import check, tool_table
 from served import wait_until
 
 RELEASES = sorted((ROOT / "tests/data/released").iterdir())
@@ -64,6 +68,17 @@ def newcomer(tfget):
     return other
 
 
+def test_what_it_stored_matches_the_schemas(facts, tmp_path):
+    for name in ["host", "build"]:
+        check(f"{name}.schema.json", json.loads((tmp_path / f"{name}.json").read_text()))
+    tool_table(tomllib.loads((tmp_path / "pylock.toml").read_text()))
+    receipts = [json.loads(path.read_text()) for path in tmp_path.rglob("tfget-receipt.json")]
+    assert {receipt["build"]["kind"] for receipt in receipts} == {"wheel", "library"}
+    for receipt in receipts:
+        envelope = check("receipt.schema.json", receipt)["signature"]["envelope"]
+        check("statement.schema.json", json.loads(base64.b64decode(envelope["payload"])))
+
+
 def test_a_host_and_a_build(tfget, facts):
     host = tfget("host", "--from", "host.json", "--json").json
     assert host.items() >= json.loads((tfget.folder / "host.json").read_text()).items()
@@ -99,6 +114,21 @@ def test_a_registry_is_read_whole(tfget, facts):
     shutil.rmtree(tfget.folder / "home/cache")
     assert "its publisher's script passed" in tfget.install("demo==1.0", "large").out
     assert (tfget.site / "large/zeros").read_bytes() == bytes(17 * 2**20)
+
+
+def shape_of(catalog):
+    """Its format, and the SQL of its tables and indexes without white space."""
+    with closing(sqlite3.connect(catalog)) as database:
+        rows = database.execute("SELECT name, coalesce(sql, '') FROM sqlite_master")
+        tables = {name: "".join(sql.split()) for name, sql in rows}
+        return database.execute("PRAGMA user_version").fetchone(), tables
+
+
+def test_a_new_catalogue_has_the_shape_of_an_old_one_that_was_opened(tfget, facts, tmp_path):
+    tfget("registry", "audit", "registry")
+    tfget.init("new")
+    old = shape_of(tmp_path / "registry.state/catalog.sqlite")
+    assert "builds" in old[1] and shape_of(tmp_path / "new.state/catalog.sqlite") == old
 
 
 def test_a_registry_is_written_with_its_keys_and_its_proposal(tfget, facts, tmp_path):

@@ -104,6 +104,28 @@ bool succeeds_with_any(const std::vector<Dotted>& series, int most, PythonSearch
   return false;
 }
 
+/// Leaves out the Pythons that would not start on the described hosts.
+Places with_pythons_that_start(Places places, const Policy& policy) {
+  Strings reasons;
+  std::erase_if(places.at_hand, [&](const Destination& destination) {
+    const Build python{.tag = Tag::parse("py2.py3-none-any"), .glibc = destination.python_glibc};
+    const Judgement judgement = judge_all(python, destination.hosts, Device::cpu, policy.ignored);
+    if (!python.glibc || judgement.verdict() != Verdict::fails) {
+      return false;
+    }
+    reasons.push_back(fmt::format("{}: {}", destination.python.value().interpreter.path,
+                                  judgement.findings.front().message));
+    return true;
+  });
+  if (places.at_hand.empty() && !reasons.empty()) {
+    places.lack = Error(ErrorKind::no_fit, "this machine's Python would not start on that host",
+                        "name a new folder with --env and leave out --python, and tfget provides "
+                        "a Python that does",
+                        reasons);
+  }
+  return places;
+}
+
 }  // namespace
 
 MarkerEnvironment Places::markers() const {
@@ -134,7 +156,11 @@ Places places_for(Session& session, const Target& target, bool target_named,
 }
 
 void with_fitting_python(Session& session, const ChoiceOptions& choice, const Request& request,
-                         const Places& places, PlanDepth depth, const PythonUse& use) {
+                         const Places& all, PlanDepth depth, const PythonUse& use) {
+  const Places places = with_pythons_that_start(all, request.policy);
+  if (places.lack && places.hosts.empty()) {
+    throw Error(*places.lack);
+  }
   Attempts attempts(session, choice, request, use);
   const bool has_python = !places.lack && !places.is_supposed;
   if (has_python && attempts.succeed(places.at_hand, nullptr)) {

@@ -47,6 +47,6 @@ using PythonUse =
 /// Calls `use` with the Pythons at hand, and if those cannot serve the request, with each of a few
 /// that could be provided, until one can. A NoFit comes with its suggestions.
 void with_fitting_python(Session& session, const ChoiceOptions& choice, const Request& request,
-                         const Places& places, PlanDepth depth, const PythonUse& use);
+                         const Places& all, PlanDepth depth, const PythonUse& use);
 
 }  // namespace tfget

@@ -1,5 +1,9 @@
 #include <algorithm>
+#include <map>
 
+#include "embedded/build_schema_json.hpp"
+#include "embedded/common_schema_json.hpp"
+#include "embedded/host_schema_json.hpp"
 #include "embedded/openapi_json.hpp"
 #include "registry/choose/report.hpp"
 #include "registry/server/api/routes.hpp"
@@ -12,8 +16,34 @@ namespace {
 
 constexpr std::size_t most_hosts = 16;
 
+/// The OpenAPI file, with the definitions that it takes from other files among its own components.
+Json bundled_description() {
+  const std::map<std::string, std::string_view> shared{
+      {"build.schema.json", embedded::build_schema_json},
+      {"common.schema.json", embedded::common_schema_json},
+      {"host.schema.json", embedded::host_schema_json}};
+  const auto with_local_references = [&](std::string_view file) {
+    std::string text = replace_all(file, "#/$defs/", "#/components/schemas/");
+    for (const auto& other : shared) {
+      text = replace_all(text, other.first + "#", "#");
+    }
+    return Json::parse(text, "the description of the API");
+  };
+  Json description = with_local_references(embedded::openapi_json);
+  Json components = description.view()["components"].copy();
+  Json schemas = components.view()["schemas"].copy();
+  for (const auto& file : shared) {
+    const Json document = with_local_references(file.second);
+    for (const auto& [name, schema] : document.view()["$defs"].members()) {
+      schemas.set(name, schema.copy());
+    }
+  }
+  description.set("components", components.set("schemas", std::move(schemas)));
+  return description;
+}
+
 Reply describe_api(const Call& call) {
-  Json description = Json::parse(embedded::openapi_json, "the description of the API");
+  Json description = bundled_description();
   description.set("servers", Json::array().push(Json::object({{"url", call.public_url()}})));
   Reply reply = Reply::json(description);
   reply.reusable_seconds = 3600;

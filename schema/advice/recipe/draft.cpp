@@ -189,10 +189,6 @@ void find_lacks(Draft& draft, const Host& host, const std::string& label) {
 
 }  // namespace
 
-std::string host_label(std::size_t index, std::size_t count) {
-  return count == 1 ? "the host" : fmt::format("host {}", index + 1);
-}
-
 Draft draft_recipe(const RecipeRequest& request, const RecipeBook::Release& release,
                    const Dotted& python, const std::optional<Dotted>& cuda) {
   const Host& first = request.hosts.front();
@@ -234,7 +230,7 @@ Draft draft_recipe(const RecipeRequest& request, const RecipeBook::Release& rele
     add_cuda(recipe, release);
   }
   for (std::size_t index = 0; index < recipe.hosts.size(); ++index) {
-    const std::string label = host_label(index, recipe.hosts.size());
+    const std::string label = host_label(recipe.hosts, index);
     find_drawbacks(draft, recipe.hosts[index], label);
     if (draft.obstacles.empty()) {
       find_lacks(draft, recipe.hosts[index], label);

@@ -20,7 +20,4 @@ struct Draft {
 Draft draft_recipe(const RecipeRequest& request, const RecipeBook::Release& release,
                    const Dotted& python, const std::optional<Dotted>& cuda);
 
-/// "the host", or "host 2" among several.
-std::string host_label(std::size_t index, std::size_t count);
-
 }  // namespace tfget

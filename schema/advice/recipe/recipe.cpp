@@ -51,7 +51,7 @@ std::vector<Dotted> pythons_for(const RecipeRequest& request, const Release& rel
   for (std::size_t index = 0; index < request.hosts.size() && !request.python; ++index) {
     const auto own = pythons_of(request.hosts[index]);
     std::erase_if(common, [&](const Dotted& python) { return !is_among(python, own); });
-    have.push_back(fmt::format("{} has {}", host_label(index, request.hosts.size()),
+    have.push_back(fmt::format("{} has {}", host_label(request.hosts, index),
                                own.empty() ? "none that is known" : list_of(own)));
   }
   std::erase_if(common, [&](const Dotted& python) { return !is_among(python, release.pythons); });
@@ -75,7 +75,7 @@ Strings obstacles_in_hosts(const RecipeRequest& request) {
   const Host& first = request.hosts.front();
   for (std::size_t index = 0; index < request.hosts.size(); ++index) {
     const Host& host = request.hosts[index];
-    const std::string label = host_label(index, request.hosts.size());
+    const std::string label = host_label(request.hosts, index);
     const auto is_unknown = [](const Gpu& gpu) { return !gpu.cc; };
     if (host.os.empty() || host.arch.empty()) {
       obstacles.push_back(fmt::format("the system or the architecture of {} is not known", label));

@@ -74,7 +74,7 @@ std::string summary_of(const Recipe& recipe) {
   Strings text{fmt::format("Builds {} ({}), and publishes it. Written by `tfget recipe`.",
                            build.title(), build.tag.str())};
   for (std::size_t index = 0; index < recipe.hosts.size(); ++index) {
-    text.push_back(fmt::format("  For {}: {}", host_label(index, recipe.hosts.size()),
+    text.push_back(fmt::format("  For {}: {}", host_label(recipe.hosts, index),
                                describe(recipe.hosts[index])));
   }
   text.push_back(fmt::format("  Tools: {}, {} {}, Python {}",

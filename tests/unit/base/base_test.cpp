@@ -56,6 +56,34 @@ TEST(Encoding, FollowsRfc4648) {
   EXPECT_EQ(from_hex("00Ff"), "\0\xff"sv);
 }
 
+TEST(Encoding, KeepsEveryByteAtEveryLength) {
+  std::string bytes;
+  for (int next = 256; next >= 0; --next) {
+    EXPECT_EQ(from_hex(to_hex(bytes)), bytes);
+    EXPECT_EQ(from_base64(to_base64(bytes)), bytes);
+    EXPECT_EQ(from_base64(to_base64url(bytes)), bytes);
+    bytes += static_cast<char>(next);
+  }
+  EXPECT_EQ(to_hex("\0\x7f\x80\xff"sv), "007f80ff");
+}
+
+TEST(Encoding, TakesNothingButDigits) {
+  for (int byte = 0; byte < 256; ++byte) {
+    const std::string one(1, static_cast<char>(byte));
+    const bool is_hex = contains("0123456789abcdefABCDEF", one);
+    const bool is_base64 = is_alnum(one.front()) || contains("+/-_", one);
+    for (const std::size_t count : {2, 4}) {
+      const std::string run(count, one.front());
+      for (const std::size_t place : {0, 2, 4}) {
+        EXPECT_EQ(from_hex(std::string("00ff").insert(place, run)).has_value(), is_hex) << byte;
+        EXPECT_EQ(from_base64(std::string("Zm9v").insert(place, run)).has_value(),
+                  is_base64 || (one == "=" && place == 4))
+            << byte;
+      }
+    }
+  }
+}
+
 TEST(Encoding, RefusesMalformedUtf8) {
   EXPECT_TRUE(is_utf8("\xf4\x8f\xbf\xbf\xe2\x82\xac"));
   for (const char* bad :

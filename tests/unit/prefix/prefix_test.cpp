@@ -39,7 +39,6 @@ TEST(Mangling, GivesNothingForWhatIsNotPlain) {
 
 TEST(RequiredSymbols, TrustABuildOnlyAsFarAsItKnows) {
   Build build{.provides = {"libtensorflow.so.2", "libtensorflow_framework.so.2"},
-              .inspector = 2,
               .exports = Exports{"", 900, {"TF_Version"}, {"tensorflow::NewSession"}}};
   const auto missing = [&](const Strings& names) {
     return RequiredSymbols(names).missing_by(build);
@@ -49,8 +48,6 @@ TEST(RequiredSymbols, TrustABuildOnlyAsFarAsItKnows) {
   EXPECT_EQ(missing({"?NewSession@tensorflow@@YAXXZ"}), Strings{"?NewSession@tensorflow@@YAXXZ"});
   EXPECT_EQ(missing({"Session"}), std::nullopt);
   EXPECT_EQ(missing({"::NewSession"}), std::nullopt);
-  build.inspector = 1;  // It read only the main library.
-  EXPECT_EQ(missing({"NewSession"}), std::nullopt);
   build = {.exports = Exports{"", 2, {"answer", "_ZN4demo3runEv"}}};
   EXPECT_EQ(missing({"demo::run", "answer", "question"}), Strings{"question"});
 }

@@ -1,4 +1,4 @@
-#include "client/resolve/lookahead.hpp"
+#include "client/resolve/prefetcher.hpp"
 
 #include <algorithm>
 #include <future>
@@ -13,30 +13,47 @@ constexpr std::uint64_t large_wheel = 16 * limits::mib;
 /// For a framework's wheel on a page that gives no sizes.
 constexpr std::uint64_t usual_size = 200 * limits::mib;
 
-/// Answers as a Chooser does, but gives up where that would take a download or a build.
-class Guesser final : public Provider {
+/// Answers as a CandidateProvider does, but gives up where that would take a download or a build.
+class Prefetcher final : public Provider {
  public:
-  Guesser(Chooser& chooser, Acquirer& acquirer, std::function<bool()> is_too_late)
-      : m_chooser(&chooser), m_acquirer(&acquirer), m_is_too_late(std::move(is_too_late)) {}
+  Prefetcher(CandidateProvider& provider, Acquirer& acquirer, std::function<bool()> is_too_late)
+      : m_provider(&provider), m_acquirer(&acquirer), m_is_too_late(std::move(is_too_late)) {}
 
-  CandidatePtr kept(const Demands& demands) override { return m_chooser->kept(demands); }
-  std::vector<CandidatePtr> offers(const Demands& demands) override {
-    return m_chooser->offers(demands);
+  CandidatePtr installed(const std::string& name) override { return m_provider->installed(name); }
+  bool keeps(const Requirements& requirements) override { return m_provider->keeps(requirements); }
+  std::string sibling(const Requirements& requirements) override {
+    return m_provider->sibling(requirements);
   }
-  void prefetch(const std::vector<Demands>& projects) override { m_chooser->prefetch(projects); }
+  Device device() override { return m_provider->device(); }
+  bool should_wait(const Requirements& requirements) override {
+    return m_provider->should_wait(requirements);
+  }
+  std::vector<CandidatePtr> candidates(const std::string& name) override {
+    return m_provider->candidates(name);
+  }
+  CandidatePtr best(const Requirements& requirements, const Filter& is_allowed) override {
+    return m_provider->best(requirements, is_allowed);
+  }
+  std::vector<CandidatePtr> withheld(const Requirements& requirements) override {
+    return m_provider->withheld(requirements);
+  }
+  void prefetch(const std::vector<Requirements>& projects) override {
+    m_provider->prefetch(projects);
+  }
 
-  Demands demands_of(Candidate& candidate, const std::set<std::string>& extras) override {
+  std::optional<Requirements> requirements_of(Candidate& candidate,
+                                              const std::string& extra) override {
     if (m_is_too_late()) {
       fail(ErrorKind::failure, "a guess is no longer needed");
     }
     m_acquirer->peek_dependencies(candidate);
     return candidate.dependencies_known && !candidate.is_sdist
-               ? m_chooser->demands_of(candidate, extras)
-               : Demands();
+               ? m_provider->requirements_of(candidate, extra)
+               : Requirements();
   }
 
  private:
-  Chooser* m_chooser;
+  CandidateProvider* m_provider;
   Acquirer* m_acquirer;
   std::function<bool()> m_is_too_late;
 };
@@ -54,7 +71,7 @@ std::vector<CandidatePtr> companions_of(const CandidatePtr& wheel,
     return {};
   }
   std::vector<CandidatePtr> others;
-  for (const auto& [candidate, demands] : choices) {
+  for (const auto& [candidate, requirements, passed_over] : choices) {
     if (candidate != wheel && candidate->origin != Origin::installed && !candidate->is_sdist &&
         !candidate->unpacked) {
       others.push_back(candidate);
@@ -87,7 +104,8 @@ bool is_worth_looking_ahead(const Candidate& candidate) {
   return !candidate.is_sdist && likely_size(candidate) >= large_wheel;
 }
 
-void acquire_looking_ahead(const CandidatePtr& wheel, Chooser& scout, Acquirer& acquirer) {
+void acquire_looking_ahead(const CandidatePtr& wheel, CandidateProvider& scout,
+                           Acquirer& acquirer) {
   // The solver reads the candidate meanwhile, so the other thread has one of its own.
   const auto copy = std::make_shared<Candidate>(*wheel);
   auto acquiring = std::async(std::launch::async, [&] { acquirer.acquire({copy}, nullptr); });
@@ -95,8 +113,8 @@ void acquire_looking_ahead(const CandidatePtr& wheel, Chooser& scout, Acquirer& 
     return acquiring.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   };
   try {
-    Guesser guesser(scout, acquirer, is_over);
-    const auto outcome = solve(scout.roots(), guesser);
+    Prefetcher prefetcher(scout, acquirer, is_over);
+    const auto outcome = solve(scout.roots(), prefetcher);
     if (const auto* choices = std::get_if<std::vector<Choice>>(&outcome);
         choices != nullptr && !is_over()) {
       acquire_all_or_none(companions_of(wheel, *choices), acquirer);

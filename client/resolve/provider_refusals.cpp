@@ -1,9 +1,9 @@
-// What a Chooser turns down beyond the selection itself, and the errors that say so.
+// What a CandidateProvider turns down beyond the selection itself, and the errors that say so.
 
 #include <algorithm>
 
-#include "client/resolve/chooser.hpp"
 #include "client/resolve/explain.hpp"
+#include "client/resolve/provider.hpp"
 #include "registry/choose/built_from.hpp"
 #include "registry/choose/family.hpp"
 
@@ -25,7 +25,7 @@ bool is_distrusted(const Candidate& candidate) {
 
 }  // namespace
 
-bool Chooser::was_withdrawn(const Candidate& installed, bool yank_accepted) {
+bool CandidateProvider::was_withdrawn(const Candidate& installed, bool yank_accepted) {
   return m_sources->holder_of(installed.build.name) != nullptr &&
          std::ranges::any_of(
              m_sources->candidates(installed.build.name), [&](const CandidatePtr& listed) {
@@ -34,7 +34,7 @@ bool Chooser::was_withdrawn(const Candidate& installed, bool yank_accepted) {
              });
 }
 
-void Chooser::build_with_stand_in(Candidate& sdist) {
+void CandidateProvider::build_with_stand_in(Candidate& sdist) {
   if (!sdist.is_sdist || sdist.unpacked || m_destination->python) {
     return;
   }
@@ -45,11 +45,11 @@ void Chooser::build_with_stand_in(Candidate& sdist) {
     return other->build.version == sdist.build.version && !other->build.tag.is_pure();
   };
   if (!m_destination->stand_in ||
-      std::ranges::any_of(all_candidates(sdist.build.name), shows_compiling)) {
+      std::ranges::any_of(candidates(sdist.build.name), shows_compiling)) {
     throw missing({});
   }
   try {
-    m_acquirer->learn_dependencies(sdist, m_destination->builder());
+    m_acquirer->acquire_one(sdist, m_destination->builder());
   } catch (const Error& error) {
     Strings details = error.details();
     details.insert(details.begin(), error.what());
@@ -60,20 +60,37 @@ void Chooser::build_with_stand_in(Candidate& sdist) {
   }
 }
 
-void Chooser::refuse(const Conflict& conflict) {
-  const SiblingChoice sibling = sibling_for(conflict.demands);
-  const std::string& name = sibling.name;
+void CandidateProvider::refuse_release(Candidate& candidate, const Error& cause) {
+  if (candidate.origin == Origin::direct) {
+    throw cause.within(candidate.build.title());
+  }
+  candidate.ruled_out = fmt::format("its metadata is invalid: {}", cause.what());
+  for (const CandidatePtr& other : candidates(candidate.build.name)) {
+    if (other->build.version == candidate.build.version && !other->dependencies_known) {
+      other->ruled_out = candidate.ruled_out;
+    }
+  }
+  forget();
+}
+
+void CandidateProvider::refuse(const Conflict& conflict) {
+  const Requirements& requirements = conflict.dead_end;
+  if (requirements.empty()) {
+    throw NoFit(explain_cycle(conflict), {.conflicting = users_part_in(conflict)});
+  }
+  const SiblingChoice siblings = sibling_for(requirements);
+  const std::string& name = siblings.name;
   if (name.empty()) {
-    throw NoFit(explain_rivals(conflict, sibling, m_request->policy.device),
-                selection(conflict.demands));
+    throw NoFit(explain_rivals(conflict, siblings, m_request->policy.device),
+                selection(requirements));
   }
   const RegistryReader* holder = m_sources->holder_of(name);
-  ConflictFacts facts{selection(conflict.demands),
+  ConflictFacts facts{selection(requirements),
                       {},
                       holder != nullptr ? holder->address().name : "",
                       m_sources->index() != nullptr,
                       holder != nullptr && !m_sources->is_curated(name)};
-  for (const auto& candidate : all_candidates(name)) {
+  for (const auto& candidate : candidates(name)) {
     facts.versions.insert(candidate->build.version);
   }
   if (facts.versions.empty() && holder != nullptr && holder->policy().denied.contains(name)) {
@@ -91,7 +108,8 @@ void Chooser::refuse(const Conflict& conflict) {
     }
     std::ranges::move(known_projects(), std::back_inserter(facts.known_names));
   }
-  const Error error = explain(conflict, sibling, facts);
+  const Error error = explain(conflict, siblings, facts);
+  facts.selection.conflicting = users_part_in(conflict);
   // A file that would fit but for the hashes that pin it is wrong, not unsuitable.
   const auto wrong_hash = [&](const Judged& judged) {
     return !judged.is_foreign() && judged.candidate->file.sha256 &&

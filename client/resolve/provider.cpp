@@ -1,0 +1,482 @@
+#include "client/resolve/provider.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
+#include "schema/base/parallel.hpp"
+
+namespace tfget {
+namespace {
+
+constexpr std::size_t parallel_requests = 8;
+
+std::string key_of(const Requirements& requirements) {
+  return family_key(requirements.front()->name);
+}
+
+template <class Value>
+Value value_or_default(const std::map<std::string, Value>& values, const std::string& key) {
+  const auto found = values.find(key);
+  return found != values.end() ? found->second : Value();
+}
+
+/// What an installed package needs of the others.
+std::vector<Bound> bounds_of(const Build& installed, const MarkerEnvironment& markers) {
+  std::vector<Bound> bounds = known_bounds(installed);
+  for (const auto& text : installed.requires_dist) {
+    if (auto requirement = Requirement::try_parse_published(text);
+        requirement && requirement->applies(markers)) {
+      bounds.push_back({std::move(*requirement), "it is installed here"});
+    }
+  }
+  return bounds;
+}
+
+}  // namespace
+
+CandidateProvider::CandidateProvider(const Request& request, const Destination& destination,
+                                     Sources& sources, Acquirer& acquirer)
+    : m_request(&request),
+      m_destination(&destination),
+      m_sources(&sources),
+      m_acquirer(&acquirer),
+      m_runtimes(request, destination, sources) {
+  for (const auto* list : {&request.requirements, &request.constraints}) {
+    for (const Requirement& requirement : *list) {
+      if (requirement.applies(destination.markers)) {
+        m_roots.push_back(shared(
+            {requirement, value_or_default(request.roles, family_key(requirement.name)).needed_by,
+             list == &request.constraints}));
+      }
+    }
+  }
+  for (const CandidatePtr& named : request.runtimes) {
+    if (named->build.kind == ArtifactKind::wheel) {
+      m_roots.push_back(shared({{named->build.name}, "--runtime"}));
+    }
+  }
+}
+
+std::vector<Requirements> CandidateProvider::requested() const {
+  std::vector<Requirements> projects;
+  std::map<std::string, std::size_t> places;
+  for (const RequirementPtr& requirement : m_roots) {
+    const std::string key = family_key(requirement->name);
+    if (const auto place = places.find(key); place != places.end()) {
+      projects[place->second].push_back(requirement);
+    } else if (!requirement->only_limits) {
+      places[key] = projects.size();
+      projects.push_back({requirement});
+    }
+  }
+  return projects;
+}
+
+SiblingChoice CandidateProvider::sibling_for(const Requirements& requirements) const {
+  return choose_sibling(requirements, *m_request, *m_destination);
+}
+
+std::string CandidateProvider::sibling(const Requirements& requirements) {
+  return sibling_for(requirements).name;
+}
+
+bool CandidateProvider::is_strict(const Requirements& requirements) {
+  const std::string name = name_for(requirements);
+  return is_held_strictly(name, is_requested(requirements), m_sources->is_curated(name));
+}
+
+std::string CandidateProvider::name_for(const Requirements& requirements) const {
+  const std::string name = sibling_for(requirements).name;
+  return name.empty() ? first_request(requirements)->name : name;
+}
+
+Wish CandidateProvider::wish_for(const Requirements& requirements) {
+  const std::string key = key_of(requirements);
+  const bool requested = is_requested(requirements);
+  Wish wish{.name = name_for(requirements),
+            .extras = extras_in(requirements),
+            .digests = value_or_default(m_request->hashes, key)};
+  wish.kind = requested ? m_destination->kind : ArtifactKind::wheel;
+  wish.strict = is_strict(requirements);
+  wish.dependencies_may_supply = !m_request->no_dependencies || m_request->roles.contains(key);
+  wish.exact = is_pinned(requirements);
+  for (const auto& requirement : requirements) {
+    wish.names_prerelease = wish.names_prerelease || requirement->specifiers.names_prerelease();
+  }
+  if (key == family_key(m_request->requirements.front().name)) {
+    wish.digest_prefix = m_request->build;
+  }
+  if (const auto held = installed(wish.name); held && requested && !m_request->upgrade) {
+    wish.installed_version = held->build.version;
+  }
+  if (const auto pin = m_request->pins.find(key); pin != m_request->pins.end()) {
+    wish.installed_version = pin->second.version;
+    wish.preferred = pin->second.digests;
+  }
+  return wish;
+}
+
+Policy CandidateProvider::policy_for(const Requirements& requirements) {
+  Policy policy = m_request->policy;
+  if (const auto role = m_request->roles.find(key_of(requirements));
+      role != m_request->roles.end()) {
+    policy.device = role->second.device;
+  }
+  if (m_request->dependencies_as_of && !is_requested(requirements) &&
+      !m_sources->is_curated(first_request(requirements)->name)) {
+    policy.exclude_newer =
+        std::min(*m_request->dependencies_as_of, policy.exclude_newer.value_or(INT64_MAX));
+  }
+  return policy;
+}
+
+std::vector<CandidatePtr> CandidateProvider::candidates(const std::string& name) {
+  if (const auto direct = value_or_default(m_request->direct, family_key(name));
+      direct && std::ranges::count(stub_requirements(direct->build, m_destination->markers), name,
+                                   &Requirement::name) == 0) {
+    return {direct};
+  }
+  std::vector<CandidatePtr> all;
+  for (const auto& member : names_to_search(name, m_request->policy.device)) {
+    std::ranges::move(m_request->listing
+                          ? m_request->listing(member)
+                          : m_sources->candidates(member, &m_destination->hosts.front()),
+                      std::back_inserter(all));
+  }
+  return all;
+}
+
+const Selection& CandidateProvider::selection(const Requirements& requirements) {
+  std::set<std::string> texts;
+  for (const auto& requirement : requirements) {
+    texts.insert(requirement->str() + (requirement->only_limits ? "?" : "") +
+                 (requirement->by.empty() ? "!" : ""));
+  }
+  const SiblingChoice siblings = sibling_for(requirements);
+  const std::string memo = siblings.name + " " + join(texts, " ");
+  if (const auto known = m_selections.find(memo); known != m_selections.end()) {
+    return known->second;
+  }
+  if (siblings.name.empty()) {
+    return m_selections[memo] = {.siblings = siblings.names};
+  }
+
+  const Wish wish = wish_for(requirements);
+  std::vector<CandidatePtr> matching = candidates(wish.name);
+  std::erase_if(matching, [&](const CandidatePtr& candidate) {
+    return !meets(candidate->build, requirements);
+  });
+  if (matching.empty() && siblings.names.size() > 1) {
+    return m_selections[memo] = {.siblings = siblings.names};
+  }
+  for (const CandidatePtr& candidate : matching) {
+    candidate->pinned_digests = wish.digests;
+    candidate->pinned_hashes = value_or_default(m_request->other_hashes, key_of(requirements));
+  }
+  return m_selections[memo] =
+             m_runtimes.select(matching, wish, policy_for(requirements), m_runtimes.at_hand());
+}
+
+Selection CandidateProvider::reconsider(const Choice& choice, const Supplies& supplies) {
+  Wish wish = wish_for(choice.requirements);
+  wish.dependencies_may_supply = false;
+  Policy policy = policy_for(choice.requirements);
+  const RuntimePlan* runtime = m_runtimes.of(*choice.candidate);
+  policy.runtimes =
+      policy.runtimes && runtime == nullptr && choice.candidate->origin != Origin::installed;
+  if (runtime != nullptr) {
+    std::ranges::copy(std::views::keys(runtime->borrowed), std::back_inserter(wish.borrowed));
+  }
+  return m_runtimes.select({choice.candidate}, wish, policy, supplies);
+}
+
+CandidatePtr CandidateProvider::installed(const std::string& name) {
+  return value_or_default(m_destination->installed, family_key(name));
+}
+
+bool CandidateProvider::keeps_requested(const Candidate& installed,
+                                        const Requirements& requirements) {
+  const Device wanted = policy_for(requirements).device;
+  const bool may_want_gpu = wanted == Device::gpu || (wanted == Device::automatic &&
+                                                      !m_destination->hosts.front().gpus.empty());
+  if (!m_request->upgrade && !(may_want_gpu && !installed.build.uses_cuda() &&
+                               selection(requirements).device == Device::gpu)) {
+    return true;
+  }
+  const auto& ranked = selection(requirements).ranked;
+  return !ranked.empty() && ranked.front().candidate->file.sha256 == installed.file.sha256;
+}
+
+bool CandidateProvider::keeps(const Requirements& requirements) {
+  const CandidatePtr held = installed(requirements.front()->name);
+  if (!held || !held->ruled_out.empty() || !meets(held->build, requirements)) {
+    return false;
+  }
+  const bool requested = is_requested(requirements);
+  Policy policy = policy_for(requirements);
+  if (const std::string name = sibling(requirements);
+      !stands_for(held->build, name, policy.device) ||
+      (requested && is_declined_by(held->build, name) &&
+       name == first_request(requirements)->name)) {
+    return false;
+  }
+  const auto has_candidate = [&] { return !selection(requirements).ranked.empty(); };
+  if (const auto direct = value_or_default(m_request->direct, key_of(requirements));
+      direct && (direct->file.sha256 != held->file.sha256 || !has_candidate())) {
+    return false;
+  }
+  const bool read = held->knowledge == Knowledge::read;
+  if (!requested) {
+    // Going back to a release's own time replaces what has moved on, but not the installer's tools.
+    const bool outdated = m_request->dependencies_as_of && held->build.name != "pip" &&
+                          held->build.name != "setuptools";
+    if (outdated && has_candidate()) {
+      return false;
+    }
+    if (!read && !m_request->policy.require_signed) {
+      return true;
+    }
+  }
+  const Wish wish = wish_for(requirements);
+  // What another tool put in has been neither verified nor judged, so asking for it replaces it.
+  if (!read || (requested && m_request->reinstall) ||
+      was_withdrawn(*held, !wish.digest_prefix.empty()) ||
+      m_runtimes.named_one_serves(held->build) ||
+      (requested && !keeps_requested(*held, requirements))) {
+    return false;
+  }
+  // What it loads is settled as it is installed, so for another runtime it is installed again.
+  policy.runtimes = false;
+  return !select({held}, wish, policy, m_destination->hosts, m_destination->supplies)
+              .ranked.empty();
+}
+
+/// The outline's ranking serves whatever versions the dependents ask for. Their own words count
+/// only where it has nothing left, and for a framework, whose runtime is sought for the best build.
+CandidatePtr CandidateProvider::best(const Requirements& requirements, const Filter& is_allowed) {
+  const auto first_of = [&](const Selection& found) -> CandidatePtr {
+    const auto first = std::ranges::find_if(found.ranked, [&](const Judged& judged) {
+      return is_allowed(*judged.candidate) && meets(judged.candidate->build, requirements);
+    });
+    return first != found.ranked.end() ? first->candidate : nullptr;
+  };
+  const bool by_outline =
+      is_requested(requirements) || !(is_pinned(requirements) || is_strict(requirements));
+  const CandidatePtr found = by_outline ? first_of(selection(outline_of(requirements))) : nullptr;
+  return found ? found : first_of(selection(requirements));
+}
+
+std::vector<CandidatePtr> CandidateProvider::withheld(const Requirements& requirements) {
+  const auto comes_with_an_extra = [](const LibraryNeed& need) { return !need.extra.empty(); };
+  const Selection& found = selection(requirements);
+  std::vector<CandidatePtr> candidates;
+  for (const Judged& judged : found.refused) {
+    const Candidate& candidate = *judged.candidate;
+    if (!judged.is_foreign() && candidate.ruled_out.empty() &&
+        (candidate.build.version.is_prerelease() || candidate.file.yanked ||
+         found.device == Device::gpu ||
+         std::ranges::any_of(candidate.build.libraries, comes_with_an_extra))) {
+      candidates.push_back(judged.candidate);
+    }
+  }
+  return candidates;
+}
+
+bool CandidateProvider::has_last_resort(const Requirements& requirements) {
+  return std::ranges::any_of(selection(requirements).refused, [](const Judged& judged) {
+    return judged.judgement.verdict() != Verdict::fails && judged.candidate->is_of_index() &&
+           (judged.candidate->file.yanked || judged.candidate->build.version.is_prerelease());
+  });
+}
+
+bool CandidateProvider::should_wait(const Requirements& requirements) {
+  const Strings siblings = sibling_names(requirements.front()->name);
+  if (siblings.size() == 1) {
+    return false;
+  }
+  const std::string name = name_for(requirements);
+  const auto is_fuller = [&](const std::string& other) {
+    return covers(other, name) && !covers(name, other);
+  };
+  if (std::ranges::none_of(siblings, is_fuller) ||
+      m_request->direct.contains(key_of(requirements)) || keeps(requirements)) {
+    return false;
+  }
+  // A mirror has only the sibling that was chosen, and the index may be out of reach.
+  if (m_sources->holder_of(name) == nullptr &&
+      std::ranges::any_of(siblings, [&](const std::string& other) {
+        return is_fuller(other) && m_sources->holder_of(other) != nullptr;
+      })) {
+    return true;
+  }
+  const Selection& found = selection(requirements);
+  return found.ranked.empty() && found.refused.empty();
+}
+
+void CandidateProvider::acquire(const std::vector<CandidatePtr>& candidates) {
+  for (const CandidatePtr& candidate : candidates) {
+    build_with_stand_in(*candidate);
+  }
+  m_acquirer->acquire(candidates, m_destination->builder());
+}
+
+void CandidateProvider::read(std::vector<CandidatePtr> candidates) {
+  std::erase_if(candidates, [&](const CandidatePtr& candidate) {
+    m_acquirer->recall(*candidate);
+    return candidate->knowledge == Knowledge::read;
+  });
+  acquire(candidates);
+  forget();
+}
+
+std::optional<Requirements> CandidateProvider::requirements_of(Candidate& candidate,
+                                                               const std::string& extra) {
+  Requirements found = extra.empty() ? m_runtimes.requirements_of(candidate) : Requirements();
+  if (m_request->no_dependencies && !m_runtimes.is_part(candidate.build)) {
+    return found;
+  }
+  build_with_stand_in(candidate);
+  m_acquirer->learn_dependencies(candidate, m_destination->builder());
+  const std::string by = candidate.build.title();
+  const MarkerEnvironment& markers = m_destination->markers;
+  for (const auto& text : candidate.build.requires_dist) {
+    Requirement requirement;
+    try {
+      requirement = Requirement::parse_published(text);
+      if (requirement.applies(markers) != extra.empty() || !requirement.applies(markers, {extra})) {
+        continue;
+      }
+    } catch (const Error& error) {
+      if (candidate.origin == Origin::installed) {
+        continue;
+      }
+      refuse_release(candidate, error);
+      return std::nullopt;
+    }
+    if (!requirement.url.empty() && !m_request->direct.contains(family_key(requirement.name))) {
+      throw Error(
+          ErrorKind::usage,
+          fmt::format("{}: it depends on a URL for {}, which is fetched only if you name it", by,
+                      requirement.name),
+          "give that wheel's URL as a further requirement");
+    }
+    if (m_merged.contains(requirement.name) &&
+        !are_siblings(candidate.build.name, requirement.name)) {
+      requirement.name = m_merged[requirement.name];
+    }
+    found.push_back(shared({std::move(requirement), by}));
+  }
+  for (Bound& bound : known_bounds(candidate.build)) {
+    if (extra.empty() && !m_waived.contains(bound.requirement.name)) {
+      found.push_back(shared({std::move(bound.requirement), by, true, std::move(bound.why)}));
+    }
+  }
+  return found;
+}
+
+void CandidateProvider::list(const std::vector<Requirements>& projects) {
+  parallel_for(
+      projects.size(), [&](std::size_t index) { candidates(name_for(projects[index])); },
+      parallel_requests);
+}
+
+std::vector<Requirements> CandidateProvider::list_missing(std::vector<Requirements> projects) {
+  std::erase_if(projects, [&](const Requirements& requirements) {
+    return m_destination->installed.contains(key_of(requirements)) || should_wait(requirements);
+  });
+  list(projects);
+  return projects;
+}
+
+void CandidateProvider::prefetch(const std::vector<Requirements>& projects) {
+  std::vector<CandidatePtr> likely;
+  for (const Requirements& requirements : list_missing(projects)) {
+    const CandidatePtr first = best(requirements, [](const Candidate&) { return true; });
+    if (!m_request->no_dependencies && first && !first->is_sdist) {
+      likely.push_back(first);
+    }
+  }
+  parallel_for(
+      likely.size(), [&](std::size_t index) { m_acquirer->peek_dependencies(*likely[index]); },
+      parallel_requests);
+}
+
+Requirements CandidateProvider::broken_bounds(const std::vector<Choice>& choices) const {
+  std::map<std::string, const Candidate*> chosen;
+  for (const Choice& choice : choices) {
+    chosen[key_of(choice.requirements)] = choice.candidate.get();
+  }
+  Requirements broken;
+  const auto check = [&](const Build& dependent, Bound bound, bool is_chosen) {
+    Requirement& wanted = bound.requirement;
+    const Candidate* next = value_or_default(chosen, family_key(wanted.name));
+    if (next != nullptr &&
+        (is_chosen ? m_waived.contains(wanted.name) : next->origin != Origin::installed) &&
+        !are_siblings(dependent.name, next->build.name) &&
+        stands_for(next->build, wanted.name, Device::cpu) &&
+        !wanted.specifiers.contains(next->build.version)) {
+      wanted.extras.clear();
+      broken.push_back(shared({std::move(wanted), dependent.title(), true, std::move(bound.why)}));
+    }
+  };
+  for (const auto& [key, candidate] : chosen) {
+    for (const Bound& bound : known_bounds(candidate->build)) {
+      check(candidate->build, bound, true);
+    }
+  }
+  for (const auto& [key, dependent] : m_destination->installed) {
+    for (const Bound& bound : chosen.contains(key)
+                                  ? std::vector<Bound>()
+                                  : bounds_of(dependent->build, m_destination->markers)) {
+      check(dependent->build, bound, false);
+    }
+  }
+  return broken;
+}
+
+bool CandidateProvider::protect_reverse_dependencies(const std::vector<Choice>& choices) {
+  const std::size_t before = m_roots.size();
+  std::ranges::copy_if(
+      broken_bounds(choices), std::back_inserter(m_roots),
+      [&](const RequirementPtr& bound) { return !m_waived.contains(bound->name); });
+  return m_roots.size() > before;
+}
+
+bool CandidateProvider::merge_siblings(const std::vector<Choice>& choices) {
+  for (const auto& [candidate, requirements, passed_over] : choices) {
+    const std::string& name = candidate->build.name;
+    if (!is_behind_stub(name) || m_merged.contains(name) || m_request->direct.contains(name)) {
+      continue;
+    }
+    const std::string key = sibling_names(name).front();
+    const auto chosen = std::ranges::find(
+        choices, key, [](const Choice& each) { return key_of(each.requirements); });
+    // What the user names replaces an installed sibling, and a dependency does not.
+    const CandidatePtr held = is_requested(requirements) ? nullptr : installed(key);
+    const CandidatePtr rival = chosen != choices.end() ? chosen->candidate : held;
+    if (!rival || !displaces(rival->build, candidate->build, m_destination->markers)) {
+      continue;
+    }
+    m_merged[name] = rival->build.name;
+    for (auto& root : m_roots) {
+      if (root->name == name) {
+        InstallRequirement renamed = *root;
+        renamed.name = rival->build.name;
+        root = shared(std::move(renamed));
+      }
+    }
+    return true;
+  }
+  return false;
+}
+
+void CandidateProvider::waive_bounds(const std::string& name) {
+  std::erase_if(m_roots, [&](const auto& requirement) {
+    return !requirement->why.empty() && requirement->name == name;
+  });
+  m_waived.insert(name);
+}
+
+}  // namespace tfget

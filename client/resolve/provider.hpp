@@ -1,0 +1,103 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "client/install/acquire.hpp"
+#include "client/resolve/plan.hpp"
+#include "client/resolve/rivals.hpp"
+#include "client/resolve/runtimes.hpp"
+#include "client/resolve/solver.hpp"
+#include "client/resolve/sources.hpp"
+
+namespace tfget {
+
+/// Answers the solver's questions for one request and one destination, and does the I/O for them.
+///
+/// A project's files come from the first source that holds it. They are judged against the hosts
+/// and the user's policy, and ranked once, whatever versions its dependents go on to ask for. What
+/// is known of a file depends on what this resolution has tried, and never on what is in the cache:
+/// the cache only makes trying it free.
+class CandidateProvider final : public Provider {
+ public:
+  CandidateProvider(const Request& request, const Destination& destination, Sources& sources,
+                    Acquirer& acquirer);
+
+  /// The user's requirements and constraints that apply to this destination.
+  const Requirements& roots() const { return m_roots; }
+  /// Those requirements, for each project that they ask for.
+  std::vector<Requirements> requested() const;
+
+  CandidatePtr installed(const std::string& name) override;
+  bool keeps(const Requirements& requirements) override;
+  std::string sibling(const Requirements& requirements) override;
+  Device device() override { return m_request->policy.device; }
+  bool should_wait(const Requirements& requirements) override;
+  std::vector<CandidatePtr> candidates(const std::string& name) override;
+  CandidatePtr best(const Requirements& requirements, const Filter& is_allowed) override;
+  std::vector<CandidatePtr> withheld(const Requirements& requirements) override;
+  std::optional<Requirements> requirements_of(Candidate& candidate,
+                                              const std::string& extra) override;
+  void prefetch(const std::vector<Requirements>& projects) override;
+
+  /// Brings candidates into the cache. A source archive that would have to be compiled for another
+  /// platform or Python is an Error that names the missing wheel.
+  void acquire(const std::vector<CandidatePtr>& candidates);
+  /// Learns their needs, from the cache if it can.
+  void read(std::vector<CandidatePtr> candidates);
+  /// Fetches the listings of several projects at once.
+  void list(const std::vector<Requirements>& projects);
+  /// The same for those that are not installed, and wait for no sibling. It gives them.
+  std::vector<Requirements> list_missing(std::vector<Requirements> projects);
+  /// Whether a pre-release or a yanked file would do, if a requirement named it.
+  bool has_last_resort(const Requirements& requirements);
+  /// Remembered until `forget`.
+  const Selection& selection(const Requirements& requirements);
+  /// The selection with one candidate alone, and its needs met only by `supplies`.
+  Selection reconsider(const Choice& choice, const Supplies& supplies);
+  SiblingChoice sibling_for(const Requirements& requirements) const;
+  Runtimes& runtimes() { return m_runtimes; }
+  /// To be called whenever more has been learned of a candidate.
+  void forget() { m_selections.clear(); }
+
+  /// Bounds what `choices` would change under installed packages that are not among them. False if
+  /// none would be broken.
+  bool protect_reverse_dependencies(const std::vector<Choice>& choices);
+  /// Where `choices` hold a project that belongs behind a stub, and a sibling that is no stub,
+  /// turns the requirements for the first into requirements for the second. False if there is no
+  /// such pair.
+  bool merge_siblings(const std::vector<Choice>& choices);
+  /// Drops the bounds on a project.
+  void waive_bounds(const std::string& name);
+  /// The bounds that `choices` break.
+  Requirements broken_bounds(const std::vector<Choice>& choices) const;
+  [[noreturn]] void refuse(const Conflict& conflict);
+
+ private:
+  /// The sibling that is wanted, or where there is none, the first that was asked for.
+  std::string name_for(const Requirements& requirements) const;
+  Wish wish_for(const Requirements& requirements);
+  bool is_strict(const Requirements& requirements);
+  /// Whether it will do for the user, who has asked for it.
+  bool keeps_requested(const Candidate& installed, const Requirements& requirements);
+  /// Refuses each file of a release whose metadata has a requirement that cannot be read.
+  void refuse_release(Candidate& candidate, const Error& cause);
+  /// Whether its registry has yanked it, unless `yank_accepted`, or no longer trusts its signer.
+  bool was_withdrawn(const Candidate& installed, bool yank_accepted);
+  Policy policy_for(const Requirements& requirements);
+  void build_with_stand_in(Candidate& sdist);
+
+  const Request* m_request;
+  const Destination* m_destination;
+  Sources* m_sources;
+  Acquirer* m_acquirer;
+  Runtimes m_runtimes;
+  Requirements m_roots;
+  std::set<std::string> m_waived;
+  /// By a project that belongs behind a stub, the sibling that is taken for it.
+  std::map<std::string, std::string> m_merged;
+  std::map<std::string, Selection> m_selections;
+};
+
+}  // namespace tfget

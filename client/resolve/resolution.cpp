@@ -1,0 +1,227 @@
+#include "client/resolve/resolution.hpp"
+
+#include <algorithm>
+
+#include "client/resolve/explain.hpp"
+#include "client/resolve/plan_checks.hpp"
+#include "client/resolve/prefetcher.hpp"
+#include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
+
+namespace tfget {
+
+Resolution::Resolution(const Request& request, const Destination& destination, Sources& sources,
+                       Acquirer& acquirer)
+    : m_request(&request),
+      m_destination(&destination),
+      m_sources(&sources),
+      m_acquirer(&acquirer),
+      m_provider(request, destination, sources, acquirer) {}
+
+Plan Resolution::plan(PlanDepth depth) {
+  settle_requested(depth);
+  for (;;) {
+    const std::vector<Choice> choices = solve_with_bounds();
+    if (const auto unread = to_read(choices, depth); !unread.empty()) {
+      m_provider.read(unread);
+    } else if (auto plan = attach_runtime(choices) ? std::nullopt : assemble(choices)) {
+      std::vector<CandidatePtr> unfetched;
+      for (const Step& step : plan->steps) {
+        if (depth == PlanDepth::full && !step.is_kept()) {
+          unfetched.push_back(step.candidate);
+        }
+      }
+      m_provider.acquire(unfetched);
+      std::ranges::move(warnings_about(*plan, m_request->policy),
+                        std::back_inserter(plan->warnings));
+      return std::move(*plan);
+    }
+  }
+}
+
+Selection Resolution::choose() {
+  const std::vector<Requirements> requested = m_provider.requested();
+  if (requested.empty()) {
+    fail(ErrorKind::usage, "the requirement's marker excludes this host");
+  }
+  const Requirements& requirements = requested.front();
+  settle_requested(PlanDepth::preview);
+  const auto& ranked = m_provider.selection(requirements).ranked;
+  if (ranked.empty()) {
+    m_provider.refuse({requirements});
+  }
+  if (dependencies_must_supply({{ranked.front().candidate, requirements}})) {
+    plan(PlanDepth::preview);
+  }
+  return m_provider.selection(requirements);
+}
+
+void Resolution::settle_requested(PlanDepth depth) {
+  const std::vector<Requirements> requested = m_provider.requested();
+  m_provider.list_missing(requested);
+  for (const Requirements& requirements : requested) {
+    // Another requirement may yet bring the sibling, or name the pre-release, that is to be had.
+    const auto waits = [&] {
+      return requested.size() > 1 && (m_provider.should_wait(requirements) ||
+                                      (m_provider.selection(requirements).ranked.empty() &&
+                                       m_provider.has_last_resort(requirements)));
+    };
+    while (!m_provider.keeps(requirements) && !waits()) {
+      const auto& ranked = m_provider.selection(requirements).ranked;
+      if (ranked.empty()) {
+        m_provider.refuse({requirements});
+      }
+      const CandidatePtr best = ranked.front().candidate;
+      if (!wants_reading(*best)) {
+        break;
+      }
+      if (depth == PlanDepth::full && !m_request->no_dependencies &&
+          is_worth_looking_ahead(*best) && !m_acquirer->cached_reading(*best)) {
+        CandidateProvider provider(*m_request, *m_destination, *m_sources, *m_acquirer);
+        acquire_looking_ahead(best, provider, *m_acquirer);
+      }
+      m_provider.read({best});
+    }
+  }
+}
+
+bool Resolution::wants_reading(const Candidate& requested) const {
+  constexpr std::size_t short_list = 4;
+  // With no Python to build it later, only building an sdist now shows whether it would do.
+  return requested.knowledge != Knowledge::read && !(requested.is_sdist && m_destination->python) &&
+         (m_request->requirements.size() <= short_list ||
+          family_of(requested.build.name) != nullptr);
+}
+
+bool Resolution::dependencies_must_supply(const std::vector<Choice>& choices) {
+  return std::ranges::any_of(choices, [&](const Choice& choice) {
+    return is_requested(choice.requirements) &&
+           m_provider.runtimes().of(*choice.candidate) == nullptr &&
+           m_provider.reconsider(choice, m_provider.runtimes().at_hand()).ranked.empty();
+  });
+}
+
+std::vector<CandidatePtr> Resolution::to_read(const std::vector<Choice>& choices, PlanDepth depth) {
+  const bool reads_all = depth != PlanDepth::preview || dependencies_must_supply(choices);
+  std::vector<CandidatePtr> unread;
+  for (const auto& [candidate, requirements, passed_over] : choices) {
+    if (candidate->origin != Origin::installed && candidate->knowledge != Knowledge::read &&
+        (reads_all || (is_requested(requirements) && wants_reading(*candidate)) ||
+         m_acquirer->cached_reading(*candidate))) {
+      unread.push_back(candidate);
+    }
+  }
+  // A wheel may yet change the plan, and spare the build.
+  if (std::ranges::count(unread, false, &Candidate::is_sdist) > 0) {
+    std::erase_if(unread, std::mem_fn(&Candidate::is_sdist));
+  }
+  for (const Step& runtime : m_provider.runtimes().steps_for(choices)) {
+    if (runtime.candidate->knowledge != Knowledge::read && depth != PlanDepth::preview) {
+      unread.push_back(runtime.candidate);
+    }
+  }
+  return unread;
+}
+
+bool Resolution::attach_runtime(const std::vector<Choice>& choices) {
+  const Supplies supplies = m_provider.runtimes().supplies_with(choices);
+  return std::ranges::any_of(choices, [&](const Choice& choice) {
+    if (runtime_needs(choice.candidate->build).empty()) {
+      return false;
+    }
+    const Selection selection = m_provider.reconsider(choice, supplies);
+    if (selection.ranked.empty() || selection.ranked.front().runtime.empty()) {
+      return false;
+    }
+    m_provider.runtimes().attach(selection.ranked.front(), extras_in(choice.requirements),
+                                 supplies);
+    return true;
+  });
+}
+
+std::vector<Choice> Resolution::solve_with_bounds() {
+  for (;;) {
+    auto outcome = solve(m_provider.roots(), m_provider);
+    if (auto* choices = std::get_if<std::vector<Choice>>(&outcome)) {
+      if (!m_provider.merge_siblings(*choices) &&
+          !m_provider.protect_reverse_dependencies(*choices)) {
+        return std::move(*choices);
+      }
+      continue;
+    }
+    const Conflict& conflict = std::get<Conflict>(outcome);
+    const Requirements all = conflict.all();
+    const auto bound = std::ranges::find_if(all, [](const RequirementPtr& requirement) {
+      return !requirement->why.empty() && !requirement->is_of_binary;
+    });
+    if (bound == all.end()) {
+      m_provider.refuse(conflict);
+    }
+    m_provider.waive_bounds((*bound)->name);
+  }
+}
+
+std::optional<Plan> Resolution::assemble(const std::vector<Choice>& choices) {
+  Plan plan{.destination = *m_destination};
+  for (const RequirementPtr& bound : m_provider.broken_bounds(choices)) {
+    plan.warnings.push_back(fmt::format(
+        "{} is known to need {} ({}), which cannot be had together with the other requirements",
+        bound->by, bound->str(), bound->why));
+  }
+  const Runtimes& runtimes = m_provider.runtimes();
+  const Supplies& supplies = plan.destination.supplies = runtimes.supplies_with(choices);
+  for (const Choice& choice : choices) {
+    Step step{.candidate = choice.candidate,
+              .extras = extras_in(choice.requirements),
+              .requested = is_requested(choice.requirements)};
+    Selection selection = m_provider.reconsider(choice, supplies);
+    if (selection.ranked.empty() && !step.is_kept()) {
+      choice.candidate->ruled_out = join(reasons_against(selection.refused.front()), "; ");
+      m_provider.forget();
+      return std::nullopt;
+    }
+    step.device = selection.device;
+    step.judgement =
+        (selection.ranked.empty() ? selection.refused : selection.ranked).front().judgement;
+    for (const auto& requirement : choice.requirements) {
+      if (!requirement->by.empty() && !requirement->only_limits &&
+          std::ranges::count(step.needed_by, requirement->by) == 0) {
+        step.needed_by.push_back(requirement->by);
+      }
+    }
+    step.replaces = step.is_kept() ? nullptr : replaced_by(choice.candidate->build);
+    plan.notes.push_back(sibling_note(choice.candidate->build, choice.requirements,
+                                      m_provider.sibling_for(choice.requirements)));
+    if (step.requested && !step.is_kept()) {
+      plan.notes.push_back(passed_over_note(m_provider.selection(outline_of(choice.requirements)),
+                                            *choice.candidate, choice.passed_over));
+    }
+    step.is_runtime = !step.requested && runtimes.is_part(choice.candidate->build);
+    if (const RuntimePlan* runtime = runtimes.of(*choice.candidate)) {
+      step.borrowed = runtime->borrowed;
+      std::ranges::copy(runtime->warnings, std::back_inserter(plan.warnings));
+    }
+    plan.steps.push_back(std::move(step));
+  }
+  std::ranges::move(runtimes.steps_for(choices), std::back_inserter(plan.steps));
+  runtimes.protect_reverse_dependencies(plan);
+  std::erase(plan.notes, "");
+  follow_gpu_plugins(plan);
+  require_gpu_if_asked(plan, m_request->policy);
+  return plan;
+}
+
+CandidatePtr Resolution::replaced_by(const Build& build) const {
+  Strings keys = sibling_names(build.name);
+  keys.insert(keys.begin(), family_key(build.name));
+  for (const std::string& key : keys) {
+    if (const auto found = m_destination->installed.find(key);
+        found != m_destination->installed.end() &&
+        displaces(build, found->second->build, m_destination->markers)) {
+      return found->second;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace tfget

@@ -1,0 +1,89 @@
+"""What planning reads, builds and says. The solver's own tests are unit tests."""
+
+import shlex
+
+import pytest
+from kit import NEHALEM, PYTHON, SERIES, compile_library, make_wheel
+from sdists import add_sdist
+
+
+def steps_of(result):
+    return [f"{step['name']} {step['version']}" for step in result.json["steps"]]
+
+
+def test_a_conflict_ends_with_a_command_that_works(tfget, index):
+    index.add("app", requires=["lib"])
+    index.add("lib", requires=["core>=2"])
+    for version in ["1.0", "2.0"]:
+        index.add("core", version)
+    refusal = tfget.install("app", "core<2", "--json", code=3).json
+    assert "lib 1.0 needs core>=2" in str(refusal) and "app 1.0 needs lib" in str(refusal)
+    (suggestion,) = refusal["suggestions"]
+    tfget(*shlex.split(suggestion)[1:])
+    assert tfget.versions() == {"app": "1.0", "lib": "1.0", "core": "2.0"}
+
+
+def test_a_dry_run_says_which_steps_it_has_not_read(tfget, index):
+    index.add("app", requires=["lib"])
+    index.add("lib")
+    assert "not inspected yet" in tfget.install("app", "--dry-run").out
+    assert index.downloads() == ["app-1.0-py3-none-any.whl"]
+    tfget("install", "app", "--env", "other", "--python", PYTHON)
+    assert "not inspected yet" not in tfget.install("app", "--dry-run").out
+
+
+def test_an_extra_that_a_release_lacks_is_named(tfget, index):
+    index.add("app", requires=["lib; extra == 'and-cuda'"], metadata=["Provides-Extra: empty"])
+    said = tfget.install("app[cuda,empty]").err
+    assert "for the extra cuda; its extras are and-cuda, empty" in said
+    assert "the extra empty" not in said
+
+
+@pytest.mark.parametrize(
+    ("pkg_info", "is_built"),
+    [
+        (["Metadata-Version: 2.2"], False),
+        (["Metadata-Version: 2.4", "Dynamic: Requires-Dist"], True),
+        (["Metadata-Version: 2.1"], True),
+    ],
+)
+def test_an_sdist_is_not_built_to_learn_what_it_states(tfget, index, pkg_info, is_built):
+    index.add("lib")
+    add_sdist(index, "app", requires=["lib"], pkg_info=[*pkg_info, "Requires-Dist: lib"])
+    planned = tfget.install("app", "--dry-run", "--json")
+    assert steps_of(planned) == ["app 1.0", "lib 1.0"]
+    assert ("from source" in planned.err) == is_built
+    if not is_built:
+        tfget.install("app")
+        assert tfget.versions() == {"app": "1.0", "lib": "1.0"}
+        assert [path for path, _ in index.requests].count("/app-1.0.tar.gz") == 1
+
+
+def test_an_sdist_is_not_built_where_its_wheel_has_settled_the_question(tfget, index):
+    index.add("app", "0.9")
+    index.add("app", requires=["absent"])
+    add_sdist(index, "app", requires=["absent"])
+    planned = tfget.install("app", "--dry-run", "--json")
+    assert steps_of(planned) == ["app 0.9"]
+    assert "/app-1.0.tar.gz" not in [path for path, _ in index.requests]
+
+
+def test_a_refusal_names_hosts_by_their_files(tfget, tmp_path):
+    source = "void add(float *a) { for (int i = 0; i < 64; ++i) a[i] += 1; }"
+    library = compile_library(tmp_path / "library", source).read_bytes()
+    wheel = make_wheel(tmp_path, "demo", files={"a.so": library}, tag="py3-none-linux_x86_64")
+    tfget.publish(wheel, "--needs", "avx2")
+    hosts = ["--host", tfget.host("gpu-node.json"), "--host", tfget.host("login.json", isa=NEHALEM)]
+    assert "on host login, " in tfget("resolve", "demo", *hosts, code=3).err
+
+
+def test_the_python_is_judged_for_a_described_host(tfget, tmp_path):
+    wheel = make_wheel(tmp_path, "demo")
+    old = tfget.host("old.json", libc="glibc 2.3")
+    for more in [[], ["--dry-run"]]:
+        refusal = tfget.install(wheel, "--host", old, *more, code=3).err
+        assert "would not start on that host" in refusal and "needs glibc" in refusal
+    assert not (tmp_path / "env").exists()
+    tfget.install(wheel, "--host", old, "--dry-run", "--ignore", "glibc")
+    own = [{"path": PYTHON, "version": SERIES}]
+    tfget.install(wheel, "--host", tfget.host("own.json", libc="glibc 2.3", interpreters=own))
