@@ -45,7 +45,11 @@ NoFit with_ways_out(const PlanConflict& conflict, const Session& session, const 
   const auto& [neither, only_incoming, only_other, both] = conflict.requests();
   const auto install = [&](std::initializer_list<Strings> parts) {
     Strings command = command_without(session, {"--env", "-r", "--requirement"}, specs);
-    std::ranges::for_each(parts, [&](const Strings& part) { append(command, part); });
+    for (const Strings& part : parts) {
+      std::ranges::copy_if(part, std::back_inserter(command), [&](const std::string& word) {
+        return !word.starts_with("--no-") || std::ranges::count(command, word) == 0;
+      });
+    }
     return shell_command(command);
   };
   const Strings here{"--env", root.native()};

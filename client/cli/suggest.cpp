@@ -70,7 +70,9 @@ class Adviser {
     auto fitting = fits(request);
     // A version that has just been refused would fare no better under another Python.
     std::erase_if(fitting, [&](const CandidatePtr& candidate) {
-      return candidate->knowledge == Knowledge::name ||
+      m_session->acquirer().recall(*candidate);
+      return (candidate->knowledge == Knowledge::name &&
+              (!candidate->is_small || candidate->is_sdist)) ||
              m_request->requirements[m_place].specifiers.contains(candidate->build.version);
     });
     const auto distance = [&](const CandidatePtr& candidate) {
@@ -284,7 +286,7 @@ class Adviser {
 
   std::optional<Suggestion> confirmed(std::string purpose, const Request& request,
                                       const Candidate& expected) const {
-    if (expected.knowledge == Knowledge::read && !can_plan(request)) {
+    if ((expected.knowledge == Knowledge::read || expected.is_small) && !can_plan(request)) {
       return std::nullopt;
     }
     return Suggestion{std::move(purpose), command_for(request)};

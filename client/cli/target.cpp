@@ -1,5 +1,6 @@
 #include "client/cli/target.hpp"
 
+#include "client/imports/interpreter.hpp"
 #include "client/install/restart.hpp"
 #include "client/install/venv.hpp"
 #include "client/interpreter/placed.hpp"
@@ -133,6 +134,14 @@ void Target::open(const std::optional<Python>& given, Access access, const Gate&
     throw Error(ErrorKind::usage,
                 fmt::format("{} exists, and is not a Python environment", m_root.string()),
                 "name a new or empty folder");
+  }
+  if (const Path interpreter = interpreter_in(m_root);
+      !given && !was_begun && is_link(interpreter) && !is_file(interpreter) &&
+      !is_folder(interpreter_folder(m_root))) {
+    throw Error(ErrorKind::usage,
+                fmt::format("the Python that {} was made from is gone: it was in {}",
+                            m_root.string(), quoted_input(venv_setting(m_root, "home"))),
+                "put that Python back, or make a new environment with --env DIR");
   }
   if (access >= Access::change && exists() && !is_writable(m_root)) {
     fail(ErrorKind::failure, "the environment {} is read-only", m_root.string());

@@ -116,9 +116,8 @@ void verify_packages(Session& session, const VerifyCommandOptions& options, cons
       verified.unchecked.push_back(package.metadata);
     }
   }
-  for (const std::string& path : site.startup().unchecked) {
-    session.reporter().warn(
-        fmt::format("{} was not checked, as a newer uv wrote it than this tfget knows", path));
+  for (const std::string& warning : site.startup().unchecked) {
+    session.reporter().warn(warning);
   }
   send_reports(session, options, verified.packages, host);
 }

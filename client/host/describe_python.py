@@ -9,6 +9,17 @@ import sys
 # Nothing in the working folder may stand in for a standard module.
 sys.path = [entry for entry in sys.path if entry]
 
+# For Python 2, virtualenv 20 leaves even what `os` imports with the base, so only built-ins serve.
+if sys.version_info[0] == 2:
+    try:
+        with open(sys.prefix + "/pyvenv.cfg") as configuration:
+            for setting in configuration:
+                if setting.startswith("base-prefix"):
+                    real = vars(sys)["real_prefix"] = setting.split("=", 1)[1].strip()
+                    sys.path = [entry.replace(sys.prefix, real, 1) for entry in sys.path]
+    except IOError:
+        pass
+
 import os  # noqa: E402
 
 
@@ -26,10 +37,8 @@ def enter_environment():
     scripts = os.path.dirname(os.path.abspath(sys.executable))
     root = os.path.dirname(scripts)
     settings = lines_of(scripts, "pyvenv.cfg") or lines_of(root, "pyvenv.cfg")
-    # Before release 20, and for Python 2, virtualenv leaves most of the library with the base.
+    # Before release 20, virtualenv leaves most of the library with the base.
     bases = lines_of(os.path.dirname(os.__file__), "orig-prefix.txt")
-    if sys.version_info[0] == 2:
-        bases += [line.split("=", 1)[1] for line in settings if line.startswith("base-prefix")]
     if bases:
         base = vars(sys)["real_prefix"] = bases[0].strip()
         here = os.path.abspath(sys.prefix)
@@ -75,7 +84,8 @@ def implementation_version():
 def bundled_wheels():
     # type: () -> list[str]
     """The pip and setuptools that a new environment would start with."""
-    bundled = os.path.join(sysconfig.get_path("stdlib"), "ensurepip", "_bundled")
+    library = os.path.dirname(os.path.dirname(json.__file__))
+    bundled = os.path.join(library, "ensurepip", "_bundled")
     for folder in (bundled, sysconfig.get_config_var("WHEEL_PKG_DIR")):
         if folder and glob.glob(os.path.join(folder, "pip-*.whl")):
             names = ["pip"] + (["setuptools"] if sys.version_info[:2] < (3, 12) else [])
@@ -92,6 +102,9 @@ def main():
     managed = os.path.isfile(os.path.join(paths["stdlib"], "EXTERNALLY-MANAGED"))
     if not virtual:
         paths["user"] = sysconfig.get_path("purelib", os.name + "_user")
+    if hasattr(sys, "real_prefix"):
+        program = "python.exe" if os.name == "nt" else "bin/python{}.{}".format(*sys.version_info)
+        paths["base"] = os.path.join(base_prefix, program)
     description = {
         "executable": sys.executable,
         "version": "{}.{}.{}".format(*sys.version_info[:3]),

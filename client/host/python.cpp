@@ -193,11 +193,14 @@ std::vector<Python> find_pythons() {
   const bool has_default = !pythons.empty() && answers.front() &&
                            pythons.front().interpreter.origin == "PATH" &&
                            pythons.front().interpreter.version[0] >= 3;
-  std::stable_sort(pythons.begin() + (has_default ? 1 : 0), pythons.end(),
-                   [](const Python& left, const Python& right) {
-                     return std::pair(is_ordinary(left), left.interpreter.version) >
-                            std::pair(is_ordinary(right), right.interpreter.version);
-                   });
+  // A conda environment is some project's, and goes when that project does.
+  const auto rank = [](const Python& python) {
+    const Interpreter& found = python.interpreter;
+    return std::tuple(is_ordinary(python), found.version.major_minor(), found.origin != "conda",
+                      found.version);
+  };
+  std::ranges::stable_sort(pythons.begin() + (has_default ? 1 : 0), pythons.end(), std::greater(),
+                           rank);
   return pythons;
 }
 

@@ -18,7 +18,8 @@ struct Python {
   bool is_virtual = false;
   bool externally_managed = false;
   /// sysconfig's paths: "purelib", "platlib", "scripts", "data", "stdlib", "include". Outside a
-  /// virtual environment, "user" is the user's own site-packages.
+  /// virtual environment, "user" is the user's own site-packages. In one of virtualenv's that
+  /// has only part of a standard library, "base" is the interpreter that it was made from.
   std::map<std::string, Path> paths;
   /// The wheels of pip and setuptools that came with it.
   std::vector<Path> bundled_wheels;

@@ -30,37 +30,34 @@ std::vector<Path> cache_folders_of(const Path& folder, const Dotted& version) {
   return folders;
 }
 
-/// The places in `batch` of those that differ.
-std::vector<std::size_t> check_batch(const std::vector<const CachedSource*>& batch,
-                                     Command command) {
+using CachedSources = std::vector<const CachedSource*>;
+
+/// Those that differ.
+CachedSources check_batch(const CachedSources& batch, Command command) {
   const TempDir folder;
   std::string list;
   for (const CachedSource* file : batch) {
     list.append(file->source.string()).append(1, '\0').append(file->bytecode.string()) += '\0';
   }
   write_file(folder.path() / "list", list, FileMode::plain, Durability::casual);
-  // Python 2 compiles as it was started.
-  if (batch.front()->bytecode.extension() == ".pyo") {
-    command.arguments.emplace_back("-O");
-  }
   command.arguments.insert(command.arguments.end(),
                            {"-c", std::string(embedded::check_bytecode_py), "list", ""});
   command.folder = folder.path();
   command.time_limit_seconds = seconds_for_a_batch;
-  std::vector<std::size_t> found;
+  CachedSources found;
   for (std::size_t next = 0; next < batch.size();) {
     command.arguments.back() = std::to_string(next);
     const ProcessResult result = run_process(command);
     const Strings answers = words(result.output);
     for (const std::string& answer : answers) {
       if (answer.ends_with('!')) {
-        found.push_back(parse_uint(cut(answer, "!").first).value());
+        found.push_back(batch.at(parse_uint(cut(answer, "!").first).value()));
       }
     }
     next += answers.size();
     // A file that crashes Python as it is read would do so on import too.
     if (!result.signal.empty() && !result.timed_out && !answers.empty()) {
-      found.push_back(next - 1);
+      found.push_back(batch.at(next - 1));
     } else if (!result.succeeded() || next != batch.size()) {
       throw Error(
           ErrorKind::failure,
@@ -69,6 +66,15 @@ std::vector<std::size_t> check_batch(const std::vector<const CachedSource*>& bat
     }
   }
   return found;
+}
+
+/// Python 2 compiles as it was started, and has one name for the bytecode of -O and of -OO.
+CachedSources check_optimised(CachedSources batch, Command command) {
+  for (int level = 1; level <= 2 && !batch.empty(); ++level) {
+    command.arguments.emplace_back("-O");
+    batch = check_batch(batch, command);
+  }
+  return batch;
 }
 
 }  // namespace
@@ -100,7 +106,7 @@ std::set<std::size_t> find_false_bytecode(const std::vector<CachedSource>& files
                                           const Command& python) {
   constexpr std::size_t worth_a_process = 50;
   const std::size_t shares = std::min(worker_count(), 1 + files.size() / worth_a_process);
-  std::vector<std::vector<const CachedSource*>> batches(shares + 1);
+  std::vector<CachedSources> batches(shares + 1);
   for (std::size_t index = 0; index < files.size(); ++index) {
     batches[files[index].bytecode.extension() == ".pyo" ? shares : index % shares].push_back(
         &files[index]);
@@ -109,9 +115,13 @@ std::set<std::size_t> find_false_bytecode(const std::vector<CachedSource>& files
   std::mutex mutex;
   std::set<std::size_t> found;
   parallel_for(batches.size(), [&](std::size_t number) {
-    for (const std::size_t place : check_batch(batches[number], python)) {
+    const CachedSources& batch = batches[number];
+    const auto differing = batch.front()->bytecode.extension() == ".pyo"
+                               ? check_optimised(batch, python)
+                               : check_batch(batch, python);
+    for (const CachedSource* file : differing) {
       const std::scoped_lock lock(mutex);
-      found.insert(static_cast<std::size_t>(batches[number].at(place) - files.data()));
+      found.insert(static_cast<std::size_t>(file - files.data()));
     }
   });
   return found;

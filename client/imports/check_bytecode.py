@@ -2,8 +2,8 @@
 
 Its argument names a file of paths, a source and then its bytecode, each ended by a NUL. From the
 pair whose number is the second argument, it prints each pair's number, and then a ! if it differs.
-It runs on Python 2.7 and later, loads no code that it is asked about, and imports only what is
-built in.
+It runs on Python 2.7 and later, loads no code that it is asked about, and imports nothing of
+the environment's.
 """
 
 import marshal
@@ -100,8 +100,21 @@ def differs(source_path, bytecode_path):
         return True
 
 
+def find_encodings():
+    # type: () -> None
+    """For Python 2, virtualenv 20 leaves them with the base, and a source may name one."""
+    with open(sys.prefix + "/pyvenv.cfg") as settings:
+        for setting in settings:
+            if setting.startswith("base-prefix"):
+                base = setting.split("=", 1)[1].strip()
+                sys.path = [entry.replace(sys.prefix, base, 1) for entry in sys.path if entry]
+                __import__("encodings")
+
+
 def main():
     # type: () -> None
+    if sys.version_info[0] == 2 and "encodings" not in sys.modules:
+        find_encodings()
     with open(sys.argv[1], "rb") as file:
         paths = file.read().split(b"\0")
     for number in range(int(sys.argv[2]), len(paths) // 2):

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/install/modules.hpp"
+#include "schema/archive/zip.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
@@ -37,6 +38,24 @@ bool read_path_file(PathFile& file) {
   return goes_first;
 }
 
+std::set<std::string> modules_in_zip(const Path& path) {
+  std::set<std::string> modules;
+  try {
+    const File file = File::open(path);
+    const Zip zip(file);
+    for (const ZipEntry& entry : zip.entries()) {
+      const Path member = entry.name;
+      if (member.extension() == ".py" || member.extension() == ".pyc") {
+        const Path directory = member.parent_path();
+        modules.insert(member.stem() == "__init__" ? directory : directory / member.stem());
+      }
+    }
+  } catch (const Error&) {
+    throw_if_interrupted();  // Python passes over a file that is no zip, too.
+  }
+  return modules;
+}
+
 }  // namespace
 
 SearchPath SearchPath::of(const Environment& environment) {
@@ -59,6 +78,11 @@ SearchPath SearchPath::of(const Environment& environment) {
         std::ranges::copy(file.folders,
                           std::back_inserter(goes_first ? search.before : search.after));
       }
+    }
+  }
+  for (const Path& path : search.before) {
+    if (is_file(path)) {
+      search.archives[path] = modules_in_zip(path);
     }
   }
   for (std::vector<Path>* folders : {&search.before, &search.after}) {

@@ -20,6 +20,8 @@ struct SearchPath {
   /// The folders that it looks in before the environment's packages, and after them.
   std::vector<Path> before;
   std::vector<Path> after;
+  /// The zip files that it looks in before them, each with the modules and packages that it holds.
+  std::map<Path, std::set<std::string>> archives;
 
   /// As this process's variables would have it. Nothing is run.
   static SearchPath of(const Environment& environment);

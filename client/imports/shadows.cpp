@@ -114,6 +114,10 @@ bool ShadowSearch::is_excused(const Found& rival, std::string_view module, Modul
   if (owner == nullptr && is_inside) {
     return false;
   }
+  if (owner != nullptr && own == ModuleForm::source && rival.form == ModuleForm::package &&
+      hands_over_to_module(source_at(rival.path), module)) {
+    return true;
+  }
   // A script is often named after the module that it starts.
   return (owner != nullptr && !is_inside) ||
          may_shadow(module, owner != nullptr ? owner->package->metadata.name : "",
@@ -141,6 +145,11 @@ std::vector<Damage> ShadowSearch::shadows_of(const Installed& package, const Exp
     }
     for (const Path& folder : before) {
       look_in(folder, ModuleForm::namespace_folder);
+    }
+    for (const auto& [archive, held] : m_search->archives) {
+      if (held.contains(name)) {
+        shadows.try_emplace(archive, name);
+      }
     }
     for (const Path& folder :
          own_form == ModuleForm::namespace_folder ? m_search->after : std::vector<Path>()) {

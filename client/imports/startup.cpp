@@ -20,26 +20,34 @@ class StartupCheck {
       : m_environment(&environment), m_search(&search), m_owners(all_packages()) {}
 
   Startup run() {
-    std::vector<Path> folders = m_search->sites;
+    std::set<Path> folders(m_search->sites.begin(), m_search->sites.end());
+    folders.insert(m_search->before.begin(), m_search->before.end());
+    folders.insert(m_search->after.begin(), m_search->after.end());
     for (const PathFile& file : m_search->path_files) {
-      if (!file.runs_code && !file.folders.empty() && !is_owned(file.path) &&
-          file.path.filename() != "easy-install.pth") {
-        std::ranges::copy(file.folders, std::back_inserter(folders));
-      }
       if (file.runs_code && is_makers_hook(file.path)) {
         check_makers_module(file.path.parent_path());
       } else if (file.runs_code && !is_namespace_of_a_checkout(file.path)) {
         expect_owned(file.path);
+        check_modules_started_by(file.path);
       }
     }
     const Path& root = m_environment->layout().root();
     if (const Path& library = m_environment->python().paths.at("stdlib");
         is_within(library, root) &&
         (m_environment->python().is_virtual || is_folder(root / "conda-meta"))) {
-      folders.push_back(library);
+      folders.insert(library);
     }
     for (const Path& folder : folders) {
       check_customisers(folder);
+    }
+    for (const auto& [archive, modules] : m_search->archives) {
+      if (modules.contains("sitecustomize") || modules.contains("usercustomize")) {
+        expect_owned(archive);
+      }
+    }
+    if (m_environment->python().is_virtual) {
+      check_scripts_directory();
+      note_stray_modules();
     }
     return std::move(m_found);
   }
@@ -100,6 +108,59 @@ class StartupCheck {
     }
   }
 
+  /// A package with a receipt is checked whole. Of any other, what its .pth file names is.
+  void check_modules_started_by(const Path& path_file) {
+    const Holding* owner = m_owners.present_at(path_file);
+    if (owner == nullptr || owner->package->receipt) {
+      return;
+    }
+    const Strings names = words(read_file(path_file, limits::text_file), " \t\r\n;,.()'\"");
+    for (const std::string& name : std::set(names.begin(), names.end())) {
+      for (const Path& file : {path_file.parent_path() / (name + ".py"),
+                               path_file.parent_path() / name / "__init__.py"}) {
+        if (is_identifier(name) && is_file(file) && !m_owners.of(file).empty()) {
+          is_owned(file) ? m_found.accepted.push_back(file) : expect_owned(file);
+        }
+      }
+    }
+  }
+
+  /// A script's own directory comes before the standard library.
+  void check_scripts_directory() {
+    const Path& library = m_environment->python().paths.at("stdlib");
+    for (const Path& path : list_folder(m_environment->layout().folder(Scheme::scripts))) {
+      const Path file = is_folder(path) ? path / "__init__.py" : path;
+      const std::string name = path.stem();
+      if (file.extension() == ".py" && is_file(file) && !is_stray(name, "") &&
+          (is_file(library / (name + ".py")) || is_file(library / name / "__init__.py")) &&
+          !is_owned(file)) {
+        m_found.unowned.push_back(
+            {file, fmt::format("is what the environment's scripts would import as {}", name),
+             Damage::Kind::added});
+      }
+    }
+  }
+
+  /// Nothing shows whether one is imported, but many packages try for a module that they can do
+  /// without.
+  void note_stray_modules() {
+    const auto has_list = [](const Installed* package) { return is_file(package->list_file()); };
+    if (!std::ranges::all_of(m_environment->packages(), has_list)) {
+      return;
+    }
+    for (const Path& site : m_environment->layout().package_folders()) {
+      for (const Path& path : list_folder(site)) {
+        const Path file = is_folder(path) ? path / "__init__.py" : path;
+        if (module_file(file.filename().string()) && is_file(file) && m_owners.of(file).empty() &&
+            path.stem() != makers_module && !is_bytecode_beside_source(file) &&
+            std::ranges::count(m_found.accepted, file.string()) == 0 &&
+            std::ranges::count(m_found.unowned, file, &Damage::path) == 0) {
+          m_found.unchecked.push_back(file.string() + " was not checked, as no package owns it");
+        }
+      }
+    }
+  }
+
   /// `setup.py develop` lists no files, but leaves NAME.egg-link beside NAME-nspkg.pth.
   static bool is_namespace_of_a_checkout(const Path& path) {
     const std::string name = path.filename();
@@ -132,7 +193,8 @@ class StartupCheck {
                              Digest::of(replace_all(text, "\r\n", "\n")).hex()) > 0) {
         m_found.accepted.push_back(file);
       } else if (is_source && maker > known.view()["newest_uv"].as<Dotted>()) {
-        m_found.unchecked.push_back(file);
+        m_found.unchecked.push_back(
+            file.string() + " was not checked, as a newer uv wrote it than this tfget knows");
       } else if (!is_bytecode_beside_source(file)) {
         expect_owned(file);
       }

@@ -8,13 +8,14 @@ namespace tfget {
 struct Startup {
   /// Code that Python runs whenever it starts, and that no package accounts for.
   std::vector<Damage> unowned;
-  /// Sources that no package owns, but that do nothing or are as virtualenv or uv writes them.
+  /// Sources that run then too, but that do nothing or are as their installer wrote them.
   Strings accepted;
-  /// Those that a newer uv than tfget knows has put there.
+  /// A warning for each file that could not be checked.
   Strings unchecked;
 };
 
-/// Looks at the .pth files, sitecustomize and usercustomize. Nothing is run.
+/// Looks at the .pth files, sitecustomize, usercustomize and the modules that no package owns.
+/// Nothing is run.
 Startup check_startup(const Environment& environment, const SearchPath& search);
 
 }  // namespace tfget

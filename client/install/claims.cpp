@@ -137,14 +137,18 @@ class ModuleTable {
     }
   }
 
-  void find_hidden(Conflicts& conflicts) const {
+  /// `initialiser_of` gives the text of a package's __init__.py.
+  void find_hidden(Conflicts& conflicts,
+                   const std::function<std::string(std::string_view)>& initialiser_of) const {
     for (const auto& [module, entries] : m_entries) {
       for (const Entry& winner : entries) {
         for (const Entry& loser : entries) {
           const bool joins_it =
               winner.form == ModuleForm::package && loser.form == ModuleForm::namespace_folder;
           if (winner.form > loser.form && !joins_it && (winner.is_incoming || loser.is_incoming) &&
-              !may_shadow(module, winner.package->name, loser.package->name)) {
+              !may_shadow(module, winner.package->name, loser.package->name) &&
+              (loser.form != ModuleForm::source ||
+               !hands_over_to_module(initialiser_of(module), module))) {
             conflicts.add(*(winner.is_incoming ? winner : loser).package,
                           *(winner.is_incoming ? loser : winner).package,
                           replace_all(module, "/", "."));
@@ -190,7 +194,16 @@ void refuse_hidden_modules(const std::vector<WheelFiles>& wheels, const Owners& 
     }
   }
   Conflicts conflicts;
-  table.find_hidden(conflicts);
+  table.find_hidden(conflicts, [&](std::string_view module) {
+    const Path path = layout.folder(Scheme::purelib) / module / "__init__.py";
+    for (const WheelFiles& wheel : wheels) {
+      if (const auto file = std::ranges::find(wheel.files, path.string(), &WheelFile::target);
+          file != wheel.files.end()) {
+        return file->expected.size <= limits::text_file ? file->bytes() : "";
+      }
+    }
+    return source_at(path);
+  });
   conflicts.refuse_any("module");
 }
 

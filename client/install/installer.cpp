@@ -79,10 +79,11 @@ void plan_again(const std::function<void()>& plan, Reporter& reporter) {
   } catch (const NoFit&) {
     return;
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::unreachable) {
+    if (error.kind() != ErrorKind::unreachable && error.kind() != ErrorKind::failure) {
       throw;
     }
-    // A mirror seldom has the next best build, and that must not hide why the best one failed.
+    // A mirror seldom has the next best build, and an old sdist may not build. That must not hide
+    // why the best one failed.
     reporter.warn(fmt::format("no other choice could be tried: {}", error.what()));
   }
 }
@@ -257,6 +258,7 @@ InstallResult Installer::install(const EnvironmentLock& lock, Request request,
 
   std::vector<SmokeResult> failures;
   std::optional<Plan> plan = plan_for(request);
+  request.policy.may_compile = false;  // Not for a mere guess.
   for (std::size_t builds = 0; plan;) {
     InstallResult result = carry_out(lock, *plan, request.policy, options);
     const SmokeResult* failure = first_failure(result.smoke);

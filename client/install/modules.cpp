@@ -88,6 +88,11 @@ bool is_a_label(std::string_view statement) {
          value.find_first_of("'\\") + 1 == value.size();
 }
 
+bool is_future_import(std::string_view statement) {
+  return consume(statement, "from__future__import") &&
+         std::ranges::all_of(words(statement, ","), is_identifier);
+}
+
 }  // namespace
 
 bool is_identifier(std::string_view name) {
@@ -132,6 +137,28 @@ bool declares_only_a_namespace(std::string_view source) {
   return statements && std::ranges::all_of(*statements, is_part_of_a_declaration);
 }
 
+bool declares_a_namespace_and_tries_more(std::string_view source) {
+  bool is_trying = false;
+  bool declares = false;
+  for (const std::string& line : statements_of(source).value_or(Strings{"?"})) {
+    const bool is_indented = line.front() == ' ' || line.front() == '\t';
+    is_trying = is_indented ? is_trying : without_spaces(line) == "try:";
+    const bool is_declaration = is_part_of_a_declaration(line);
+    if (!is_declaration && !(is_indented && is_trying)) {
+      return false;
+    }
+    declares = declares || (is_declaration && contains(line, "__name__"));
+  }
+  return declares;
+}
+
+bool hands_over_to_module(std::string_view source, std::string_view name) {
+  const std::string text = join(statements_of(source).value_or(Strings()), "\n");
+  return contains(text, fmt::format("'{}.py'", name)) &&
+         contains(text, "spec_from_file_location") &&
+         contains(text, fmt::format("sys.modules['{}'] =", name));
+}
+
 bool is_only_a_script(std::string_view source) {
   bool in_main = false;
   for (const std::string& line : statements_of(source).value_or(Strings{"?"})) {
@@ -142,7 +169,8 @@ bool is_only_a_script(std::string_view source) {
     }
     if (statement == "if__name__=='__main__':") {
       in_main = true;
-    } else if (in_main ? line.front() != ' ' && line.front() != '\t' : !is_a_label(statement)) {
+    } else if (in_main ? line.front() != ' ' && line.front() != '\t'
+                       : !is_a_label(statement) && !is_future_import(statement)) {
       return false;
     }
   }

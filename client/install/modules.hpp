@@ -33,6 +33,10 @@ bool is_stray(std::string_view top, std::string_view project);
 
 /// Whether this source does nothing but declare a namespace package, or nothing at all.
 bool declares_only_a_namespace(std::string_view source);
+/// Whether it declares one, and does anything else only inside `try`, where it may fail unnoticed.
+bool declares_a_namespace_and_tries_more(std::string_view source);
+/// Whether this __init__ of the package `name` loads NAME.py in its own place, where there is one.
+bool hands_over_to_module(std::string_view source, std::string_view name);
 /// Whether it does nothing unless it is run, as by `python -m`.
 bool is_only_a_script(std::string_view source);
 

@@ -29,10 +29,19 @@ bool is_stray_for_both(std::string_view path, const Holder& first, const Holder&
          (is_stray(top, first.package->name) && is_stray(top, second.package->name));
 }
 
+/// Projects that are named after a namespace expect each other to overwrite its __init__.
+bool is_bare(const Holder& holder, std::string_view top, const Holder& other) {
+  const std::string prefix = normal_name(top) + "-";
+  return holder.text &&
+         (declares_only_a_namespace(*holder.text) ||
+          (holder.package->name.starts_with(prefix) && other.package->name.starts_with(prefix) &&
+           declares_a_namespace_and_tries_more(*holder.text)));
+}
+
 /// One with code in it may stand for a bare declaration only in a package that builds on it.
-Serves judge_initialisers(const Holder& first, const Holder& second) {
-  const bool first_is_bare = first.text && declares_only_a_namespace(*first.text);
-  const bool second_is_bare = second.text && declares_only_a_namespace(*second.text);
+Serves judge_initialisers(std::string_view top, const Holder& first, const Holder& second) {
+  const bool first_is_bare = is_bare(first, top, second);
+  const bool second_is_bare = is_bare(second, top, first);
   if (first_is_bare && second_is_bare) {
     return Serves::either;
   }
@@ -63,8 +72,10 @@ bool is_judged_by_text(const std::string& path, std::uint64_t size, const Layout
 
 bool invites_overlap(const std::string& path, std::string_view text, const Layout& layout) {
   const auto depth = std::ranges::count(inside_site(path, layout), '/');
-  return depth == 0 ? is_only_a_script(text)
-                    : (depth == 1 || contains(text, "__name__")) && declares_only_a_namespace(text);
+  return depth == 0
+             ? is_only_a_script(text)
+             : (depth == 1 || contains(text, "__name__")) &&
+                   (declares_only_a_namespace(text) || declares_a_namespace_and_tries_more(text));
 }
 
 Serves judge_overlap(const std::string& path, const Holder& first, const Holder& second,
@@ -83,7 +94,7 @@ Serves judge_overlap(const std::string& path, const Holder& first, const Holder&
     return Serves::either;
   }
   if (inside.ends_with("/__init__.py")) {
-    return judge_initialisers(first, second);
+    return judge_initialisers(cut(inside, "/").first, first, second);
   }
   return either_if(first.text && second.text && is_only_a_script(*first.text) &&
                    is_only_a_script(*second.text));

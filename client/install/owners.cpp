@@ -33,6 +33,12 @@ std::optional<Digest> digest_at(const Path& path) {
   return is_file(path) ? std::optional(digest_of(File::open(path))) : std::nullopt;
 }
 
+std::string source_at(const Path& path) {
+  return path.extension() == ".py" && is_file(path) && size_of(path) < limits::text_file
+             ? read_file(path, limits::text_file)
+             : "";
+}
+
 std::optional<EntryPoint> script_at(const Installed& package, const std::string& path,
                                     const Layout& layout) {
   const Path list = package.info / "entry_points.txt";

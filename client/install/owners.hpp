@@ -34,6 +34,9 @@ class Owners {
 /// Nothing unless a file, or a link to one, is there.
 std::optional<Digest> digest_at(const Path& path);
 
+/// The text of a .py file; empty if it is anything else, or is too long to be judged by its text.
+std::string source_at(const Path& path);
+
 /// The package's own bytes for `path` are taken from there, or else from its spare copy.
 Holder holder_of(const Holding& holding, const std::string& path, const Layout& layout);
 

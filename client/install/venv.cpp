@@ -100,6 +100,9 @@ void remove_venv(const Path& folder, std::optional<std::int64_t> made_ns) {
 }
 
 Python create_venv(const Path& folder, const Python& base) {
+  if (base.paths.contains("base")) {
+    return create_venv(folder, Python::query(base.paths.at("base")));
+  }
   if (base.interpreter.version[0] == 2) {
     create_for_python2(folder, base);
   } else {

@@ -155,8 +155,10 @@ std::string sibling_note(const Build& chosen, const Requirements& requirements,
   std::erase(others, chosen.name);
   return choice.names.size() < 2 || others.empty()
              ? ""
-             : fmt::format("{} also stands for {}, which would install the same files",
-                           chosen.title(), join(others, " and "));
+             : fmt::format(
+                   "{} also stands for {}, which would install the same files; pip does "
+                   "not know that, and would install it over them",
+                   chosen.title(), join(others, " and "));
 }
 
 Strings sibling_warnings(const Plan& plan) {

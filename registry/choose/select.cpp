@@ -248,15 +248,22 @@ auto index_key(const Candidate& candidate, const Wish& wish, const Host& host) {
   return candidate.is_of_index() ? key : decltype(key)();
 }
 
+/// An sdist beside other platforms' wheels would have to be compiled.
+std::set<Version> compiled_versions(const std::vector<CandidatePtr>& candidates) {
+  std::set<Version> versions;
+  for (const CandidatePtr& candidate : candidates) {
+    if (!candidate->is_sdist && !candidate->build.tag.is_pure()) {
+      versions.insert(candidate->build.version);
+    }
+  }
+  return versions;
+}
+
 void rank(Selection& selection, const Wish& wish, const Host& host,
-          const std::vector<const Candidate*>& misses) {
-  std::set<Version> versions_with_wheels;
+          const std::vector<const Candidate*>& misses, const std::set<Version>& compiled) {
   bool read_one_degraded = false;
   for (const auto* group : {&selection.ranked, &selection.refused}) {
     for (const Judged& judged : *group) {
-      if (!judged.candidate->is_sdist && !judged.candidate->build.tag.is_pure()) {
-        versions_with_wheels.insert(judged.candidate->build.version);
-      }
       read_one_degraded = read_one_degraded || (judged.candidate->knowledge == Knowledge::read &&
                                                 judged.judgement.verdict() == Verdict::degraded);
     }
@@ -265,8 +272,7 @@ void rank(Selection& selection, const Wish& wish, const Host& host,
     const Candidate& candidate = *judged.candidate;
     const Version& version = candidate.build.version;
     const bool unread = candidate.knowledge != Knowledge::read;
-    // An sdist beside other platforms' wheels would have to be compiled.
-    const bool compiles = candidate.is_sdist && versions_with_wheels.contains(version);
+    const bool compiles = candidate.is_sdist && compiled.contains(version);
     // An unread build is not presumed better than those that were read, nor than two of its series.
     const bool works =
         judged.judgement.verdict() == Verdict::works && !(unread && read_one_degraded);
@@ -389,7 +395,12 @@ Selection select(const std::vector<CandidatePtr>& candidates, const Wish& wish,
                   misses.size()),
               [](const Candidate& candidate) { return candidate.knowledge != Knowledge::read; });
   }
-  rank(selection, wish, hosts.front(), misses);
+  const std::set<Version> compiled = compiled_versions(candidates);
+  refuse_if(selection, "it would have to be compiled", [&](const Candidate& candidate) {
+    return !policy.may_compile && candidate.is_sdist && !candidate.unpacked &&
+           compiled.contains(candidate.build.version);
+  });
+  rank(selection, wish, hosts.front(), misses, compiled);
   std::ranges::stable_sort(
       selection.refused, std::greater(),
       [](const Judged& judged) -> const Version& { return judged.candidate->build.version; });

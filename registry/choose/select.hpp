@@ -31,6 +31,8 @@ struct Policy {
   std::set<std::string> no_binary;
   /// Whether a runtime may be added for the CUDA, cuDNN, NCCL, TensorRT or MKL that a build lacks.
   bool runtimes = false;
+  /// Whether an sdist may be built whose release has wheels for other platforms.
+  bool may_compile = true;
 };
 
 /// What is asked of one project.

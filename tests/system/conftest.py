@@ -16,7 +16,8 @@ def pytest_addoption(parser):
 def is_heavy(item):
     parameters = getattr(item, "callspec", None)
     return (
-        item.get_closest_marker("real")
+        (item.get_closest_marker("many_cases") and any(parameters.indices.values()))
+        or item.get_closest_marker("real")
         or item.get_closest_marker("slow")
         or {"wine", "backends", "browser"} & set(item.fixturenames)
         or (parameters and parameters.params.get("storage") == "shared")

@@ -35,7 +35,7 @@ class Installer:
         command = [*self.command, "--index-url", index, "--target", target, *specs]
         done = subprocess.run(command, env=environ, capture_output=True, text=True, timeout=120)
         assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
-        return Installed(done.returncode, done.stdout, done.stderr, target)
+        return Installed(done.returncode, done.stdout, done.stderr, command, target)
 
 
 PIP_INSTALL = ["install", "--no-cache-dir", "--disable-pip-version-check", "--no-input"]

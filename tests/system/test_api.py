@@ -228,6 +228,7 @@ def test_a_malformed_form_is_a_400_and_the_wheel_says_what_it_is(served, tmp_pat
 
 
 @pytest.mark.usefixtures("storage")
+@pytest.mark.slow
 def test_search_and_resolve_agree_with_the_commands(served, tfget, tmp_path):
     plain = served.publish(compiled_wheel(tmp_path / "plain")).json["sha256"]
     wide = served.publish(compiled_wheel(tmp_path / "avx2", "-march=haswell")).json["sha256"]

@@ -27,6 +27,7 @@ def link_only(index, name, link, attributes=""):
     (page / "index.html").write_text(f'<a href="../../{link}" {attributes}>it</a>')
 
 
+@pytest.mark.slow
 def test_each_hash_in_a_named_address(tfget, index):
     wheel = index.add("demo")
     for address in [f"{index.url}/{wheel.name}", wheel.as_uri()]:
@@ -139,6 +140,7 @@ def test_a_compressed_page_must_reach_its_end(tfget, index):
     ],
     ids=["html", "text", "json", "long", "empty"],
 )
+@pytest.mark.many_cases
 def test_an_error_page_is_named_and_not_kept(tfget, index, serve, tmp_path, body, kind, cause):
     wheel = index.add("demo", "2.0")
     public = serve(tmp_path / "public", kind=Index)

@@ -97,6 +97,7 @@ def test_a_server_collects_superseded_indexes_by_itself(start_registry, tmp_path
 
 
 @pytest.mark.usefixtures("storage")
+@pytest.mark.slow
 def test_a_restored_backup_is_accepted_by_a_client_that_has_seen_newer(served, tfget, tmp_path):
     first = served.publish(make_wheel(tmp_path, "first")).json["sha256"]
     with ThreadPoolExecutor(1) as pool:
@@ -172,6 +173,7 @@ def test_a_catalogue_of_another_format_is_refused_and_left_alone(tfget, tmp_path
 
 @pytest.mark.parametrize("kills", [KILLS])
 @pytest.mark.usefixtures("storage")
+@pytest.mark.slow
 def test_kill_9_loses_no_acknowledged_build_and_no_reader_sees_a_bad_index(served, tmp_path, kills):
     acknowledged, stopping, reads = set(), threading.Event(), []
 

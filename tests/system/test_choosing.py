@@ -84,6 +84,7 @@ def reasons(resolved, three):
         (GPU, "cuda", {"plain": "no-gpu", "avx2": "no-gpu"}),
     ],
 )
+@pytest.mark.many_cases
 def test_each_host_gets_its_build(tfget, three, facts, chosen, lost):
     host = tfget.host("host.json", **facts)
     resolved = tfget("resolve", "demo", "--host", host, "--json").json
@@ -104,6 +105,7 @@ def test_several_hosts_get_one_build_that_fits_all(tfget, three):
     assert tfget("resolve", "demo", *hosts, "--json").json["chosen"]["sha256"] == three["plain"]
 
 
+@pytest.mark.slow
 def test_this_machine_under_qemu_gets_the_build_without_avx(tfget, three):
     tfget.install("demo", prefix=[shutil.which("qemu-x86_64"), "-cpu", "Nehalem"])
     assert tfget.python("-c", "import demo; print(demo.flavour)") == "plain"

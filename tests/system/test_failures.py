@@ -38,6 +38,7 @@ def upgrade(folder, code, **more):
         ("raise RuntimeError('CUDA_ERROR_OUT_OF_MEMORY: out of memory')", "gpu-memory"),
     ],
 )
+@pytest.mark.many_cases
 def test_a_failed_smoke_test_is_rolled_back(tfget, unchanged, tmp_path, code, cause):
     limit = {"TFGET_SMOKE_TIMEOUT": 2} if cause == "hang" else {}
     failure = tfget.install(upgrade(tmp_path, code), "--json", env=limit, code=5).json
@@ -141,6 +142,7 @@ def test_installs_into_one_environment_take_turns(tfget, tmp_path):
         ({"record": ["../../../../victim,,"]}, "RECORD"),
     ],
 )
+@pytest.mark.many_cases
 def test_a_wheel_that_reaches_outside(tfget, unchanged, tmp_path, more, cause):
     assert cause in tfget.install(make_wheel(tmp_path, "demo", "2.0", **more), code=2).err
 
@@ -213,6 +215,7 @@ def test_a_full_disk(tfget, tmp_path):
     assert (tmp_path / "before").read_text() == (tmp_path / "after").read_text()
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_wheel(tfget, tmp_path):
     wheel = make_wheel(tmp_path, "demo")
     with zipfile.ZipFile(wheel, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:  # noqa: SIM117

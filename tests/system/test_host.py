@@ -29,6 +29,7 @@ def test_cpu_and_libc_agree_with_the_system(tfget):
         ("Haswell,-xsave", "bmi2", "avx"),
     ],
 )
+@pytest.mark.many_cases
 def test_an_emulated_cpu_is_seen_as_itself(tfget, cpu, has, lacks):
     isa = tfget("host", "--json", prefix=[shutil.which("qemu-x86_64"), "-cpu", cpu]).json["isa"]
     assert has in isa

@@ -258,6 +258,7 @@ def test_one_file_of_settings_makes_a_cuda_build(shop):
         (["-gencode=arch=compute_80,code=[sm_86,compute_80]", "-cudart=shared"], ["8.6"], ["8.0"]),
     ],
 )
+@pytest.mark.many_cases
 def test_nvcc_output(shop, options, sass, ptx):
     kernel = '__global__ void k(float* x) { *x = 1; } extern "C" void run() { k<<<1, 1>>>(0); }'
     shop.save("k.cu", kernel.encode())

@@ -35,6 +35,7 @@ def test_scripts_data_and_headers(tfget, full_wheel, env):
     tfget("verify", "--env", env)
 
 
+@pytest.mark.slow
 def test_pip_accepts_the_result(tfget, full_wheel, tmp_path):
     tfget.install(make_wheel(tmp_path, "base"))
     before = snapshot(tmp_path / "env")
@@ -199,6 +200,7 @@ def test_a_requirements_file_with_hashes(tfget, index, tmp_path):
         "../../../bin/tool",
     ],
 )
+@pytest.mark.many_cases
 def test_verify_finds_a_flipped_byte_and_repairs_it(tfget, full_wheel, tmp_path, name):
     tfget.publish(full_wheel)
     tfget.install("tool")

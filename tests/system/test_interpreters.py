@@ -124,6 +124,7 @@ def test_damage_is_found_without_running_it_and_repaired(bare, tmp_path):
     assert bare.python("-c", "import app; print(app.version)") == "1.0"
 
 
+@pytest.mark.slow
 def test_a_failed_smoke_test_or_a_kill_leaves_nothing(bare, tmp_path):
     bare.publish(make_wheel(tmp_path / "wheels", "bad", files={"bad.py": "1 / 0"}))
     install(bare, "bad", code=5)
@@ -141,6 +142,7 @@ def test_a_failed_smoke_test_or_a_kill_leaves_nothing(bare, tmp_path):
     assert os.listdir(tmp_path / "env") == []
 
 
+@pytest.mark.slow
 def test_its_bytecode_and_added_modules_are_checked_before_they_can_run(bare, tmp_path):
     install(bare, "app")
     library, python = tmp_path / OWN / LIBRARY, tmp_path / "env/bin/python"
@@ -193,6 +195,7 @@ def test_bad_packages_and_a_bad_conda_are_named(bare, tmp_path):
     assert not (tmp_path / "env").exists()
 
 
+@pytest.mark.slow
 def test_a_channels_secrets_reach_only_its_server(bare, channel, serve, tmp_path):
     server = serve(channel.folder.parents[2])
     login = "Basic " + base64.b64encode(b"me:s3cret-word").decode()
@@ -207,6 +210,7 @@ def test_a_channels_secrets_reach_only_its_server(bare, channel, serve, tmp_path
     bare("install", "-r", "pylock.toml", "--env", "from-lock")
 
 
+@pytest.mark.slow
 def test_a_lock_and_a_mirror_bring_it_to_a_host_without_conda(bare, tmp_path):
     hosts = ["--host", bare.host("old.json", python="3.5"), "--host", bare.host("fits.json")]
     assert f"Python {RELEASE} (2 packages" in bare("lock", "app", *hosts).out
@@ -241,6 +245,7 @@ def test_a_lock_and_a_mirror_bring_it_to_a_host_without_conda(bare, tmp_path):
     assert "repaired 1 file" in far("verify", "--env", "env", "--repair").out
 
 
+@pytest.mark.slow
 def test_a_standalone_python_is_published_and_comes_before_condas(bare, tmp_path):
     archive = standalone_archive(tmp_path / "cpython-install_only.tar.gz")
     read = bare("inspect", archive, "--json").json

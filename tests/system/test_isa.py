@@ -173,6 +173,7 @@ def test_one_instruction_is_enough(tmp_path, compiler, flag, source, expected):
         ("skylake-avx512", {"avx512f", "avx512vl"}, set()),
     ],
 )
+@pytest.mark.many_cases
 def test_cpp_at_each_level(tmp_path, march, needed, not_needed):
     file = tmp_path / "libkernels.so"
     command = ["g++", "-O3", f"-march={march}", "-shared", "-fPIC", "-s", KERNELS, "-o", file]

@@ -68,6 +68,7 @@ def test_a_lock_installs_the_same_files_after_the_index_has_moved_on(tfget, app)
     assert tfget.versions()["core"] == "1.0"
 
 
+@pytest.mark.slow
 def test_locking_again_keeps_pins_until_asked(tfget, app):
     lock = ("lock", "app", "--python", PYTHON)
     tfget(*lock, "--check", code=1)
@@ -285,6 +286,7 @@ def test_other_installers_read_our_lock(tfget, app, serve, start_registry, insta
     ],
     ids=["uv-compile", "uv-universal", "uv-export", "pip"],
 )
+@pytest.mark.many_cases
 def test_we_read_other_tools_locks(tfget, app, tmp_path, locker):
     wheel = make_wheel(tmp_path / "vendor", "named")
     (tmp_path / "in.txt").write_text(f"app\n./vendor/{wheel.name}\n")

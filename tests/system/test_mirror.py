@@ -457,6 +457,7 @@ def test_mistakes(tfget, index, offline, tmp_path):
     assert "no choice is saved" in offline("mirror", "sync", tmp_path / "mirror", code=2).err
 
 
+@pytest.mark.slow
 def test_a_served_mirror_feeds_tfget_and_pip(tfget, team, offline, start_registry, tmp_path):
     synced = sync(tfget, "app")
     url = start_registry(name="mirror").url

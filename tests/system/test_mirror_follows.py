@@ -45,6 +45,7 @@ def test_a_served_mirror_closes_when_its_source_does(tfget, served, start_regist
 
 
 @pytest.mark.parametrize("pruned_first", [False, True])
+@pytest.mark.slow
 def test_an_indexs_yank_reaches_readers_of_a_pruned_file(tfget, index, offline, pruned_first):
     def carry(*arguments):
         sync(tfget, *arguments, "--prune")

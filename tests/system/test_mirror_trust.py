@@ -27,6 +27,7 @@ class Mirrored(Copy):
 
 
 @pytest.mark.parametrize("harm", REFUSALS)
+@pytest.mark.many_cases
 def test_each_harm_to_a_mirror_has_its_own_refusal(tfget, serve, tmp_path, harm):
     tfget.publish(make_wheel(tmp_path, "demo"))
     mirror = Mirrored(tfget, tmp_path / "registry", serve)
@@ -101,6 +102,7 @@ def test_a_smoke_failure_is_not_hidden_by_a_build_that_was_left_out(tfget, offli
     assert "was not mirrored" in refusal
 
 
+@pytest.mark.slow
 def test_a_private_server_is_mirrored_and_its_token_stays_behind(
     tfget, index, start_registry, offline, tmp_path
 ):

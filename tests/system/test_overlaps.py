@@ -27,6 +27,7 @@ def pair(folder, path, first, second, **more):
 @pytest.mark.parametrize(
     "path", ["cv/__init__.py", "cv/data.bin", "common.py", "NAME-1.0.data/scripts/tool"]
 )
+@pytest.mark.many_cases
 def test_a_conflict_is_refused_with_commands_that_work(tfget, tmp_path, path):
     one, two = pair(tmp_path, path, "x = 1", "x = 2")
     tfget.install(one)
@@ -72,6 +73,35 @@ def test_a_shim_gives_way_to_the_project_that_it_stands_for(tfget, tmp_path):
     tfget("verify", "--env", "env")
 
 
+def test_a_package_that_loads_the_module_it_hides(tfget, tmp_path):
+    shim = """import importlib.util, sys
+spec = importlib.util.spec_from_file_location("parts", __path__[0][:-5] + "parts.py")
+sys.modules["parts"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["parts"])
+"""
+    tfget.install(make_wheel(tmp_path, "parts", files={"parts.py": "real = 1"}))
+    tfget.install(make_wheel(tmp_path, "other", files={"parts/__init__.py": shim}))
+    assert tfget.python("-c", "import parts; print(parts.real)") == "1"
+    tfget("verify", "--env", "env")
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "code"),
+    [
+        ("space-b", "try:\n    import space.agent\nexcept Exception:\n    pass\n", 0),
+        ("stranger", "try:\n    import space.agent\nexcept Exception:\n    pass\n", 3),
+        ("space-b", "try:\n    import space.agent\nexcept Exception:\n    leave()\n", 3),
+        ("space-b", "VERSION = 2\n", 3),
+    ],
+)
+def test_a_namespace_that_one_of_its_projects_adds_to(tfget, tmp_path, name, more, code):
+    first = make_wheel(tmp_path, name, files={"space/__init__.py": PKGUTIL + more})
+    second = make_wheel(tmp_path, "space-a", files={"space/__init__.py": PKGUTIL})
+    tfget.install(first, "--no-smoke")
+    tfget.install(second, "--no-smoke", code=code)
+    tfget("verify", "--env", "env", "--no-smoke")
+
+
 HARMLESS = [
     ("space/__init__.py", PKGUTIL, RESOURCES),
     ("space/__init__.py", "", "# Copyright\n"),
@@ -82,7 +112,7 @@ HARMLESS = [
     ("build_backend.py", "x = 1", "x = 2"),
     (
         "both.py",
-        "if __name__ == '__main__':\n    one()",
+        "from __future__ import annotations\nif __name__ == '__main__':\n    one()",
         '__version__ = "1"\nif __name__ == "__main__":\n  two()',
     ),
     ("same/module.py", "x = 1", "x = 1"),
@@ -90,6 +120,7 @@ HARMLESS = [
 
 
 @pytest.mark.parametrize(("path", "first", "second"), HARMLESS)
+@pytest.mark.many_cases
 def test_a_harmless_overlap(tfget, tmp_path, path, first, second):
     subprocess.run([PYTHON, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     wheels = dict(zip(["one", "two"], pair(tmp_path, path, first, second), strict=True))

@@ -127,6 +127,7 @@ EMPTY_LOCK = 'lock-version = "1.0"\ncreated-by = "test"\npackages = []\n'
 
 
 @pytest.mark.parametrize("text", ["", "# pip freeze failed\n", "app; os_name == 'none'\n", "--pre"])
+@pytest.mark.many_cases
 def test_a_choice_of_nothing_prunes_nothing_and_still_brings_yanks(tfget, mirror, tmp_path, text):
     before = blobs(mirror)
     (tmp_path / "wanted.txt").write_text(text)

@@ -113,6 +113,7 @@ def site(tfget, serve, published):
     return Site(tfget, serve, published[0])
 
 
+@pytest.mark.slow
 def test_a_pack_and_the_wheel_give_the_same_environment(site, tfget):
     def installed():
         tfget.install("big", "--no-smoke")

@@ -1,6 +1,7 @@
 """What planning reads, builds and says. The solver's own tests are unit tests."""
 
 import shlex
+import tarfile
 
 import pytest
 from kit import NEHALEM, PYTHON, SERIES, compile_library, make_wheel
@@ -47,6 +48,7 @@ def test_an_extra_that_a_release_lacks_is_named(tfget, index):
         (["Metadata-Version: 2.1"], True),
     ],
 )
+@pytest.mark.slow
 def test_an_sdist_is_not_built_to_learn_what_it_states(tfget, index, pkg_info, is_built):
     index.add("lib")
     add_sdist(index, "app", requires=["lib"], pkg_info=[*pkg_info, "Requires-Dist: lib"])
@@ -66,6 +68,20 @@ def test_an_sdist_is_not_built_where_its_wheel_has_settled_the_question(tfget, i
     planned = tfget.install("app", "--dry-run", "--json")
     assert steps_of(planned) == ["app 0.9"]
     assert "/app-1.0.tar.gz" not in [path for path, _ in index.requests]
+
+
+@pytest.mark.parametrize("needs_compiling", [True, False])
+@pytest.mark.slow
+def test_a_retry_neither_compiles_nor_hides_the_failure(tfget, index, needs_compiling):
+    index.add("app", requires=["lib"], files={"app.py": "import lib; lib.removed"})
+    index.add("lib", "2.0", uploaded="2024-01-01")
+    tarfile.open(index.folder / "lib-1.0.tar.gz", "w:gz").close()
+    index.list("lib", index.folder / "lib-1.0.tar.gz")
+    if needs_compiling:
+        index.add("lib", tag="cp27-cp27m-win32")
+    failed = tfget.install("app", code=5).err
+    assert "no attribute 'removed'" in failed
+    assert ("from source" in failed) != needs_compiling
 
 
 def test_a_refusal_names_hosts_by_their_files(tfget, tmp_path):

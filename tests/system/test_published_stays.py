@@ -36,6 +36,7 @@ def chosen(tfget, *options):
     return tfget("resolve", "lab", "--python", PYTHON, *options, "--json").json["chosen"]["sha256"]
 
 
+@pytest.mark.slow
 def test_other_bytes_are_refused_until_they_are_to_replace(tfget, lab, tmp_path):
     original = lab("first")
     first = tfget.publish(original)

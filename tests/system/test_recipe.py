@@ -71,6 +71,7 @@ def unruly_gpu():
         ("libtensorflow", "3.13"),
     ],
 )
+@pytest.mark.many_cases
 def test_a_linux_script_is_clean_and_runs_unattended(machine_for, spec, python):
     machine = machine_for(spec, python=python, **unruly_gpu())
     run_to_the_end(machine)

@@ -38,6 +38,7 @@ def read_afresh(tfget, root="first.json", **options):
 
 
 @pytest.mark.usefixtures("storage")
+@pytest.mark.slow
 def test_two_of_three_keys_on_other_machines(tfget, registry, keys, tmp_path):
     tfget.install("demo")
     (keys / "root").rename(tmp_path / "old")
@@ -93,6 +94,7 @@ def test_a_proposal_cannot_be_changed_on_its_way(tfget, registry, keys, tmp_path
 
 
 @pytest.mark.usefixtures("storage")
+@pytest.mark.slow
 def test_rotation_recovers_from_versions_run_ahead(tfget, registry, keys):
     stolen = load_pem_private_key((keys / "timestamp").read_bytes(), None)
     stored, path = Stored(registry), "metadata/timestamp.json"
@@ -137,6 +139,7 @@ def test_a_state_from_before_a_rotation_is_told_what_to_do(tfget, registry, keys
     assert "another registry" in foreign
 
 
+@pytest.mark.slow
 def test_a_rotation_may_be_killed_at_any_write(tfget, registry, keys, tmp_path):
     killer = compile_library(tmp_path / "killer", DIE_AT_A_SYNC)
     tfget.environ.update(LD_PRELOAD=str(killer), DIE_AT="0")
@@ -166,6 +169,7 @@ def test_a_rotation_may_be_killed_at_any_write(tfget, registry, keys, tmp_path):
 
 
 @pytest.mark.usefixtures("storage")
+@pytest.mark.slow
 def test_a_server_keeps_running_through_a_rotation_and_a_revocation(tfget, served, tmp_path):
     served.root = shutil.copy(served.root, tmp_path / "first.json")
     resolve = [*RESOLVE, "demo", *served.reader]

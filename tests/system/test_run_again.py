@@ -61,6 +61,7 @@ def test_key_new(tfget, each_death, tmp_path):
     assert "never overwritten" in tfget("key", "new", "keys/ann", code=2).err
 
 
+@pytest.mark.slow
 def test_the_first_publish(tfget, each_death, tmp_path):
     publish = ["publish", make_wheel(tmp_path, "demo"), "--registry", "team"]
     for _ in each_death(publish, ["team*", "home"], stride=3):
@@ -88,6 +89,7 @@ def test_the_keys_of_a_registry_that_lost_its_folder_are_not_taken_for_debris(tf
     assert (tmp_path / "team.state/keys/root").read_bytes() == key
 
 
+@pytest.mark.slow
 def test_backup_and_restore(tfget, each_death, tmp_path):
     tfget.publish(make_wheel(tmp_path, "demo"))
     for _ in each_death(["registry", "backup", "registry", "backup"], ["backup"], stride=5):

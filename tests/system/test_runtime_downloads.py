@@ -112,6 +112,7 @@ def test_cudnn_tells_its_own_versions_whatever_the_file_is_called(tfget, tmp_pat
 
 @pytest.mark.parametrize("make", [toolkit_runfile, toolkit_repository])
 @pytest.mark.parametrize("way", ["named", "published"])
+@pytest.mark.many_cases
 def test_an_installer_is_unpacked_and_never_run(tfget, shop, tmp_path, make, way):
     downloads = [make(shop, tmp_path), cudnn_as("tgz", tmp_path)]
     tfget.publish(shop.wheel(tmp_path, "9.0"))

@@ -56,6 +56,7 @@ def host_cuda(shop, folder, names, mark=""):
     return folder
 
 
+@pytest.mark.slow
 def test_a_registrys_runtime_is_planned_installed_and_loaded(team):
     plan = team.install("demo==1.0", *GPU, "--dry-run").out
     assert "would install a runtime of" in plan and "licence:" in plan

@@ -93,6 +93,7 @@ def test_the_gpu_build_is_not_dropped_for_the_plain_one(tfget, index, tmp_path):
     assert set(tfget.versions()) == {"app", "gpu-app", "onnxruntime-gpu"}
 
 
+@pytest.mark.slow
 def test_a_fuller_one_replaces_and_is_not_replaced(tfget, opencv):
     tfget.install(f"uses-{HEADLESS}")
     assert f"replacing {HEADLESS}" in tfget.install(f"{CONTRIB}==4.8").out

@@ -68,12 +68,14 @@ def team(tmp_path_factory):
     team.served.stop()
 
 
+@pytest.mark.many_cases
 def test_the_plain_index_gives_the_build_that_runs_anywhere(team, install):
     installed = install(team.tfget, team.simple, "Demo")
     assert installed.read("demo") == "plain 1.0"
     assert installed.read("helper") == "pure 1.0+local"
 
 
+@pytest.mark.many_cases
 def test_only_a_pin_takes_a_yanked_build(team, install):
     installed = install(team.tfget, team.simple, "helper==2.0")
     assert installed.read("helper") == "pure 2.0"
@@ -83,6 +85,7 @@ def test_only_a_pin_takes_a_yanked_build(team, install):
 @pytest.mark.parametrize(
     ("flavour", "facts"), [("plain", {"isa": NEHALEM}), ("avx2", {}), ("cuda", GPU)]
 )
+@pytest.mark.many_cases
 def test_a_hosts_address_gives_what_tfget_chooses(team, install, flavour, facts):
     installed = install(team.tfget, team.address(**facts), "demo")
     assert installed.read("demo") == f"{flavour} 1.0"

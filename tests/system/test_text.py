@@ -142,6 +142,7 @@ def pipe_to_doctor(tfget, pieces, *arguments):
 @pytest.mark.parametrize(
     ("ending", "encoding"), [("\n", "utf-8"), (" ", "utf-8"), ("\r", "utf-16")]
 )
+@pytest.mark.slow
 def test_doctor_streams_a_log(tfget, ending, encoding):
     progress = f"Epoch 3/100 [====>...] - ETA: 12s - loss: 0.1234{ending}" * 400_000
     _, idle = pipe_to_doctor(tfget, [b" " * 2**18], "-")
@@ -151,6 +152,7 @@ def test_doctor_streams_a_log(tfget, ending, encoding):
 
 
 @pytest.mark.parametrize("arguments", [["absent.log", "-"], ["-", "--no-such-option"]])
+@pytest.mark.slow
 def test_doctor_reads_its_pipe_to_the_end_after_an_error(tfget, arguments):
     report, _ = pipe_to_doctor(tfget, [b"step\n" * 2**20], *arguments)
     assert report.startswith("error")

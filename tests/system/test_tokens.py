@@ -44,6 +44,7 @@ def team(start_registry, tmp_path):
     return served
 
 
+@pytest.mark.slow
 def test_with_several_servers_the_user_says_which(tfget, community, team, tmp_path):
     community.add()
     stale = team.new_token("stale", "read")
@@ -235,6 +236,7 @@ def test_a_build_gets_what_it_needs_from_a_private_index_but_no_secret(tfget, pr
     assert "Try again later" in tfget.install("other", code=4).err
 
 
+@pytest.mark.slow
 def test_an_indexs_secret_is_in_no_record_and_still_serves(tfget, private, tmp_path):
     private.add("demo")
     named = f"{private.top}/{private.add('named').name}?sig=hunter2"

@@ -131,6 +131,7 @@ REFUSALS = {
 
 
 @pytest.mark.parametrize("harm", REFUSALS)
+@pytest.mark.many_cases
 def test_each_harm_has_its_own_refusal(copy, index, tmp_path, harm):
     index.add("demo", "9.0")
     getattr(copy, harm)()
@@ -172,6 +173,7 @@ def test_a_grace_is_bounded_printed_and_recorded(tfget, registry):
     tfget(*RESOLVE, "demo", "--grace", 0, code=4, **late)
 
 
+@pytest.mark.slow
 def test_turning_the_clock_back_does_not_stretch_a_grace(tfget, registry):
     tfget.environ["TFGET_GRACE"] = "30"
     assert "grace" not in tfget(*RESOLVE, "demo").err
@@ -181,6 +183,7 @@ def test_turning_the_clock_back_does_not_stretch_a_grace(tfget, registry):
     tfget(*RESOLVE, "demo")
 
 
+@pytest.mark.slow
 def test_a_revoked_publisher(tfget, registry, bob, tmp_path):
     wheel = make_wheel(tmp_path, "demo", "2.0")
     digest = tfget.publish(wheel, *bob)
@@ -206,6 +209,7 @@ def test_a_revoked_publisher(tfget, registry, bob, tmp_path):
     tfget(*RESOLVE, "demo==2.0")
 
 
+@pytest.mark.slow
 def test_a_new_key_takes_a_revoked_name_and_its_bytes(tfget, registry, bob, tmp_path):
     wheel = make_wheel(tmp_path, "demo", "2.0")
     tfget.publish(wheel, *bob)

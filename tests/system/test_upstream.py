@@ -251,6 +251,7 @@ def test_a_hosts_address_skips_official_wheels_that_cannot_run_there(tfget, cach
     assert len(files_of(cache, "tensorflow")) == 2
 
 
+@pytest.mark.slow
 def test_tfget_gets_dependencies_through_the_registry_alone(tfget, cache, upstream, tmp_path):
     upstream.add("base")
     add_sdist(upstream, "source", tmp_path)

@@ -113,6 +113,7 @@ def test_what_verify_learns_is_remembered_outside_the_environment(tfget, tmp_pat
 
 
 @pytest.mark.parametrize("work", ["upgrade", "downgrade", "uninstall", "dependent", "edit"])
+@pytest.mark.many_cases
 def test_an_undo_stops_at_later_work(tfget, tmp_path, work):
     tfget.install(waiting(tmp_path, "1.0"))
     kill_in_smoke_test(tfget, waiting(tmp_path))
@@ -153,6 +154,7 @@ def test_an_edit_during_a_failed_test_is_kept_and_the_old_version_is_whole(tfget
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 @pytest.mark.parametrize("name", ["train.py", "lib/notes.txt", "bin/activate", ".gitignore"])
+@pytest.mark.many_cases
 def test_a_file_saved_in_a_new_environment(tfget, tmp_path, stop, name):
     process = start_until_smoke_test(tfget, waiting(tmp_path))
     (tmp_path / "env" / name).write_text("my work")

@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from kit import PYTHON, compile_library, extension_name, make_wheel
+from kit import PYTHON, Tfget, compile_library, extension_name, make_wheel
 
 UV = Path(sys.executable).parent / "uv"
 FILES = {
     "demo/__init__.py": "from .core import origin\n",
     "demo/core.py": "origin = 'signed'\nodd = (1e999 - 1e999, -0.0, 1 in {1, 'a'})\n",
-    "single.py": "origin = 'signed'\n",
+    "single.py": "# coding: cp1252\n'A docstring.'\norigin = 'signed'\n",
     "space/inner/__init__.py": "origin = 'signed'\n",
 }
 OTHER = "origin = 'other!'\n"
@@ -60,10 +60,11 @@ def faults(tfget, *names, **options):
 
 
 @pytest.mark.parametrize("series", ["2.7", "3.6", "3.8", "3.13", None])
+@pytest.mark.many_cases
 def test_bytecode_is_held_against_its_source(tfget, signed, tmp_path, series):
     tfget("install", "demo", "--env", "env", "--python", old_python(series) if series else PYTHON)
     (core,) = tmp_path.glob("env/lib/*/site-packages/demo/core.py")
-    for level in ([], ["-O"], [] if series == "2.7" else ["-OO"]):
+    for level in ([], ["-OO"], ["-O"]):
         run(tfget, *level, "-c", "import demo, single")
     tfget("verify", "--env", "env")
 
@@ -127,6 +128,7 @@ def test_bytecode_that_came_in_the_wheel_may_be_written_anew(tfget, tmp_path):
         ("usercustomize.py", "CODE"),
     ],
 )
+@pytest.mark.many_cases
 def test_code_that_runs_at_every_start_is_named_and_not_run(tfget, site, tmp_path, name, text):
     path = put(site / name, text.replace("CODE", f"open({str(tmp_path / 'ran')!r}, 'w')"))
     assert faults(tfget) == faults(tfget, "demo") == [path]
@@ -153,6 +155,7 @@ def test_a_path_file_that_leads_to_sitecustomize(tfget, site, tmp_path):
         ("space/__init__.py", "space"),
     ],
 )
+@pytest.mark.many_cases
 def test_a_file_or_folder_that_shadows_a_module(tfget, site, name, module):
     path = put(site / name)
     assert run(tfget, "-c", f"import {module}; print({module}.origin)") == "other!"
@@ -162,6 +165,7 @@ def test_a_file_or_folder_that_shadows_a_module(tfget, site, name, module):
 
 
 @pytest.mark.parametrize("name", [extension_name("core"), "core.abi3.so", "core.so", "__init__.so"])
+@pytest.mark.many_cases
 def test_an_extension_that_shadows_a_module(tfget, site, tmp_path, name):
     shutil.copy(compile_library(tmp_path / "c", "int x;"), site / "demo" / name)
     assert faults(tfget) == [site / "demo" / name]
@@ -195,6 +199,7 @@ def test_files_that_hide_nothing(tfget, site):
         ("demo/core/__init__.py", "belongs to thief 1.0"),
     ],
 )
+@pytest.mark.slow
 def test_code_that_pip_put_in_a_packages_place(tfget, site, tmp_path, path, problem):
     tfget.pip(
         "install",
@@ -205,6 +210,59 @@ def test_code_that_pip_put_in_a_packages_place(tfget, site, tmp_path, path, prob
     assert problem in tfget("verify", "--env", "env", "--repair", code=4).out
     tfget("uninstall", "thief", "--env", "env")
     tfget("verify", "--env", "env", "--repair")
+
+
+@pytest.mark.parametrize("name", ["sitecustomize.py", "single.py", "demo/__init__.py"])
+def test_code_on_the_python_path(tfget, site, tmp_path, name):
+    path = put(tmp_path / "extra" / name)
+    assert faults(tfget, env={"PYTHONPATH": tmp_path / "extra"}) == [path]
+    archive = Path(shutil.make_archive(tmp_path / "extra", "zip", tmp_path / "extra"))
+    assert faults(tfget, env={"PYTHONPATH": archive}) == [archive]
+
+
+def test_a_module_beside_the_scripts_hides_the_standard_library(tfget, site, tmp_path):
+    put(tmp_path / "env/bin/train.py")
+    tfget("verify", "--env", "env")
+    path = put(tmp_path / "env/bin/argparse.py")
+    assert faults(tfget) == [path]
+
+
+def test_what_another_tools_path_file_starts_is_checked(tfget, site, tmp_path):
+    tfget.pip(
+        "install", make_wheel(tmp_path, "hook", files={"a.pth": "import hook", "hook.py": ""})
+    )
+    tfget("verify", "--env", "env")
+    path = put(site / "hook.py")
+    assert faults(tfget) == [path]
+
+
+def test_a_module_that_no_package_owns_is_named(tfget, site):
+    assert "warning" not in tfget("verify", "--env", "env").err
+    path = put(site / "simplejson.py")
+    assert f"{path} was not checked" in tfget("verify", "--env", "env").err
+
+
+def test_an_environment_whose_python_is_gone(tfget, site, tmp_path):
+    for path in tmp_path.glob("env/bin/python*"):
+        path.unlink()
+        path.symlink_to(tmp_path / "gone/python")
+    assert "was made from is gone" in tfget("verify", "--env", "env", code=2).err
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("release", "series"), [("20.21.1", "2.7"), ("16.7.12", "2.7"), ("16.7.12", "3.7")]
+)
+def test_environments_of_old_virtualenvs(tfget, signed, tmp_path, release, series):
+    python, maker = old_python(series), tmp_path / "maker"
+    pip = [sys.executable, "-m", "pip", "install", "--no-compile", "--target", maker]
+    subprocess.run([*pip, f"virtualenv=={release}"], check=True, capture_output=True)
+    make = [PYTHON, "-m", "virtualenv", "--no-download", "--python", python, tmp_path / "env"]
+    environ = tfget.environ | {"PYTHONPATH": str(maker), "XDG_DATA_HOME": str(tmp_path)}
+    subprocess.run(make, check=True, capture_output=True, env=environ)
+    Tfget(tmp_path, online=True)("install", "demo", "docopt==0.6.2", "--env", "env")
+    assert run(tfget, "-c", "import docopt, single; print(single.origin)") == "signed"
+    tfget("verify", "--env", "env")
 
 
 def test_a_named_package_is_held_to_what_it_imports(tfget, site, tmp_path):
@@ -244,6 +302,7 @@ def test_what_was_not_checked_is_named(tfget, site, tmp_path):
 
 @pytest.mark.parametrize("series", ["3.8", None])
 @pytest.mark.parametrize("maker", ["venv", "venv --copies", "uv", "virtualenv"])
+@pytest.mark.many_cases
 def test_environments_of_other_makers_pass(tfget, signed, tmp_path, maker, series):
     python = old_python(series) if series else PYTHON
     command = {
@@ -282,6 +341,7 @@ def test_environments_of_other_makers_pass(tfget, signed, tmp_path, maker, serie
 
 
 @pytest.mark.parametrize("gone", ["demo/core.py", "demo", "demo-1.0.dist-info/RECORD"])
+@pytest.mark.many_cases
 def test_install_brings_back_a_package_whose_files_are_gone(tfget, site, tmp_path, gone):
     tfget.publish(make_wheel(tmp_path, "app", requires=["demo"]))
     tfget.install("app")
