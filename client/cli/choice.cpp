@@ -7,8 +7,10 @@
 #include "client/lock/lock.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/choose/siblings.hpp"
+#include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
 #include "schema/model/library.hpp"
+#include "schema/model/name.hpp"
 
 namespace tfget {
 namespace {
@@ -83,7 +85,7 @@ void add_named_runtime(const std::string& location, Request& request, Session& s
 
 void fetch_named_file(Requirement& requirement, std::optional<Digest> sha256, Request& request,
                       Session& session) {
-  const Url url = Url::from_location(requirement.url);
+  const Url url = pip_location(requirement.url);
   const CandidatePtr candidate = fetch_unsigned(url, sha256, request, session);
   const Build& build = candidate->build;
   if (build.kind == ArtifactKind::runtime) {
@@ -112,8 +114,29 @@ void fetch_named_file(Requirement& requirement, std::optional<Digest> sha256, Re
   requirement.marker.reset();
 }
 
-RequirementsFile read_requirements(const ChoiceOptions& options, Reporter& reporter) {
+/// They list a constraint's file only if something needs it.
+void leave_file_to_sources(Requirement& constraint) {
+  const std::string url = std::exchange(constraint.url, "");
+  const Path file = percent_decode(url.substr(0, url.find_first_of("?#")));
+  if (const auto wheel = WheelName::try_parse(file.filename().string())) {
+    constraint.specifiers = Specifiers::parse("==" + wheel->version.str());
+  }
+}
+
+std::string fetch_requirements(const Url& url, Session& session) {
+  const auto document = session.fetcher().fetch(
+      url, limits::text_file, {}, Fetcher::Forbidden::is_error, Fetcher::Vouched::by_route);
+  if (!document) {
+    fail(ErrorKind::unreachable, "there is no file at {}", url.shown());
+  }
+  return unmarked_text(document->bytes);
+}
+
+/// With a lock, only what pip's settings say.
+RequirementsFile read_requirements(const ChoiceOptions& options, bool is_locked, Session& session) {
+  const TextFetcher fetch = [&](const Url& url) { return fetch_requirements(url, session); };
   RequirementsFile file;
+  file.obey(session.pip_settings(), fetch);
   for (const auto& spec : options.specs) {
     if (is_standard_lock_name(Path(spec).filename().string())) {
       throw Error(ErrorKind::usage, fmt::format("{} is a lock, not a requirement", spec),
@@ -121,16 +144,37 @@ RequirementsFile read_requirements(const ChoiceOptions& options, Reporter& repor
     }
     file.specs.push_back({spec});
   }
-  for (const auto& path : options.requirement_files) {
-    file.read(path);
+  for (const auto& path : is_locked ? Strings() : options.requirement_files) {
+    file.read(path, fetch);
   }
   for (const auto& path : options.constraint_files) {
-    file.read(path, true);
+    file.read(path, fetch, true);
   }
   for (const auto& warning : file.warnings) {
-    reporter.warn(warning);
+    session.reporter().warn(warning);
   }
   return file;
+}
+
+Policy policy_of(const ChoiceOptions& options, const RequirementsFile& file) {
+  const auto& [only_binary, only_final, uploaded_prior_to, build_constraints] = file.limits;
+  Policy policy{
+      .device = options.device.empty() ? Device::automatic : parse_device(options.device),
+      .ignored = parse_causes(options.ignored),
+      .require_signed = options.require_signed,
+      .prereleases = options.prereleases || file.prereleases || only_final.off.contains(":all:"),
+      .require_hashes = file.needs_hashes(),
+      .only_binary = only_binary.on,
+      .no_binary = only_binary.off,
+      .runtimes = !options.no_runtime};
+  if (!options.exclude_newer.empty()) {
+    policy.exclude_newer = parse_cutoff(options.exclude_newer);
+  }
+  if (uploaded_prior_to) {
+    policy.exclude_newer =
+        std::min(*uploaded_prior_to - 1, policy.exclude_newer.value_or(INT64_MAX));
+  }
+  return policy;
 }
 
 }  // namespace
@@ -173,18 +217,19 @@ void ChoiceOptions::declare(Subcommand& command) {
 
 Request ChoiceOptions::request(Session& session, const MarkerEnvironment& markers) const {
   const std::shared_ptr<Preset> lock = lock_named_by(*this, session);
-  const RequirementsFile file =
-      lock ? RequirementsFile() : read_requirements(*this, session.reporter());
-  session.use_requirements(file);
+  const RequirementsFile file = read_requirements(*this, lock != nullptr, session);
+  session.use_requirements(file, markers);
 
-  Request request{
-      .policy = {device.empty() ? Device::automatic : parse_device(device), parse_causes(ignored),
-                 require_signed, prereleases || file.prereleases, file.require_hashes,
-                 exclude_newer.empty() ? std::nullopt : std::optional(parse_cutoff(exclude_newer)),
-                 file.only_binary, file.no_binary, !no_runtime},
-      .build = build.empty() ? "" : parse_digest_prefix(build),
-      .no_dependencies = no_dependencies || lock,
-      .preset = lock};
+  Request request{.policy = policy_of(*this, file),
+                  .build = build.empty() ? "" : parse_digest_prefix(build),
+                  .no_dependencies = no_dependencies || file.no_dependencies || lock,
+                  .preset = lock};
+  request.policy.require_hashes = request.policy.require_hashes && !lock;  // A lock has them all.
+  for (const std::string& name : file.limits.only_final.off) {
+    if (is_project_name(name)) {
+      request.constraints.push_back(Requirement::parse(name + ">=0.dev0"));  // Admits pre-releases.
+    }
+  }
   if (!sha256.empty() && specs.size() != 1) {
     fail(ErrorKind::usage, "--sha256 goes with exactly one SPEC");
   }
@@ -194,7 +239,9 @@ Request ChoiceOptions::request(Session& session, const MarkerEnvironment& marker
       const auto digest = line.place.empty() && !sha256.empty()
                               ? std::optional(Digest::parse(sha256))
                               : std::nullopt;
-      if (!requirement.url.empty()) {
+      if (line.only_limits && !requirement.name.empty()) {
+        leave_file_to_sources(requirement);
+      } else if (!requirement.url.empty()) {
         if (!requirement.applies(markers)) {
           continue;
         }

@@ -74,6 +74,19 @@ void warn_of(const Plan& plan, Reporter& reporter) {
   }
 }
 
+/// A package outside the environment's own records is not removed, though the plan "replaces" it.
+void note_hidden(const Environment& environment, Plan& plan) {
+  for (const Installed& package : environment.external()) {
+    for (const Step& step : plan.steps) {
+      if (step.replaces && step.replaces->build.name == package.metadata.name) {
+        plan.warnings.push_back(fmt::format("{} takes the place of {}, which stays in {}",
+                                            step.candidate->build.title(), package.title(),
+                                            package.info.parent_path().string()));
+      }
+    }
+  }
+}
+
 Report install_packages(Session& session, const InstallCommandOptions& options) {
   refuse_library_options(options.choice, options.layout);
   if (options.overwrite) {
@@ -97,10 +110,13 @@ Report install_packages(Session& session, const InstallCommandOptions& options) 
                        session.local_host(), session.reporter())
           .install(*target.lock(), request, destinations, wanted);
     };
-    const InstallResult result =
+    InstallResult result =
         options.dry_run
             ? previewed(session.planner().plan(request, destinations, depth), session.sources())
             : carry_out(session, options, install);
+    if (target.environment() != nullptr) {
+      note_hidden(*target.environment(), result.plan);
+    }
     warn_of(result.plan, session.reporter());
     report = environment_report(result, target,
                                 provided != nullptr ? std::optional(*provided) : std::nullopt,

@@ -4,10 +4,10 @@
 
 #include "client/cli/settings.hpp"
 #include "client/conda/conda.hpp"
+#include "client/config/uv_settings.hpp"
 #include "client/host/detect.hpp"
 #include "client/interpreter/use.hpp"
 #include "registry/choose/family.hpp"
-#include "registry/source/pip_settings.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
 #include "schema/base/secret.hpp"
@@ -42,15 +42,10 @@ GlobalOptions with_variables(GlobalOptions options) {
   const std::string no_index = lower(environment_value("TFGET_NO_INDEX"));
   options.no_index = options.no_index || (options.index_url.empty() && !no_index.empty() &&
                                           no_index != "0" && no_index != "false");
-  return options;
-}
-
-std::vector<Url> locations(std::initializer_list<Strings> lists) {
-  std::vector<Url> urls;
-  for (const Strings& list : lists) {
-    std::ranges::transform(list, std::back_inserter(urls), Url::from_location);
+  if (options.index_for.empty()) {
+    options.index_for = words(environment_value("TFGET_INDEX_FOR"));
   }
-  return urls;
+  return options;
 }
 
 /// The pip that came with it is asked where there is one, so that no installed code runs.
@@ -98,6 +93,8 @@ void GlobalOptions::declare(Subcommand& top) {
   top.values("--trusted-host", trusted_hosts, "HOST[:PORT]",
              "Allow plain HTTP, or any certificate, for this host; may repeat");
   top.value("--index-url", index_url, "URL", "Use this Python index instead of pip's");
+  top.values("--index-for", index_for, "NAME=URL",
+             "Take this project only from this one of the indexes; may repeat");
   top.flag("--no-index", no_index, "Use no Python index");
 }
 
@@ -166,7 +163,7 @@ void Session::trust_hosts(const Strings& hosts) {
 }
 
 NetworkSettings Session::network_settings() const {
-  NetworkSettings settings = PipSettings::load(m_environment).network();
+  NetworkSettings settings = pip_settings().network();
   settings.user_agent = fmt::format("tfget/{}", program_version);
   std::ranges::copy(m_options.trusted_hosts, std::back_inserter(settings.trusted_hosts));
   for (const SourceSetting& source : Settings::load(settings_path()).sources) {
@@ -177,11 +174,39 @@ NetworkSettings Session::network_settings() const {
   return settings;
 }
 
-Session::Network::Network(Session& session, const NetworkSettings& settings,
-                          Sources::IndexOpener open_index)
+IndexSettings Session::index_settings() const {
+  IndexOptions command{.no_index = m_options.no_index ? "--no-index" : "",
+                       .index_for = parse_assignments(m_options.index_for)};
+  if (!m_options.index_url.empty()) {
+    command.main = IndexLocation{m_options.index_url, "--index-url"};
+  }
+  return IndexSettings::combine(index_options_of(pip_settings()), uv_index_options(".", m_markers),
+                                m_requirements ? *m_requirements : RequirementsFile(), command,
+                                m_markers);
+}
+
+void Session::use_requirements(const RequirementsFile& file, const MarkerEnvironment& markers) {
+  m_markers = markers;
+  if (!m_requirements) {
+    m_requirements = file;
+    if (!file.limiting_settings.empty()) {
+      reporter().note("note: obeying " + join(file.limiting_settings, ", "));
+    }
+    if (const std::string off = m_options.index_url.empty() ? "" : index_settings().no_index;
+        !off.empty()) {
+      reporter().warn("--index-url is set aside by " + off);
+    }
+  }
+  if (m_network) {
+    m_network->sources.use_indexes(index_settings());
+  }
+}
+
+Session::Network::Network(Session& session, const NetworkSettings& settings)
     : fetcher(settings, session.reporter()),
-      sources(session.registry_addresses(), std::move(open_index), session.trust(), fetcher,
-              session.m_cache),
+      sources(
+          session.registry_addresses(), [&session] { return session.default_index(); },
+          session.trust(), fetcher, session.m_cache),
       acquirer(session.m_cache, fetcher, sources, session.m_builder, session.reporter()),
       planner(sources, acquirer) {}
 
@@ -189,33 +214,14 @@ Session::Network& Session::network() {
   if (m_network) {
     return *m_network;
   }
-  const PipSettings pip = PipSettings::load(m_environment);
+  IndexSettings indexes = index_settings();
   NetworkSettings settings = network_settings();
   if (!m_options.token.empty()) {
     receipt_addresses();  // Read now, since any thread may ask.
     settings.on_unauthorized = [this](const Url& url) { expect_token_decided(url); };
   }
-  const auto open_index = [this, pip]() -> std::unique_ptr<PythonIndex> {
-    if (m_options.no_index && m_requirements.find_links.empty()) {
-      return nullptr;
-    }
-    if (m_options.no_index || !m_options.index_url.empty()) {
-      return std::make_unique<PythonIndex>(
-          locations({m_options.no_index ? Strings() : Strings{m_options.index_url}}),
-          locations({m_requirements.find_links}), fetcher());
-    }
-    std::vector<Url> indexes;
-    if (!pip.flag("no-index") && !m_requirements.no_index) {
-      const std::string first =
-          m_requirements.index_url.empty() ? pip.value("index-url") : m_requirements.index_url;
-      indexes = locations({pip.list("extra-index-url"), m_requirements.extra_index_urls});
-      indexes.insert(indexes.begin(), first.empty() ? default_index() : Url::from_location(first));
-    }
-    return std::make_unique<PythonIndex>(
-        std::move(indexes), locations({pip.list("find-links"), m_requirements.find_links}),
-        fetcher());
-  };
-  m_network = std::make_unique<Network>(*this, settings, open_index);
+  m_network = std::make_unique<Network>(*this, settings);
+  m_network->sources.use_indexes(std::move(indexes));
   m_network->sources.find_conda_with(
       [this] { return Conda::find(m_options.no_index, reporter()); });
   return *m_network;

@@ -10,9 +10,9 @@
 
 #include "client/cli/command_line.hpp"
 #include "client/cli/terminal.hpp"
+#include "client/config/requirements_file.hpp"
 #include "client/install/receipt.hpp"
 #include "client/resolve/planner.hpp"
-#include "client/resolve/requirements_file.hpp"
 
 namespace tfget {
 
@@ -30,6 +30,7 @@ struct GlobalOptions {
   Strings trusted_hosts;
   std::string index_url;
   bool no_index = false;
+  Strings index_for;
 
   void declare(Subcommand& top);
 };
@@ -86,7 +87,9 @@ class Session {
   /// These add to pip's settings, so they come before any source is used.
   void use_environment(const Path& root) { use_receipts_in(m_environment = root); }
   void use_receipts_in(const Path& root);
-  void use_requirements(RequirementsFile file) { m_requirements = std::move(file); }
+  PipSettings pip_settings() const { return PipSettings::load(m_environment); }
+  /// Before each plan. The indexes of a run's first file serve its later requests too.
+  void use_requirements(const RequirementsFile& file, const MarkerEnvironment& markers);
 
   /// For a registry that is being written: trusts its own root, or leaves it out if it is new.
   void use_own_registry(const Path& folder, const std::optional<Digest>& root);
@@ -110,7 +113,7 @@ class Session {
 
  private:
   struct Network {
-    Network(Session& session, const NetworkSettings& settings, Sources::IndexOpener open_index);
+    Network(Session& session, const NetworkSettings& settings);
     Fetcher fetcher;
     Sources sources;
     Acquirer acquirer;
@@ -118,6 +121,7 @@ class Session {
   };
   Network& network();
   Url default_index();
+  IndexSettings index_settings() const;
   std::vector<RegistryAddress> configured_addresses() const;
   std::vector<RegistryAddress> chosen_addresses() const;
   /// Where --registry points, be it a place or a source's name.
@@ -145,7 +149,8 @@ class Session {
   SdistBuilder m_builder;
   Path m_environment;
   std::optional<Python> m_named_python;
-  RequirementsFile m_requirements;
+  std::optional<RequirementsFile> m_requirements;
+  MarkerEnvironment m_markers;
 
   std::unique_ptr<Network> m_network;
   std::optional<Host> m_local_host;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "client/cli/settings_text.hpp"
-#include "client/lock/toml.hpp"
+#include "client/config/toml.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/rewrite.hpp"

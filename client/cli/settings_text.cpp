@@ -4,7 +4,7 @@
 #include <map>
 #include <sstream>
 
-#include "client/lock/toml.hpp"
+#include "client/config/toml.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/text.hpp"
 

@@ -46,6 +46,15 @@ TargetOptions by_its_folder(const TargetOptions& options) {
 }
 
 void refuse_if_managed(const Python& python) {
+  if (const PipSetting only_virtual =
+          python.is_virtual ? PipSetting()
+                            : PipSettings::load(python.prefix).find("require-virtualenv");
+      only_virtual.is_on()) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} is not in a virtual environment, which {} requires",
+                            python.interpreter.path, only_virtual.origin),
+                "use --env DIR, which makes one");
+  }
   if (python.externally_managed) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} is externally managed: its packages belong to the system, and "

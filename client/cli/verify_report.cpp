@@ -240,7 +240,8 @@ Strings hints_for(const std::vector<Verification>& results, const Verified& veri
   }
   if (any(&Verification::is_newly_yanked)) {
     hints.emplace_back(
-        "`tfget install` of a yanked package replaces it with the best build that is not");
+        "`tfget install --reinstall NAME` replaces a yanked package with the best build that is "
+        "not");
   }
   return hints;
 }

@@ -94,6 +94,29 @@ def bundled_wheels():
     return []
 
 
+def system_sites(base, virtual):
+    # type: (str, bool) -> list[str]
+    """The site-packages of the installation at `base`, if this interpreter reads them."""
+    library = os.path.dirname(os.__file__)
+    is_old_virtualenv = os.path.isfile(os.path.join(library, "orig-prefix.txt"))
+    if is_old_virtualenv:
+        if os.path.isfile(os.path.join(library, "no-global-site-packages.txt")):
+            return []
+    elif virtual:
+        for line in lines_of(sys.prefix, "pyvenv.cfg"):
+            key, _, value = line.lower().partition("=")
+            if key.strip() == "include-system-site-packages" and value.strip() != "true":
+                return []
+    if sys.version_info[0] > 2 and not is_old_virtualenv:
+        import site  # With -S, importing it runs nothing, but only from Python 3 on.
+
+        return site.getsitepackages([base])
+    inner = "python{}.{}".format(*sys.version_info[:2])
+    places = ["local/lib/{}/dist-packages", "lib/{}/dist-packages", "lib/{}/site-packages"]
+    places.append("Lib/site-packages")
+    return [os.path.join(base, place.format(inner)) for place in places]
+
+
 def main():
     # type: () -> None
     base_prefix = getattr(sys, "real_prefix", getattr(sys, "base_prefix", sys.prefix))
@@ -115,6 +138,7 @@ def main():
         "externally_managed": managed and not virtual,
         "paths": paths,
         "bundled_wheels": bundled_wheels(),
+        "system_sites": system_sites(base_prefix, virtual),
         "markers": {
             "implementation_name": getattr(getattr(sys, "implementation", None), "name", ""),
             "implementation_version": implementation_version(),

@@ -165,6 +165,9 @@ Python Python::query(const Path& executable, const Memos& memos) {
   for (const auto& path : json["bundled_wheels"].strings()) {
     python.bundled_wheels.emplace_back(path);
   }
+  for (const auto& path : json["system_sites"].strings()) {
+    python.system_sites.push_back(normal_path(path));
+  }
   return python;
 }
 

@@ -23,6 +23,8 @@ struct Python {
   std::map<std::string, Path> paths;
   /// The wheels of pip and setuptools that came with it.
   std::vector<Path> bundled_wheels;
+  /// Its installation's site-packages, unless a virtual environment shuts them out.
+  std::vector<Path> system_sites;
 
   /// An Error if `executable` does not run as a Python from 2.7 on. No .pth file or
   /// sitecustomize is run. Only a virtual environment's is remembered.

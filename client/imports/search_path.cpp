@@ -93,6 +93,21 @@ SearchPath SearchPath::of(const Environment& environment) {
   return search;
 }
 
+std::vector<Path> directories_added_by(const Path& site) {
+  PathFile all;
+  for (const Path& path : list_readable(site)) {
+    try {
+      if (path.string().ends_with(".pth") && is_file(path)) {
+        all.path = path;
+        read_path_file(all);
+      }
+    } catch (const Error&) {
+      throw_if_interrupted();  // Python passes over one that it cannot read, too.
+    }
+  }
+  return all.folders;
+}
+
 std::vector<Path> files_for_module(const Path& folder, std::string_view name) {
   std::vector<Path> files;
   const auto add = [&](const Path& place, std::string_view wanted) {

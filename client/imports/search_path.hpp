@@ -27,6 +27,9 @@ struct SearchPath {
   static SearchPath of(const Environment& environment);
 };
 
+/// Those that the .pth files in `site` name.
+std::vector<Path> directories_added_by(const Path& site);
+
 /// The files in `folder` that Python could take for the module `name`.
 std::vector<Path> files_for_module(const Path& folder, std::string_view name);
 

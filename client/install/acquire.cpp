@@ -105,7 +105,7 @@ std::vector<Url> Acquirer::configured_addresses(const Candidate& candidate) {
       Conda* conda = m_sources->conda();
       return conda != nullptr ? conda->secret_channels() : std::vector<Url>();
     }
-    const PythonIndex* index = m_sources->index();
+    const Indexes* index = m_sources->index();
     return index != nullptr ? index->addresses() : std::vector<Url>();
   } catch (const Error&) {
     throw_if_interrupted();  // Otherwise the failed download is what to report.
@@ -225,7 +225,7 @@ std::shared_ptr<Unpacked> Acquirer::build_sdist(Candidate& candidate, const Pyth
   if (!is_built(candidate, *python)) {
     const Scrap file(download(candidate, key));
     if (!is_built(candidate, *python)) {
-      m_builder->build(file.path(), candidate.file.filename, *python, m_sources->index(),
+      m_builder->build(file.path(), candidate.file.filename, *python, *m_sources,
                        built_folder(candidate, *python));
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/install/acquire.hpp"
+#include "registry/source/python_index.hpp"
 #include "schema/archive/members.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/limits.hpp"
@@ -72,7 +73,7 @@ void Acquirer::peek_dependencies(Candidate& candidate) {
                                          .requires_dist = std::move(reading->requires_dist),
                                          .licence = std::move(reading->licence)});
   }
-  const auto text = m_sources->index()->metadata_of(candidate.file);
+  const auto text = metadata_of(*m_fetcher, candidate.file);
   try {
     take_dependencies(candidate, Metadata::parse(text.value_or("")));
   } catch (const Error&) {

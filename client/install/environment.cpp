@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/install/external.hpp"
 #include "client/install/modules.hpp"
 #include "client/install/overlap.hpp"
 #include "client/install/restart.hpp"
@@ -20,12 +21,34 @@
 namespace tfget {
 namespace {
 
+/// An egg's requires.txt, whose sections are [EXTRA], [:MARKER] or [EXTRA:MARKER].
+Strings egg_requirements(const Path& path) {
+  Strings requirements;
+  std::string condition;
+  for (const std::string& line : is_file(path) ? words(read_text(path), "\r\n") : Strings()) {
+    if (!line.starts_with('[')) {
+      requirements.push_back(line + condition);
+      continue;
+    }
+    const auto [extra, marker] = cut(std::string_view(line).substr(1, line.rfind(']') - 1), ":");
+    Strings clauses{extra.empty() ? "" : fmt::format("extra == '{}'", extra),
+                    marker.empty() ? "" : fmt::format("({})", marker)};
+    std::erase(clauses, "");
+    condition = clauses.empty() ? "" : " ; " + join(clauses, " and ");
+  }
+  return requirements;
+}
+
 /// A package whose metadata is damaged is still there, and its folder's name says what it is.
 std::optional<Metadata> read_metadata(const Path& info) {
   try {
-    return Metadata::parse(read_file(
+    Metadata metadata = Metadata::parse(read_file(
         is_file(info) ? info : info / (info.extension() == ".dist-info" ? "METADATA" : "PKG-INFO"),
         limits::metadata_file));
+    if (metadata.requires_dist.empty() && info.extension() != ".dist-info") {
+      metadata.requires_dist = egg_requirements(info / "requires.txt");
+    }
+    return metadata;
   } catch (const Error&) {
     const Strings parts = split(info.stem().string(), '-');
     const auto version = parts.size() >= 2 && is_project_name(parts[0])
@@ -186,7 +209,8 @@ void Installed::save_receipt() const {
 std::vector<Installed> packages_in(const Path& folder) {
   std::vector<Installed> packages;
   for (const auto& info : list_folder(folder)) {
-    auto metadata = info.extension() == ".dist-info" || info.extension() == ".egg-info"
+    auto metadata = info.extension() == ".dist-info" || info.extension() == ".egg-info" ||
+                            info.filename() == "EGG-INFO"
                         ? read_metadata(info)
                         : std::nullopt;
     if (metadata) {
@@ -239,6 +263,21 @@ std::vector<const Installed*> Environment::packages() const {
   return all;
 }
 
+const std::vector<Installed>& Environment::external() const {
+  if (!m_external) {
+    m_external = external_packages(*this);
+  }
+  return *m_external;
+}
+
+std::vector<const Installed*> Environment::importable() const {
+  std::vector<const Installed*> all = packages();
+  for (const Installed& package : external()) {
+    all.push_back(&package);
+  }
+  return all;
+}
+
 std::vector<const Installed*> Environment::family_members(const std::string& name) const {
   std::vector<const Installed*> members;
   const Strings names = family_names(name);
@@ -274,13 +313,16 @@ Supplies Environment::supplies() const {
       }
     }
   }
+  for (const Installed& package : external()) {
+    supplies.add(package.as_supplier());
+  }
   return supplies;
 }
 
 Destination Environment::destination(std::vector<Host> hosts) const {
   Destination destination{std::move(hosts), m_python.markers, m_python, {}, supplies()};
-  for (const Installed& package : m_installed) {
-    add_installed(destination, as_candidate(package));
+  for (const Installed* package : importable()) {
+    add_installed(destination, as_candidate(*package));
   }
   return destination;
 }

@@ -69,6 +69,10 @@ class Environment {
   /// By name.
   const std::vector<Installed>& installed() const { return m_installed; }
   std::vector<const Installed*> packages() const;
+  /// Its `external_packages`, which are looked for when first asked for.
+  const std::vector<Installed>& external() const;
+  /// Its own packages, and then those.
+  std::vector<const Installed*> importable() const;
   /// "did you mean ...?" if `name` is close to that of a package here.
   std::string spelling_hint_for(const std::string& name) const;
   /// All of `name`'s family that are installed.
@@ -83,6 +87,7 @@ class Environment {
   Python m_python;
   Layout m_layout;
   std::vector<Installed> m_installed;
+  mutable std::optional<std::vector<Installed>> m_external;
   std::int64_t m_last_written = 0;
 };
 

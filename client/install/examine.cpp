@@ -49,7 +49,8 @@ bool has_gpu_plugin(const Family& family, const std::vector<Examined>& all) {
 std::string unmet(const Requirement& requirement, const std::string& why, const Installed& package,
                   const Environment& environment) {
   std::string found;
-  for (const Installed& other : environment.installed()) {
+  for (const Installed* importable : environment.importable()) {
+    const Installed& other = *importable;
     const std::string& name = other.metadata.name;
     // A stub does not meet its own dependency.
     if (name != requirement.name && (!are_siblings(name, requirement.name) ||

@@ -222,7 +222,7 @@ std::optional<Time> Installer::release_time(const Candidate& candidate) {
   // may be private, and are not shown to the index.
   std::optional<Time> earliest = candidate.file.uploaded;
   try {
-    const PythonIndex* index =
+    const Indexes* index =
         family_of(candidate.build.name) != nullptr ? m_sources->index() : nullptr;
     for (const IndexFile& file : index != nullptr
                                      ? index->files_of(family_names(candidate.build.name).front())

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "client/host/python.hpp"
-#include "registry/source/python_index.hpp"
+#include "client/resolve/sources.hpp"
 #include "schema/base/reporter.hpp"
 
 namespace tfget {
@@ -16,9 +16,9 @@ class SdistBuilder {
       : m_folder(std::move(folder)), m_reporter(&reporter) {}
 
   /// Leaves one wheel in `output`, a folder that must not exist. pip takes what the build needs
-  /// from `index`, which may be null, and learns none of its secrets.
+  /// from `sources`, by their rules, and learns none of their secrets.
   void build(const Path& archive, const std::string& filename, const Python& python,
-             const PythonIndex* index, const Path& output) const;
+             Sources& sources, const Path& output) const;
 
  private:
   Path m_folder;

@@ -130,7 +130,7 @@ CandidatePtr Verifier::ask_source(Verification& result) {
     }
     receipt.revoked = registry.revocation_of(receipt.signature->key);
   } else {
-    const PythonIndex* index = m_sources->index();
+    const Indexes* index = m_sources->index();
     if (index == nullptr) {
       fail(ErrorKind::unreachable, "no Python index is in use");
     }
@@ -143,7 +143,6 @@ CandidatePtr Verifier::ask_source(Verification& result) {
       }
     }
     if (!found) {
-      index->expect_admitted(receipt.build.name);
       fail(ErrorKind::unreachable, "the Python index in use does not list this file");
     }
   }

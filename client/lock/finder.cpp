@@ -89,6 +89,9 @@ CandidatePtr Finder::in_index(const Candidate& locked) {
       }
     }
   } catch (const Error& error) {
+    if (error.code() == disputed_code) {
+      return nullptr;  // The lock's own digest and URL settle it.
+    }
     if (error.kind() != ErrorKind::unreachable) {
       throw;
     }

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
 
+#include "client/config/toml.hpp"
 #include "client/lock/lock.hpp"
 #include "client/lock/markers.hpp"
-#include "client/lock/toml.hpp"
 #include "registry/source/index_page.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"

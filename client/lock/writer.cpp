@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "client/config/toml.hpp"
 #include "client/lock/lock.hpp"
-#include "client/lock/toml.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {

@@ -114,7 +114,7 @@ void follow_yanks(PrunedFiles& files, Sources& sources) {
   for (auto& [sha256, entry] : files) {
     by_project[entry.project].push_back(&entry);
   }
-  const PythonIndex* index = files.empty() ? nullptr : sources.index();
+  const Indexes* index = files.empty() ? nullptr : sources.index();
   const std::vector projects(by_project.begin(), by_project.end());
   const auto follow = [&](std::size_t place) {
     const auto& [project, entries] = projects[place];

@@ -4,15 +4,11 @@
 
 #include "client/mirror/trees.hpp"
 #include "client/resolve/explain.hpp"
-#include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
 namespace {
-
-/// The table only spares downloads, and a file this small is cheaper to read than to misjudge.
-constexpr std::uint64_t worth_guessing = 20 * limits::mib;
 
 constexpr std::size_t long_listing = 500;
 
@@ -29,59 +25,66 @@ bool is_for_another_system(const Tag& tag, const Host& host) {
   });
 }
 
-CandidatePtr from_index_file(IndexFile file, const std::string& name) {
-  auto candidate = std::make_shared<Candidate>();
-  if (const auto wheel = WheelName::try_parse(file.filename);
-      wheel && wheel->name == name && wheel->variant.empty()) {
-    const auto official =
-        file.size.value_or(worth_guessing) >= worth_guessing && !file.url.is_file()
-            ? official_needs(*wheel)
-            : std::nullopt;
-    candidate->build =
-        official.value_or(Build{.name = name, .version = wheel->version, .tag = wheel->tag});
-    candidate->knowledge = official ? Knowledge::table : Knowledge::name;
-    candidate->build_tag = wheel->build;
-  } else if (const auto version = version_of_sdist(file.filename, name)) {
-    candidate->build = {
-        .name = name, .version = *version, .tag = {{"py2", "py3"}, {"none"}, {"any"}}};
-    candidate->is_sdist = true;
-  } else {
-    return nullptr;
+/// Of a long list, one file of each version stands for all those made for other systems.
+void thin_out(std::vector<CandidatePtr>& files, const Host& host) {
+  if (host.os.empty() || files.size() <= long_listing) {
+    return;
   }
-  candidate->build.requires_python = file.requires_python;
-  candidate->is_small = file.size.value_or(worth_guessing) < worth_guessing;
-  candidate->index_gave_digest = file.sha256.has_value();
-  candidate->file = std::move(file);
-  return candidate;
+  std::set<Version> foreign_versions;
+  std::erase_if(files, [&](const CandidatePtr& candidate) {
+    return candidate->origin == Origin::index &&
+           is_for_another_system(candidate->build.tag, host) &&
+           !foreign_versions.insert(candidate->build.version).second;
+  });
 }
 
-/// A name that it denies to later sources counts as its own.
-bool holds_family(const RegistryReader& registry, const std::string& name) {
-  return registry.policy().denied.contains(name) ||
-         std::ranges::any_of(family_names(name),
-                             [&](const std::string& member) { return registry.holds(member); });
+/// As in pip, an index that gives no dates cannot be used with a limit on them.
+void apply_limits(const FileLimits& limits, std::vector<CandidatePtr>& files) {
+  std::erase_if(files, [&](const CandidatePtr& candidate) {
+    const IndexFile& file = candidate->file;
+    if (limits.uploaded_prior_to && candidate->origin == Origin::index && !file.uploaded &&
+        !file.url.is_file()) {
+      throw Error(ErrorKind::usage,
+                  fmt::format("pip's uploaded-prior-to is set, and the index gives no date for {}",
+                              file.url.shown()),
+                  "use an index that gives upload times, or unset that setting");
+    }
+    return candidate->build.version.is_prerelease() &&
+           limits.only_final.is_on(candidate->build.name);
+  });
 }
 
 }  // namespace
 
-Sources::Sources(std::vector<RegistryAddress> registries, IndexOpener open_index,
+Sources::Sources(std::vector<RegistryAddress> registries, PublicIndexFinder find_public,
                  const TrustStore& trust, Fetcher& fetcher, const Cache& cache)
     : m_addresses(std::move(registries)),
-      m_open_index(std::move(open_index)),
+      m_find_public(std::move(find_public)),
       m_trust(&trust),
       m_fetcher(&fetcher),
       m_cache(&cache) {}
+
+void Sources::use_indexes(IndexSettings settings) {
+  const std::scoped_lock lock(m_mutex);
+  if (settings != m_settings) {
+    m_settings = std::move(settings);
+    m_index.reset();
+    m_listed.clear();
+  }
+}
 
 const std::vector<std::unique_ptr<RegistryReader>>& Sources::registries() {
   const std::scoped_lock lock(m_mutex);
   for (; m_opened < m_addresses.size(); ++m_opened) {
     Trees trees = open_trees(m_addresses[m_opened], *m_trust, *m_fetcher, current_time());
-    std::ranges::move(trees, std::back_inserter(m_registries));
+    for (auto& tree : trees) {
+      m_registry_sources.push_back(registry_source(*m_registries.emplace_back(std::move(tree))));
+    }
   }
   return m_registries;
 }
 
-const PythonIndex* Sources::index() {
+const Indexes* Sources::index() {
   const auto& readers = registries();
   const std::scoped_lock lock(m_mutex);
   if (!m_index) {
@@ -94,9 +97,20 @@ const PythonIndex* Sources::index() {
         warn_of_unpinned_tree(source, static_cast<std::size_t>(opened), *m_trust, *m_fetcher);
       }
     }
-    m_index = PythonIndex::with_upstreams(m_open_index(), readers, *m_fetcher);
+    m_index.emplace(m_settings, readers, m_find_public, *m_fetcher);
   }
-  return m_index->get();
+  return m_index->sources().empty() ? nullptr : &*m_index;
+}
+
+bool Sources::is_public(const Source& source) {
+  const std::scoped_lock lock(m_mutex);
+  try {
+    return source.kind() == Source::Kind::index &&
+           source.url().as_folder().str() == m_find_public().as_folder().str();
+  } catch (const Error&) {
+    throw_if_interrupted();  // With no pip to say which it is, none gives way.
+    return false;
+  }
 }
 
 Conda* Sources::conda() {
@@ -176,22 +190,28 @@ std::optional<Error> Sources::absence_of(const Candidate& candidate) {
   return error && is_cached() ? std::nullopt : std::move(error);
 }
 
-std::vector<CandidatePtr> Sources::list_index(const std::string& name, const Host* host) {
-  std::vector<CandidatePtr> found;
-  const PythonIndex* source = index();
-  std::vector<IndexFile> files =
-      source != nullptr ? source->files_of(name) : std::vector<IndexFile>();
-  const bool thin_out = host != nullptr && !host->os.empty() && files.size() > long_listing;
-  std::set<Version> foreign_versions;
-  for (IndexFile& file : files) {
-    const CandidatePtr candidate = from_index_file(std::move(file), name);
-    if (!candidate || (thin_out && is_for_another_system(candidate->build.tag, *host) &&
-                       !foreign_versions.insert(candidate->build.version).second)) {
-      continue;
-    }
-    found.push_back(candidate);
+std::vector<CandidatePtr> Sources::list(const std::string& name) {
+  Precedence rules{
+      .indexes = [this] { return index() != nullptr ? index()->sources() : SourceList(); },
+      .is_public = [this](const Source& source) { return is_public(source); },
+      .trust = m_trust,
+      .assigned = m_settings.index_for.contains(name) ? m_settings.index_for.at(name) : Strings(),
+      .hashes = m_settings.hashes.contains(name) ? m_settings.hashes.at(name) : std::set<Digest>()};
+  SourcePtr named;
+  if (m_settings.named_files.contains(name)) {
+    named = file_source(name, m_settings.named_files.at(name));
+    rules.owners.push_back(named.get());
   }
-  return found;
+  registries();
+  for (const SourcePtr& registry : m_registry_sources) {
+    rules.owners.push_back(registry.get());
+  }
+  auto [files, note] = list_project(name, rules);
+  apply_limits(m_settings.limits, files);
+  if (const std::scoped_lock lock(m_mutex); !note.empty() && m_notes.insert(note).second) {
+    m_fetcher->reporter().note("note: " + note);
+  }
+  return std::move(files);
 }
 
 std::vector<CandidatePtr> Sources::candidates(const std::string& name, const Host* host) {
@@ -201,41 +221,9 @@ std::vector<CandidatePtr> Sources::candidates(const std::string& name, const Hos
       return known->second;
     }
   }
-  std::vector<CandidatePtr> found;
-  // An earlier source wins a clash of file names.
-  const auto add = [&](std::vector<CandidatePtr> later) {
-    std::erase_if(later, [&](const CandidatePtr& candidate) {
-      return std::ranges::any_of(found, [&](const CandidatePtr& earlier) {
-        return earlier->file.filename == candidate->file.filename;
-      });
-    });
-    std::ranges::move(later, std::back_inserter(found));
-  };
-  bool held = false;
-  bool open_to_later = true;
-  for (const auto& registry : registries()) {
-    if (open_to_later && holds_family(*registry, name)) {
-      std::vector<CandidatePtr> builds;
-      for (auto& listed : registry->builds_of(name, Distrusted::kept)) {
-        builds.push_back(candidate_from(*registry, std::move(listed)));
-      }
-      add(std::move(builds));
-      held = true;
-      open_to_later = registry->policy().mixed.contains(name);
-    }
-  }
-  if (!held) {
-    m_trust->refuse_if_pinned(name);
-  }
-  if (open_to_later && !m_trust->is_pinned(name)) {
-    try {
-      add(list_index(name, host));
-    } catch (const Error& error) {
-      throw error.kind() == ErrorKind::unreachable && !held && !registries().empty()
-          ? error.within(
-                fmt::format("no registry or mirror has {}, so the Python index was asked", name))
-          : error;
-    }
+  std::vector<CandidatePtr> found = list(name);
+  if (host != nullptr) {
+    thin_out(found, *host);
   }
   const std::scoped_lock lock(m_mutex);
   return m_listed.emplace(name, std::move(found)).first->second;

@@ -180,13 +180,17 @@ std::optional<Document> Fetcher::fetch(const Url& url, std::uint64_t limit,
       return;
     }
     bool gzipped = false;
+    std::optional<HttpResponse> denial;
     m_http.send(url, request, {.relies_on_route = vouched == Vouched::by_route},
                 [&](const HttpResponse& response) -> ByteSink {
                   if (response.status == 404 || response.status == 410 ||
                       (response.status == 403 && forbidden == Forbidden::is_missing)) {
                     return {};
                   }
-                  if (response.status != 200) {
+                  if (response.status == 403 && forbidden == Forbidden::may_be_missing &&
+                      !m_http.has_credentials(url) && !m_http.has_credentials(response.url)) {
+                    denial = response;
+                  } else if (response.status != 200) {
                     reject_status(response);
                   }
                   gzipped = is_gzipped(response);
@@ -196,6 +200,12 @@ std::optional<Document> Fetcher::fetch(const Url& url, std::uint64_t limit,
                 });
     if (gzipped) {
       document->bytes = gunzip(document->bytes, limit);
+    }
+    if (denial) {
+      if (!contains(document->bytes, "<Code>AccessDenied</Code>")) {
+        reject_status(*denial);
+      }
+      document.reset();
     }
   });
   return document;

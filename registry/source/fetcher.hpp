@@ -50,14 +50,16 @@ class Fetcher {
       : m_http(std::move(settings), reporter), m_reporter(&reporter) {}
 
   const NetworkSettings& settings() const { return m_http.settings(); }
+  Reporter& reporter() const { return *m_reporter; }
   void remember_credentials(const Url& url) { m_http.remember_credentials(url); }
   void remember_registry(const Url& folder) { m_http.remember_registry(folder); }
   void sign_for(const Url& folder, HttpClient::Signer signer) {
     m_http.sign_for(folder, std::move(signer));
   }
 
-  /// Buckets answer 403 for a file that is not there.
-  enum class Forbidden { is_error, is_missing };
+  /// Buckets answer 403 for a file that is not there. `may_be_missing` believes that only of S3's
+  /// AccessDenied, in answer to a request without credentials.
+  enum class Forbidden { is_error, may_be_missing, is_missing };
   /// Whether a signature or a digest will check an answer, or only its route vouches for it.
   enum class Vouched { by_content, by_route };
   /// A small file, or nothing if the source has none. More than `limit` is an integrity Error.

@@ -76,6 +76,11 @@ std::string HttpClient::credentials_for(const Url& url) const {
   return netrc != m_settings.logins.end() ? netrc->second : "";
 }
 
+bool HttpClient::has_credentials(const Url& url) {
+  const std::scoped_lock lock(m_mutex);
+  return has_secret(url) || !credentials_for(url).empty();
+}
+
 void HttpClient::expect_safe_request(const Url& url, const HttpSending& sending) const {
   if (sending.relies_on_route && !m_settings.may_read_index(url)) {
     throw untrusted_host("read the index at", url);

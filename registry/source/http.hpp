@@ -35,6 +35,8 @@ class HttpClient {
   void remember_credentials(const Url& url);
   /// The same for a registry, whose token is for its own folder alone.
   void remember_registry(const Url& folder);
+  /// Whether a request for `url` has a secret, in the URL or from those that are kept.
+  bool has_credentials(const Url& url);
   using Signer = std::function<void(std::string_view method, const Url&, HttpHeaders&)>;
   /// For addresses in `folder`, and for no other, `signer` takes the place of any credentials.
   void sign_for(const Url& folder, Signer signer);

@@ -122,6 +122,11 @@ IndexFile file_from_json(Url url, const JsonView& json) {
   return with_sha256_apart(std::move(file));
 }
 
+/// A draft of PEP 708 had one URL in place of the list.
+Strings urls_in(const JsonView& json) {
+  return json.is_string() ? Strings{json.str()} : json.strings();
+}
+
 }  // namespace
 
 Hashes hashes_in(const JsonView& table, const Url& url) {
@@ -134,7 +139,7 @@ Hashes hashes_in(const JsonView& table, const Url& url) {
   return without_blanks(std::move(hashes));
 }
 
-std::vector<IndexFile> parse_json_page(std::string_view text, const Url& page) {
+IndexPage parse_json_page(std::string_view text, const Url& page) {
   const Json document = Json::parse(text, page.shown(), ErrorKind::unreachable);
   const auto version = document.view()["meta"]["api-version"];
   if (!version.str_or("1.0").starts_with("1.")) {
@@ -143,17 +148,18 @@ std::vector<IndexFile> parse_json_page(std::string_view text, const Url& page) {
   if (!document.view()["files"].is_array()) {
     document.view()["files"].reject("is not a list");
   }
-  std::vector<IndexFile> files;
+  IndexPage found{.tracks = urls_in(document.view()["meta"]["tracks"]),
+                  .alternate_locations = urls_in(document.view()["alternate-locations"])};
   for (const auto& item : document.view()["files"].items()) {
     if (auto url = follow_link(page, item["url"].str(), page)) {
-      files.push_back(file_from_json(std::move(*url), item));
+      found.files.push_back(file_from_json(std::move(*url), item));
     }
   }
-  return files;
+  return found;
 }
 
-std::vector<IndexFile> parse_html_page(std::string_view text, const Url& page) {
-  std::vector<IndexFile> files;
+IndexPage parse_html_page(std::string_view text, const Url& page) {
+  IndexPage found;
   Url base = page;
   while (!(text = cut(text, "<").second).empty()) {
     if (consume(text, "!--")) {
@@ -161,7 +167,7 @@ std::vector<IndexFile> parse_html_page(std::string_view text, const Url& page) {
       continue;
     }
     const std::string tag = lower(take_while(text, is_alnum));
-    if (tag != "a" && tag != "base") {
+    if (tag != "a" && tag != "base" && tag != "meta") {
       continue;
     }
     Attributes attributes = take_attributes(text);
@@ -169,11 +175,15 @@ std::vector<IndexFile> parse_html_page(std::string_view text, const Url& page) {
         attributes.contains("href") ? follow_link(base, attributes["href"], page) : std::nullopt;
     if (url && tag == "base") {
       base = *url;
-    } else if (url) {
-      files.push_back(file_from_anchor(std::move(*url), attributes));
+    } else if (url && tag == "a") {
+      found.files.push_back(file_from_anchor(std::move(*url), attributes));
+    } else if (tag == "meta" && attributes["name"] == "pypi:tracks") {
+      found.tracks.push_back(attributes["content"]);
+    } else if (tag == "meta" && attributes["name"] == "pypi:alternate-locations") {
+      found.alternate_locations.push_back(attributes["content"]);
     }
   }
-  return files;
+  return found;
 }
 
 std::optional<Version> version_of_sdist(std::string_view filename, const std::string& name) {

@@ -7,6 +7,7 @@
 #include "registry/source/url.hpp"
 #include "schema/base/digest.hpp"
 #include "schema/base/hashes.hpp"
+#include "schema/base/text.hpp"
 #include "schema/base/time.hpp"
 #include "schema/model/version.hpp"
 
@@ -33,14 +34,22 @@ struct IndexFile {
   Hashes metadata_hashes;
 };
 
+struct IndexPage {
+  std::vector<IndexFile> files;
+  /// The URLs of the pages elsewhere that it extends, and of those that its owner also keeps (PEP
+  /// 708).
+  Strings tracks;
+  Strings alternate_locations;
+};
+
 /// Those in a table of hashes by algorithm, and in the fragment of the file's address.
 Hashes hashes_in(const JsonView& table, const Url& url);
 
 /// PEP 691 and 700. Links that cannot be followed are left out, here and in HTML: among them any
 /// from a remote page to a local file.
-std::vector<IndexFile> parse_json_page(std::string_view text, const Url& page);
+IndexPage parse_json_page(std::string_view text, const Url& page);
 /// PEP 503 and 592.
-std::vector<IndexFile> parse_html_page(std::string_view text, const Url& page);
+IndexPage parse_html_page(std::string_view text, const Url& page);
 
 /// The version in the name of a source archive of `name`; nothing for any other file.
 std::optional<Version> version_of_sdist(std::string_view filename, const std::string& name);

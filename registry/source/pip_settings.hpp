@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 
@@ -8,26 +9,41 @@
 
 namespace tfget {
 
-/// The user's pip configuration, as `pip install` would see it.
+struct PipSetting {
+  /// pip's long option, such as "index-url".
+  std::string name;
+  std::string value;
+  /// For messages: "PIP_INDEX_URL", or "index-url in /etc/pip.conf".
+  std::string origin;
+
+  bool is_on() const;
+  bool operator==(const PipSetting&) const = default;
+};
+
+/// The user's pip configuration, as `pip install` would see it. What pip would refuse is a usage
+/// Error, since a line that was skipped might have named a private index.
 class PipSettings {
  public:
   /// Reads pip's files in pip's order, `environment`'s own among them, and then PIP_* variables.
   static PipSettings load(const Path& environment);
 
   /// Lays one pip.conf over what has been read.
-  void read(std::string_view text);
+  void read(std::string_view text, const std::string& filename);
 
-  /// `name` is pip's long option, such as "index-url". Empty if it is not set.
-  std::string value(const std::string& name) const;
-  Strings list(const std::string& name) const { return words(value(name)); }
-  bool flag(const std::string& name) const;
+  /// In the order that pip applies them, so a name may come more than once.
+  std::vector<PipSetting> all() const;
+  /// The last of that name. Its value is empty if there is none.
+  PipSetting find(std::string_view name) const;
+  std::string value(std::string_view name) const { return find(name).value; }
 
   /// Certificates, proxies, time-out and retries from these settings, the environment and .netrc.
   NetworkSettings network() const;
 
  private:
+  void set(std::size_t layer, PipSetting setting);
+
   /// By precedence: [global], [install], variables.
-  std::map<int, std::map<std::string, std::string>> m_layers;
+  std::array<std::vector<PipSetting>, 3> m_layers;
 };
 
 /// "user:password" for each machine in a .netrc. Its `default` entry is left out, since it would

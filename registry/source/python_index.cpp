@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "registry/source/arrival.hpp"
-#include "registry/source/registry_reader.hpp"
-#include "registry/source/upstream_listing.hpp"
 #include "schema/archive/wheel.hpp"
 #include "schema/base/files.hpp"
 #include "schema/model/name.hpp"
@@ -20,130 +18,25 @@ bool is_package(const IndexFile& file) {
 }
 
 /// An error page must not pass for a project with no files, or a later index would stand in.
-std::vector<IndexFile> files_on(const Document& page) {
+IndexPage files_on(const Document& page) {
   const bool is_json = contains(page.content_type, "json");
   if (is_json && trim(page.bytes).starts_with('{') && contains(page.bytes, "\"files\"")) {
     return parse_json_page(page.bytes, page.url);
   }
-  std::vector<IndexFile> files = parse_html_page(page.bytes, page.url);
-  if (!page.url.is_file() && std::ranges::none_of(files, is_package) &&
+  IndexPage found = parse_html_page(page.bytes, page.url);
+  if (!page.url.is_file() && std::ranges::none_of(found.files, is_package) &&
       !is_empty_listing(page.bytes)) {
     throw Error(ErrorKind::unreachable, error_page_message("a list of files", page.bytes),
                 error_page_hint)
         .within("cannot read " + page.url.shown());
   }
-  return files;
+  return found;
 }
 
-IndexFile file_at(const Url& url) {
-  IndexFile file{.filename = url.filename(), .url = url};
-  file.hashes = hashes_in_fragment(percent_decode(url.fragment));
-  file.sha256 = take_sha256(file.hashes);
-  return file;
-}
-
-}  // namespace
-
-PythonIndex::PythonIndex(std::vector<Url> indexes, std::vector<Url> link_pages, Fetcher& fetcher)
-    : m_indexes(std::move(indexes)), m_link_pages(std::move(link_pages)), m_fetcher(&fetcher) {
-  for (const auto& url : m_indexes) {
-    fetcher.remember_credentials(url);
-  }
-}
-
-std::unique_ptr<PythonIndex> PythonIndex::with_upstreams(
-    std::unique_ptr<PythonIndex> index,
-    const std::vector<std::unique_ptr<RegistryReader>>& registries, Fetcher& fetcher) {
-  for (const auto& registry : registries) {
-    if (!registry->policy().upstream || registry->address().url.is_file()) {
-      continue;
-    }
-    if (!index) {
-      index = std::make_unique<PythonIndex>(std::vector<Url>(), std::vector<Url>(), fetcher);
-    }
-    index->m_registries.push_back(registry.get());
-  }
-  return index;
-}
-
-PythonIndex PythonIndex::for_builds() const {
-  PythonIndex index = *this;
-  index.m_registries.clear();
-  for (const RegistryReader* registry : m_registries) {
-    if (Url url = registry->address().url;
-        index.m_indexes.empty() && m_fetcher->settings().may_read_index(url)) {
-      url.path += "simple/";
-      index.m_indexes = {url};
-    }
-  }
-  return index;
-}
-
-std::vector<Url> PythonIndex::addresses() const {
-  std::vector<Url> all = m_indexes;
-  all.insert(all.end(), m_link_pages.begin(), m_link_pages.end());
-  return all;
-}
-
-std::vector<IndexFile> PythonIndex::read_page(const Url& url, Fetcher::Forbidden forbidden) const {
-  if (url.is_file() && is_folder(url.file_path())) {
-    if (is_file(url.file_path() / "index.html")) {
-      return read_page(url.as_folder().resolve("index.html"), forbidden);
-    }
-    std::vector<IndexFile> files;
-    for (const auto& path : list_folder(url.file_path())) {
-      files.push_back({.filename = path.filename().string(), .url = Url::from_path(path)});
-    }
-    return files;
-  }
-  const auto page =
-      m_fetcher->fetch(url, limits::index_page,
-                       {{"accept",
-                         "application/vnd.pypi.simple.v1+json, "
-                         "application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"}},
-                       forbidden, Fetcher::Vouched::by_route);
-  return page ? files_on(*page) : std::vector<IndexFile>();
-}
-
-void PythonIndex::expect_admitted(const std::string& name) const {
-  for (const Url& index : m_indexes) {
-    read_page(index.as_folder().resolve(name + "/"), Fetcher::Forbidden::is_error);
-  }
-}
-
-std::vector<IndexFile> PythonIndex::files_of(const std::string& name) const {
-  std::vector<IndexFile> files;
-  for (const RegistryReader* registry : m_registries) {
-    if (files.empty()) {
-      files = upstream_files(*registry, *m_fetcher, name, current_time());
-    }
-  }
-  std::vector<Url> pages = m_link_pages;
-  for (const auto& index : files.empty() ? m_indexes : std::vector<Url>()) {
-    if (index.is_file() && !is_folder(index.file_path())) {
-      fail(ErrorKind::unreachable, "the index {} is not there", index.shown());
-    }
-    pages.push_back(index.as_folder().resolve(name + "/"));
-  }
-  for (const auto& page : pages) {
-    // Buckets, which host many extra indexes, answer 403 for a project that they lack.
-    const bool is_main =
-        !m_indexes.empty() && page.str().starts_with(m_indexes.front().as_folder().str());
-    const auto forbidden = is_main ? Fetcher::Forbidden::is_error : Fetcher::Forbidden::is_missing;
-    for (auto& file : is_archive_name(page.filename()) ? std::vector{file_at(page)}
-                                                       : read_page(page, forbidden)) {
-      if (normal_name(file.filename).starts_with(name + "-") && !contains(file.filename, "/")) {
-        files.push_back(std::move(file));
-      }
-    }
-  }
-  return files;
-}
-
-std::optional<std::string> PythonIndex::metadata_file_of(const IndexFile& wheel) const {
+std::optional<std::string> metadata_file_of(Fetcher& fetcher, const IndexFile& wheel) {
   Url url = wheel.url;
   url.path += ".metadata";
-  auto document = m_fetcher->fetch(
+  auto document = fetcher.fetch(
       url, limits::metadata_file, {}, Fetcher::Forbidden::is_error,
       wheel.metadata_sha256 ? Fetcher::Vouched::by_content : Fetcher::Vouched::by_route);
   if (!document) {
@@ -161,15 +54,59 @@ std::optional<std::string> PythonIndex::metadata_file_of(const IndexFile& wheel)
   return std::move(document->bytes);
 }
 
-std::optional<std::string> PythonIndex::metadata_of(const IndexFile& wheel) const {
-  const bool only_checked = !m_fetcher->settings().may_read_index(wheel.url);
+}  // namespace
+
+IndexFile file_at(const Url& url) {
+  IndexFile file{.filename = url.filename(), .url = url};
+  file.hashes = hashes_in_fragment(percent_decode(url.fragment));
+  file.sha256 = take_sha256(file.hashes);
+  return file;
+}
+
+bool may_belong_to(const IndexFile& file, const std::string& name) {
+  return normal_name(file.filename).starts_with(name + "-") && !contains(file.filename, "/");
+}
+
+IndexPage read_links(Fetcher& fetcher, const Url& url) {
+  if (is_archive_name(url.filename())) {
+    return {{file_at(url)}};
+  }
+  if (url.is_file() && is_folder(url.file_path())) {
+    if (is_file(url.file_path() / "index.html")) {
+      return read_links(fetcher, url.as_folder().resolve("index.html"));
+    }
+    IndexPage page;
+    for (const auto& path : list_folder(url.file_path())) {
+      page.files.push_back({.filename = path.filename().string(), .url = Url::from_path(path)});
+    }
+    return page;
+  }
+  const auto page = fetcher.fetch(url, limits::index_page,
+                                  {{"accept",
+                                    "application/vnd.pypi.simple.v1+json, "
+                                    "application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"}},
+                                  Fetcher::Forbidden::may_be_missing, Fetcher::Vouched::by_route);
+  return page ? files_on(*page) : IndexPage();
+}
+
+IndexPage read_project(Fetcher& fetcher, const Url& index, const std::string& name) {
+  if (index.is_file() && !is_folder(index.file_path())) {
+    fail(ErrorKind::unreachable, "the index {} is not there", index.shown());
+  }
+  fetcher.remember_credentials(index);
+  IndexPage page = read_links(fetcher, index.as_folder().resolve(name + "/"));
+  std::erase_if(page.files, [&](const IndexFile& file) { return !may_belong_to(file, name); });
+  return page;
+}
+
+std::optional<std::string> metadata_of(Fetcher& fetcher, const IndexFile& wheel) {
+  const bool only_checked = !fetcher.settings().may_read_index(wheel.url);
   if (auto text = wheel.has_metadata && (wheel.metadata_sha256 || !only_checked)
-                      ? metadata_file_of(wheel)
+                      ? metadata_file_of(fetcher, wheel)
                       : std::nullopt) {
     return text;
   }
-  const auto remote =
-      only_checked ? nullptr : m_fetcher->open(wheel.url, Fetcher::Vouched::by_route);
+  const auto remote = only_checked ? nullptr : fetcher.open(wheel.url, Fetcher::Vouched::by_route);
   try {
     return remote ? std::optional(read_wheel_metadata(Zip(*remote))) : std::nullopt;
   } catch (const Error& error) {

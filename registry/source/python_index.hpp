@@ -2,53 +2,27 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "registry/source/fetcher.hpp"
 #include "registry/source/index_page.hpp"
 
+// Reading the places where pip would look.
+
 namespace tfget {
 
-class RegistryReader;
+/// The file at a URL, with the hashes in its fragment.
+IndexFile file_at(const Url& url);
+/// Whether its name starts with that of the project.
+bool may_belong_to(const IndexFile& file, const std::string& name);
 
-/// The places where pip would look, read as one. Safe from several threads.
-class PythonIndex {
- public:
-  /// `link_pages` are pip's find-links: folders or pages that list files of any project.
-  PythonIndex(std::vector<Url> indexes, std::vector<Url> link_pages, Fetcher& fetcher);
+/// The files on a page, in a directory, or at the URL of one archive. There are none if it is not
+/// there.
+IndexPage read_links(Fetcher& fetcher, const Url& url);
+/// The files on `index`'s page for `name` that may belong to it.
+IndexPage read_project(Fetcher& fetcher, const Url& index, const std::string& name);
 
-  /// `index`, with the upstreams that any of `registries` pass on asked before it. Null if there is
-  /// neither. The registries are borrowed.
-  static std::unique_ptr<PythonIndex> with_upstreams(
-      std::unique_ptr<PythonIndex> index,
-      const std::vector<std::unique_ptr<RegistryReader>>& registries, Fetcher& fetcher);
-
-  /// What a pip that builds a source archive may read. It checks no signature, so a registry is
-  /// among the indexes only where there is no other and the route to it is safe.
-  PythonIndex for_builds() const;
-  const std::vector<Url>& indexes() const { return m_indexes; }
-  /// The indexes, and then the pages of links.
-  std::vector<Url> addresses() const;
-  Fetcher& fetcher() const { return *m_fetcher; }
-
-  /// The files that may belong to `name`; none if no index knows it.
-  std::vector<IndexFile> files_of(const std::string& name) const;
-  /// Throws if an index refuses to show `name`. `files_of` takes the 403 of an extra index to mean
-  /// that it lacks the project, as buckets do.
-  void expect_admitted(const std::string& name) const;
-
-  /// A wheel's METADATA without downloading it: from its metadata file, or through ranges. Nothing
-  /// where the server offers neither. Text read through ranges has not been checked by any digest.
-  std::optional<std::string> metadata_of(const IndexFile& wheel) const;
-
- private:
-  std::vector<IndexFile> read_page(const Url& url, Fetcher::Forbidden forbidden) const;
-  std::optional<std::string> metadata_file_of(const IndexFile& wheel) const;
-
-  std::vector<const RegistryReader*> m_registries;
-  std::vector<Url> m_indexes;
-  std::vector<Url> m_link_pages;
-  Fetcher* m_fetcher;
-};
+/// A wheel's METADATA without downloading it: from its metadata file, or through ranges. Nothing
+/// where the server offers neither. Text read through ranges has not been checked by any digest.
+std::optional<std::string> metadata_of(Fetcher& fetcher, const IndexFile& wheel);
 
 }  // namespace tfget

@@ -50,7 +50,7 @@ std::vector<IndexFile> upstream_files(const RegistryReader& registry, Fetcher& f
   const auto signer = registry.publishers().find(std::string(registry_publisher));
   const auto document =
       signer != registry.publishers().end() && registry.revocation_of(signer->second).empty()
-          ? fetcher.fetch(url, limits::index_page, {}, Fetcher::Forbidden::is_missing)
+          ? fetcher.fetch(url, limits::index_page, {}, Fetcher::Forbidden::may_be_missing)
           : std::nullopt;
   if (!document) {
     return {};
@@ -58,7 +58,8 @@ std::vector<IndexFile> upstream_files(const RegistryReader& registry, Fetcher& f
   std::vector<IndexFile> files;
   try {
     files = parse_json_page(
-        UpstreamListing::verify(document->bytes, signer->second, name, now).page, url);
+                UpstreamListing::verify(document->bytes, signer->second, name, now).page, url)
+                .files;
   } catch (const Error& error) {
     throw error.within(
         fmt::format("registry {}: the upstream listing of {}", registry.address().name, name));

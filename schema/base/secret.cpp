@@ -138,7 +138,9 @@ Strings arguments_without_secrets(const Strings& arguments) {
 
 std::optional<std::string> variable_without_secrets(std::string_view name, std::string_view value) {
   std::string clean = without_logins(value);
-  if (std::ranges::count(secret_variables, name) > 0 || holds_token(clean)) {
+  const bool is_uv_login =
+      name.starts_with("UV_INDEX_") && (name.ends_with("_USERNAME") || name.ends_with("_PASSWORD"));
+  if (std::ranges::count(secret_variables, name) > 0 || is_uv_login || holds_token(clean)) {
     return std::nullopt;
   }
   return clean;

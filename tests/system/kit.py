@@ -68,9 +68,9 @@ class Tfget:
         self.program = [TFGET]
         self.patience = 1500
         self.new_storage = list
-        dropped = ("TFGET_", "VIRTUAL_ENV", "CONDA_", "CUDA_", "AWS_", "PG")
+        dropped = ("TFGET_", "VIRTUAL_ENV", "CONDA_", "CUDA_", "AWS_", "PG", "UV_")
         self.environ = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
-        self.environ["TFGET_HOME"] = str(folder / "home")
+        self.environ.update(TFGET_HOME=str(folder / "home"), UV_NO_CONFIG="1")
         if not online:
             for name in list(self.environ):
                 if name.startswith("PIP_") or name.lower().endswith("_proxy"):
@@ -103,6 +103,17 @@ class Tfget:
 
     def install(self, *arguments, **options):
         return self("install", *arguments, "--env", "env", "--python", PYTHON, **options)
+
+    def take_as_public(self, index):
+        """As if pip had said that this is its default. A dead proxy shuts out the real one."""
+        self.environ["https_proxy"] = "http://127.0.0.1:9"
+        (self.folder / "home/cache/v1").mkdir(parents=True, exist_ok=True)
+        (self.folder / "home/cache/v1/default-index").write_text(index.simple)
+
+    def plan(self, *arguments, **options):
+        """The versions that an install would bring, by name."""
+        steps = self.install(*arguments, "--dry-run", "--json", **options).json["steps"]
+        return {step["name"]: step["version"] for step in steps}
 
     @property
     def site(self):

@@ -4,6 +4,7 @@ page."""
 import gzip
 import hashlib
 import shutil
+from pathlib import Path
 
 import pytest
 from kit import Index, make_wheel, sha256
@@ -144,7 +145,8 @@ def test_a_compressed_page_must_reach_its_end(tfget, index):
 def test_an_error_page_is_named_and_not_kept(tfget, index, serve, tmp_path, body, kind, cause):
     wheel = index.add("demo", "2.0")
     public = serve(tmp_path / "public", kind=Index)
-    public.add("demo", "1.0")
+    shared = public.add("demo", "1.0")
+    index.list("demo", Path(shutil.copy(shared, index.folder)))
     tfget.environ["PIP_EXTRA_INDEX_URL"] = public.simple
 
     def spoil(ending):

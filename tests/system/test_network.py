@@ -218,13 +218,6 @@ def test_a_terminal_gets_a_progress_bar(tfget, index, large):
     assert b"[==" in shown
 
 
-def test_an_extra_index_may_answer_403_for_what_it_lacks(tfget, index, large, serve, tmp_path):
-    bucket = serve(tmp_path)
-    bucket.intercept = lambda handler: handler.answer(403)
-    tfget("resolve", "demo", env={"PIP_EXTRA_INDEX_URL": bucket.url})
-    assert "credentials" in tfget("resolve", "demo", "--index-url", bucket.url, code=6).err
-
-
 def test_a_login_too_long_for_a_header_is_refused(tfget, index):
     address = index.simple.replace("//", f"//user:{'x' * 50_000}@")
     refusal = tfget("search", "demo", "--index-url", address, code=2).err

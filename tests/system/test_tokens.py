@@ -163,7 +163,7 @@ SECRETS = {
     "CI_PUBLISHER": TOKEN,
     "AWS_SECRET_ACCESS_KEY": "hunter2",
     "PGPASSWORD": "hunter2",
-    "UV_INDEX_URL": "https://me:hunter2@index.invalid/t/hunter2/simple",
+    "HATCH_INDEX_REPO": "https://me:hunter2@index.invalid/t/hunter2/simple",
 }
 
 

@@ -29,6 +29,6 @@ include(GoogleTest)
 
 foreach(area
     base model archive compat advice trust isa inspect registry server simple web client lock mirror
-    interpreter prefix pack)
+    interpreter prefix pack sources)
   add_subdirectory(${area})
 endforeach()

@@ -78,8 +78,9 @@ std::optional<UpstreamPages::Page> UpstreamPages::recall(const std::string& proj
   }
   try {
     const auto kept = UpstreamListing::parse(read_file(path_of(project), limits::index_page));
-    Page page{project, kept.expires,
-              std::make_shared<std::vector<IndexFile>>(parse_json_page(kept.page, m_upstream))};
+    Page page{
+        project, kept.expires,
+        std::make_shared<std::vector<IndexFile>>(parse_json_page(kept.page, m_upstream).files)};
     remember(page);
     return page;
   } catch (const Error& error) {
@@ -100,7 +101,7 @@ void UpstreamPages::remember(const Page& page) {
 }
 
 UpstreamPages::Page UpstreamPages::fetch(const std::string& project, Fetcher& fetcher) {
-  std::vector<IndexFile> files = PythonIndex({m_upstream}, {}, fetcher).files_of(project);
+  std::vector<IndexFile> files = read_project(fetcher, m_upstream, project).files;
   std::set<std::string> names;
   std::erase_if(files, [&](const IndexFile& file) {
     return has_odd_name(file) || !names.insert(file.filename).second;

@@ -4,7 +4,6 @@
 #include "client/install/layout.hpp"
 #include "client/install/scripts.hpp"
 #include "client/install/transaction.hpp"
-#include "client/resolve/requirements_file.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/process.hpp"
 #include "tests/unit/support/expect.hpp"
@@ -226,100 +225,6 @@ TEST(Modules, AreTheOutermostThatUsersImport) {
   EXPECT_EQ(modules_of({"_backend.cpython-311-x86_64-linux-gnu.so"}, "x"), Strings{"_backend"});
   EXPECT_EQ(modules_of({"x.libs/libz.so", "lib/libcudart.so", "x-1.dist-info/RECORD"}, "x"),
             Strings{});
-}
-
-struct Requirements : testing::Test {
-  RequirementsFile read(std::string_view text) const {
-    put(folder.path() / "requirements.txt", text);
-    RequirementsFile file;
-    file.read(folder.path() / "requirements.txt");
-    return file;
-  }
-  Strings specs(std::string_view text) const {
-    Strings texts;
-    for (const SpecLine& spec : read(text).specs) {
-      texts.push_back(spec.text);
-    }
-    return texts;
-  }
-
-  TempDir folder;
-};
-
-TEST_F(Requirements, AreReadAsWindowsSavesThem) {
-  const std::string text = "numpy==1.19.5  # why\r\n\r\n# note\r\nsix\r\n";
-  std::string wide = "\xff\xfe";
-  for (const char c : text) {
-    wide += {c, '\0'};
-  }
-  for (const std::string& saved : {text, "\xef\xbb\xbf" + text, wide}) {
-    EXPECT_EQ(specs(saved), (Strings{"numpy==1.19.5", "six"}));
-  }
-}
-
-TEST_F(Requirements, JoinContinuedLinesAsPipDoes) {
-  EXPECT_EQ(specs("numpy==1.\\\n19.5\nsix \\\n# ends it\nidna # not continued \\\nwheel\\"),
-            (Strings{"numpy==1.19.5", "six", "idna", "wheel"}));
-  const Digest a = Digest::of("a");
-  const Digest b = Digest::of("b");
-  const SpecLine spec =
-      read(fmt::format("\nsix==1.16 ; os_name == 'posix'\\\n    --hash=sha256:{} \\\n"
-                       "\t--hash sha256:{}\n    # via x\n",
-                       a.hex(), b.hex()))
-          .specs.at(0);
-  EXPECT_EQ(spec.text, "six==1.16 ; os_name == 'posix'");
-  EXPECT_EQ(spec.hashes, (std::set{a, b}));
-  EXPECT_TRUE(spec.place.ends_with("requirements.txt:2"));
-}
-
-TEST_F(Requirements, FollowInclusionsAndOptions) {
-  put(folder.path() / "sub/more.txt", "-c limits.txt\nsix");
-  put(folder.path() / "sub/limits.txt", "numpy<2");
-  const auto file = read("--requirement=sub/more.txt\n-i https://a.test/simple\n-f sub\n--pre");
-  ASSERT_EQ(file.specs.size(), 2U);
-  EXPECT_TRUE(file.specs[0].only_limits);
-  EXPECT_FALSE(file.specs[1].only_limits);
-  EXPECT_EQ(file.index_url, "https://a.test/simple");
-  EXPECT_EQ(file.find_links, Strings{(folder.path() / "sub").string()});
-  EXPECT_TRUE(file.prereleases);
-}
-
-TEST_F(Requirements, TakeEveryOptionOnALine) {
-  put(folder.path() / "my - wheels/a.whl", "");
-  put(folder.path() / "sub/more.txt", "six");
-  const auto file = read(
-      "--no-index --find-links \"my - wheels\" --only-binary=:all: --no-binary A_b\n"
-      "--trusted-host a.test -r sub\\more.txt");
-  EXPECT_TRUE(file.no_index);
-  EXPECT_EQ(file.find_links, Strings{(folder.path() / "my - wheels").string()});
-  EXPECT_EQ(file.only_binary, std::set<std::string>{":all:"});
-  EXPECT_EQ(file.no_binary, std::set<std::string>{"a-b"});
-  EXPECT_EQ(file.specs.size(), 1U);
-  EXPECT_TRUE(mentions(file.warnings.at(0), "txt:2: --trusted-host"));
-}
-
-TEST_F(Requirements, SayWhichToolMadeAListing) {
-  EXPECT_EQ(specs("pkg-resources==0.0.0\nsix == 1.16\nidna===3"),
-            (Strings{"six == 1.16", "idna===3"}));
-  for (const auto& [line, cause] : std::map<std::string, std::string>{
-           {"numpy=1.19.5=py36_0", "`conda list`"},
-           {"_libgcc_mutex=0.1=main", "`conda list`"},
-           {"numpy    1.19.5   py36_0  conda-forge", "table"},
-           {"Package Version", "table"},
-           {"name: research", "environment.yml"},
-           {"six @ file:///no/such/six_1605205327372/work", "`pip freeze`"},
-           {"six @ git+https://a.test/six@main", "git checkout"},
-           {"git+ssh://git@a.test/six#egg=six", "git checkout"},
-           {"six --hash=sha512:00", "128 hex digits"}}) {
-    const std::string text = line;
-    EXPECT_TRUE(throws(ErrorKind::usage, cause, [&] { read(text); })) << line;
-  }
-}
-
-TEST_F(Requirements, NameTheLineThatIsWrong) {
-  EXPECT_TRUE(throws(ErrorKind::usage, "txt:2: the option `-e`", [&] { read("six\n-e ."); }));
-  EXPECT_TRUE(throws(ErrorKind::usage, "txt:1", [&] { read("six --hash=md5:00"); }));
-  EXPECT_TRUE(throws(ErrorKind::usage, "includes itself", [&] { read("-r requirements.txt"); }));
 }
 
 }  // namespace

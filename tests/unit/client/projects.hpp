@@ -54,7 +54,7 @@ struct Projects {
   Cache cache{folder.path()};
   TrustStore trust = TrustStore::forgetful();
   Fetcher fetcher{{}, reporter};
-  Sources sources{{}, [] { return nullptr; }, trust, fetcher, cache};
+  Sources sources{{}, {}, trust, fetcher, cache};
   SdistBuilder builder{folder.path(), reporter};
   Acquirer acquirer{cache, fetcher, sources, builder, reporter};
 };

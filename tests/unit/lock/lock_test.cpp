@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
+#include "client/config/toml.hpp"
 #include "client/host/detect.hpp"
 #include "client/lock/compose.hpp"
 #include "client/lock/offer.hpp"
-#include "client/lock/toml.hpp"
 #include "tests/unit/support/expect.hpp"
 
 namespace tfget {

@@ -102,7 +102,7 @@ TEST(IndexPage, ReadsHtmlAndJsonAlike) {
       {"filename": "local.whl", "url": "file:///local.whl"},
       {"filename": "a-2.whl", "url": "//files.test/a-2.whl", "yanked": true}]})"),
                                     page);
-  for (const auto& files : {html, json}) {
+  for (const auto& files : {html.files, json.files}) {
     ASSERT_EQ(files.size(), 2U);
     EXPECT_EQ(files[0].filename, "a-1+cpu.whl");
     EXPECT_EQ(files[0].url.str(), "https://index.test/f/a-1%2Bcpu.whl?x&y");
@@ -122,13 +122,16 @@ TEST(PipSettings, LayersSectionsAndFiles) {
   settings.read(
       "[install]\nindex_url = https://install.test\n[global]\nindex-url = https://global.test\n"
       "extra-index-url =\n  https://a.test\n  # note\n  https://b.test\ntimeout: 5\n"
-      "[download]\nno-index = yes\n");
-  EXPECT_EQ(settings.list("extra-index-url"), (Strings{"https://a.test", "https://b.test"}));
-  EXPECT_FALSE(settings.flag("no-index"));
-  settings.read("[global]\ndefault-timeout = 9\nno-index = True\nindex-url = https://late.test");
+      "[download]\nno-index = yes\n",
+      "one");
+  EXPECT_EQ(words(settings.value("extra-index-url")),
+            (Strings{"https://a.test", "https://b.test"}));
+  EXPECT_FALSE(settings.find("no-index").is_on());
+  settings.read("[global]\ndefault-timeout = 9\nno-index = True\nindex-url = https://late.test",
+                "two");
   EXPECT_EQ(settings.value("index-url"), "https://install.test");
   EXPECT_EQ(settings.value("timeout"), "9");
-  EXPECT_TRUE(settings.flag("no-index"));
+  EXPECT_TRUE(settings.find("no-index").is_on());
 }
 
 TEST(Netrc, ReadsMachinesButNotTheDefault) {

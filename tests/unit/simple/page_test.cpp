@@ -41,8 +41,8 @@ TEST(Page, ReadsBackInBothFormsWithItsTextIntact) {
   const ProjectPage page{
       "a", {{file, "../../" + percent_encode(file.filename)}}, "<a href=c>", {"<a href=d>"}};
   const Url url = Url::parse("https://example.org/team/simple/a/");
-  for (const auto& read : {parse_html_page(format_html_page(page), url),
-                           parse_json_page(format_json_page(page), url)}) {
+  for (const auto& read : {parse_html_page(format_html_page(page), url).files,
+                           parse_json_page(format_json_page(page), url).files}) {
     ASSERT_EQ(read.size(), 1U);
     EXPECT_EQ(read[0].url.path, "/team/a-1.0%2Bavx-py3-none-any.whl");
     EXPECT_EQ(read[0].sha256, file.sha256);

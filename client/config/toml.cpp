@@ -1,4 +1,4 @@
-#include "client/lock/toml.hpp"
+#include "client/config/toml.hpp"
 
 #include <toml++/toml.h>
 

@@ -1,9 +1,7 @@
-#include "registry/source/index_relay.hpp"
+#include "client/sources/index_relay.hpp"
 
-#include <algorithm>
 #include <utility>
 
-#include "registry/source/secret_path.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -19,13 +17,9 @@ std::string as_attribute(std::string_view text) {
 
 }  // namespace
 
-bool IndexRelay::is_needed_for(const PythonIndex& index) {
-  return std::ranges::any_of(index.addresses(),
-                             [](const Url& url) { return has_secret(url) || !is_safe_route(url); });
-}
-
-IndexRelay::IndexRelay(PythonIndex index, const Path& scratch)
-    : m_index(std::move(index)),
+IndexRelay::IndexRelay(Lister list, Fetcher& fetcher, const Path& scratch)
+    : m_list(std::move(list)),
+      m_fetcher(&fetcher),
       m_folder(scratch),
       m_server([this](std::string_view path) { return answer(path); }) {}
 
@@ -42,7 +36,7 @@ LocalServer::Answer IndexRelay::answer(std::string_view path) {
     }
     const auto number =
         parts.size() == 3 && parts[0] == "files" ? parse_uint(parts[1]) : std::nullopt;
-    return number && *number < m_listed.size() ? content_of(m_listed[*number])
+    return number && *number < m_listed.size() ? content_of(*m_listed[*number])
                                                : LocalServer::Answer{404};
   } catch (const Error& error) {
     const std::scoped_lock lock(m_mutex);
@@ -53,21 +47,29 @@ LocalServer::Answer IndexRelay::answer(std::string_view path) {
 
 LocalServer::Answer IndexRelay::page_of(const std::string& project) {
   std::string html = "<!DOCTYPE html>\n<html><body>\n";
-  for (IndexFile& file : m_index.files_of(project)) {
+  for (const CandidatePtr& candidate : m_list(project)) {
+    const IndexFile& file = candidate->file;
     html += fmt::format("<a href=\"../../files/{}/{}\" data-requires-python=\"{}\"{}>{}</a>\n",
                         m_listed.size(), percent_encode(file.filename),
                         as_attribute(file.requires_python),
                         file.yanked ? " data-yanked=\"yanked\"" : "", as_attribute(file.filename));
-    m_listed.push_back(std::move(file));
+    m_listed.push_back(candidate);
   }
   return {.html = html + "</body></html>\n"};
 }
 
-LocalServer::Answer IndexRelay::content_of(const IndexFile& file) {
+LocalServer::Answer IndexRelay::content_of(const Candidate& candidate) {
+  const IndexFile& file = candidate.file;
   const Path path = m_folder.path() / "file";
   discard(path);
-  m_index.fetcher().download(
-      {file.url, file.filename, file.sha256, file.size, {}, file.hashes, true}, path);
+  m_fetcher->download({file.url,
+                       file.filename,
+                       file.sha256,
+                       file.size,
+                       {},
+                       file.hashes,
+                       candidate.origin == Origin::index},
+                      path);
   return {.file = path};
 }
 

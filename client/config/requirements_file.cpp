@@ -1,0 +1,285 @@
+#include "client/config/requirements_file.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include "client/config/requirements_syntax.hpp"
+#include "schema/base/files.hpp"
+#include "schema/base/system.hpp"
+#include "schema/model/name.hpp"
+
+namespace tfget {
+namespace {
+
+constexpr int deepest_inclusion = 16;
+
+void refuse_source_tree(std::string_view spec) {
+  const auto [name, named] = cut(spec, "@");
+  const Strings parts = words(Url::has_scheme(spec) || named.empty() ? spec : named);
+  const std::string place = parts.empty() ? "" : parts.front();
+  if (Url::has_scheme(place) && contains(cut(place, "://").first, "+")) {
+    throw Error(ErrorKind::usage,
+                fmt::format("it names a {} checkout, and tfget does not build from version control",
+                            cut(place, "+").first),
+                "make a wheel of it with `pip wheel --no-deps`, and name that");
+  }
+  if (place.starts_with("file://") && !named.empty() && !contains(place, ".whl") &&
+      !stamp_of(Url::parse(place).file_path())) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} names a folder that is not here and no version, as `pip freeze` "
+                            "does for what conda installed",
+                            trim(name)),
+                "in that environment, `pip list --format=freeze` prints the versions");
+  }
+}
+
+void add_hash(const std::string& text, SpecLine& spec) {
+  if (const auto [algorithm, hex] = cut(text, ":");
+      algorithm == "sha384" || algorithm == "sha512") {
+    spec.other_hashes.insert(Hash::named(algorithm, hex).value()).first->expect_well_formed();
+  } else {
+    spec.hashes.insert(Digest::parse(text));
+  }
+}
+
+bool is_remote(const std::string& location) {
+  return Url::has_scheme(location) && !Url::parse(location).is_file();
+}
+
+/// Where `text` points when the file at `location` has it, on any system.
+std::string beside(const std::string& location, const std::string& text) {
+  if (is_remote(location)) {
+    const Url url = Url::parse(location).resolve(text);
+    if (url.is_file()) {
+      fail(ErrorKind::usage, "a file from the network may not name one on this machine");
+    }
+    return url.str_with_credentials();
+  }
+  const Path folder = Path(location).parent_path();
+  return Url::has_scheme(text) || text.starts_with("file:")
+             ? text
+             : (folder / (stamp_of(folder / text) ? text : replace_all(text, "\\", "/"))).string();
+}
+
+void switch_projects(const std::string& value, std::set<std::string>& into,
+                     std::set<std::string>& opposite) {
+  for (const auto& name : words(value, ", ")) {
+    if (name == ":none:") {
+      into.clear();
+    } else if (name == ":all:") {
+      opposite.clear();
+      into = {name};
+    } else {
+      opposite.erase(normal_name(name));
+      into.insert(normal_name(name));
+    }
+  }
+}
+
+bool is_switch(const std::string& option) {
+  return option == "only-binary" || option == "no-binary" || option == "only-final" ||
+         option == "all-releases";
+}
+
+void read_switch(const std::string& option, const std::string& value, FileLimits& limits) {
+  const bool is_on = option.starts_with("only-");
+  ProjectSwitch& pair = option.ends_with("binary") ? limits.only_binary : limits.only_final;
+  switch_projects(value, is_on ? pair.on : pair.off, is_on ? pair.off : pair.on);
+}
+
+/// PnD, or ISO 8601, in local time if it gives no offset.
+Time parse_upload_limit(const std::string& text) {
+  if (const auto days = text.starts_with('P') && text.ends_with('D')
+                            ? parse_uint(text.substr(1, text.size() - 2))
+                            : std::nullopt) {
+    return current_time() - static_cast<Time>(std::min<std::uint64_t>(*days, INT32_MAX)) * one_day;
+  }
+  constexpr std::string_view midnight = "0000-00-00T00:00:00";
+  const std::size_t zone = std::min(text.find_first_of("Z+-", midnight.find('T')), text.size());
+  const std::string clock = replace_all(text.substr(0, zone), " ", "T");
+  const auto time = parse_time(fmt::format(
+      "{}{}{}", clock, midnight.substr(std::min(zone, midnight.size())), text.substr(zone)));
+  if (!time) {
+    fail(ErrorKind::usage, "{} is not a time such as 2023-01-01T00:00:00Z, or days such as P3D",
+         quoted_input(text));
+  }
+  const auto as_if_utc = static_cast<std::time_t>(*time);
+  const std::tm* fields = zone == text.size() ? std::gmtime(&as_if_utc) : nullptr;
+  if (fields == nullptr) {
+    return *time;
+  }
+  std::tm local = *fields;
+  local.tm_isdst = -1;
+  return std::mktime(&local);
+}
+
+/// An option on a line of its own, at `place` in the file at `location`.
+void read_setting(const LineOption& option, const std::string& location, const std::string& place,
+                  RequirementsFile& file) {
+  const auto& [name, value] = option;
+  const std::string setting = fmt::format("--{} at {}", name, place);
+  if (name == "index-url") {
+    file.indexes.main = IndexLocation{value, setting};
+    file.indexes.extra.clear();
+  } else if (name == "extra-index-url") {
+    file.indexes.extra.push_back({value, setting});
+  } else if (name == "find-links") {
+    const std::string links = beside(location, value);
+    file.indexes.find_links.push_back(
+        {is_remote(links) || stamp_of(links) ? links : value, setting});
+  } else if (name == "no-index") {
+    file.indexes.no_index = setting;
+  } else if (name == "pre") {
+    file.prereleases = true;
+  } else if (name == "require-hashes") {
+    file.require_hashes = true;
+  } else if (name == "no-require-hashes") {
+    file.hashes_are_contagious = false;
+  } else if (name == "editable") {
+    throw Error(ErrorKind::usage, "the option `-e` is not supported",
+                "install editable projects with the environment's pip");
+  } else if (name == "trusted-host") {
+    file.warnings.push_back(
+        place +
+        ": --trusted-host is ignored here; give it on the command line or in pip's settings");
+  } else if (name != "prefer-binary" && name != "use-feature") {
+    file.warnings.push_back(fmt::format("{}: --{} is ignored here", place, name));
+  }
+}
+
+/// Returns the line's `-r` and `-c` options.
+std::vector<LineOption> read_line(RequirementsLine line, const std::string& location, SpecLine spec,
+                                  RequirementsFile& file) {
+  if (line.spec == "pkg-resources==0.0.0" || line.spec == "pkg_resources==0.0.0") {
+    file.warnings.push_back(fmt::format(
+        "{}: {} is left out: old Debian and Ubuntu environments list it, but it is no project",
+        spec.place, line.spec));
+    return {};
+  }
+  if (!line.stray.empty()) {
+    file.warnings.push_back(fmt::format("{}: {} belongs to no option, and is ignored", spec.place,
+                                        quoted_input(line.stray.front())));
+  }
+  // An index sets aside the extra ones of earlier lines, but not those of its own.
+  std::ranges::stable_sort(line.options, {},
+                           [](const LineOption& option) { return option.name != "index-url"; });
+  std::vector<LineOption> included;
+  for (const LineOption& option : line.options) {
+    if (is_switch(option.name)) {
+      read_switch(option.name, option.value, file.limits);
+    } else if (!line.spec.empty() && option.name == "hash") {
+      add_hash(option.value, spec);
+    } else if (!line.spec.empty()) {
+      file.warnings.push_back(
+          fmt::format("{}: --{} is ignored after a requirement", spec.place, option.name));
+    } else if (option.name == "requirement" || option.name == "constraint") {
+      included.push_back({option.name, beside(location, option.value)});
+    } else {
+      read_setting(option, location, spec.place, file);
+    }
+  }
+  if (!spec.hashes.empty()) {
+    spec.other_hashes.clear();
+  }
+  if (!spec.only_limits) {
+    refuse_source_tree(line.spec);
+  }
+  if (!line.spec.empty()) {
+    spec.text = std::move(line.spec);
+    file.specs.push_back(std::move(spec));
+  }
+  return included;
+}
+
+/// False if it is not a setting that limits an install.
+bool read_limit(const PipSetting& setting, const TextFetcher& fetch, RequirementsFile& file) {
+  const auto& [name, value, origin] = setting;
+  if (name == "constraint") {
+    for (const std::string& location : words(value)) {
+      file.read(location, fetch, true);
+    }
+  } else if (name == "build-constraint") {
+    RequirementsFile constraints;
+    read_limit({"constraint", value}, fetch, constraints);
+    std::ranges::transform(constraints.specs, std::back_inserter(file.limits.build_constraints),
+                           &SpecLine::text);
+  } else if (name == "uploaded-prior-to") {
+    file.limits.uploaded_prior_to = parse_upload_limit(value);
+  } else if (name == "require-hashes" && setting.is_on()) {
+    file.require_hashes = true;
+  } else if (name == "no-deps" && setting.is_on()) {
+    file.no_dependencies = true;
+  } else if (is_switch(name)) {
+    read_switch(name, value, file.limits);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Url pip_location(std::string_view text) {
+  if (!Url::has_scheme(text) && consume(text, "file:")) {
+    Url url = Url::from_path(percent_decode(cut(text, "#").first));
+    url.fragment = cut(text, "#").second;
+    return url;
+  }
+  return consume(text, "~/") ? Url::from_path(home_folder() / text) : Url::from_location(text);
+}
+
+void RequirementsFile::obey(const PipSettings& pip, const TextFetcher& fetch) {
+  prereleases = pip.find("pre").is_on();
+  hashes_are_contagious = !pip.find("no-require-hashes").is_on();
+  for (const PipSetting& setting : pip.all()) {
+    try {
+      // The switches add up. Of any other setting, the last counts.
+      if ((is_switch(setting.name) || setting == pip.find(setting.name)) &&
+          read_limit(setting, fetch, *this)) {
+        limiting_settings.push_back(setting.origin);
+      }
+    } catch (const Error& error) {
+      throw error.within(setting.origin);
+    }
+  }
+}
+
+void RequirementsFile::read(const std::string& location, const TextFetcher& fetch, bool only_limits,
+                            int depth) {
+  const bool remote = is_remote(location);
+  const bool is_url = Url::has_scheme(location) || location.starts_with("file:");
+  const std::string shown = is_url ? pip_location(location).shown() : location;
+  if (depth > deepest_inclusion) {
+    fail(ErrorKind::usage, "{} includes itself, or files nest deeper than the limit of {}", shown,
+         deepest_inclusion);
+  }
+  if (lower(shown).ends_with(".toml")) {
+    throw Error(ErrorKind::usage, fmt::format("{} is not a requirements file", shown),
+                "a pylock.toml goes directly after -r");
+  }
+  for (const auto& [text, number] :
+       logical_lines(remote ? fetch(Url::parse(location)) : read_text(shown))) {
+    const std::string place = fmt::format("{}:{}", shown, number);
+    std::vector<LineOption> included;
+    try {
+      // Whoever serves a file must not learn this machine's variables through it.
+      included =
+          read_line(RequirementsLine::parse(remote ? text : with_variables(text)),
+                    remote ? location : shown, {.place = place, .only_limits = only_limits}, *this);
+    } catch (const Error& error) {
+      throw error.within(place);
+    }
+    for (const auto& [option, other] : included) {
+      read(other, fetch, only_limits || option == "constraint", depth + 1);
+    }
+  }
+}
+
+bool RequirementsFile::needs_hashes() const {
+  return require_hashes ||
+         (hashes_are_contagious && std::ranges::any_of(specs, [](const SpecLine& spec) {
+            return !spec.hashes.empty() || !spec.other_hashes.empty();
+          }));
+}
+
+}  // namespace tfget

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "client/config/index_options.hpp"
+#include "registry/source/pip_settings.hpp"
+#include "schema/base/digest.hpp"
+#include "schema/base/hashes.hpp"
+
+namespace tfget {
+
+/// One requirement, file or URL, as it was written.
+struct SpecLine {
+  std::string text;
+  std::string place;  ///< "requirements.txt:3"; empty on the command line.
+  std::set<Digest> hashes;
+  bool only_limits = false;  ///< From a constraints file.
+  /// Its SHA-384s and SHA-512s, if it has no SHA-256. As in pip, a file must match one hash.
+  Hashes other_hashes;
+};
+
+/// Gives the text of a file that is named by an http or https URL.
+using TextFetcher = std::function<std::string(const Url&)>;
+
+/// What requirements files ask for, on top of the settings of pip's that limit an install.
+struct RequirementsFile {
+  std::vector<SpecLine> specs;
+  IndexOptions indexes;
+  FileLimits limits;
+  bool prereleases = false;
+  bool no_dependencies = false;
+  /// By the option, and whether any one hash stands for that option, as it does in pip.
+  bool require_hashes = false;
+  bool hashes_are_contagious = true;
+  /// The lines that were passed over, and why.
+  Strings warnings;
+  /// Those of pip's settings that limit this install, by where they are set.
+  Strings limiting_settings;
+
+  /// Comes before any file.
+  void obey(const PipSettings& pip, const TextFetcher& fetch);
+  /// Adds what the file at a path or a URL says, following its `-r` and `-c` lines.
+  void read(const std::string& location, const TextFetcher& fetch, bool only_limits = false,
+            int depth = 0);
+  bool needs_hashes() const;
+};
+
+/// A URL or a path as pip takes it, which may be `file:RELATIVE` or start with `~`.
+Url pip_location(std::string_view text);
+
+}  // namespace tfget
