@@ -1,1 +1,3 @@
-target_sources(tfget_client PRIVATE cache.cpp entry.cpp layout.cpp pool.cpp prune.cpp usage.cpp)
+tfget_library(cache
+  SOURCES cache.cpp entry.cpp layout.cpp pool.cpp prune.cpp usage.cpp
+  PUBLIC tfget_env)

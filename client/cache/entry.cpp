@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "client/cache/pool.hpp"
-#include "client/install/damage.hpp"
+#include "client/env/damage.hpp"
 #include "schema/base/boot.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"

@@ -1,18 +1,14 @@
 add_executable(tfget
-  choice.cpp colour.cpp command_line.cpp conflict_advice.cpp destinations.cpp doctor.cpp host_commands.cpp install.cpp
-  install_report.cpp main.cpp
-  package_commands.cpp recipe.cpp render.cpp resolve.cpp run.cpp runtime_report.cpp
-  search.cpp session.cpp session_registries.cpp settings.cpp settings_text.cpp
-  suggest.cpp target.cpp terminal.cpp verify.cpp verify_report.cpp)
-target_link_libraries(tfget PRIVATE
-  tfget_client tfget_server CLI11::CLI11 tomlplusplus::tomlplusplus)
+  colour.cpp command_line.cpp conflict_advice.cpp doctor.cpp host_commands.cpp index_commands.cpp
+  install.cpp install_report.cpp lock_command.cpp main.cpp options.cpp package_commands.cpp
+  python_report.cpp recipe.cpp render.cpp request_command.cpp resolve.cpp run.cpp runtime_report.cpp
+  search.cpp terminal.cpp verify.cpp verify_report.cpp)
+target_link_libraries(tfget PRIVATE tfget_publish tfget_server CLI11::CLI11)
 target_precompile_headers(tfget REUSE_FROM tfget_headers)
-set_source_files_properties(command_line.cpp
-  PROPERTIES COMPILE_DEFINITIONS TFGET_VERSION="${PROJECT_VERSION}")
 
 if(WIN32)
   # With no C runtime it takes a few kilobytes, of which each script has a copy.
-  add_executable(tfget-launcher ../install/windows/launcher.c)
+  add_executable(tfget-launcher ../env/windows/launcher.c)
   target_compile_options(tfget-launcher PRIVATE -Wall -Wextra -Os)
   target_link_options(tfget-launcher PRIVATE -nostartfiles -s -Wl,--entry=launch)
   enable_language(RC)
@@ -22,6 +18,6 @@ if(WIN32)
     "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tfget-launcher.exe;${CMAKE_CURRENT_SOURCE_DIR}/windows/tfget.manifest")
 endif()
 
-foreach(group admin cache feedback help index interpreter lock mirror prefix publish trust)
+foreach(group admin cache help mirror publish trust)
   add_subdirectory(${group})
 endforeach()

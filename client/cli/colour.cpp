@@ -1,5 +1,7 @@
 #include "client/cli/colour.hpp"
 
+#include <fmt/format.h>
+
 #include <map>
 
 #include "schema/base/system.hpp"

@@ -3,11 +3,10 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "client/config/version.hpp"
 #include "schema/base/spelling.hpp"
 
 namespace tfget {
-
-const char* const program_version = TFGET_VERSION;
 
 namespace {
 

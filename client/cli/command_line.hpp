@@ -18,8 +18,6 @@ namespace tfget {
 
 class Session;
 
-extern const char* const program_version;
-
 /// What a command has to say, in both forms.
 struct Report {
   Json json;

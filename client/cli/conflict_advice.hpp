@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/cli/choice.hpp"
-#include "client/install/conflict.hpp"
+#include "client/env/conflict.hpp"
+#include "client/session/choice.hpp"
 
 namespace tfget {
 

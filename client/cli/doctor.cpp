@@ -1,10 +1,11 @@
 #include <algorithm>
 
 #include "client/cli/commands.hpp"
+#include "client/cli/options.hpp"
 #include "client/cli/render.hpp"
-#include "client/cli/target.hpp"
 #include "client/host/detect.hpp"
-#include "client/install/examine.hpp"
+#include "client/session/target.hpp"
+#include "client/verify/examine.hpp"
 #include "schema/advice/errors.hpp"
 #include "schema/base/console.hpp"
 #include "schema/base/files.hpp"
@@ -129,7 +130,7 @@ void add_doctor_command(Subcommand& top) {
       "doctor", "Say why an import dies or a GPU sits idle, from an environment or a log", doctor,
       [](Subcommand& command, DoctorOptions& options) {
         command.values("LOG", options.logs, "", "A file of error output; - is standard input");
-        options.target.declare(command);
+        declare(command, options.target);
         command.flag("--no-smoke", options.no_smoke, "Run nothing that is in the environment");
       });
 }

@@ -1,11 +1,12 @@
 #include <algorithm>
 
 #include "client/cli/commands.hpp"
-#include "client/cli/destinations.hpp"
-#include "client/cli/prefix/library_choice.hpp"
-#include "client/cli/prefix/symbol_check.hpp"
+#include "client/cli/options.hpp"
 #include "client/cli/render.hpp"
+#include "client/flow/library_choice.hpp"
 #include "client/host/detect.hpp"
+#include "client/prefix/symbol_check.hpp"
+#include "client/session/destinations.hpp"
 #include "registry/choose/report.hpp"
 #include "registry/inspect/artifact.hpp"
 #include "schema/advice/paste.hpp"
@@ -226,8 +227,8 @@ void add_host_commands(Subcommand& top) {
               [](Subcommand& command, CheckOptions& options) {
                 command.value("FILE", options.file, "",
                               "An artifact, or the JSON that `inspect` printed", required);
-                options.hosts.declare(command);
-                options.target.declare(command);
+                declare(command, options.hosts);
+                declare(command, options.target);
                 command.value("--device", options.device, "auto|gpu|cpu",
                               "The device that it is wanted for");
                 declare_symbols(command, options.symbols);

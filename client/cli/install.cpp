@@ -1,11 +1,12 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/conflict_advice.hpp"
-#include "client/cli/feedback/smoke_reports.hpp"
 #include "client/cli/install_report.hpp"
-#include "client/cli/interpreter/places.hpp"
-#include "client/cli/prefix/library_choice.hpp"
+#include "client/cli/options.hpp"
+#include "client/flow/library_choice.hpp"
+#include "client/flow/places.hpp"
 #include "client/host/detect.hpp"
 #include "client/prefix/library_installer.hpp"
+#include "client/publish/smoke_reports.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
@@ -168,15 +169,15 @@ void add_install_command(Subcommand& top) {
       [](Subcommand& command, InstallCommandOptions& options) {
         command.values("SPEC", options.choice.specs, "",
                        "A requirement such as tensorflow-gpu==1.12, or a build's file or URL");
-        options.choice.declare_files(command);
-        options.target.declare(command);
+        declare_files(command, options.choice);
+        declare(command, options.target);
         declare_prefix(command, options.prefix);
         declare_layout(command, options.layout);
         declare_symbols(command, options.choice.symbols);
         command.flag("--overwrite", options.overwrite,
                      "Replace files that are in the way in --prefix");
-        options.hosts.declare(command);
-        options.choice.declare(command);
+        declare(command, options.hosts);
+        declare(command, options.choice);
         command.flag("--dry-run", options.dry_run,
                      "Print the plan, and leave the environment alone");
         command.value("--link-mode", options.link_mode, "clone|copy|hardlink",

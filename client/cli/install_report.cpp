@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "client/cli/interpreter/python_report.hpp"
+#include "client/cli/python_report.hpp"
 #include "client/cli/render.hpp"
 #include "client/cli/runtime_report.hpp"
 #include "client/resolve/explain.hpp"

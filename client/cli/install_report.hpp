@@ -1,8 +1,8 @@
 #pragma once
 
-#include "client/cli/prefix/prefix_target.hpp"
 #include "client/install/installer.hpp"
 #include "client/interpreter/provided.hpp"
+#include "client/session/prefix_target.hpp"
 
 // The wording and JSON of `tfget install`.
 namespace tfget {

@@ -4,11 +4,13 @@
 #include "client/cli/colour.hpp"
 #include "client/cli/commands.hpp"
 #include "client/cli/help/completion.hpp"
+#include "client/cli/options.hpp"
 #include "client/cli/render.hpp"
-#include "client/cli/session.hpp"
+#include "client/cli/terminal.hpp"
 #include "client/cli/trust/commands.hpp"
 #include "client/host/probe.hpp"
 #include "client/prefix/smoke_child.hpp"
+#include "client/session/session.hpp"
 #include "registry/server/api/inspection.hpp"
 #include "schema/base/conceal.hpp"
 #include "schema/base/secret.hpp"
@@ -22,7 +24,7 @@ Report run(const Strings& arguments, Terminal& terminal) {
       "Installs the prebuilt ML binary that will run on this machine, and proves that it does.");
   Subcommand top = command_line.top();
   GlobalOptions options;
-  options.declare(top);
+  declare(top, options);
   for (const auto add :
        {add_install_command, add_verify_command, add_package_commands, add_run_command,
         add_search_command, add_resolve_command, add_host_commands, add_doctor_command,

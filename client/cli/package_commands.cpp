@@ -1,12 +1,13 @@
 #include <algorithm>
 
 #include "client/cli/commands.hpp"
-#include "client/cli/prefix/prefix_target.hpp"
+#include "client/cli/options.hpp"
 #include "client/cli/render.hpp"
-#include "client/cli/target.hpp"
-#include "client/install/staging.hpp"
+#include "client/env/staging.hpp"
 #include "client/interpreter/placed.hpp"
 #include "client/prefix/change.hpp"
+#include "client/session/prefix_target.hpp"
+#include "client/session/target.hpp"
 #include "registry/choose/siblings.hpp"
 #include "schema/model/name.hpp"
 
@@ -65,7 +66,7 @@ Report listing(const Session& session, std::vector<Installed> packages, std::str
           packages.empty() ? Strings{nothing} : table(rows)};
 }
 
-Report list(Session& session, const ListOptions& options) {
+Report list_packages(Session& session, const ListOptions& options) {
   if (!options.prefix.empty()) {
     const PrefixTarget target(session, options.prefix, options.target, Target::Access::look);
     std::vector<Installed> packages;
@@ -192,9 +193,9 @@ Report uninstall(Session& session, const UninstallOptions& options) {
 }  // namespace
 
 void add_package_commands(Subcommand& top) {
-  top.command("list", "List what tfget has installed", list,
+  top.command("list", "List what tfget has installed", list_packages,
               [](Subcommand& command, ListOptions& options) {
-                options.target.declare(command);
+                declare(command, options.target);
                 declare_prefix(command, options.prefix);
                 command.flag("--all", options.all, "Also list what other tools installed");
               });
@@ -202,7 +203,7 @@ void add_package_commands(Subcommand& top) {
               [](Subcommand& command, UninstallOptions& options) {
                 command.values("NAME", options.names, "",
                                "The packages to remove; their dependencies stay", required);
-                options.target.declare(command);
+                declare(command, options.target);
                 declare_prefix(command, options.prefix);
               });
 }

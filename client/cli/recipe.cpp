@@ -3,7 +3,8 @@
 #include <optional>
 
 #include "client/cli/commands.hpp"
-#include "client/cli/destinations.hpp"
+#include "client/cli/options.hpp"
+#include "client/session/destinations.hpp"
 
 namespace tfget {
 namespace {
@@ -54,7 +55,7 @@ void add_recipe_command(Subcommand& top) {
               print_recipe, [](Subcommand& command, RecipeOptions& options) {
                 command.value("SPEC", options.spec, "",
                               "A requirement such as tensorflow-gpu==1.12", required);
-                options.hosts.declare(command);
+                declare(command, options.hosts);
                 command.value("--device", options.device, "auto|gpu|cpu",
                               "The device to build for");
                 command.flag("--library", options.library, "Build the C library, not the wheel");

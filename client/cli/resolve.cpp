@@ -1,15 +1,16 @@
 #include <algorithm>
 
-#include "client/cli/choice.hpp"
 #include "client/cli/commands.hpp"
-#include "client/cli/destinations.hpp"
-#include "client/cli/interpreter/places.hpp"
-#include "client/cli/interpreter/python_report.hpp"
-#include "client/cli/prefix/library_choice.hpp"
-#include "client/cli/prefix/prefix_target.hpp"
+#include "client/cli/options.hpp"
+#include "client/cli/python_report.hpp"
 #include "client/cli/render.hpp"
+#include "client/flow/library_choice.hpp"
+#include "client/flow/places.hpp"
 #include "client/host/detect.hpp"
 #include "client/resolve/explain.hpp"
+#include "client/session/choice.hpp"
+#include "client/session/destinations.hpp"
+#include "client/session/prefix_target.hpp"
 #include "registry/choose/family.hpp"
 
 namespace tfget {
@@ -155,9 +156,9 @@ void add_resolve_command(Subcommand& top) {
               [](Subcommand& command, ResolveOptions& options) {
                 command.value("SPEC", options.spec, "",
                               "A requirement such as tensorflow-gpu==1.12", required);
-                options.target.declare(command);
-                options.hosts.declare(command);
-                options.choice.declare(command);
+                declare(command, options.target);
+                declare(command, options.hosts);
+                declare(command, options.choice);
                 declare_symbols(command, options.choice.symbols);
                 declare_prefix(command, options.prefix);
                 declare_layout(command, options.layout);

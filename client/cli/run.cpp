@@ -1,8 +1,9 @@
 #include "client/cli/commands.hpp"
-#include "client/cli/prefix/prefix_target.hpp"
-#include "client/install/preloads.hpp"
-#include "client/install/scripts.hpp"
+#include "client/cli/options.hpp"
+#include "client/env/preloads.hpp"
+#include "client/env/scripts.hpp"
 #include "client/prefix/arrange.hpp"
+#include "client/session/prefix_target.hpp"
 #include "schema/base/exec.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
@@ -91,7 +92,7 @@ Report run(Session& session, const RunOptions& options) {
 void add_run_command(Subcommand& top) {
   top.command("run", "Start a command with an environment's programs and runtime libraries", run,
               [](Subcommand& command, RunOptions& options) {
-                options.target.declare(command);
+                declare(command, options.target);
                 declare_prefix(command, options.prefix);
                 command.rest("COMMAND", options.command, "The program and its arguments");
               });

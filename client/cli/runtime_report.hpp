@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/resolve/plan.hpp"
+#include "client/plan/plan.hpp"
 #include "schema/base/json.hpp"
 
 namespace tfget {

@@ -1,8 +1,9 @@
 #include <algorithm>
 
 #include "client/cli/commands.hpp"
-#include "client/cli/destinations.hpp"
+#include "client/cli/options.hpp"
 #include "client/cli/render.hpp"
+#include "client/session/destinations.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/compat/filter.hpp"
 
@@ -107,7 +108,7 @@ void add_search_command(Subcommand& top) {
         command.value("--python", filter.python, "VERSION", "Builds for this Python");
         command.value("--os", filter.os, "OS", "Builds for linux, windows or macos");
         command.flag("--fits", options.fitting, "Only builds that would run");
-        options.hosts.declare(command);
+        declare(command, options.hosts);
       });
 }
 

@@ -1,19 +1,20 @@
-#include "client/install/verify.hpp"
+#include "client/verify/verify.hpp"
 
 #include <algorithm>
 
-#include "client/cli/choice.hpp"
 #include "client/cli/commands.hpp"
-#include "client/cli/feedback/smoke_reports.hpp"
-#include "client/cli/prefix/prefix_target.hpp"
-#include "client/cli/target.hpp"
+#include "client/cli/options.hpp"
 #include "client/cli/verify_report.hpp"
 #include "client/host/detect.hpp"
 #include "client/imports/interpreter.hpp"
-#include "client/install/environment_site.hpp"
-#include "client/install/examine.hpp"
 #include "client/interpreter/use.hpp"
 #include "client/prefix/prefix_site.hpp"
+#include "client/publish/smoke_reports.hpp"
+#include "client/session/choice.hpp"
+#include "client/session/prefix_target.hpp"
+#include "client/session/target.hpp"
+#include "client/verify/environment_site.hpp"
+#include "client/verify/examine.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -188,7 +189,7 @@ void add_verify_command(Subcommand& top) {
               verify, [](Subcommand& command, VerifyCommandOptions& options) {
                 command.values("NAME", options.names, "",
                                "The packages to check; by default all that tfget installed");
-                options.target.declare(command);
+                declare(command, options.target);
                 declare_prefix(command, options.prefix);
                 command.flag("--no-smoke", options.no_smoke, "Skip the smoke test");
                 command.flag("--repair", options.repair,

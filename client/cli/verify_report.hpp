@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/cli/command_line.hpp"
-#include "client/install/verify.hpp"
+#include "client/verify/verify.hpp"
 
 // The wording and JSON of `tfget verify`.
 namespace tfget {

@@ -1,4 +1,8 @@
 tfget_library(config
-  SOURCES index_settings.cpp requirements_file.cpp requirements_syntax.cpp toml.cpp uv_settings.cpp
+  SOURCES
+    index_settings.cpp requirements_file.cpp requirements_syntax.cpp settings.cpp settings_text.cpp
+    toml.cpp uv_settings.cpp version.cpp
   PUBLIC tfget_source
   PRIVATE tomlplusplus::tomlplusplus)
+set_source_files_properties(version.cpp
+  PROPERTIES COMPILE_DEFINITIONS TFGET_VERSION="${PROJECT_VERSION}")

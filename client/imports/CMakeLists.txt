@@ -1,2 +1,4 @@
-target_sources(tfget_client PRIVATE bytecode.cpp interpreter.cpp search_path.cpp shadows.cpp startup.cpp)
-tfget_embed(tfget_client check_bytecode.py virtualenv_hooks.json)
+tfget_library(imports
+  SOURCES bytecode.cpp interpreter.cpp shadows.cpp startup.cpp
+  PUBLIC tfget_env)
+tfget_embed(tfget_imports check_bytecode.py virtualenv_hooks.json)

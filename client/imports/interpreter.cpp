@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "client/install/scripts.hpp"
+#include "client/env/scripts.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
 

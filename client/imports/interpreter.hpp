@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/install/damage.hpp"
+#include "client/env/damage.hpp"
 
 namespace tfget {
 

@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "client/imports/search_path.hpp"
-#include "client/install/damage.hpp"
-#include "client/install/modules.hpp"
-#include "client/install/owners.hpp"
+#include "client/env/damage.hpp"
+#include "client/env/modules.hpp"
+#include "client/env/owners.hpp"
+#include "client/env/search_path.hpp"
 
 namespace tfget {
 

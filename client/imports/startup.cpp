@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "client/env/modules.hpp"
+#include "client/env/owners.hpp"
 #include "client/imports/interpreter.hpp"
-#include "client/install/modules.hpp"
-#include "client/install/owners.hpp"
 #include "embedded/virtualenv_hooks_json.hpp"
 #include "schema/base/files.hpp"
 #include "schema/model/name.hpp"

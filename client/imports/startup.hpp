@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/imports/search_path.hpp"
-#include "client/install/damage.hpp"
+#include "client/env/damage.hpp"
+#include "client/env/search_path.hpp"
 
 namespace tfget {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "client/env/conflict.hpp"
+#include "client/env/preloads.hpp"
+#include "client/env/records.hpp"
+#include "client/env/staging.hpp"
+#include "client/env/venv.hpp"
 #include "client/host/detect.hpp"
-#include "client/install/conflict.hpp"
-#include "client/install/preloads.hpp"
-#include "client/install/records.hpp"
-#include "client/install/staging.hpp"
-#include "client/install/venv.hpp"
 #include "client/interpreter/use.hpp"
 #include "client/resolve/explain.hpp"
 #include "registry/choose/family.hpp"

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "client/install/copier.hpp"
-#include "client/install/history.hpp"
-#include "client/install/transaction.hpp"
+#include "client/env/copier.hpp"
+#include "client/env/history.hpp"
+#include "client/env/transaction.hpp"
 #include "client/resolve/planner.hpp"
 #include "client/smoke/smoke.hpp"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "client/interpreter/provided.hpp"
-#include "client/resolve/sources.hpp"
+#include "client/sources/sources.hpp"
 #include "registry/choose/select.hpp"
 
 namespace tfget {

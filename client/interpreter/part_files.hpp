@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "client/install/copier.hpp"
+#include "client/env/copier.hpp"
 #include "client/interpreter/relocate.hpp"
 #include "registry/choose/candidate.hpp"
 

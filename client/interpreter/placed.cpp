@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "client/env/modules.hpp"
+#include "client/env/owners.hpp"
+#include "client/env/records.hpp"
 #include "client/imports/interpreter.hpp"
-#include "client/install/modules.hpp"
-#include "client/install/owners.hpp"
-#include "client/install/records.hpp"
 #include "client/interpreter/part_files.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
@@ -80,10 +80,6 @@ bool could_be_loaded(const Path& file) {
 }
 
 }  // namespace
-
-Path interpreter_folder(const Path& environment) {
-  return environment / "lib/tfget-python";
-}
 
 PlacedPython PlacedPython::place(const ProvidedPython& provided, const Path& folder,
                                  LinkMode mode) {

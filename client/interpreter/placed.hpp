@@ -6,15 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "client/install/copier.hpp"
-#include "client/install/damage.hpp"
-#include "client/install/transaction.hpp"
+#include "client/env/copier.hpp"
+#include "client/env/damage.hpp"
+#include "client/env/transaction.hpp"
 #include "client/interpreter/provided.hpp"
 
 namespace tfget {
-
-/// Where an environment keeps the Python that was provided for it.
-Path interpreter_folder(const Path& environment);
 
 /// A provided Python in a folder, known by the receipts that are there with it. Nothing here runs
 /// it.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "client/install/scripts.hpp"
+#include "client/env/scripts.hpp"
 
 namespace tfget {
 namespace {

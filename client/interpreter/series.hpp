@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "client/install/acquire.hpp"
-#include "client/resolve/plan.hpp"
+#include "client/fetch/acquire.hpp"
+#include "client/plan/plan.hpp"
 
 // Which Pythons would serve a request, before any is sought.
 

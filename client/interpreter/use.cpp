@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "client/cache/entry.hpp"
-#include "client/install/environment_site.hpp"
-#include "client/install/venv.hpp"
+#include "client/env/venv.hpp"
+#include "client/verify/environment_site.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 

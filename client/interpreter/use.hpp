@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "client/install/verify.hpp"
 #include "client/interpreter/placed.hpp"
+#include "client/verify/verify.hpp"
 
 // Putting a provided Python to work, and verifying it.
 

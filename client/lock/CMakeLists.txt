@@ -2,4 +2,5 @@ tfget_library(lock
   SOURCES
     compose.cpp finder.cpp locked_planner.cpp locked_python.cpp markers.cpp offer.cpp reader.cpp
     view.cpp writer.cpp
-  PUBLIC tfget_client)
+  PUBLIC tfget_config tfget_plan tfget_sources tfget_resolve tfget_interpreter
+  PRIVATE tomlplusplus::tomlplusplus)

@@ -5,7 +5,7 @@
 
 #include "client/interpreter/provided.hpp"
 #include "client/lock/lock.hpp"
-#include "client/resolve/plan.hpp"
+#include "client/plan/plan.hpp"
 
 namespace tfget {
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "client/lock/lock.hpp"
-#include "client/resolve/sources.hpp"
+#include "client/sources/sources.hpp"
 
 namespace tfget {
 

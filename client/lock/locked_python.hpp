@@ -5,7 +5,7 @@
 
 #include "client/interpreter/provided.hpp"
 #include "client/lock/finder.hpp"
-#include "client/resolve/plan.hpp"
+#include "client/plan/plan.hpp"
 
 // The interpreters that a lock has for hosts that lack a fitting Python.
 

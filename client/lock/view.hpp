@@ -5,7 +5,7 @@
 
 #include "client/lock/lock.hpp"
 #include "client/lock/markers.hpp"
-#include "client/resolve/plan.hpp"
+#include "client/plan/plan.hpp"
 
 // What a lock says for one environment. Pure.
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/mirror/trees.hpp"
 #include "client/mirror/update.hpp"
+#include "client/sources/trees.hpp"
 
 // A mirror as one tar, whole or in parts. It holds the current moment and the mirrored builds under
 // their usual paths, so that `tar x` gives a mirror too.

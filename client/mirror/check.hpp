@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/mirror/trees.hpp"
+#include "client/sources/trees.hpp"
 
 namespace tfget {
 

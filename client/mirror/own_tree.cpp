@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "client/mirror/trees.hpp"
+#include "client/sources/trees.hpp"
 #include "registry/choose/candidate.hpp"
 #include "registry/publish/key_files.hpp"
 #include "schema/base/files.hpp"

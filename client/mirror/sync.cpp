@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "client/interpreter/provided.hpp"
-#include "client/mirror/trees.hpp"
+#include "client/sources/trees.hpp"
 #include "registry/choose/built_from.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "client/install/acquire.hpp"
+#include "client/fetch/acquire.hpp"
 #include "client/mirror/own_tree.hpp"
 #include "client/mirror/update.hpp"
 

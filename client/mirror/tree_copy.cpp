@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "client/mirror/trees.hpp"
+#include "client/sources/trees.hpp"
 #include "registry/store/own_names.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"

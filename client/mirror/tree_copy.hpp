@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "client/mirror/layout.hpp"
+#include "client/sources/mirror_layout.hpp"
 #include "registry/source/registry_reader.hpp"
 
 namespace tfget {

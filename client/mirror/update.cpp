@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "client/mirror/trees.hpp"
+#include "client/sources/trees.hpp"
 #include "registry/publish/privacy.hpp"
 #include "registry/store/own_names.hpp"
 #include "schema/base/files.hpp"

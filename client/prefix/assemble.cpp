@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <span>
 
+#include "client/env/library_set.hpp"
+#include "client/env/records.hpp"
 #include "client/host/platform.hpp"
-#include "client/install/records.hpp"
 #include "client/prefix/build_files.hpp"
 #include "client/prefix/loader.hpp"
-#include "client/runtime/library_set.hpp"
 #include "registry/inspect/pattern.hpp"
 #include "schema/model/library.hpp"
 

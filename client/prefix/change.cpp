@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "client/install/damage.hpp"
-#include "client/install/staging.hpp"
+#include "client/env/damage.hpp"
+#include "client/env/staging.hpp"
 #include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "client/install/copier.hpp"
-#include "client/install/transaction.hpp"
+#include "client/env/copier.hpp"
+#include "client/env/transaction.hpp"
 #include "client/prefix/prefix.hpp"
 
 namespace tfget {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "client/install/damage.hpp"
-#include "client/install/records.hpp"
+#include "client/env/damage.hpp"
+#include "client/env/records.hpp"
 #include "client/prefix/assemble.hpp"
 #include "client/prefix/library_smoke.hpp"
 #include "client/resolve/explain.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/install/environment.hpp"
+#include "client/env/environment.hpp"
 #include "client/prefix/placement.hpp"
 
 namespace tfget {

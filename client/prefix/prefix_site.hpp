@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/install/verify.hpp"
 #include "client/prefix/prefix.hpp"
+#include "client/verify/verify.hpp"
 
 namespace tfget {
 

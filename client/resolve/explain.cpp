@@ -73,8 +73,9 @@ Strings describe_grouped(const Requirements& requirements) {
               describe(**std::ranges::find(group, *versions.begin(), &InstallRequirement::by));
     } else if (!versions.empty()) {
       const std::string rest = count_of(versions.size(), "other version");
-      line += are_alike ? fmt::format("; so {} {} of it", versions.size() == 1 ? "does" : "do", rest)
-                        : fmt::format("; {} of it limit {} too", rest, first.name);
+      line += are_alike
+                  ? fmt::format("; so {} {} of it", versions.size() == 1 ? "does" : "do", rest)
+                  : fmt::format("; {} of it limit {} too", rest, first.name);
     }
     lines.push_back(std::move(line));
   }
@@ -172,14 +173,6 @@ Tag native_tag(const Host& host) {
 }
 
 }  // namespace
-
-std::string label_of(const Candidate& candidate) {
-  const std::string digest =
-      candidate.file.sha256 ? fmt::format(" ({})", candidate.file.sha256->short_hex()) : "";
-  return fmt::format(
-      "{} {}{}", candidate.build.title(),
-      candidate.is_sdist && !candidate.unpacked ? "source" : candidate.build.tag.str(), digest);
-}
 
 Strings reasons_against(const Judged& judged) {
   Strings reasons;

@@ -2,16 +2,13 @@
 
 #include <string>
 
-#include "client/resolve/rivals.hpp"
+#include "client/plan/rivals.hpp"
 #include "client/resolve/solver.hpp"
 #include "registry/choose/select.hpp"
 
 // Puts refusals into words. Pure.
 
 namespace tfget {
-
-/// "tensorflow 1.12.0 cp36-cp36m-linux_x86_64 (9f2c41ab0d11)".
-std::string label_of(const Candidate& candidate);
 
 /// Every reason against one build, each with its next step.
 Strings reasons_against(const Judged& judged);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "client/install/layout.hpp"
+#include "client/env/layout.hpp"
+#include "client/plan/rivals.hpp"
 #include "client/resolve/explain.hpp"
-#include "client/resolve/rivals.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/model/metadata.hpp"
 #include "schema/model/name.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/resolve/plan.hpp"
+#include "client/plan/plan.hpp"
 
 // What follows from a plan as a whole.
 

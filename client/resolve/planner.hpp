@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "client/install/acquire.hpp"
-#include "client/resolve/plan.hpp"
-#include "client/resolve/sources.hpp"
+#include "client/fetch/acquire.hpp"
+#include "client/plan/plan.hpp"
+#include "client/sources/sources.hpp"
 
 namespace tfget {
 

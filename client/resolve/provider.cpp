@@ -201,8 +201,8 @@ bool CandidateProvider::keeps_requested(const Candidate& installed,
   const Device wanted = policy_for(requirements).device;
   const bool may_want_gpu = wanted == Device::gpu || (wanted == Device::automatic &&
                                                       !m_destination->hosts.front().gpus.empty());
-  if (!m_request->upgrade && !(may_want_gpu && !installed.build.uses_cuda() &&
-                               selection(requirements).device == Device::gpu)) {
+  if (!m_request->upgrade && (!may_want_gpu || installed.build.uses_cuda() ||
+                              selection(requirements).device != Device::gpu)) {
     return true;
   }
   const auto& ranked = selection(requirements).ranked;

@@ -4,12 +4,12 @@
 #include <set>
 #include <string>
 
-#include "client/install/acquire.hpp"
-#include "client/resolve/plan.hpp"
-#include "client/resolve/rivals.hpp"
+#include "client/fetch/acquire.hpp"
+#include "client/plan/plan.hpp"
+#include "client/plan/rivals.hpp"
 #include "client/resolve/runtimes.hpp"
 #include "client/resolve/solver.hpp"
-#include "client/resolve/sources.hpp"
+#include "client/sources/sources.hpp"
 
 namespace tfget {
 

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "client/resolve/install_requirement.hpp"
+#include "client/plan/install_requirement.hpp"
 #include "registry/choose/candidate.hpp"
 
 // Finds one candidate for each project such that every requirement holds. It does no I/O of its

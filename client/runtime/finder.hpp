@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/resolve/plan.hpp"
-#include "client/resolve/sources.hpp"
+#include "client/plan/plan.hpp"
+#include "client/sources/sources.hpp"
 
 namespace tfget {
 

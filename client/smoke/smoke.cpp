@@ -127,11 +127,6 @@ SmokeFailure::SmokeFailure(const std::vector<SmokeResult>& failures, const std::
             details_of(failures, state)),
       m_failures(std::make_shared<std::vector<SmokeResult>>(failures)) {}
 
-bool is_smoke_tested(const std::string& name, bool requested) {
-  return (requested && !is_runtime_package(name) && !is_gpu_plugin(name)) ||
-         family_of(name) != nullptr;
-}
-
 SmokeResult smoke_test(const Installed& package, const SmokeBench& bench, Reporter& reporter) {
   const Receipt& receipt = package.receipt.value();
   const Family* family = family_of(receipt.build.name);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "client/install/environment.hpp"
+#include "client/env/environment.hpp"
 #include "schema/base/reporter.hpp"
 
 namespace tfget {
@@ -58,9 +58,6 @@ struct SmokeBench {
   /// Whether the build was chosen for another machine. The test then does what it can here.
   bool for_elsewhere = false;
 };
-
-/// Requested packages are, and so is a framework that comes as a dependency.
-bool is_smoke_tested(const std::string& name, bool requested);
 
 /// Runs a package on the device in its receipt, in a child process with a time limit: its
 /// framework's test or else an import, and then its publisher's script if it has one.

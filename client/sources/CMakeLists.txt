@@ -1,2 +1,6 @@
-target_sources(tfget_client PRIVATE index_relay.cpp indexes.cpp precedence.cpp same_project.cpp source.cpp)
-tfget_embed(tfget_client local_labels.json)
+tfget_library(sources
+  SOURCES
+    index_relay.cpp indexes.cpp mirror_layout.cpp precedence.cpp same_project.cpp source.cpp
+    sources.cpp trees.cpp
+  PUBLIC tfget_config tfget_cache tfget_registry)
+tfget_embed(tfget_sources local_labels.json)

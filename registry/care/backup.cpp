@@ -100,7 +100,7 @@ Json read_label(const Path& backup) {
 
 /// Both must be empty, unless a restore of the same registry was cut short there.
 void expect_room_for(const std::string& first_root, const Path& folder, const Path& state) {
-  const auto begun = Unfinished::read(state, Unfinished::Work::restore);
+  const auto begun = UnfinishedRegistry::read(state, UnfinishedRegistry::Work::restore);
   const bool resumes = begun && begun->first_root == first_root;
   const bool is_free = resumes ? begun->accounts_for(folder) : holds_only_drafts(folder);
   if (!is_free || (!resumes && !is_blank_state(state))) {
@@ -183,11 +183,11 @@ BackupCopy restore(const Path& backup, const Path& folder, Reporter& reporter, T
   keep_private(state);
   discard_drafts(state);
   discard_drafts(folder / PublicTree::blob_folder);
-  Unfinished{Unfinished::Work::restore, first_root}.write(state);
+  UnfinishedRegistry{UnfinishedRegistry::Work::restore, first_root}.write(state);
   try {
     const BackupCopy copied{copy_back(backup, normal_path(folder), state, reporter), *taken};
     sign_restored(folder, *taken, now);
-    Unfinished::clear(state);
+    UnfinishedRegistry::clear(state);
     return copied;
   } catch (const Error&) {
     unmake(folder, state);

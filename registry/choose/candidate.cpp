@@ -24,4 +24,12 @@ CandidatePtr candidate_from(const RegistryReader& registry, ListedBuild listed) 
   return candidate;
 }
 
+std::string label_of(const Candidate& candidate) {
+  const std::string digest =
+      candidate.file.sha256 ? fmt::format(" ({})", candidate.file.sha256->short_hex()) : "";
+  return fmt::format(
+      "{} {}{}", candidate.build.title(),
+      candidate.is_sdist && !candidate.unpacked ? "source" : candidate.build.tag.str(), digest);
+}
+
 }  // namespace tfget

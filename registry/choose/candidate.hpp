@@ -113,4 +113,7 @@ using CandidatePtr = std::shared_ptr<Candidate>;
 
 CandidatePtr candidate_from(const RegistryReader& registry, ListedBuild listed);
 
+/// "tensorflow 1.12.0 cp36-cp36m-linux_x86_64 (9f2c41ab0d11)".
+std::string label_of(const Candidate& candidate);
+
 }  // namespace tfget

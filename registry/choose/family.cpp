@@ -183,4 +183,9 @@ std::optional<Build> official_needs(const WheelName& wheel) {
   return build;
 }
 
+bool is_smoke_tested(const std::string& name, bool requested) {
+  return (requested && !is_runtime_package(name) && !is_gpu_plugin(name)) ||
+         family_of(name) != nullptr;
+}
+
 }  // namespace tfget

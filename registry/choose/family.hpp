@@ -55,4 +55,7 @@ std::vector<Bound> known_bounds(const Build& build);
 /// the table does not cover it.
 std::optional<Build> official_needs(const WheelName& wheel);
 
+/// Requested packages are smoke-tested, and so is a framework that comes as a dependency.
+bool is_smoke_tested(const std::string& name, bool requested);
+
 }  // namespace tfget

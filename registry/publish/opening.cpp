@@ -80,7 +80,7 @@ bool Registry::exists(const Path& folder) {
 
 bool Registry::is_unmade(const Path& folder, const Path& state) {
   return holds_only_drafts(folder) ||
-         Unfinished::read(state_to_make(folder, state), Unfinished::Work::init);
+         UnfinishedRegistry::read(state_to_make(folder, state), UnfinishedRegistry::Work::init);
 }
 
 std::string Registry::check_new(const Path& folder, const Path& given_state, int lifetime_days) {
@@ -91,7 +91,7 @@ std::string Registry::check_new(const Path& folder, const Path& given_state, int
          "the state folder holds private keys, so it may not be inside the public folder {}",
          folder.string());
   }
-  const auto begun = Unfinished::read(state, Unfinished::Work::init);
+  const auto begun = UnfinishedRegistry::read(state, UnfinishedRegistry::Work::init);
   require_unused(folder, begun ? begun->accounts_for(folder) : holds_only_drafts(folder));
   require_unused(state, begun || is_blank_state(state));
   if (state != beside(folder)) {
@@ -112,7 +112,7 @@ Registry Registry::create(const Path& folder, const Path& given_state, int lifet
   // Asked again, since another command may have made it meanwhile.
   const std::string first_root = check_new(folder, given_state, lifetime_days);
   keep_private(state);
-  Unfinished{Unfinished::Work::init, first_root}.write(state);
+  UnfinishedRegistry{UnfinishedRegistry::Work::init, first_root}.write(state);
   try {
     make_directories(folder);
     if (state != beside(folder) && is_writable(beside(folder).parent_path())) {
@@ -137,7 +137,7 @@ Registry Registry::create(const Path& folder, const Path& given_state, int lifet
     throw;
   }
   discard_drafts(folder);
-  Unfinished::clear(state);
+  UnfinishedRegistry::clear(state);
   return open(folder, state);
 }
 
@@ -149,7 +149,7 @@ void Registry::found(const std::string& begun, int lifetime_days, Time now,
     const auto key = [&](const char* role) { return kept_or_new_key(m_state / "keys" / role); };
     first = sign_first_root(key("root"), {key("targets"), key("snapshot"), key("timestamp")},
                             now + root_lifetime_days * one_day);
-    Unfinished{Unfinished::Work::init, first}.write(m_state);
+    UnfinishedRegistry{UnfinishedRegistry::Work::init, first}.write(m_state);
   }
   if (m_catalog.database().is_shared()) {
     m_keys.prepare_to_share();

@@ -92,7 +92,7 @@ std::string Registry::render_target(const std::string& target) {
 
 Time Registry::sign_index(Time now) {
   if (!m_is_being_made) {
-    Unfinished::clear(m_state);  // It is in use, so no command may begin it again.
+    UnfinishedRegistry::clear(m_state);  // It is in use, so no command may begin it again.
   }
   const RoleDocument newest = root();
   const auto keys = m_keys.online_keys(newest);

@@ -17,8 +17,8 @@ constexpr std::array top_files{"root.json", BucketAddress::filename, private_mar
 constexpr std::array tree_folders{"targets/projects", "targets", "metadata", "blobs/sha256",
                                   "blobs"};
 
-const char* name_of(Unfinished::Work work) {
-  return work == Unfinished::Work::init ? "init" : "restore";
+const char* name_of(UnfinishedRegistry::Work work) {
+  return work == UnfinishedRegistry::Work::init ? "init" : "restore";
 }
 
 void unmake_tree(const Path& folder) {
@@ -39,27 +39,27 @@ void unmake_tree(const Path& folder) {
 
 }  // namespace
 
-std::optional<Unfinished> Unfinished::read(const Path& state, Work work) {
+std::optional<UnfinishedRegistry> UnfinishedRegistry::read(const Path& state, Work work) {
   if (!is_file(state / unfinished_name)) {
     return std::nullopt;
   }
   const Json json = read_json(state / unfinished_name);
   json.view().expect_format(1);
   return json.view()["work"].str() == name_of(work)
-             ? std::optional(Unfinished{work, json.view()["root"].str()})
+             ? std::optional(UnfinishedRegistry{work, json.view()["root"].str()})
              : std::nullopt;
 }
 
-void Unfinished::write(const Path& state) const {
+void UnfinishedRegistry::write(const Path& state) const {
   write_file(state / unfinished_name,
              Json::object({{"format", 1}, {"work", name_of(work)}, {"root", first_root}}).pretty());
 }
 
-void Unfinished::clear(const Path& state) {
+void UnfinishedRegistry::clear(const Path& state) {
   discard(state / unfinished_name);
 }
 
-bool Unfinished::accounts_for(const Path& folder) const {
+bool UnfinishedRegistry::accounts_for(const Path& folder) const {
   if (const auto root = FolderTree(folder).read(metadata_path(1, "root"), limits::tuf_root)) {
     return *root == first_root;
   }
@@ -92,7 +92,7 @@ void unmake(const Path& folder, const Path& state) {
     discard(state / name);
   }
   discard_drafts(state);
-  Unfinished::clear(state);
+  UnfinishedRegistry::clear(state);
 }
 
 }  // namespace tfget

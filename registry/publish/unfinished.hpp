@@ -10,13 +10,13 @@ namespace tfget {
 
 /// The mark in the state folder of a registry that is being made or restored. It is the first file
 /// there, and goes last, so what lies beside it is known to be that command's own unfinished work.
-struct Unfinished {
+struct UnfinishedRegistry {
   enum class Work { init, restore };
   Work work = Work::init;
   std::string first_root;  ///< Empty until it is signed.
 
   /// Nothing unless that work was begun in `state` and not finished.
-  static std::optional<Unfinished> read(const Path& state, Work work);
+  static std::optional<UnfinishedRegistry> read(const Path& state, Work work);
   void write(const Path& state) const;
   static void clear(const Path& state);
 

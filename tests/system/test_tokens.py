@@ -163,7 +163,7 @@ SECRETS = {
     "CI_PUBLISHER": TOKEN,
     "AWS_SECRET_ACCESS_KEY": "hunter2",
     "PGPASSWORD": "hunter2",
-    "HATCH_INDEX_REPO": "https://me:hunter2@index.invalid/t/hunter2/simple",
+    "UV_PUBLISH_URL": "https://me:hunter2@index.invalid/t/hunter2/simple",
 }
 
 

@@ -240,9 +240,11 @@ def test_a_failure_of_the_clean_up_does_not_undo_a_commit(tfget, tmp_path):
 def test_an_environment_whose_lib_is_a_link(tfget, tmp_path, request, disk):
     scratch = tmp_path / "scratch"
     if disk == "another":
-        if os.stat("/dev/shm").st_dev == tmp_path.stat().st_dev:
-            pytest.skip("/dev/shm is not a file system of its own")
-        scratch = type(tmp_path)(f"/dev/shm/tfget-test-{os.getpid()}")
+        here = tmp_path.stat().st_dev
+        others = [each for each in ["/dev/shm", "/var/tmp"] if os.stat(each).st_dev != here]
+        if not others:
+            pytest.skip("neither /dev/shm nor /var/tmp is on another file system")
+        scratch = type(tmp_path)(f"{others[0]}/tfget-test-{os.getpid()}")
         request.addfinalizer(lambda: shutil.rmtree(scratch))
     subprocess.run([PYTHON, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     shutil.move(tmp_path / "env/lib", scratch)

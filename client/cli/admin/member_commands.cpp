@@ -4,7 +4,7 @@
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
 #include "client/cli/render.hpp"
-#include "client/cli/session.hpp"
+#include "client/session/session.hpp"
 #include "registry/care/members.hpp"
 #include "registry/source/upstream_listing.hpp"
 #include "schema/model/name.hpp"

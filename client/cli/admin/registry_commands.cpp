@@ -2,8 +2,8 @@
 #include "client/cli/admin/place.hpp"
 #include "client/cli/commands.hpp"
 #include "client/cli/render.hpp"
-#include "client/cli/session.hpp"
 #include "client/cli/trust/commands.hpp"
+#include "client/session/session.hpp"
 #include "registry/care/members.hpp"
 
 namespace tfget {

@@ -3,8 +3,9 @@
 
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
-#include "client/cli/session.hpp"
-#include "client/cli/settings.hpp"
+#include "client/config/settings.hpp"
+#include "client/config/version.hpp"
+#include "client/session/session.hpp"
 #include "registry/server/serve.hpp"
 #include "schema/base/files.hpp"
 

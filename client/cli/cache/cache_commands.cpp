@@ -5,7 +5,7 @@
 #include "client/cli/admin/place.hpp"
 #include "client/cli/cache/commands.hpp"
 #include "client/cli/render.hpp"
-#include "client/cli/session.hpp"
+#include "client/session/session.hpp"
 
 namespace tfget {
 namespace {

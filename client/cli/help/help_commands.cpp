@@ -1,6 +1,7 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/help/completion.hpp"
 #include "client/cli/help/manual.hpp"
+#include "client/config/version.hpp"
 
 namespace tfget {
 namespace {

@@ -3,10 +3,10 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/mirror/summary.hpp"
 #include "client/cli/render.hpp"
-#include "client/cli/session.hpp"
 #include "client/mirror/bundle.hpp"
 #include "client/mirror/check.hpp"
 #include "client/mirror/parts.hpp"
+#include "client/session/session.hpp"
 
 namespace tfget {
 namespace {

@@ -1,11 +1,12 @@
 #include <algorithm>
 
-#include "client/cli/mirror/saved_choice.hpp"
 #include "client/cli/mirror/summary.hpp"
-#include "client/cli/mirror/wanted.hpp"
-#include "client/cli/prefix/library_choice.hpp"
+#include "client/cli/options.hpp"
+#include "client/flow/library_choice.hpp"
+#include "client/flow/saved_choice.hpp"
+#include "client/flow/wanted.hpp"
 #include "client/mirror/sync.hpp"
-#include "client/mirror/trees.hpp"
+#include "client/sources/trees.hpp"
 #include "registry/publish/key_files.hpp"
 #include "schema/base/files.hpp"
 
@@ -202,9 +203,9 @@ void add_sync_command(Subcommand& mirror) {
         command.value("DIR", options.folder, "", "The mirror's folder", required);
         command.values("SPEC", options.builds.specs, "",
                        "What its readers will install; with none, the saved choice or everything");
-        options.builds.declare_files(command);
-        options.hosts.declare_each(command);
-        options.builds.declare(command);
+        declare_files(command, options.builds);
+        declare_each(command, options.hosts);
+        declare(command, options.builds);
         declare_symbols(command, options.builds.symbols);
         command.flag("--all", options.all, "Copy everything, in place of the saved choice");
         command.flag("--dry-run", options.update.dry_run, "Say what would be copied, and its size");

@@ -2,8 +2,8 @@
 
 #include "client/cli/admin/place.hpp"
 #include "client/cli/commands.hpp"
-#include "client/cli/publish/write_target.hpp"
-#include "client/cli/settings.hpp"
+#include "client/config/settings.hpp"
+#include "client/publish/write_target.hpp"
 #include "registry/publish/key_files.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/secret.hpp"

@@ -2,9 +2,9 @@
 #include <utility>
 
 #include "client/cli/commands.hpp"
-#include "client/cli/publish/trial.hpp"
-#include "client/cli/publish/write_target.hpp"
 #include "client/cli/render.hpp"
+#include "client/publish/trial.hpp"
+#include "client/publish/write_target.hpp"
 #include "registry/care/members.hpp"
 #include "registry/inspect/artifact.hpp"
 #include "registry/inspect/declared.hpp"
@@ -92,7 +92,11 @@ SignedFile sign_file(Session& session, const PublishOptions& options, const Priv
                       stated_build(artifact, options, session.reporter()),
                       smoke_script(options.smoke)};
   SignedStatement unpacked = SignedStatement::sign(statement, key);
-  Strings lines = options.test ? test_build(session, artifact, unpacked) : Strings();
+  Strings lines;
+  for (const SmokeResult& result :
+       options.test ? test_build(session, artifact, unpacked) : std::vector<SmokeResult>()) {
+    append(lines, smoke_lines(result));
+  }
   SignedFile sent{std::move(artifact), std::move(file),  std::move(manifest),
                   std::move(unpacked), std::move(lines), TempDir()};
   // Last, since it takes the longest.

@@ -1,5 +1,5 @@
 #include "client/cli/commands.hpp"
-#include "client/cli/publish/write_target.hpp"
+#include "client/publish/write_target.hpp"
 #include "registry/choose/report.hpp"
 #include "registry/publish/registry.hpp"
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "client/cli/render.hpp"
-#include "client/cli/session.hpp"
-#include "client/cli/settings.hpp"
 #include "client/cli/trust/commands.hpp"
-#include "client/mirror/trees.hpp"
+#include "client/config/settings.hpp"
+#include "client/session/session.hpp"
+#include "client/sources/trees.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/spelling.hpp"
 #include "schema/model/name.hpp"

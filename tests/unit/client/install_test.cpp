@@ -1,9 +1,9 @@
 #include <filesystem>
 
+#include "client/env/layout.hpp"
+#include "client/env/scripts.hpp"
+#include "client/env/transaction.hpp"
 #include "client/host/cpu.hpp"
-#include "client/install/layout.hpp"
-#include "client/install/scripts.hpp"
-#include "client/install/transaction.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/process.hpp"
 #include "tests/unit/support/expect.hpp"

@@ -1,4 +1,4 @@
-#include "client/install/modules.hpp"
+#include "client/env/modules.hpp"
 
 #include "tests/unit/support/expect.hpp"
 
@@ -11,8 +11,7 @@ TEST(Namespace, IsDeclaredInTheUsualWays) {
         "\"\"\"Words.\n\nimport os\n\"\"\"  # More.\n",
         "__path__ = __import__(\"pkgutil\").extend_path(__path__, __name__)  # type: ignore",
         "from pkgutil import extend_path; __path__ = extend_path(__path__, __name__)",
-        "try:\n  __import__('pkg_resources').declare_namespace(__name__)\nexcept ImportError:\n  "
-        "pass"}) {
+        "try:\n __import__('pkg_resources').declare_namespace(__name__)\nexcept:\n pass"}) {
     EXPECT_TRUE(declares_only_a_namespace(source)) << source;
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "client/resolve/resolution.hpp"
 #include "schema/base/files.hpp"
 

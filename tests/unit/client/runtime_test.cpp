@@ -1,5 +1,5 @@
+#include "client/env/hook.hpp"
 #include "client/runtime/catalogue.hpp"
-#include "client/runtime/hook.hpp"
 #include "client/runtime/off_path.hpp"
 #include "registry/choose/supplies.hpp"
 #include "tests/unit/support/expect.hpp"

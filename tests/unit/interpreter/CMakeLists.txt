@@ -1,1 +1,1 @@
-tfget_test(interpreter SOURCES interpreter_test.cpp LIBRARIES tfget_client)
+tfget_test(interpreter SOURCES interpreter_test.cpp LIBRARIES tfget_interpreter)

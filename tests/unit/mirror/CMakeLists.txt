@@ -1,1 +1,1 @@
-tfget_test(mirror SOURCES mirror_test.cpp LIBRARIES tfget_client)
+tfget_test(mirror SOURCES mirror_test.cpp LIBRARIES tfget_mirror)

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "client/mirror/layout.hpp"
 #include "client/mirror/tar.hpp"
+#include "client/sources/mirror_layout.hpp"
 
 namespace tfget {
 namespace {

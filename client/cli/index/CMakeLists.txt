@@ -1,1 +1,0 @@
-target_sources(tfget PRIVATE index_commands.cpp)

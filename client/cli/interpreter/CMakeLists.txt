@@ -1,1 +1,0 @@
-target_sources(tfget PRIVATE places.cpp python_search.cpp python_report.cpp)

@@ -1,0 +1,124 @@
+#include <algorithm>
+
+#include "client/cli/commands.hpp"
+#include "client/cli/options.hpp"
+#include "client/cli/render.hpp"
+#include "client/publish/deliver.hpp"
+#include "client/resolve/explain.hpp"
+#include "client/session/choice.hpp"
+#include "client/session/destinations.hpp"
+#include "registry/choose/family.hpp"
+#include "registry/server/web/feedback/hardware.hpp"
+#include "registry/server/web/labels.hpp"
+
+namespace tfget {
+namespace {
+
+struct RequestOptions {
+  std::string spec;
+  std::string device;
+  TargetOptions target;
+  HostOptions hosts;
+  bool dry_run = false;
+};
+
+/// The registry that holds the project, or else the first.
+Url registry_to_ask(Session& session, const std::string& project) {
+  const auto& registries = session.sources().registries();
+  if (registries.empty()) {
+    throw Error(ErrorKind::usage, "there is no registry to ask",
+                "add one with `tfget source add`, or name one with --registry");
+  }
+  const RegistryReader* holder = session.sources().holder_of(project);
+  return (holder != nullptr ? holder : registries.front().get())->address().url;
+}
+
+/// The machine with every Python that a build could be for. Its system libraries stay private, so
+/// it names those that the refused builds missed.
+Host machine_of(const std::vector<Destination>& destinations, const Selection& losers) {
+  Host host = destinations.front().hosts.front();
+  host.interpreters.clear();
+  for (const Destination& destination : destinations) {
+    if (const Host& one = destination.hosts.front(); one.python) {
+      host.interpreters.push_back({.version = *one.python, .abi = one.python_abi});
+    }
+  }
+  for (const Judged& judged : losers.refused) {
+    for (const Finding& finding : judged.judgement.findings) {
+      std::ranges::transform(finding.missing, std::inserter(host.lacks, host.lacks.end()), lower);
+    }
+  }
+  return hardware_of(host);
+}
+
+Report already_fits(const Judged& chosen, const RequestOptions& options) {
+  return {Json::object({{"recorded", false}, {"chosen", judged_json(chosen)}}),
+          {fmt::format("nothing was requested, because {} fits", label_of(*chosen.candidate)),
+           fmt::format("hint: `tfget install {}` installs it", shell_quote(options.spec))}};
+}
+
+Report record(Session& session, const BuildRequest& request, const Url& registry, bool dry_run) {
+  const Host& host = request.host;
+  const std::string python = python_label(host);
+  Strings facts{system_label(host), cpu_label(host), gpu_label(host), gpu_software_label(host),
+                python.empty() ? "" : "Python " + python};
+  std::erase(facts, "");
+  Report report{
+      Json::object({{"recorded", !dry_run},
+                    {"chosen", nullptr},
+                    {"registry", registry.shown()},
+                    {"request", request.to_json()}}),
+      {fmt::format("{} {} for a build of {} for this machine:", dry_run ? "would ask" : "asked",
+                   registry.shown(), request.requirement.str())}};
+  append(report.lines, facts, "  ");
+  if (!dry_run) {
+    report.json.set("count", deliver(request, registry, session.fetcher()));
+    report.lines.push_back(registry.is_file()
+                               ? "`tfget registry serve` shows it on the Wanted page"
+                               : "it is listed at " + registry.resolve("wanted").shown());
+  }
+  return report;
+}
+
+Report request_build(Session& session, const RequestOptions& options) {
+  const Requirement requirement = BuildRequest::parse_spec(options.spec);
+  if (options.hosts.files.size() > 1) {
+    fail(ErrorKind::usage, "a request is for one machine, so --host may be given only once");
+  }
+  const Target target(session, options.target, Target::Access::look);
+  auto destinations =
+      destinations_for(session, target, options.target.is_named(), options.hosts, Purpose::plan);
+  const Request request =
+      ChoiceOptions{.specs = {requirement.str()}, .device = options.device}.request(
+          session, destinations.front().markers);
+  const Url registry = registry_to_ask(session, requirement.name);
+  for (Destination& destination : destinations) {
+    destination.installed.erase(family_key(requirement.name));
+  }
+  try {
+    return already_fits(session.planner().choose(request, destinations).ranked.front(), options);
+  } catch (const NoFit& refusal) {
+    return record(
+        session,
+        {requirement, request.policy.device, machine_of(destinations, refusal.selection())},
+        registry, options.dry_run);
+  }
+}
+
+}  // namespace
+
+void add_request_command(Subcommand& top) {
+  top.command("request", "Ask a registry's publishers for a build, when none fits", request_build,
+              [](Subcommand& command, RequestOptions& options) {
+                command.value("SPEC", options.spec, "",
+                              "A requirement such as tensorflow-gpu==1.12", required);
+                declare(command, options.target);
+                declare(command, options.hosts);
+                command.value("--device", options.device, "auto|gpu|cpu",
+                              "The device that the build is wanted for");
+                command.flag("--dry-run", options.dry_run,
+                             "Show what would be sent, and send nothing");
+              });
+}
+
+}  // namespace tfget

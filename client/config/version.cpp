@@ -1,0 +1,7 @@
+#include "client/config/version.hpp"
+
+namespace tfget {
+
+const char* const program_version = TFGET_VERSION;
+
+}  // namespace tfget

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "client/env/owners.hpp"
+#include "client/env/wheel_files.hpp"
+
+// Who gets each path that several packages of one environment hold.
+
+namespace tfget {
+
+/// Two packages cannot be in one environment, because neither's file can stand for the other's.
+class PathConflict : public Error {
+ public:
+  PathConflict(const Error& error, std::string incoming, std::string other)
+      : Error(error),
+        m_names(std::make_shared<Strings>(Strings{std::move(incoming), std::move(other)})) {}
+
+  const std::string& incoming() const { return m_names->front(); }
+  /// It is installed, or on its way in too.
+  const std::string& other() const { return m_names->back(); }
+
+ private:
+  std::shared_ptr<const Strings> m_names;
+};
+
+struct Settlement {
+  /// For each wheel, the files that are not written, since another package's stands for them.
+  std::vector<std::set<std::string>> left_out;
+  /// For each wheel, those of them whose bytes differ from what will be there.
+  std::vector<std::set<Digest>> yielded;
+  /// Installed files that give way, though their packages stay.
+  Strings overridden;
+  Strings notes;
+};
+
+/// An installed file stays where it can serve both, and among `wheels` the earlier wins. Throws
+/// PathConflict, also where one package's module would hide another's.
+Settlement settle_claims(const std::vector<WheelFiles>& wheels, const Owners& staying,
+                         const Layout& layout);
+
+}  // namespace tfget

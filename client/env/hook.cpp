@@ -1,0 +1,81 @@
+#include "client/env/hook.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "embedded/load_runtime_py.hpp"
+#include "schema/archive/wheel.hpp"
+#include "schema/base/error.hpp"
+
+namespace tfget {
+namespace {
+
+std::string module_for(const std::string& project) {
+  return "_tfget_" + replace_all(project, "-", "_");
+}
+
+/// A bytes literal that Python 2 and 3 read alike, whatever the path holds.
+std::string literal(std::string_view bytes) {
+  std::string text = "b\"";
+  for (const char c : bytes) {
+    text += is_alnum(c) || contains("/.-_+", {&c, 1})
+                ? std::string(1, c)
+                : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+  }
+  return text + "\"";
+}
+
+std::set<std::string> top_modules(const Manifest& wheel) {
+  const auto is_word = [](char c) { return is_alnum(c) || c == '_'; };
+  std::set<std::string> names;
+  for (const ManifestFile& file : wheel.files) {
+    if (!file.path.ends_with(".py") && !file.path.ends_with(".so") &&
+        !file.path.ends_with(".pyd")) {
+      continue;
+    }
+    const auto [scheme, path] = place_wheel_file(file.path, Scheme::purelib);
+    const std::string_view name = cut(cut(path, "/").first, ".").first;
+    if (scheme <= Scheme::platlib && !name.empty() && std::ranges::all_of(name, is_word)) {
+      names.emplace(name);
+    }
+  }
+  return names;
+}
+
+/// Python runs this at every start, so it imports nothing. Its finder never finds a module: it only
+/// sees which one is asked for.
+std::string trigger(const std::set<std::string>& modules, const std::string& loader) {
+  return fmt::format(
+      "import sys; sys.meta_path.insert(0, type('TfgetRuntime', (), dict.fromkeys(('find_spec', "
+      "'find_module'), lambda self, name, *_, **__: name in ('{}',) and __import__('{}') and None "
+      "or None))())\n",
+      join(modules, "', '"), loader);
+}
+
+std::string loader_text(const Preload& preload) {
+  std::string list;
+  for (const std::string& path : preload.libraries) {
+    list += fmt::format("    {},\n", literal(path));
+  }
+  return replace_all(
+      replace_all(embedded::load_runtime_py, "LIBRARIES = [b\"\"]", "LIBRARIES = [\n" + list + "]"),
+      "TOOLKIT = b\"\"", "TOOLKIT = " + literal(preload.toolkit));
+}
+
+}  // namespace
+
+bool is_hook_file(std::string_view name, const std::string& project) {
+  return consume(name, module_for(project)) && (name == ".pth" || name == ".py");
+}
+
+std::vector<HookFile> hook_files(const std::string& project, const Manifest& wheel,
+                                 const Preload& preload) {
+  const auto modules = preload.libraries.empty() ? std::set<std::string>() : top_modules(wheel);
+  if (modules.empty()) {
+    return {};
+  }
+  const std::string loader = module_for(project);
+  return {{loader + ".pth", trigger(modules, loader)}, {loader + ".py", loader_text(preload)}};
+}
+
+}  // namespace tfget

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "client/env/scripts.hpp"
+
+namespace tfget {
+
+/// Refuses a folder in which making an environment would overwrite something.
+void expect_room_for_venv(const Path& folder);
+
+/// Makes an environment without pip in `folder`, and returns its interpreter.
+Python create_venv(const Path& folder, const Python& base);
+
+/// What a new environment holds that did not come with it, by path from `folder`. `made_ns` is when
+/// it was finished, if it was.
+Strings strangers_in_venv(const Path& folder, std::optional<std::int64_t> made_ns);
+
+/// Removes what came with a new environment, a provided Python included, and nothing else.
+void remove_venv(const Path& folder, std::optional<std::int64_t> made_ns);
+
+}  // namespace tfget

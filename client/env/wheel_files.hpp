@@ -1,0 +1,56 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "client/env/hook.hpp"
+#include "client/env/layout.hpp"
+
+// The files that installing one wheel puts in an environment.
+
+namespace tfget {
+
+/// A file of an installed wheel: one of its own, or one that installing makes.
+struct WheelFile {
+  std::string target;
+  ManifestFile expected;
+  /// The cached file to copy, or else empty, and then `content` is written.
+  std::string source;
+  std::string content;
+  /// Whether installing makes it. `expected.path` is then from the environment's root.
+  bool is_generated = false;
+  bool is_launcher = false;
+
+  std::string bytes() const;
+};
+
+/// What to say in a package's .dist-info about how it came.
+struct Provenance {
+  bool requested = false;
+  std::string direct_url;  ///< The text of direct_url.json; empty unless it was named by address.
+  bool with_receipt = true;
+  Preload preload;
+};
+
+struct WheelFiles {
+  Path info;  ///< The .dist-info folder.
+  std::vector<WheelFile> files;
+  Metadata package;
+  bool with_receipt = true;
+};
+
+/// Every file that installing a wheel or a runtime puts in the environment, apart from the receipt
+/// and RECORD. Refuses one that would write outside it, or over its interpreter or another
+/// package's records.
+WheelFiles files_to_install(const Unpacked& unpacked, const Build& build, const Layout& layout,
+                            const Provenance& provenance);
+
+/// The files that other packages are likely to hold in another version, such as the __init__.py of
+/// a namespace.
+std::set<Digest> likely_shared(const WheelFiles& wheel, const Layout& layout);
+
+/// Adds a spare copy of each file that `spares` names, and then RECORD.
+void add_record(WheelFiles& wheel, std::set<Digest> spares, const Layout& layout);
+
+}  // namespace tfget

@@ -1,0 +1,349 @@
+#include "client/fetch/acquire.hpp"
+
+#include <algorithm>
+
+#include "client/conda/conda.hpp"
+#include "client/env/layout.hpp"
+#include "client/fetch/packed.hpp"
+#include "registry/choose/built_from.hpp"
+#include "registry/inspect/artifact.hpp"
+#include "registry/inspect/artifact_name.hpp"
+#include "registry/inspect/inspect.hpp"
+#include "registry/source/secret_path.hpp"
+#include "schema/archive/early_unpack.hpp"
+#include "schema/base/files.hpp"
+#include "schema/base/parallel.hpp"
+#include "schema/base/system.hpp"
+
+namespace tfget {
+namespace {
+
+constexpr std::size_t parallel_downloads = 8;
+
+/// Removes a file at the end of a scope.
+class Scrap {
+ public:
+  explicit Scrap(Path path) : m_path(std::move(path)) {}
+  Scrap(const Scrap&) = delete;
+  Scrap& operator=(const Scrap&) = delete;
+  ~Scrap() { discard(m_path); }
+  const Path& path() const { return m_path; }
+
+ private:
+  Path m_path;
+};
+
+/// A signed manifest has the whole digests that `once` leaves out.
+Hashing hashing_for(const Candidate& candidate) {
+  return candidate.listed ? Hashing::once : Hashing::all;
+}
+
+/// The wheel's digest has been checked, so a difference here means that its publisher signed a
+/// false list of files, or that the cache was altered.
+void match_signed_manifest(const Candidate& candidate, Unpacked& unpacked) {
+  const BlobId& signed_manifest = candidate.listed->statement().manifest;
+  if (Digest::of(unpacked.manifest_text) == signed_manifest.sha256) {
+    return;
+  }
+  std::string text = candidate.registry->read(signed_manifest);
+  if (Manifest::parse(text, "the signed manifest").str() != unpacked.manifest.str()) {
+    fail(ErrorKind::integrity, "the files of {} are not those in its signed manifest",
+         candidate.file.filename);
+  }
+  unpacked.manifest_text = std::move(text);
+}
+
+}  // namespace
+
+Digest Acquirer::key_of(const Candidate& candidate) {
+  return candidate.file.sha256.value_or(Digest::of(candidate.file.url.str()));
+}
+
+Path Acquirer::kept(const std::optional<Digest>& sha256) const {
+  for (const Path& folder : sha256 ? m_originals : std::vector<Path>()) {
+    if (Path path = folder / sha256->hex();
+        is_file(path) && digest_of(File::open(path)) == sha256) {
+      return path;
+    }
+  }
+  return {};
+}
+
+void Acquirer::keep(const Path& file, const Digest& sha256) const {
+  const Path path = m_originals.front() / sha256.hex();
+  make_directories(path.parent_path());
+  discard(path);
+  link_or_copy(file, path);
+}
+
+BlobId Acquirer::keep_original(Candidate& candidate) {
+  if (!candidate.is_sdist) {
+    const Digest key = key_of(candidate);
+    const FileLock lock = m_cache->lock(key, *m_reporter);
+    if (const Path path = kept(candidate.file.sha256); !path.empty()) {
+      return {key, size_of(path)};
+    }
+    discard(download(candidate, key));
+    return {candidate.file.sha256.value(), candidate.file.size.value()};
+  }
+  const Digest& sha256 = candidate.unpacked->sha256;
+  for (const Path& folder : list_folder(m_cache->folder("built"))) {
+    for (const Path& wheel : list_folder(folder)) {
+      if (folder.filename().string().starts_with(candidate.file.sha256.value().hex()) &&
+          digest_of(File::open(wheel)) == sha256) {
+        keep(wheel, sha256);
+        return {sha256, size_of(wheel)};
+      }
+    }
+  }
+  fail(ErrorKind::failure, "the wheel built from {} has left the cache", candidate.file.filename);
+}
+
+std::vector<Url> Acquirer::configured_addresses(const Candidate& candidate) {
+  try {
+    if (candidate.origin == Origin::conda) {
+      Conda* conda = m_sources->conda();
+      return conda != nullptr ? conda->secret_channels() : std::vector<Url>();
+    }
+    const Indexes* index = m_sources->index();
+    return index != nullptr ? index->addresses() : std::vector<Url>();
+  } catch (const Error&) {
+    throw_if_interrupted();  // Otherwise the failed download is what to report.
+    return {};
+  }
+}
+
+/// An address from a lock or a receipt has lost its secrets, which the user's own sources may have.
+Digest Acquirer::download_from_source(const Candidate& candidate, Download wanted,
+                                      const Path& path) {
+  try {
+    return m_fetcher->download(wanted, path);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unreachable) {
+      throw;
+    }
+    m_sources->expect_mirrored(candidate);
+    const auto whole = candidate.listed || wanted.url.is_file()
+                           ? std::nullopt
+                           : with_secrets_of(wanted.url, configured_addresses(candidate));
+    if (!whole) {
+      throw;
+    }
+    wanted.url = *whole;
+  }
+  return m_fetcher->download(wanted, path);
+}
+
+Path Acquirer::download(Candidate& candidate, const Digest& key,
+                        std::function<void(std::uint64_t)> on_size) {
+  IndexFile& file = candidate.file;
+  Path path = m_cache->download_path(key);
+  constexpr std::uint64_t worth_mentioning = 20'000'000;
+  const Path copy = kept(file.sha256);
+  if (copy.empty() && file.size > worth_mentioning) {
+    m_reporter->note(fmt::format("fetching {} ({})", file.filename, human_size(*file.size)));
+  }
+  file.sha256 = download_from_source(
+      candidate,
+      {copy.empty() ? file.url : Url::from_path(copy), file.filename, file.sha256, file.size,
+       std::move(on_size), file.hashes, candidate.origin == Origin::index},
+      path);
+  file.size = size_of(path);
+  if (!candidate.pinned_digests.empty() && !has_digest_among(candidate, candidate.pinned_digests)) {
+    discard(path);
+    expect_digest(file.filename, *candidate.pinned_digests.begin(), *file.sha256);
+  }
+  note_hashes(candidate, path);
+  if (!m_originals.empty() && copy.empty()) {
+    keep(path, *file.sha256);
+  }
+  return path;
+}
+
+std::shared_ptr<Unpacked> Acquirer::unpack(const Path& file, const Digest& sha256,
+                                           const Candidate& candidate, EarlyUnpack* early) {
+  try {
+    const File source = File::open(file);
+    const Wheel wheel(source);
+    expect_identity(wheel.metadata(), candidate.build);
+    std::vector<EarlyFile> written = early != nullptr ? early->finish() : std::vector<EarlyFile>();
+    const auto write_rest = [&](const Path& folder) {
+      const Hashing hashing = hashing_for(candidate);
+      Manifest manifest = unpack_zip(wheel.zip(), folder, hashing, std::move(written));
+      if (hashing == Hashing::once) {
+        complete_manifest(manifest, wheel, folder, candidate.listed->statement().manifest.sha256);
+      }
+      return manifest;
+    };
+    auto unpacked = m_cache->store(sha256, write_rest, early != nullptr ? early->folder() : Path());
+    if (const auto warning = wheel.record_warning(unpacked->manifest); !warning.empty()) {
+      m_reporter->warn(warning);
+    }
+    return unpacked;
+  } catch (const Error& error) {
+    throw error.kind() == ErrorKind::interrupted ? error : error.within(candidate.file.filename);
+  }
+}
+
+std::shared_ptr<Unpacked> Acquirer::fetch_wheel(Candidate& candidate) {
+  const Digest key = key_of(candidate);
+  const FileLock lock = m_cache->lock(key, *m_reporter);
+  if (auto unpacked = m_cache->find(key)) {
+    return unpacked;
+  }
+  const Scrap draft(m_cache->draft_path(key));
+  EarlyUnpack early(m_cache->download_path(key), draft.path(), hashing_for(candidate));
+  const Scrap file(download(candidate, key, [&](std::uint64_t size) { early.grow_to(size); }));
+  const Digest& sha256 = *candidate.file.sha256;
+  if (sha256 == key) {
+    return unpack(file.path(), sha256, candidate, &early);
+  }
+  const FileLock content_lock = m_cache->lock(sha256, *m_reporter);
+  auto unpacked = m_cache->find(sha256);
+  return unpacked ? unpacked : unpack(file.path(), sha256, candidate, &early);
+}
+
+Path Acquirer::built_folder(const Candidate& sdist, const Python& python) const {
+  return m_cache->folder("built") /
+         fmt::format("{}-{}", sdist.file.sha256.value().hex(), python.interpreter.abi);
+}
+
+bool Acquirer::is_built(const Candidate& sdist, const Python& python) const {
+  return sdist.file.sha256 && !list_folder(built_folder(sdist, python)).empty();
+}
+
+std::shared_ptr<Unpacked> Acquirer::build_sdist(Candidate& candidate, const Python* python) {
+  if (python == nullptr) {
+    throw Error(
+        ErrorKind::no_fit,
+        fmt::format("{} has only a source archive, which takes that host's own Python to build",
+                    candidate.build.title()),
+        "run this where such a Python is installed, or give --no-deps");
+  }
+  const Digest key = key_of(candidate);
+  const FileLock lock = m_cache->lock(key, *m_reporter);
+  if (!is_built(candidate, *python)) {
+    const Scrap file(download(candidate, key));
+    if (!is_built(candidate, *python)) {
+      m_builder->build(file.path(), candidate.file.filename, *python, *m_sources,
+                       built_folder(candidate, *python));
+    }
+  }
+  const Path wheel = list_folder(built_folder(candidate, *python)).at(0);
+  const Digest sha256 = digest_of(File::open(wheel));
+  candidate.build.tag = WheelName::try_parse(wheel.filename().string()).value().tag;
+  auto unpacked = m_cache->find(sha256);
+  return unpacked ? unpacked : unpack(wheel, sha256, candidate);
+}
+
+void Acquirer::inspect(Candidate& candidate) {
+  const Unpacked& unpacked = *candidate.unpacked;
+  const Metadata metadata = Metadata::parse(read_wheel_info(unpacked, "METADATA"));
+  expect_identity(metadata, candidate.build);
+  auto reading = m_cache->reading(unpacked.sha256);
+  if (!reading) {
+    const std::scoped_lock lock(m_inspecting);
+    reading = inspect_unpacked(metadata, candidate.build.tag, unpacked.manifest, unpacked.folder);
+    reading->leaks.clear();
+    m_cache->remember(unpacked.sha256, *reading);
+  }
+  candidate.learn(std::move(*reading));
+}
+
+std::shared_ptr<Unpacked> Acquirer::fetch(Candidate& candidate, const Python* python) {
+  if (candidate.is_sdist) {
+    return build_sdist(candidate, python);
+  }
+  // A mirror needs the artifact itself.
+  if (auto unpacked = m_originals.empty()
+                          ? acquire_packed(candidate, *m_cache, *m_fetcher, *m_reporter)
+                          : nullptr) {
+    return unpacked;
+  }
+  return candidate.build.kind == ArtifactKind::wheel ? fetch_wheel(candidate)
+                                                     : fetch_archive(candidate, key_of(candidate));
+}
+
+void Acquirer::acquire_one(Candidate& candidate, const Python* python) {
+  if (candidate.unpacked) {
+    return confirm_hashes(candidate);
+  }
+  const auto unpacked = fetch(candidate, python);
+  confirm_hashes(candidate);
+  if (candidate.listed && candidate.registry != nullptr) {
+    match_signed_manifest(candidate, *unpacked);
+  }
+  candidate.unpacked = unpacked;
+  if (candidate.build.kind == ArtifactKind::wheel && candidate.knowledge != Knowledge::read) {
+    inspect(candidate);
+  }
+}
+
+void Acquirer::acquire(std::vector<CandidatePtr> candidates, const Python* python) {
+  std::ranges::sort(candidates, std::greater(),
+                    [](const CandidatePtr& candidate) { return candidate->file.size; });
+  parallel_for(
+      candidates.size(), [&](std::size_t index) { acquire_one(*candidates[index], python); },
+      parallel_downloads);
+}
+
+CandidatePtr Acquirer::direct(const Url& url, std::optional<Digest> sha256) {
+  Hashes hashes = hashes_in_fragment(percent_decode(url.fragment));
+  std::ranges::for_each(hashes, &Hash::expect_well_formed);
+  sha256 = sha256 ? sha256 : take_sha256(hashes);
+  auto candidate = std::make_shared<Candidate>(Candidate{
+      .origin = Origin::direct,
+      .file = {.filename = url.filename(), .url = url, .sha256 = sha256, .hashes = hashes}});
+  // The name of a file tells the reader much, and a download keeps it if it is safe to.
+  const TempDir folder(m_cache->folder("downloads"));
+  Path path = url.file_path();
+  if (!url.is_file()) {
+    const Digest key = key_of(*candidate);
+    const FileLock lock = m_cache->lock(key, *m_reporter);
+    path = folder.path() /
+           (WheelName::try_parse(url.filename()) ? url.filename() : tidy_filename(url.filename()));
+    move_path(download(*candidate, key), path);
+  } else if (sha256) {
+    expect_digest(path.string(), *sha256, digest_of(File::open(path)));
+  }
+  if (url.is_file() && !hashes.empty()) {
+    expect_all_hashes(path.string(), hashes, hashes_of(File::open(path), hashes));
+  }
+  candidate->file.hashes.clear();
+  if (recall_runtime(*candidate, path)) {
+    return candidate;
+  }
+  const Artifact artifact =
+      Artifact::open(path, {.label = url.is_file() ? "" : url.shown(), .scratch = folder.path()});
+  candidate->file = {.filename = artifact.filename(),
+                     .url = Url::from_path(artifact.file()),
+                     .sha256 = digest_of(File::open(artifact.file())),
+                     .size = size_of(artifact.file())};
+  if (artifact.is_wheel()) {
+    const WheelName name = WheelName::try_parse(artifact.filename()).value();
+    candidate->build = {.name = name.name, .version = name.version, .tag = name.tag};
+    acquire_one(*candidate, nullptr);
+  } else {
+    take_archive(*candidate, artifact);
+  }
+  candidate->file.url = url;
+  return candidate;
+}
+
+std::shared_ptr<const Unpacked> Acquirer::bundled(const Path& path) {
+  const File file = File::open(path);
+  const Digest sha256 = digest_of(file);
+  const FileLock lock = m_cache->lock(sha256, *m_reporter);
+  const auto unpacked = m_cache->find(sha256);
+  return unpacked ? unpacked : m_cache->store(sha256, [&](const Path& folder) {
+    return Wheel(file, Wheel::Gaps::allowed).unpack(folder);
+  });
+}
+
+void Acquirer::refetch(Candidate& candidate) {
+  const FileLock lock = m_cache->lock(candidate.unpacked->sha256, *m_reporter);
+  m_cache->evict(candidate.unpacked->sha256);
+  candidate.unpacked.reset();
+}
+
+}  // namespace tfget

@@ -1,0 +1,59 @@
+#include <algorithm>
+
+#include "client/fetch/acquire.hpp"
+#include "schema/base/files.hpp"
+
+// The cache keeps no archive, so it notes what each was seen to hash to. A hash that is not noted
+// takes the archive again.
+
+namespace tfget {
+namespace {
+
+Path hashes_path(const Cache& cache, const Digest& sha256) {
+  return cache.folder(cache_layout::readings) / (sha256.hex() + ".hashes");
+}
+
+Hashes noted_hashes(const Path& path) {
+  return hashes_in_fragment(is_file(path) ? read_file(path, limits::text_file) : "");
+}
+
+}  // namespace
+
+void Acquirer::note_hashes(const Candidate& candidate, const Path& download) const {
+  const IndexFile& file = candidate.file;
+  Hashes seen = hashes_of(File::open(download), candidate.pinned_hashes);
+  try {
+    expect_any_hash(file.filename, candidate.pinned_hashes, seen);
+  } catch (const Error&) {
+    discard(download);
+    throw;
+  }
+  seen.insert(file.hashes.begin(), file.hashes.end());
+  if (seen.empty()) {
+    return;
+  }
+  const Path path = hashes_path(*m_cache, file.sha256.value());
+  seen.merge(noted_hashes(path));
+  std::string text;
+  for (const Hash& hash : seen) {
+    text += fmt::format("{}={}&", hash.algorithm, hash.hex);
+  }
+  write_file(path, text, FileMode::plain, Durability::casual);
+}
+
+void Acquirer::confirm_hashes(Candidate& candidate) {
+  const Hashes& pinned = candidate.pinned_hashes;
+  if (candidate.file.hashes.empty() && pinned.empty()) {
+    return;
+  }
+  const Digest sha256 = candidate.file.sha256.value();
+  const FileLock lock = m_cache->lock(sha256, *m_reporter);
+  const Hashes noted = noted_hashes(hashes_path(*m_cache, sha256));
+  const auto is_noted = [&](const Hash& hash) { return noted.contains(hash); };
+  if (!std::ranges::all_of(candidate.file.hashes, is_noted) ||
+      (!pinned.empty() && std::ranges::none_of(pinned, is_noted))) {
+    discard(download(candidate, sha256));
+  }
+}
+
+}  // namespace tfget

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "client/lock/compose.hpp"
+#include "client/session/choice.hpp"
+#include "client/session/destinations.hpp"
+
+namespace tfget {
+
+struct HostPlanning {
+  Planner::Depth depth = Planner::Depth::exact;
+  /// As --python. With described hosts it is a version, which replaces theirs.
+  std::string python;
+  /// If set, a host that is provided with a Python keeps the one that it has in this lock.
+  const Lock* earlier = nullptr;
+  /// If set, has the last word on each host's request and the Pythons that it may use.
+  std::function<void(const std::string& host, Request&, std::vector<Destination>&)> adjust;
+};
+
+/// What each host would install in an empty environment, with all dependencies. The hosts may have
+/// any system and Python. No two plans share a candidate.
+std::vector<HostPlan> plan_for_hosts(Session& session, const ChoiceOptions& choice,
+                                     const HostOptions& options, const HostPlanning& planning = {});
+
+}  // namespace tfget

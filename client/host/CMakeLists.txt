@@ -1,0 +1,7 @@
+tfget_library(host
+  SOURCES cpu.cpp detect.cpp gpu.cpp libraries.cpp memo.cpp probe.cpp python.cpp
+  LINUX linux/loader_cache.cpp linux/platform.cpp
+  WINDOWS windows/platform.cpp windows/python_homes.cpp
+  PUBLIC tfget_advice tfget_choose tfget_inspect
+  PRIVATE tfget_binary)
+tfget_embed(tfget_host describe_python.py)

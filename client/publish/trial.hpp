@@ -1,0 +1,14 @@
+#pragma once
+
+#include "client/session/session.hpp"
+#include "client/smoke/smoke.hpp"
+#include "registry/inspect/artifact.hpp"
+
+namespace tfget {
+
+/// Installs a build as a reader would get it, in a folder that is then thrown away, and returns
+/// what its smoke test said.
+std::vector<SmokeResult> test_build(Session& session, const Artifact& artifact,
+                                    const SignedStatement& signed_statement);
+
+}  // namespace tfget

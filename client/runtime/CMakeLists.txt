@@ -1,0 +1,4 @@
+tfget_library(runtime
+  SOURCES catalogue.cpp conda_runtime.cpp finder.cpp off_path.cpp
+  PUBLIC tfget_conda tfget_plan tfget_sources)
+tfget_embed(tfget_runtime runtime_sources.json)

@@ -1,0 +1,253 @@
+#include "client/session/choice.hpp"
+
+#include <algorithm>
+
+#include "client/install/installer.hpp"
+#include "client/lock/lock.hpp"
+#include "client/session/locked_request.hpp"
+#include "registry/choose/family.hpp"
+#include "registry/choose/siblings.hpp"
+#include "schema/base/encoding.hpp"
+#include "schema/base/files.hpp"
+#include "schema/model/library.hpp"
+#include "schema/model/name.hpp"
+
+namespace tfget {
+namespace {
+
+/// A bare date takes in the whole of that day, in UTC.
+Time parse_cutoff(const std::string& text) {
+  const auto time = parse_time(text);
+  if (!time) {
+    fail(ErrorKind::usage,
+         "--exclude-newer takes a date such as 2019-02-25, or an RFC 3339 time, not {}",
+         quoted_input(text));
+  }
+  return *time + (contains(text, ":") ? 0 : one_day - 1);
+}
+
+bool names_file(std::string_view text) {
+  const auto start = cut(cut(text, ";").first, "@").first;
+  const auto ends = [&](std::string_view ending) {
+    return trim(cut(start, "[").first).ends_with(ending);
+  };
+  return Url::has_scheme(text) || Path(start).has_parent_path() || text.starts_with('.') ||
+         ends(".whl") || ends(".zip") || ends(".tar.gz") || ends(".7z") || ends(".7z.001") ||
+         (is_file(text) &&
+          (is_library_filename(text) || contains(text, ".tar") || ends(".tgz") || ends(".txz")));
+}
+
+/// Turns a file or an address, perhaps with `[extras]` after it, into a requirement with a URL.
+Requirement read_spec(const std::string& line) {
+  if (!names_file(line)) {
+    return Requirement::parse(line);
+  }
+  // A URL may hold a semicolon, so there a marker needs a space after it.
+  const auto [place, marker] = stamp_of(line)
+                                   ? std::pair<std::string_view, std::string_view>(line, {})
+                                   : cut(line, Url::has_scheme(line) ? "; " : ";");
+  const std::string text(trim(place));
+  const auto bracket = text.ends_with(']') && !stamp_of(text) ? text.rfind('[') : std::string::npos;
+  Requirement requirement =
+      Requirement::parse(bracket == std::string::npos ? "file" : "file" + text.substr(bracket));
+  requirement.name.clear();
+  if (!marker.empty()) {
+    requirement.marker = Marker::parse(marker);
+  }
+  requirement.url = text.substr(0, bracket);
+  return requirement;
+}
+
+CandidatePtr fetch_unsigned(const Url& url, std::optional<Digest> sha256, const Request& request,
+                            Session& session) {
+  if (request.policy.require_signed) {
+    throw Error(ErrorKind::no_fit,
+                fmt::format("{} is not signed, and --require-signed was given", url.shown()),
+                "publish it to a registry, and install it from there");
+  }
+  return session.acquirer().direct(url, sha256);
+}
+
+void add_named_runtime(const std::string& location, Request& request, Session& session) {
+  const Url url = Url::from_location(location);
+  const CandidatePtr candidate = fetch_unsigned(url, std::nullopt, request, session);
+  const Build& build = candidate->build;
+  if (build.kind == ArtifactKind::library || build.kind == ArtifactKind::interpreter ||
+      std::ranges::none_of(build.provides, is_runtime_library)) {
+    fail(ErrorKind::usage,
+         "{} is not a runtime: --runtime takes CUDA, cuDNN, NCCL, TensorRT or MKL", url.shown());
+  }
+  if (build.kind == ArtifactKind::wheel) {
+    request.direct[family_key(build.name)] = candidate;
+  }
+  request.runtimes.push_back(candidate);
+}
+
+void fetch_named_file(Requirement& requirement, std::optional<Digest> sha256, Request& request,
+                      Session& session) {
+  const Url url = pip_location(requirement.url);
+  const CandidatePtr candidate = fetch_unsigned(url, sha256, request, session);
+  const Build& build = candidate->build;
+  if (build.kind == ArtifactKind::runtime) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} is a runtime, not a wheel or a library", url.shown()),
+                "give it after --runtime, together with the build that needs it");
+  }
+  if (build.kind == ArtifactKind::interpreter) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} is an interpreter, not a wheel or a library", url.shown()),
+                "publish it to a registry, and it is provided where it is needed");
+  }
+  if (!requirement.name.empty() && family_key(requirement.name) != family_key(build.name)) {
+    fail(ErrorKind::usage, "{} holds {}, not {}", url.shown(), build.name, requirement.name);
+  }
+  CandidatePtr& named = request.direct[family_key(build.name)];
+  if (named && named->build.name == build.name) {
+    fail(ErrorKind::usage, "two files are named for {}", build.name);
+  }
+  if (!named || !stands_for(named->build, build.name)) {
+    named = candidate;
+  }
+  requirement.name = build.name;
+  requirement.specifiers = Specifiers::parse("==" + build.version.str());
+  requirement.url.clear();
+  requirement.marker.reset();
+}
+
+/// They list a constraint's file only if something needs it.
+void leave_file_to_sources(Requirement& constraint) {
+  const std::string url = std::exchange(constraint.url, "");
+  const Path file = percent_decode(url.substr(0, url.find_first_of("?#")));
+  if (const auto wheel = WheelName::try_parse(file.filename().string())) {
+    constraint.specifiers = Specifiers::parse("==" + wheel->version.str());
+  }
+}
+
+std::string fetch_requirements(const Url& url, Session& session) {
+  const auto document = session.fetcher().fetch(
+      url, limits::text_file, {}, Fetcher::Forbidden::is_error, Fetcher::Vouched::by_route);
+  if (!document) {
+    fail(ErrorKind::unreachable, "there is no file at {}", url.shown());
+  }
+  return unmarked_text(document->bytes);
+}
+
+/// With a lock, only what pip's settings say.
+RequirementsFile read_requirements(const ChoiceOptions& options, bool is_locked, Session& session) {
+  const TextFetcher fetch = [&](const Url& url) { return fetch_requirements(url, session); };
+  RequirementsFile file;
+  file.obey(session.pip_settings(), fetch);
+  for (const auto& spec : options.specs) {
+    if (is_standard_lock_name(Path(spec).filename().string())) {
+      throw Error(ErrorKind::usage, fmt::format("{} is a lock, not a requirement", spec),
+                  "give it after -r");
+    }
+    file.specs.push_back({spec});
+  }
+  for (const auto& path : is_locked ? Strings() : options.requirement_files) {
+    file.read(path, fetch);
+  }
+  for (const auto& path : options.constraint_files) {
+    file.read(path, fetch, true);
+  }
+  for (const auto& warning : file.warnings) {
+    session.reporter().warn(warning);
+  }
+  return file;
+}
+
+Policy policy_of(const ChoiceOptions& options, const RequirementsFile& file) {
+  const auto& [only_binary, only_final, uploaded_prior_to, build_constraints] = file.limits;
+  Policy policy{
+      .device = options.device.empty() ? Device::automatic : parse_device(options.device),
+      .ignored = parse_causes(options.ignored),
+      .require_signed = options.require_signed,
+      .prereleases = options.prereleases || file.prereleases || only_final.off.contains(":all:"),
+      .require_hashes = file.needs_hashes(),
+      .only_binary = only_binary.on,
+      .no_binary = only_binary.off,
+      .runtimes = !options.no_runtime};
+  if (!options.exclude_newer.empty()) {
+    policy.exclude_newer = parse_cutoff(options.exclude_newer);
+  }
+  if (uploaded_prior_to) {
+    policy.exclude_newer =
+        std::min(*uploaded_prior_to - 1, policy.exclude_newer.value_or(INT64_MAX));
+  }
+  return policy;
+}
+
+}  // namespace
+
+std::set<Cause> parse_causes(const Strings& names) {
+  std::set<Cause> causes;
+  for (const auto& name : words(join(names, ","), ", ")) {
+    causes.insert(parse_cause(name));
+  }
+  return causes;
+}
+
+Request ChoiceOptions::request(Session& session, const MarkerEnvironment& markers) const {
+  const std::shared_ptr<Preset> lock = lock_named_by(*this, session);
+  const RequirementsFile file = read_requirements(*this, lock != nullptr, session);
+  session.use_requirements(file, markers);
+
+  Request request{.policy = policy_of(*this, file),
+                  .build = build.empty() ? "" : parse_digest_prefix(build),
+                  .no_dependencies = no_dependencies || file.no_dependencies || lock,
+                  .preset = lock};
+  request.policy.require_hashes = request.policy.require_hashes && !lock;  // A lock has them all.
+  for (const std::string& name : file.limits.only_final.off) {
+    if (is_project_name(name)) {
+      request.constraints.push_back(Requirement::parse(name + ">=0.dev0"));  // Admits pre-releases.
+    }
+  }
+  if (!sha256.empty() && specs.size() != 1) {
+    fail(ErrorKind::usage, "--sha256 goes with exactly one SPEC");
+  }
+  for (const SpecLine& line : file.specs) {
+    try {
+      Requirement requirement = read_spec(line.text);
+      const auto digest = line.place.empty() && !sha256.empty()
+                              ? std::optional(Digest::parse(sha256))
+                              : std::nullopt;
+      if (line.only_limits && !requirement.name.empty()) {
+        leave_file_to_sources(requirement);
+      } else if (!requirement.url.empty()) {
+        if (!requirement.applies(markers)) {
+          continue;
+        }
+        fetch_named_file(requirement, digest, request, session);
+      } else if (digest) {
+        request.hashes[family_key(requirement.name)] = {*digest};
+      }
+      if (!line.hashes.empty()) {
+        request.hashes[family_key(requirement.name)].insert(line.hashes.begin(), line.hashes.end());
+      }
+      if (!line.other_hashes.empty()) {
+        request.other_hashes[family_key(requirement.name)].insert(line.other_hashes.begin(),
+                                                                  line.other_hashes.end());
+      }
+      (line.only_limits ? request.constraints : request.requirements)
+          .push_back(std::move(requirement));
+    } catch (const Error& error) {
+      throw line.place.empty() ? error : error.within(line.place);
+    }
+  }
+  for (const auto& [key, candidate] : request.direct) {
+    if (const auto pinned = request.other_hashes.find(key); pinned != request.other_hashes.end()) {
+      candidate->pinned_hashes = pinned->second;
+      session.acquirer().acquire({candidate}, nullptr);
+    }
+  }
+  for (const std::string& location : runtime_files) {
+    add_named_runtime(location, request, session);
+  }
+  if (specs.empty() && requirement_files.empty()) {
+    throw Error(ErrorKind::usage, "nothing was asked for",
+                "name a project, such as `tensorflow==2.15`, or give -r FILE");
+  }
+  return request;
+}
+
+}  // namespace tfget

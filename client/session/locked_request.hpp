@@ -1,0 +1,10 @@
+#pragma once
+
+#include "client/session/choice.hpp"
+
+namespace tfget {
+
+/// What plans from the lock that `options` name with -r; null if they name none.
+std::shared_ptr<Preset> lock_named_by(const ChoiceOptions& options, Session& session);
+
+}  // namespace tfget

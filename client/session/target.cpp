@@ -1,0 +1,192 @@
+#include "client/session/target.hpp"
+
+#include "client/env/restart.hpp"
+#include "client/env/venv.hpp"
+#include "client/imports/interpreter.hpp"
+#include "client/interpreter/placed.hpp"
+#include "schema/base/files.hpp"
+#include "schema/base/system.hpp"
+
+namespace tfget {
+namespace {
+
+std::optional<Python> installed_release(const Dotted& version, Session& session) {
+  for (const Python& python : session.pythons()) {
+    if (is_release_of(python.interpreter.version, version)) {
+      return python;
+    }
+  }
+  return std::nullopt;
+}
+
+/// A path, or a name on PATH.
+Python named_python(const std::string& name) {
+  const auto program = find_program(name);
+  if (!program) {
+    fail(ErrorKind::usage, "there is no interpreter {}", name);
+  }
+  return Python::query(*program);
+}
+
+Path default_root() {
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    if (std::string active = environment_value(variable); !active.empty()) {
+      return active;
+    }
+  }
+  return ".venv";
+}
+
+/// Names a virtual environment in place of its interpreter, which then need not be run to find it.
+TargetOptions by_its_folder(const TargetOptions& options) {
+  const auto program =
+      options.env.empty() && !options.python.empty() ? find_program(options.python) : std::nullopt;
+  const Path root = program ? normal_path(*program).parent_path().parent_path() : Path();
+  return program && is_file(root / "pyvenv.cfg") ? TargetOptions{.env = root} : options;
+}
+
+void refuse_if_managed(const Python& python) {
+  if (const PipSetting only_virtual =
+          python.is_virtual ? PipSetting()
+                            : PipSettings::load(python.prefix).find("require-virtualenv");
+      only_virtual.is_on()) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} is not in a virtual environment, which {} requires",
+                            python.interpreter.path, only_virtual.origin),
+                "use --env DIR, which makes one");
+  }
+  if (python.externally_managed) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} is externally managed: its packages belong to the system, and "
+                            "tfget does not write to it",
+                            python.interpreter.path),
+                "use --env DIR, which makes a virtual environment");
+  }
+}
+
+}  // namespace
+
+CheckHistory history_of(const Session& session) {
+  return CheckHistory(session.state() / "checks");
+}
+
+Target::Target(Session& session, const TargetOptions& options, Access access, const Gate& gate)
+    : m_session(&session) {
+  const std::optional<Python> given = locate(gate ? by_its_folder(options) : options);
+  if (given && access >= Access::change) {
+    refuse_if_managed(*given);
+  }
+  session.use_environment(m_root);
+  open(given, access, gate);
+  if (m_environment && access >= Access::change) {
+    refuse_if_managed(m_environment->python());
+  }
+  if (m_environment) {
+    expect_named_python();
+  }
+  // Its pip may be asked for the index, and a check must run nothing of the environment's for that.
+  if ((m_environment || m_base) && access != Access::check && !gate) {
+    session.use_python(m_environment ? m_environment->python() : *m_base);
+  }
+}
+
+void Target::expect_named_python() {
+  const Interpreter& own = m_environment->python().interpreter;
+  if (m_base ? m_base->interpreter.abi != own.abi
+             : m_missing && !is_release_of(own.version, *m_missing)) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} already has Python {}, not {}", m_root.string(), own.version.str(),
+                            (m_base ? m_base->interpreter.version : *m_missing).str()),
+                "name a new folder, or leave out --python");
+  }
+  m_missing.reset();
+}
+
+/// Returns the interpreter if it was named as the target and has no virtual environment.
+std::optional<Python> Target::locate(const TargetOptions& options) {
+  if (const auto version =
+          stamp_of(options.python) ? std::nullopt : Dotted::try_parse(options.python)) {
+    m_base = installed_release(*version, *m_session);
+    m_missing = m_base ? std::nullopt : version;
+  } else if (!options.python.empty()) {
+    m_base = named_python(options.python);
+  }
+  if (!m_base || !options.env.empty() || Dotted::try_parse(options.python)) {
+    m_root = real_path(options.env.empty() ? default_root() : Path(options.env));
+    return std::nullopt;
+  }
+  m_root = m_base->is_virtual ? real_path(m_base->prefix) : m_base->prefix;
+  return m_base->is_virtual ? std::nullopt : m_base;
+}
+
+void Target::open(const std::optional<Python>& given, Access access, const Gate& gate) {
+  const auto exists = [&] {
+    return m_unfinished != Unfinished::creation &&
+           (given || stamp_of(interpreter_in(m_root)) || is_folder(interpreter_folder(m_root)));
+  };
+  const auto is_free = [&] {
+    return !stamp_of(m_root) ||
+           (is_folder(m_root) &&
+            list_folder(m_root).size() <= (is_folder(m_root / work_folder) ? 1U : 0U));
+  };
+  // Where an environment was being made, what has been saved since must not stop the next try.
+  const bool was_begun = is_claimed(m_root);
+  if (!exists() && !is_free() && !was_begun) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} exists, and is not a Python environment", m_root.string()),
+                "name a new or empty folder");
+  }
+  if (const Path interpreter = interpreter_in(m_root);
+      !given && !was_begun && is_link(interpreter) && !is_file(interpreter) &&
+      !is_folder(interpreter_folder(m_root))) {
+    throw Error(ErrorKind::usage,
+                fmt::format("the Python that {} was made from is gone: it was in {}",
+                            m_root.string(), quoted_input(venv_setting(m_root, "home"))),
+                "put that Python back, or make a new environment with --env DIR");
+  }
+  if (access >= Access::change && exists() && !is_writable(m_root)) {
+    fail(ErrorKind::failure, "the environment {} is read-only", m_root.string());
+  }
+  if (access < Access::change) {
+    m_unfinished = wait_to_read(m_root, m_session->reporter());
+  } else if (access == Access::create || exists() || was_begun) {
+    m_lock.emplace(m_root, m_session->reporter());
+  }
+  if (exists() && (!gate || gate(*this))) {
+    read_packages(given ? *given : Python::query(interpreter_in(m_root), m_session->memos()));
+  } else if (!exists() && (access == Access::check || access == Access::change)) {
+    throw Error(ErrorKind::usage, fmt::format("there is no environment at {}", m_root.string()),
+                "name one with --env DIR or --python EXE");
+  }
+}
+
+void Target::read_packages(Python python) {
+  const CheckHistory history = history_of(*m_session);
+  m_environment.emplace(std::move(python), history);
+  if (m_environment->layout().root() != m_root) {
+    fail(ErrorKind::usage, "{} is not an environment: its interpreter belongs to {}",
+         m_root.string(), m_environment->layout().root().string());
+  }
+  const auto save = [&](const Installed& package) {
+    m_lock&& is_writable(package.info) ? package.save_receipt() : history.record(package);
+  };
+  if (check_after_restart(*m_environment, save, m_session->reporter())) {
+    m_environment = Environment(m_environment->python(), history);
+  }
+}
+
+void Target::look_for_files() {
+  if (m_environment) {
+    m_environment->look_for_files();
+  }
+}
+
+std::vector<Python> Target::base_pythons() const {
+  if (m_missing) {
+    throw NoPython(ErrorKind::usage, fmt::format("no Python {} was found", m_missing->str()),
+                   "`tfget host` lists those that were");
+  }
+  return m_base ? std::vector<Python>{*m_base} : m_session->pythons();
+}
+
+}  // namespace tfget

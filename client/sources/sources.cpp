@@ -1,0 +1,231 @@
+#include "client/sources/sources.hpp"
+
+#include <algorithm>
+
+#include "client/sources/trees.hpp"
+#include "schema/base/files.hpp"
+#include "schema/base/system.hpp"
+
+namespace tfget {
+namespace {
+
+constexpr std::size_t long_listing = 500;
+
+bool is_for_another_system(const Tag& tag, const Host& host) {
+  // Pythons of 32 and of 64 bits live side by side.
+  const auto machine = [](const std::string& arch) { return arch == "x86" ? "x86_64" : arch; };
+  return std::ranges::none_of(tag.platforms, [&](const std::string& text) {
+    const Platform platform = Platform::parse(text);
+    const bool other_libc =
+        !platform.libc.empty() && host.libc && platform.libc != host.libc->family;
+    const bool other_machine =
+        host.os != "macos" && !host.arch.empty() && machine(platform.arch) != machine(host.arch);
+    return platform.os == "any" || (platform.os == host.os && !other_libc && !other_machine);
+  });
+}
+
+/// Of a long list, one file of each version stands for all those made for other systems.
+void thin_out(std::vector<CandidatePtr>& files, const Host& host) {
+  if (host.os.empty() || files.size() <= long_listing) {
+    return;
+  }
+  std::set<Version> foreign_versions;
+  std::erase_if(files, [&](const CandidatePtr& candidate) {
+    return candidate->origin == Origin::index &&
+           is_for_another_system(candidate->build.tag, host) &&
+           !foreign_versions.insert(candidate->build.version).second;
+  });
+}
+
+/// As in pip, an index that gives no dates cannot be used with a limit on them.
+void apply_limits(const FileLimits& limits, std::vector<CandidatePtr>& files) {
+  std::erase_if(files, [&](const CandidatePtr& candidate) {
+    const IndexFile& file = candidate->file;
+    if (limits.uploaded_prior_to && candidate->origin == Origin::index && !file.uploaded &&
+        !file.url.is_file()) {
+      throw Error(ErrorKind::usage,
+                  fmt::format("pip's uploaded-prior-to is set, and the index gives no date for {}",
+                              file.url.shown()),
+                  "use an index that gives upload times, or unset that setting");
+    }
+    return candidate->build.version.is_prerelease() &&
+           limits.only_final.is_on(candidate->build.name);
+  });
+}
+
+}  // namespace
+
+Sources::Sources(std::vector<RegistryAddress> registries, PublicIndexFinder find_public,
+                 const TrustStore& trust, Fetcher& fetcher, const Cache& cache)
+    : m_addresses(std::move(registries)),
+      m_find_public(std::move(find_public)),
+      m_trust(&trust),
+      m_fetcher(&fetcher),
+      m_cache(&cache) {}
+
+void Sources::use_indexes(IndexSettings settings) {
+  const std::scoped_lock lock(m_mutex);
+  if (settings != m_settings) {
+    m_settings = std::move(settings);
+    m_index.reset();
+    m_listed.clear();
+  }
+}
+
+const std::vector<std::unique_ptr<RegistryReader>>& Sources::registries() {
+  const std::scoped_lock lock(m_mutex);
+  for (; m_opened < m_addresses.size(); ++m_opened) {
+    Trees trees = open_trees(m_addresses[m_opened], *m_trust, *m_fetcher, current_time());
+    for (auto& tree : trees) {
+      m_registry_sources.push_back(registry_source(*m_registries.emplace_back(std::move(tree))));
+    }
+  }
+  return m_registries;
+}
+
+const Indexes* Sources::index() {
+  const auto& readers = registries();
+  const std::scoped_lock lock(m_mutex);
+  if (!m_index) {
+    // Only now, when a name is about to be sought elsewhere, is it worth a request to a server.
+    for (const RegistryAddress& source : m_addresses) {
+      const auto opened =
+          std::ranges::count(readers, source.url.as_folder().str(),
+                             [](const auto& tree) { return top_of(tree->address().url).str(); });
+      if (!source.url.is_file() && opened > 0) {
+        warn_of_unpinned_tree(source, static_cast<std::size_t>(opened), *m_trust, *m_fetcher);
+      }
+    }
+    m_index.emplace(m_settings, readers, m_find_public, *m_fetcher);
+  }
+  return m_index->sources().empty() ? nullptr : &*m_index;
+}
+
+bool Sources::is_public(const Source& source) {
+  const std::scoped_lock lock(m_mutex);
+  try {
+    return source.kind() == Source::Kind::index &&
+           source.url().as_folder().str() == m_find_public().as_folder().str();
+  } catch (const Error&) {
+    throw_if_interrupted();  // With no pip to say which it is, none gives way.
+    return false;
+  }
+}
+
+Conda* Sources::conda() {
+  const std::scoped_lock lock(m_mutex);
+  if (!m_conda) {
+    m_conda = m_find_conda ? m_find_conda() : nullptr;
+  }
+  return m_conda->get();
+}
+
+const RegistryReader* Sources::holder_of(const std::string& name) {
+  for (const auto& registry : registries()) {
+    if (holds_family(*registry, name)) {
+      return registry.get();
+    }
+  }
+  return nullptr;
+}
+
+bool Sources::is_curated(const std::string& name) {
+  const RegistryReader* holder = holder_of(name);
+  return holder != nullptr && !is_administrators(*holder);
+}
+
+const std::optional<Inventory>& Sources::inventory_of(const RegistryReader& registry) {
+  const std::scoped_lock lock(m_mutex);
+  const auto [entry, is_new] = m_inventories.try_emplace(&registry);
+  try {
+    if (is_new) {
+      entry->second = read_inventory(registry.address().url, *m_fetcher);
+    }
+  } catch (const Error&) {
+    throw_if_interrupted();  // It only words a failure, so one that cannot be read is left aside.
+  }
+  return entry->second;
+}
+
+std::optional<Error> Sources::left_out(const Candidate& candidate) {
+  const Url& url = candidate.file.url;
+  if (candidate.registry == nullptr || (url.is_file() && is_file(url.file_path()))) {
+    return std::nullopt;
+  }
+  const auto& inventory = inventory_of(*candidate.registry);
+  if (!inventory || inventory->builds.contains(candidate.file.sha256.value())) {
+    return std::nullopt;
+  }
+  constexpr std::size_t builds_listed = 6;
+  Strings details;
+  for (const CandidatePtr& other : candidates(candidate.build.name)) {
+    if (other->registry == candidate.registry && details.size() < builds_listed &&
+        inventory->builds.contains(other->file.sha256.value())) {
+      details.push_back("it does have " + label_of(*other));
+    }
+  }
+  return Error(ErrorKind::unreachable,
+               fmt::format("{} is listed in {}, but was not mirrored", label_of(candidate),
+                           candidate.registry_name),
+               fmt::format("have the mirror synced with --host and this machine's `tfget host "
+                           "--json`{}",
+                           details.empty() ? "" : ", or take another build with --build"),
+               details);
+}
+
+void Sources::expect_mirrored(const Candidate& candidate) {
+  if (const auto error = left_out(candidate)) {
+    throw Error(*error);
+  }
+}
+
+std::optional<Error> Sources::absence_of(const Candidate& candidate) {
+  auto error = left_out(candidate);
+  // What came through a pack is kept under its manifest's digest.
+  const auto is_cached = [&] {
+    return m_cache->find(candidate.file.sha256.value()) ||
+           (candidate.listed && m_cache->find(candidate.listed->statement().manifest.sha256));
+  };
+  return error && is_cached() ? std::nullopt : std::move(error);
+}
+
+std::vector<CandidatePtr> Sources::list(const std::string& name) {
+  Precedence rules{
+      .indexes = [this] { return index() != nullptr ? index()->sources() : SourceList(); },
+      .is_public = [this](const Source& source) { return is_public(source); },
+      .trust = m_trust,
+      .assigned = m_settings.index_for.contains(name) ? m_settings.index_for.at(name) : Strings(),
+      .hashes = m_settings.hashes.contains(name) ? m_settings.hashes.at(name) : std::set<Digest>()};
+  SourcePtr named;
+  if (m_settings.named_files.contains(name)) {
+    named = file_source(name, m_settings.named_files.at(name));
+    rules.owners.push_back(named.get());
+  }
+  registries();
+  for (const SourcePtr& registry : m_registry_sources) {
+    rules.owners.push_back(registry.get());
+  }
+  auto [files, note] = list_project(name, rules);
+  apply_limits(m_settings.limits, files);
+  if (const std::scoped_lock lock(m_mutex); !note.empty() && m_notes.insert(note).second) {
+    m_fetcher->reporter().note("note: " + note);
+  }
+  return std::move(files);
+}
+
+std::vector<CandidatePtr> Sources::candidates(const std::string& name, const Host* host) {
+  {
+    const std::scoped_lock lock(m_mutex);
+    if (const auto known = m_listed.find(name); known != m_listed.end()) {
+      return known->second;
+    }
+  }
+  std::vector<CandidatePtr> found = list(name);
+  if (host != nullptr) {
+    thin_out(found, *host);
+  }
+  const std::scoped_lock lock(m_mutex);
+  return m_listed.emplace(name, std::move(found)).first->second;
+}
+
+}  // namespace tfget

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "client/cache/cache.hpp"
+#include "client/sources/indexes.hpp"
+#include "client/sources/mirror_layout.hpp"
+#include "registry/source/registry_reader.hpp"
+#include "schema/model/host.hpp"
+
+namespace tfget {
+
+class Conda;
+
+/// All the sources of a run, each opened when first needed, and what they have listed so far.
+/// precedence.hpp has the rules. Safe from several threads.
+class Sources {
+ public:
+  /// It has no index until `use_indexes` names one, and needs no `find_public` until then.
+  Sources(std::vector<RegistryAddress> registries, PublicIndexFinder find_public,
+          const TrustStore& trust, Fetcher& fetcher, const Cache& cache);
+
+  /// If they differ from those in use, what was listed is forgotten. Not while a plan is made.
+  void use_indexes(IndexSettings settings);
+  const FileLimits& file_limits() const { return m_settings.limits; }
+
+  Fetcher& fetcher() const { return *m_fetcher; }
+  const TrustStore& trust() const { return *m_trust; }
+  /// Each tree of a mirror is one. Throws if one cannot be read: falling through to a later source
+  /// would let it stand in.
+  const std::vector<std::unique_ptr<RegistryReader>>& registries();
+  /// Null if there is no index, upstream or find-links.
+  const Indexes* index();
+  /// The source of runtimes and interpreters that no registry has. Null if there is none.
+  Conda* conda();
+  /// Before `conda` is first called.
+  void find_conda_with(std::function<std::shared_ptr<Conda>()> find) {
+    m_find_conda = std::move(find);
+  }
+
+  /// The registry that holds `name`'s family; null if none does.
+  const RegistryReader* holder_of(const std::string& name);
+  /// Whether a registry holds it as someone's own builds, and not as files of an index.
+  bool is_curated(const std::string& name);
+  /// The same objects each time, so that what is learned of them lasts. An index may list ten
+  /// thousand files of one project, so given a `host`, which must be the same in a run but for its
+  /// Python, a long list keeps only one file of each version for other systems.
+  std::vector<CandidatePtr> candidates(const std::string& name, const Host* host = nullptr);
+  /// All of them, asked for afresh.
+  std::vector<CandidatePtr> list(const std::string& name);
+
+  /// Throws if the candidate's registry is a mirror that lists it but left it out.
+  void expect_mirrored(const Candidate& candidate);
+  /// That Error, unless the cache makes up for it.
+  std::optional<Error> absence_of(const Candidate& candidate);
+
+ private:
+  const std::optional<Inventory>& inventory_of(const RegistryReader& registry);
+  std::optional<Error> left_out(const Candidate& candidate);
+  bool is_public(const Source& source);
+
+  std::vector<RegistryAddress> m_addresses;
+  PublicIndexFinder m_find_public;
+  IndexSettings m_settings;
+  const TrustStore* m_trust;
+  Fetcher* m_fetcher;
+  const Cache* m_cache;
+
+  std::mutex m_mutex;
+  std::size_t m_opened = 0;
+  std::vector<std::unique_ptr<RegistryReader>> m_registries;
+  std::vector<SourcePtr> m_registry_sources;
+  std::map<const RegistryReader*, std::optional<Inventory>> m_inventories;
+  std::optional<Indexes> m_index;
+  std::set<std::string> m_notes;
+  std::function<std::shared_ptr<Conda>()> m_find_conda;
+  std::optional<std::shared_ptr<Conda>> m_conda;
+  std::map<std::string, std::vector<CandidatePtr>> m_listed;
+};
+
+}  // namespace tfget

@@ -1,0 +1,3 @@
+tfget_library(verify
+  SOURCES environment_site.cpp examine.cpp verify.cpp
+  PUBLIC tfget_env tfget_sources tfget_smoke tfget_fetch tfget_imports)
