@@ -211,13 +211,13 @@ void refuse_hidden_modules(const std::vector<WheelFiles>& wheels, const Owners& 
 
 Settlement settle_claims(const std::vector<WheelFiles>& wheels, const Owners& staying,
                          const Layout& layout) {
-  std::unordered_map<std::string_view, std::size_t> counts;
+  PathMap<std::string_view, std::size_t> counts;
   for (const WheelFiles& wheel : wheels) {
     for (const WheelFile& file : wheel.files) {
       ++counts[file.target];
     }
   }
-  std::map<std::string, std::vector<Claim>> contested;
+  std::map<Path, std::vector<Claim>> contested;
   for (std::size_t place = 0; place < wheels.size(); ++place) {
     for (const WheelFile& file : wheels[place].files) {
       if (counts[file.target] == 1 && staying.of(file.target).empty()) {

@@ -5,6 +5,14 @@
 
 namespace tfget {
 
+std::size_t SamePath::operator()(std::string_view path) const {
+  return on_windows ? std::hash<std::string>()(lower(path)) : std::hash<std::string_view>()(path);
+}
+
+bool SamePath::operator()(std::string_view left, std::string_view right) const {
+  return on_windows ? lower(left) == lower(right) : left == right;
+}
+
 Owners::Owners(const std::vector<const Installed*>& packages) {
   for (const Installed* package : packages) {
     for (ListedFile& file : package->listed().value_or(std::vector<ListedFile>())) {

@@ -17,6 +17,14 @@ struct Holding {
   bool vouches_for(const Digest& found) const { return sha256.value_or(found) == found; }
 };
 
+/// Hashes and compares paths as the system does, so without regard to case on Windows.
+struct SamePath {
+  std::size_t operator()(std::string_view path) const;
+  bool operator()(std::string_view left, std::string_view right) const;
+};
+template <class Key, class Value>
+using PathMap = std::unordered_map<Key, Value, SamePath, SamePath>;
+
 /// Which installed packages list each file.
 class Owners {
  public:
@@ -25,10 +33,10 @@ class Owners {
   std::span<const Holding> of(const std::string& path) const;
   /// One other than `except` whose list has the bytes that are now at `path`; null if none has.
   const Holding* present_at(const std::string& path, const Installed* except = nullptr) const;
-  const std::unordered_map<std::string, std::vector<Holding>>& all() const { return m_holdings; }
+  const PathMap<std::string, std::vector<Holding>>& all() const { return m_holdings; }
 
  private:
-  std::unordered_map<std::string, std::vector<Holding>> m_holdings;
+  PathMap<std::string, std::vector<Holding>> m_holdings;
 };
 
 /// Nothing unless a file, or a link to one, is there.

@@ -81,6 +81,10 @@ class Undo {
     return stamp_of(m_journal->taken(file)).has_value();
   }
 
+  bool is_written_since(const std::string& path) const {
+    return stamp_of(m_root / path).value_or(FileStamp()).mtime_ns > m_journal->written_ns;
+  }
+
   bool is_complete(const Change& change) const {
     return std::ranges::all_of(change.removed, [&](const auto& file) { return is_out(file); }) &&
            std::ranges::none_of(change.added,
@@ -106,6 +110,8 @@ class Undo {
         put_in.insert(file.path);
       } else if (state != State::staged && (!record.empty() || m_by == UndoneBy::a_later_run)) {
         note_later_work(file.path, record.empty() ? "" : change.project);
+      } else if (!record.empty() && is_written_since(file.path)) {
+        note_later_work(file.path, change.project);  // Another tool has put in that very version.
       }
     }
     for (const Journal::Removed& file : change.removed) {
@@ -130,8 +136,7 @@ class Undo {
     for (const std::string_view site : sites) {
       for (const std::string& name : names_in(m_root / site)) {
         const std::string path = Path(site) / name;
-        if (!record_holding(name).empty() && !records.contains(path) &&
-            stamp_of(m_root / path).value_or(FileStamp()).mtime_ns > m_journal->written_ns) {
+        if (!record_holding(name).empty() && !records.contains(path) && is_written_since(path)) {
           note_later_work(path,
                           family_key(normal_name(cut(Path(name).stem().string(), "-").first)));
         }

@@ -25,6 +25,9 @@ bool comes_with_venv(const Path& file, const FileStamp& stamp, const Path& root)
     return is_interpreter_or_activator(name) ||
            (on_windows && (name.ends_with(".dll") || name.ends_with(".pyd")));
   }
+  if (on_windows && name == "init.tcl" && folder.parent_path() == "Lib") {
+    return true;  // They copy this too.
+  }
   if (inside == ".gitignore") {
     return stamp.regular && stamp.size < limits::kib &&
            read_file(file, limits::kib).starts_with("# Created by venv");

@@ -16,7 +16,6 @@ class LocalServer::State {
  public:
   explicit State(Handler handler) : m_handler(std::move(handler)) {
     m_url = fmt::format("http://127.0.0.1:{}{}", m_acceptor.local_endpoint().port(), m_folder);
-    m_acceptor.non_blocking(true);
     await_caller();
     m_thread = std::thread([this] { m_io.run(); });
   }
@@ -38,11 +37,11 @@ class LocalServer::State {
   };
 
   void await_caller() {
-    m_acceptor.async_wait(Tcp::acceptor::wait_read, [this](Problem problem) {
+    m_acceptor.async_accept([this](Problem problem, Tcp::socket socket) {
       if (!problem) {
-        await_request(std::make_shared<Caller>(Caller{m_acceptor.accept(problem), {}}));
-        await_caller();
+        await_request(std::make_shared<Caller>(Caller{std::move(socket), {}}));
       }
+      await_caller();
     });
   }
 

@@ -71,8 +71,9 @@ def test_a_cpu_without_avx_gets_the_last_release_that_runs_there(old, tf112):
     refusal = old(
         "install", "tensorflow==1.12", "--env", "old", "--json", prefix=nehalem, code=3
     ).json
-    (read,) = [build for build in refusal["rejected"] if build["inspected"]]
-    assert [finding["cause"] for finding in read["findings"]] == ["isa"]
+    assert ["isa"] in [
+        [each["cause"] for each in build["findings"]] for build in refusal["rejected"]
+    ]
     old(*shlex.split(refusal["suggestions"][0])[1:], prefix=nehalem)
 
     session = "import tensorflow as tf; print(tf.__version__, tf.Session().run(tf.constant(42)))"

@@ -9,6 +9,7 @@ import random
 import subprocess
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -194,3 +195,17 @@ def test_no_kill_loses_a_file_that_tfget_did_not_write(tfget, seed):
         world.round()
     print(f"seed {seed}: {dict(world.outcomes)}")
     assert world.outcomes["killed"] and world.outcomes["user wrote"]
+
+
+@pytest.mark.slow
+def test_pip_installs_the_very_version_that_a_killed_upgrade_was_bringing(tfget):
+    world = World(tfget, 0)
+    old, new = (world.wheels["app", version] for version in "12")
+    for point in range(5, 70, 6):
+        tfget.install(old, "--no-smoke")
+        variables = {"LD_PRELOAD": world.killer, "DIE_AT": point}
+        tfget.install(new, "--no-smoke", env=variables, code=None)
+        with suppress(AssertionError):  # pip gives up on a package whose RECORD is gone.
+            tfget.pip("install", "--no-index", "--force-reinstall", new)
+        tfget.install(world.marker, "--no-smoke", "--reinstall")
+        assert world.expect_whole("app"), point

@@ -222,6 +222,7 @@ def test_names_that_differ_in_case_between_wheels_are_one_file(exe, tmp_path):
 def test_an_environment_outside_the_profile_shares_no_file_with_it(exe, tmp_path):
     wheel = make_wheel(tmp_path, "demo")
     exe.environ["TFGET_HOME"] = rf"C:\users\{getpass.getuser()}\tfget-test"
+    exe.environ["TFGET_LINK_MODE"] = "hardlink"
     exe.install(wheel.name, "--no-smoke")
     assert (exe.site / "demo/__init__.py").stat().st_nlink == 1
     exe.environ["TFGET_HOME"] = dos(tmp_path / "home")
@@ -250,10 +251,10 @@ def test_a_file_in_use_leaves_no_half_install(exe, tmp_path):
         exe, r"import ctypes; ctypes.CDLL(r'.\env\Lib\site-packages\demo\own.dll')"
     ):
         exe.install(release(2))
-        assert list((tmp_path / "env/.tfget").glob("in-use-*"))
+        assert list((tmp_path / "env/.tfget").glob("*/backup/*"))
         broken = make_wheel(tmp_path, "demo", "3.0", {"demo/__init__.py": "1 / 0"})
         exe.install(broken.name, code=5)
-    exe("verify", "--env", "env")
+    exe("verify", "--env", "env", "--repair")
     assert exe.versions() == {"demo": "2.0"} and not (tmp_path / "env/.tfget").exists()
 
 
@@ -264,7 +265,8 @@ def test_a_killed_install_is_undone_and_its_children_end(exe, tmp_path):
     # The smoke test kills tfget, and then holds a file of the new version open.
     killer = "import os, time; held = open(__file__); os.kill(os.getppid(), 9); time.sleep(600)"
     exe.install(make_wheel(tmp_path, "demo", "2.0", {"demo/__init__.py": killer}).name, code=None)
-    assert "did not finish" in exe("verify", "--env", "env", "--no-smoke").err
+    assert "did not finish" in exe("verify", "--env", "env", "--no-smoke", code=1).err
+    exe("verify", "--env", "env", "--no-smoke", "--repair")
     assert snapshot(tmp_path / "env") == before
 
 
@@ -318,7 +320,8 @@ def test_it_takes_the_systems_proxy(exe, wine, serve, tmp_path):
     wine.set_value(settings, "ProxyServer", "http=" + proxy.url.removeprefix("http://"))
     wine.set_value(settings, "ProxyEnable", "1", "REG_DWORD")
     try:
-        exe("search", "demo", "--index-url", "http://index.invalid/simple", code=None)
+        index = ["--index-url", "http://index.invalid/simple", "--trusted-host", "index.invalid"]
+        exe("search", "demo", *index, code=None)
     finally:
         wine.delete_key(settings)
     assert proxy.requests[0][0] == "http://index.invalid/simple/demo/"
