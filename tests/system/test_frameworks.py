@@ -77,9 +77,13 @@ def test_a_cpu_without_avx_gets_the_last_release_that_runs_there(old, tf112):
     old(*shlex.split(refusal["suggestions"][0])[1:], prefix=nehalem)
 
     session = "import tensorflow as tf; print(tf.__version__, tf.Session().run(tf.constant(42)))"
+    # Some machines force OpenBLAS to the kernels of their real CPU.
+    environ = {k: v for k, v in old.environ.items() if k != "OPENBLAS_CORETYPE"}
     outcomes = [
         subprocess.run(
-            [*nehalem, old.folder / env / "bin/python", "-c", session], capture_output=True
+            [*nehalem, old.folder / env / "bin/python", "-c", session],
+            capture_output=True,
+            env=environ,
         )
         for env in ("old", "tf112")
     ]
