@@ -171,9 +171,7 @@ int exit_code_of(const std::vector<Verification>& results, const Verified& verif
 
 Strings unchecked_lines(const std::vector<Metadata>& packages) {
   Strings titles;
-  for (const Metadata& package : packages) {
-    titles.push_back(package.name + " " + package.version.str());
-  }
+  std::ranges::transform(packages, std::back_inserter(titles), &Metadata::title);
   Strings lines;
   if (!titles.empty()) {
     lines.push_back(fmt::format("not checked, for lack of a receipt from tfget: {}",

@@ -10,10 +10,6 @@
 namespace tfget {
 namespace {
 
-std::string title_of(const Metadata& package) {
-  return package.name + " " + package.version.str();
-}
-
 struct Claim {
   Holder holder;
   std::optional<Digest> sha256;
@@ -58,11 +54,10 @@ class Conflicts {
       details.push_back(fmt::format("and {} more", m_paths.size() - shown));
     }
     throw PathConflict(
-        Error(
-            ErrorKind::usage,
-            fmt::format("{} and {} cannot share an environment: each has its own version of {}",
-                        title_of(*m_incoming), title_of(*m_other), count_of(m_paths.size(), what)),
-            "", details),
+        Error(ErrorKind::usage,
+              fmt::format("{} and {} cannot share an environment: each has its own version of {}",
+                          m_incoming->title(), m_other->title(), count_of(m_paths.size(), what)),
+              "", details),
         m_incoming->name, m_other->name);
   }
 

@@ -30,7 +30,7 @@ struct Installed {
   /// One of its files that is gone, once `Environment::look_for_files` has found that.
   std::string missing_file;
 
-  std::string title() const { return metadata.name + " " + metadata.version.str(); }
+  std::string title() const { return metadata.title(); }
   bool is_runtime() const { return receipt && receipt->build.kind == ArtifactKind::runtime; }
   /// Its Build or, without a receipt, one that has its name, its version and its libraries.
   Build as_supplier() const;

@@ -108,9 +108,12 @@ bool succeeds_with_any(const std::vector<Dotted>& series, int most, PythonSearch
 Places with_pythons_that_start(Places places, const Policy& policy) {
   Strings reasons;
   std::erase_if(places.at_hand, [&](const Destination& destination) {
+    if (!destination.python_glibc) {
+      return false;
+    }
     const Build python{.tag = Tag::parse("py2.py3-none-any"), .glibc = destination.python_glibc};
     const Judgement judgement = judge_all(python, destination.hosts, Device::cpu, policy.ignored);
-    if (!python.glibc || judgement.verdict() != Verdict::fails) {
+    if (judgement.verdict() != Verdict::fails) {
       return false;
     }
     reasons.push_back(fmt::format("{}: {}", destination.python.value().interpreter.path,

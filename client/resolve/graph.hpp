@@ -14,8 +14,8 @@
 //
 // A project, or a set of siblings, is three kinds of package:
 //   its place    absent, what is installed, or one of the sibling names
-//   a listing    for each name, absent or one of its files; present just when the place has that
-//   name an extra     off or on
+//   a listing    for each name, absent or one of its files; present when the place has that name
+//   an extra     off or on
 // A requirement limits the place at once, and each listing when that is fetched. So a project that
 // stays installed, or that only a constraint names, is never listed.
 

@@ -190,12 +190,6 @@ class FileSource : public Source {
 
 }  // namespace
 
-bool holds_family(const RegistryReader& registry, const std::string& name) {
-  return registry.policy().denied.contains(name) ||
-         std::ranges::any_of(family_names(name),
-                             [&](const std::string& member) { return registry.holds(member); });
-}
-
 SourcePtr registry_source(const RegistryReader& registry) {
   return std::make_unique<RegistrySource>(registry);
 }

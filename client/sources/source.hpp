@@ -68,7 +68,4 @@ SourcePtr index_source(Source::Kind kind, const Url& url, const IndexLocation& l
 /// The one file of `name`.
 SourcePtr file_source(const std::string& name, const IndexLocation& location);
 
-/// Whether `registry` holds any of `name`'s family. A name that it denies counts as its own.
-bool holds_family(const RegistryReader& registry, const std::string& name);
-
 }  // namespace tfget

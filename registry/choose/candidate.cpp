@@ -1,5 +1,8 @@
 #include "registry/choose/candidate.hpp"
 
+#include <algorithm>
+
+#include "registry/choose/family.hpp"
 #include "registry/source/registry_reader.hpp"
 
 namespace tfget {
@@ -30,6 +33,12 @@ std::string label_of(const Candidate& candidate) {
   return fmt::format(
       "{} {}{}", candidate.build.title(),
       candidate.is_sdist && !candidate.unpacked ? "source" : candidate.build.tag.str(), digest);
+}
+
+bool holds_family(const RegistryReader& registry, const std::string& name) {
+  return registry.policy().denied.contains(name) ||
+         std::ranges::any_of(family_names(name),
+                             [&](const std::string& member) { return registry.holds(member); });
 }
 
 }  // namespace tfget

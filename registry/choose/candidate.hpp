@@ -116,4 +116,7 @@ CandidatePtr candidate_from(const RegistryReader& registry, ListedBuild listed);
 /// "tensorflow 1.12.0 cp36-cp36m-linux_x86_64 (9f2c41ab0d11)".
 std::string label_of(const Candidate& candidate);
 
+/// Whether `registry` holds any of `name`'s family. A name that it denies counts as its own.
+bool holds_family(const RegistryReader& registry, const std::string& name);
+
 }  // namespace tfget

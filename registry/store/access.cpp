@@ -47,14 +47,18 @@ std::string_view Token::status(Time now) const {
   return is_live(now) ? "live" : (revoked ? "revoked" : "expired");
 }
 
+Json Grant::to_json() const {
+  return Json::object({{"name", name},
+                       {"scope", to_string(scope)},
+                       {"projects", projects},
+                       {"expires", expires ? Json(format_time(*expires)) : Json()}});
+}
+
 Json Token::to_json(Time now) const {
-  return Json::object({{"id", sha256.short_hex()},
-                       {"name", grant.name},
-                       {"scope", to_string(grant.scope)},
-                       {"projects", grant.projects},
-                       {"created", format_time(created)},
-                       {"expires", grant.expires ? Json(format_time(*grant.expires)) : Json()},
-                       {"status", status(now)}});
+  return grant.to_json()
+      .set("id", sha256.short_hex())
+      .set("created", format_time(created))
+      .set("status", status(now));
 }
 
 void Access::add_token(const Digest& secret, const Grant& grant, Time now) {

@@ -28,6 +28,7 @@ struct Grant {
   bool covers(const std::string& project) const {
     return projects.empty() || projects.contains(project);
   }
+  Json to_json() const;
 };
 
 struct Token {

@@ -24,6 +24,7 @@ struct Metadata {
   std::string licence;  ///< Its name; empty if there is none, or only its whole text.
 
   static Metadata parse(std::string_view text);
+  std::string title() const { return name + " " + version.str(); }
 };
 
 }  // namespace tfget

@@ -12,12 +12,7 @@ Reply join_team(const Call& call) {
                         PublicKey::from_pem(body["key"].str(), "the key"),
                         body["token_sha256"].as<Digest>()};
   try {
-    const Grant grant = admit(*call.registry(), joining, current_time());
-    return Reply::json(
-        Json::object({{"name", grant.name},
-                      {"scope", to_string(grant.scope)},
-                      {"projects", grant.projects},
-                      {"expires", grant.expires ? Json(format_time(*grant.expires)) : Json()}}));
+    return Reply::json(admit(*call.registry(), joining, current_time()).to_json());
   } catch (const NotInvited& refusal) {
     throw HttpError(403, refusal.what(), refusal.hint());
   } catch (const WrongRegistry& refusal) {

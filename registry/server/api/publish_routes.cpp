@@ -22,13 +22,7 @@ Reply show_caller(const Call& call) {
   const Json publisher = call.query().contains("key")
                              ? Json(enrolled_key(*call.registry(), {call.query("key")}).first)
                              : Json();
-  return Reply::json(
-             Json::object({{"name", grant.name},
-                           {"scope", to_string(grant.scope)},
-                           {"projects", grant.projects},
-                           {"expires", grant.expires ? Json(format_time(*grant.expires)) : Json()},
-                           {"publisher", publisher}}))
-      .set("Cache-Control", "no-store");
+  return Reply::json(grant.to_json().set("publisher", publisher)).set("Cache-Control", "no-store");
 }
 
 Reply show_upload(const Call& call, const Uploads& uploads) {

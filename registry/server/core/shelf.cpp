@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "registry/choose/candidate.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/server/core/project_cache.hpp"
 #include "schema/base/files.hpp"
@@ -43,11 +44,8 @@ Shelf::Shelf(const Path& folder, std::shared_ptr<const PublicTree> files, Fetche
 }
 
 const RegistryReader& Shelf::holder_of(const std::string& project) const {
-  const Strings family = family_names(project);
-  const auto holder = std::ranges::find_if(m_readers, [&](const RegistryReader& reader) {
-    return reader.policy().denied.contains(project) ||
-           std::ranges::any_of(family, [&](const std::string& name) { return reader.holds(name); });
-  });
+  const auto holder = std::ranges::find_if(
+      m_readers, [&](const RegistryReader& reader) { return holds_family(reader, project); });
   return holder != m_readers.end() ? *holder : m_readers.front();
 }
 
