@@ -99,7 +99,7 @@ std::string misspelling(const CLI::App& program, const CLI::App& app, std::strin
 }
 
 Action printing(std::string key, std::string text) {
-  return [key = std::move(key), text = std::move(text)](Session&) {
+  return [key = std::move(key), text = std::move(text)](const Config&) {
     return Report::of_text(key, text);
   };
 }

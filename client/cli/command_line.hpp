@@ -16,7 +16,7 @@ class App;
 
 namespace tfget {
 
-class Session;
+class Config;
 
 /// What a command has to say, in both forms.
 struct Report {
@@ -30,7 +30,7 @@ struct Report {
   }
 };
 
-using Action = std::function<Report(Session&)>;
+using Action = std::function<Report(const Config&)>;
 
 enum class Presence { optional, required };
 inline constexpr Presence required = Presence::required;
@@ -41,13 +41,13 @@ class Subcommand {
   Subcommand(CLI::App& app, Action& chosen) : m_app(&app), m_chosen(&chosen) {}
 
   Subcommand group(const std::string& name, const std::string& help);
-  /// A command that calls `run(session, options)`; `declare(command, options)` adds its options.
+  /// A command that calls `run(config, options)`; `declare(command, options)` adds its options.
   template <class Options, class Declare>
   void command(const std::string& name, const std::string& help,
-               Report (*run)(Session&, const Options&), Declare declare) {
+               Report (*run)(const Config&, const Options&), Declare declare) {
     const auto options = std::make_shared<Options>();
     Subcommand added =
-        leaf(name, help, [run, options](Session& session) { return run(session, *options); });
+        leaf(name, help, [run, options](const Config& config) { return run(config, *options); });
     declare(added, *options);
   }
 

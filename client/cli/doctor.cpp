@@ -70,12 +70,12 @@ Json examined_json(const Examined& examined) {
   return json;
 }
 
-void examine_environment(Session& session, const DoctorOptions& options, Report& report) {
-  const Target target(session, options.target, Target::Access::check);
+void examine_environment(const Config& config, const DoctorOptions& options, Report& report) {
+  const Target target(config, options.target, Target::Access::check);
   const Environment& environment = *target.environment();
   const auto results =
-      examine(environment, local_host_for(session.local_host(), environment.python()),
-              !options.no_smoke, session.reporter());
+      examine(environment, local_host_for(config.local_host(), environment.python()),
+              !options.no_smoke, config.reporter());
   for (const Examined& examined : results) {
     const Verdict verdict = examined.judgement.verdict();
     if (examined.smoke && examined.smoke->failed() && report.exit_code == 0) {
@@ -99,13 +99,13 @@ void examine_environment(Session& session, const DoctorOptions& options, Report&
       .set("packages", Json::array(results, examined_json));
 }
 
-Report doctor(Session& session, const DoctorOptions& options) {
+Report doctor(const Config& config, const DoctorOptions& options) {
   Report report{Json::object()};
   if (!options.logs.empty()) {
     read_logs(options.logs, report);
   }
   if (options.logs.empty() || options.target.is_named()) {
-    examine_environment(session, options, report);
+    examine_environment(config, options, report);
   }
   return report;
 }

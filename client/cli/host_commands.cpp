@@ -3,7 +3,6 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/options.hpp"
 #include "client/cli/render.hpp"
-#include "client/flow/library_choice.hpp"
 #include "client/host/detect.hpp"
 #include "client/prefix/symbol_check.hpp"
 #include "client/session/destinations.hpp"
@@ -89,12 +88,12 @@ struct ShowHostOptions {
   Strings pastes;
 };
 
-Report show_host(Session& session, const ShowHostOptions& options) {
+Report show_host(const Config& config, const ShowHostOptions& options) {
   Host host;
   if (options.pastes.empty()) {
-    const auto& pythons = session.pythons();
+    const auto& pythons = config.pythons();
     host =
-        pythons.empty() ? session.local_host() : with_python(session.local_host(), pythons.front());
+        pythons.empty() ? config.local_host() : with_python(config.local_host(), pythons.front());
     for (const Python& python : pythons) {
       host.interpreters.push_back(python.interpreter);
     }
@@ -159,7 +158,7 @@ struct InspectOptions {
   ArtifactHints hints;
 };
 
-Report inspect(Session& /*session*/, const InspectOptions& options) {
+Report inspect(const Config& /*config*/, const InspectOptions& options) {
   const Build build = Artifact::open(options.file, options.hints).inspect();
   return {build.to_json(), build_lines(build)};
 }
@@ -189,11 +188,11 @@ Build read_build(const Path& path) {
   return read_written_build(json.view());
 }
 
-Report check(Session& session, const CheckOptions& options) {
+Report check(const Config& config, const CheckOptions& options) {
   const Device device = options.device.empty() ? Device::automatic : parse_device(options.device);
-  const Target target(session, options.target, Target::Access::look);
+  const Target target(config, options.target, Target::Access::look);
   const auto destinations =
-      destinations_for(session, target, options.target.is_named(), options.hosts, Purpose::judge);
+      destinations_for(target, options.target.is_named(), options.hosts, Purpose::judge);
   const std::optional<Artifact> artifact = artifact_in(options.file);
   const Build build = artifact ? artifact->inspect() : read_build(options.file);
   Judgement judgement = judge_on_best(build, destinations, device);

@@ -19,17 +19,17 @@ struct UrlOptions {
 };
 
 /// Nothing is read from the registry, so one that is named by its address needs no root.
-Url server_of(const Session& session) {
-  const std::string& named = session.named_registry();
+Url server_of(const Config& config) {
+  const std::string& named = config.options.registry;
   std::vector<Url> places;
   try {
-    std::ranges::transform(session.registry_addresses(), std::back_inserter(places),
+    std::ranges::transform(config.registry_addresses(), std::back_inserter(places),
                            &RegistryAddress::url);
   } catch (const Error&) {
     if (named.empty()) {
       throw;
     }
-    places = {Url::from_location(named).as_folder().with_token(session.named_token())};
+    places = {Url::from_location(named).as_folder().with_token(config.options.token)};
   }
   const auto server = std::ranges::find(places, false, &Url::is_file);
   if (server == places.end()) {
@@ -41,23 +41,23 @@ Url server_of(const Session& session) {
   return *server;
 }
 
-Report index_url(Session& session, const UrlOptions& options) {
-  Url url = server_of(session);
+Report index_url(const Config& config, const UrlOptions& options) {
+  Url url = server_of(config);
   const Device device = options.device.empty() ? Device::automatic : parse_device(options.device);
-  const std::string profile = Profile{device, options.hosts.hosts(session)}.str();
+  const std::string profile = Profile{device, options.hosts.hosts(config)}.str();
   url.path += fmt::format("for/{}/simple/", profile);
   if (options.with_token) {
-    session.expect_token_decided(url);
+    config.expect_token_decided(url);
   }
   if (options.with_token && !has_secret(url)) {
     throw Error(ErrorKind::usage, "there is no token for this registry to put in its address",
                 "give one with --token or TFGET_TOKEN");
   }
-  if (options.with_token && !session.network_settings().may_send_secret(url)) {
+  if (options.with_token && !config.network_settings().may_send_secret(url)) {
     throw untrusted_host("have pip send a token to", url);
   }
   if (!is_safe_route(url)) {
-    session.reporter().note(
+    config.reporter().note(
         fmt::format("pip uses a plain HTTP index only with --trusted-host {}", url.host));
   }
   const std::string address = options.with_token ? url.str_with_credentials() : url.recorded();
@@ -106,15 +106,15 @@ Report set_mixed(const MixOptions& options, bool mixed) {
   return describe_policy(registry);
 }
 
-Report allow(Session& /*session*/, const MixOptions& options) {
+Report allow(const Config& /*config*/, const MixOptions& options) {
   return set_mixed(options, true);
 }
 
-Report deny(Session& /*session*/, const MixOptions& options) {
+Report deny(const Config& /*config*/, const MixOptions& options) {
   return set_mixed(options, false);
 }
 
-Report list(Session& /*session*/, const MixOptions& options) {
+Report list(const Config& /*config*/, const MixOptions& options) {
   Registry registry = options.place.open();
   return describe_policy(registry);
 }

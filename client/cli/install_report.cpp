@@ -62,7 +62,27 @@ Strings plan_lines(const Plan& plan, bool dry_run) {
   return lines;
 }
 
-Report report_of(const InstallResult& result, bool dry_run, Strings first_lines) {
+Strings creation_lines(const Target& target, const Destination& destination, bool dry_run) {
+  const std::string creation =
+      fmt::format("{} {}", dry_run ? "would create" : "created", target.root().string());
+  if (target.exists() || target.prefix() != nullptr) {
+    return target.exists() ? Strings() : Strings{creation};
+  }
+  Strings lines;
+  if (destination.interpreter) {
+    lines.push_back(fmt::format("{} with {}", creation, provided_title(*destination.interpreter)));
+    append(lines, provided_lines(*destination.interpreter), "  ");
+  } else if (const auto& version = destination.hosts.front().python) {
+    lines.push_back(
+        fmt::format("{} with Python {}{}", creation, version->str(),
+                    destination.python ? " from " + destination.python->interpreter.path : ""));
+  }
+  return lines;
+}
+
+}  // namespace
+
+Report install_report(const InstallResult& result, const Target& target, bool dry_run) {
   const Plan& plan = result.plan;
   Report report{
       Json::object({{"dry_run", dry_run},
@@ -71,7 +91,12 @@ Report report_of(const InstallResult& result, bool dry_run, Strings first_lines)
                     {"kept", result.kept},
                     {"notes", plan.notes},
                     {"warnings", plan.warnings}}),
-      std::move(first_lines)};
+      creation_lines(target, plan.destination, dry_run)};
+  report.json.set(target.kind(), target.root().string()).set("created", !target.exists());
+  if (target.prefix() == nullptr) {
+    report.json.set("python", plan.destination.hosts.front().python)
+        .set("interpreter", provided_json(plan.destination.interpreter));
+  }
   append(report.lines, plan_lines(plan, dry_run));
   if (plan.steps.empty()) {
     report.lines.emplace_back("nothing to install");
@@ -79,43 +104,6 @@ Report report_of(const InstallResult& result, bool dry_run, Strings first_lines)
   for (const SmokeResult& smoke : result.smoke) {
     append(report.lines, smoke_lines(smoke));
   }
-  return report;
-}
-
-std::string creation_text(const Path& root, bool dry_run) {
-  return fmt::format("{} {}", dry_run ? "would create" : "created", root.string());
-}
-
-}  // namespace
-
-Report environment_report(const InstallResult& result, const Target& target,
-                          const std::optional<ProvidedPython>& interpreter, bool dry_run) {
-  const Destination& destination = result.plan.destination;
-  const auto& version = destination.hosts.front().python;
-  const bool is_new = target.environment() == nullptr;
-  const std::string creation = creation_text(target.root(), dry_run);
-  Strings lines;
-  if (interpreter) {
-    lines.push_back(fmt::format("{} with {}", creation, provided_title(*interpreter)));
-    append(lines, provided_lines(*interpreter), "  ");
-  } else if (is_new && version) {
-    lines.push_back(
-        fmt::format("{} with Python {}{}", creation, version->str(),
-                    destination.python ? " from " + destination.python->interpreter.path : ""));
-  }
-  Report report = report_of(result, dry_run, std::move(lines));
-  report.json.set("environment", target.root().string())
-      .set("created", is_new)
-      .set("python", version)
-      .set("interpreter", provided_json(interpreter));
-  return report;
-}
-
-Report prefix_report(const InstallResult& result, const PrefixTarget& target, bool dry_run) {
-  Report report =
-      report_of(result, dry_run,
-                target.existed() ? Strings() : Strings{creation_text(target.root(), dry_run)});
-  report.json.set("prefix", target.root().string()).set("created", !target.existed());
   return report;
 }
 

@@ -65,30 +65,13 @@ void keep_earlier_choices(const Lock& earlier, const Options& options, const std
   }
 }
 
-/// A download tells a size that an index may not list, and a file in the cache is not downloaded.
-/// The lock must not depend on which it was.
-void keep_listed_sizes(const std::vector<HostPlan>& plans, Sources& sources) {
-  for (const HostPlan& host : plans) {
-    for (const Step& step : host.plan.steps) {
-      IndexFile& file = step.candidate->file;
-      for (const CandidatePtr& listed : step.candidate->origin == Origin::index
-                                            ? sources.candidates(step.candidate->build.name)
-                                            : std::vector<CandidatePtr>()) {
-        if (listed->file.url.str() == file.url.str()) {
-          file.size = listed->file.size;
-        }
-      }
-    }
-  }
-}
-
 /// pip reads a wheel's name from its address, and a blob's has none. A registry's server, unlike a
 /// plain web server, also offers each wheel under its name.
-void prefer_named_addresses(const std::vector<HostPlan>& plans, Fetcher& fetcher) {
+void prefer_named_addresses(std::vector<HostPlan>& plans, Fetcher& fetcher) {
   std::map<const RegistryReader*, bool> offers_names;
-  for (const HostPlan& host : plans) {
-    for (const Step& step : host.plan.steps) {
-      Candidate& candidate = *step.candidate;
+  for (HostPlan& host : plans) {
+    for (Step& step : host.plan.steps) {
+      Candidate candidate = revision_of(step.candidate);
       if (candidate.registry == nullptr || candidate.file.url.is_file() ||
           candidate.build.kind != ArtifactKind::wheel) {
         continue;
@@ -104,6 +87,7 @@ void prefer_named_addresses(const std::vector<HostPlan>& plans, Fetcher& fetcher
       }
       if (offers->second) {
         candidate.file.url = named;
+        step.candidate = shared(std::move(candidate));
       }
     }
   }
@@ -153,7 +137,7 @@ Json host_json(const HostPlan& host) {
   return Json::object({{"name", host.name},
                        {"python", host.plan.destination.hosts.front().python},
                        {"marker", marker_for(host.plan.destination.markers)},
-                       {"interpreter", provided_json(host.interpreter)},
+                       {"interpreter", provided_json(host.plan.destination.interpreter)},
                        {"files", Json::array(host.plan.steps, [](const Step& step) {
                           return judged_json({step.candidate, step.judgement})
                               .set("requested", step.requested)
@@ -166,8 +150,8 @@ Strings host_lines(const HostPlan& host) {
   Strings lines{fmt::format("{} ({} {}, Python {}): {}", host.name, facts.os, facts.arch,
                             facts.python.value().major_minor().str(),
                             count_of(host.plan.steps.size(), "file"))};
-  if (host.interpreter) {
-    lines.push_back("  " + provided_title(*host.interpreter));
+  if (host.plan.destination.interpreter) {
+    lines.push_back("  " + provided_title(*host.plan.destination.interpreter));
   }
   for (const Step& step : host.plan.steps) {
     if (step.requested) {
@@ -182,24 +166,19 @@ Strings host_lines(const HostPlan& host) {
   return lines;
 }
 
-std::vector<HostPlan> plans_for(Session& session, const Options& options,
-                                const std::optional<Lock>& earlier) {
-  bool from_lock = false;
+std::vector<HostPlan> plans_for(Session& session, const UserRequirements& wanted,
+                                const Options& options, const std::optional<Lock>& earlier) {
   const auto adjust = [&](const std::string& host, Request& request,
                           std::vector<Destination>& destinations) {
-    from_lock = request.preset != nullptr;
-    if (earlier && !options.upgrade && !from_lock) {
+    if (earlier && !options.upgrade && !request.preset) {
       keep_earlier_choices(*earlier, options, host, request, destinations);
     }
   };
   const bool keeps_python =
       earlier && !options.upgrade && std::ranges::count(options.upgraded_names(), "python") == 0;
   auto plans = plan_for_hosts(
-      session, options.choice, options.hosts,
+      session, wanted, options.hosts,
       {.python = options.python, .earlier = keeps_python ? &*earlier : nullptr, .adjust = adjust});
-  if (!from_lock) {
-    keep_listed_sizes(plans, session.sources());
-  }
   prefer_named_addresses(plans, session.fetcher());
   return plans;
 }
@@ -216,12 +195,15 @@ Strings warnings_for(const Lock& lock, const std::vector<HostPlan>& plans, const
   return warnings;
 }
 
-Report lock(Session& session, const Options& options) {
+Report lock(const Config& config, const Options& options) {
   if (options.check && options.prints()) {
     fail(ErrorKind::usage, "--check needs a file to compare with, not `-o -`");
   }
   const std::optional<Lock> earlier = earlier_lock(options);
-  const std::vector<HostPlan> plans = plans_for(session, options, earlier);
+  const auto wanted = UserRequirements::read(options.choice, config);
+  wanted.note_settings(config);
+  Session session(config, wanted.file);
+  const std::vector<HostPlan> plans = plans_for(session, wanted, options, earlier);
   const Lock made = compose_lock(plans);
   const std::string text = made.str(normal_path(options.output).parent_path());
   const bool changed = !earlier || read_lock_text(options.output) != text;

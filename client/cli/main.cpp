@@ -10,7 +10,7 @@
 #include "client/cli/trust/commands.hpp"
 #include "client/host/probe.hpp"
 #include "client/prefix/smoke_child.hpp"
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 #include "registry/server/api/inspection.hpp"
 #include "schema/base/conceal.hpp"
 #include "schema/base/secret.hpp"
@@ -46,8 +46,7 @@ Report run(const Strings& arguments, Terminal& terminal) {
   if (options.verbose) {
     terminal.show_trace();
   }
-  Session session(options, arguments, terminal);
-  return action(session);
+  return action(Config(options, arguments, terminal));
 }
 
 int main_with(const Strings& arguments) {

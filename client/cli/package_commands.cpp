@@ -6,7 +6,6 @@
 #include "client/env/staging.hpp"
 #include "client/interpreter/placed.hpp"
 #include "client/prefix/change.hpp"
-#include "client/session/prefix_target.hpp"
 #include "client/session/target.hpp"
 #include "registry/choose/siblings.hpp"
 #include "schema/model/name.hpp"
@@ -16,7 +15,6 @@ namespace {
 
 struct ListOptions {
   TargetOptions target;
-  std::string prefix;
   bool all = false;
 };
 
@@ -49,54 +47,39 @@ Json package_json(const Installed& package) {
   return json;
 }
 
-/// `place` is the JSON's word for `root`.
-Report listing(const Session& session, std::vector<Installed> packages, std::string_view place,
-               const Path& root, bool exists, bool is_unfinished) {
-  for (Installed& package : packages) {
-    history_of(session).apply(package);
-  }
-  std::vector<Strings> rows{{"NAME", "VERSION", "BUILD", "TRUST", "DEVICE", "SMOKE TEST"}};
-  std::ranges::transform(packages, std::back_inserter(rows), row_of);
-  const std::string nothing = exists ? "tfget has installed nothing in " + root.string()
-                                     : fmt::format("there is no {} at {}", place, root.string());
-  return {Json::object()
-              .set(place, root.string())
-              .set("unfinished", is_unfinished)
-              .set("packages", Json::array(packages, package_json)),
-          packages.empty() ? Strings{nothing} : table(rows)};
-}
-
-Report list_packages(Session& session, const ListOptions& options) {
-  if (!options.prefix.empty()) {
-    const PrefixTarget target(session, options.prefix, options.target, Target::Access::look);
-    std::vector<Installed> packages;
-    for (const Installed* package : target.all()) {
-      packages.push_back(*package);
-    }
-    return listing(session, packages, "prefix", target.root(), target.existed(),
-                   target.is_unfinished());
-  }
-  const Target target(session, options.target, Target::Access::look);
-  std::vector<Installed> packages = target.environment() != nullptr
-                                        ? target.environment()->installed()
-                                        : std::vector<Installed>();
-  std::erase_if(packages, [&](const Installed& package) {
-    return !options.all && !package.receipt && package.receipt_problem.empty();
-  });
+Report list_packages(const Config& config, const ListOptions& options) {
+  const Target target(config, options.target, Target::Access::look);
+  std::vector<Installed> packages;
   if (const auto placed = target.environment() != nullptr
                               ? PlacedPython::open(interpreter_folder(target.root()))
                               : std::nullopt) {
     const auto& parts = placed->parts();
-    packages.insert(packages.begin(), parts.begin(), options.all ? parts.end() : parts.begin() + 1);
+    packages.assign(parts.begin(), options.all ? parts.end() : parts.begin() + 1);
   }
-  return listing(session, packages, "environment", target.root(), target.environment() != nullptr,
-                 target.is_unfinished());
+  for (const Installed* package : target.packages()) {
+    if (options.all || package->receipt || !package->receipt_problem.empty()) {
+      packages.push_back(*package);
+    }
+  }
+  std::vector<Strings> rows{{"NAME", "VERSION", "BUILD", "TRUST", "DEVICE", "SMOKE TEST"}};
+  for (Installed& package : packages) {
+    config.history().apply(package);
+    rows.push_back(row_of(package));
+  }
+  const std::string root = target.root().string();
+  const std::string nothing = target.exists()
+                                  ? "tfget has installed nothing in " + root
+                                  : fmt::format("there is no {} at {}", target.kind(), root);
+  return {Json::object()
+              .set(target.kind(), root)
+              .set("unfinished", target.is_unfinished())
+              .set("packages", Json::array(packages, package_json)),
+          packages.empty() ? Strings{nothing} : table(rows)};
 }
 
 struct UninstallOptions {
   Strings names;
   TargetOptions target;
-  std::string prefix;
 };
 
 /// Whether `user` loads one of the libraries of `holder` as its runtime.
@@ -140,54 +123,35 @@ void warn_of_dependents(const std::vector<const Installed*>& removed,
   }
 }
 
-Report removal_report(const std::vector<const Installed*>& packages, std::string_view place,
-                      const Path& root, const Strings& kept) {
+Report uninstall(const Config& config, const UninstallOptions& options) {
+  const Target target(config, options.target, Target::Access::change);
+  std::vector<const Installed*> packages = target.named(options.names);
+  Transaction transaction(*target.lock(), config.reporter());
+  if (const Prefix* prefix = target.prefix()) {
+    PrefixChange change;
+    for (const Installed* package : packages) {
+      change.outgoing.push_back(prefix->find(package->info.filename().string()));
+    }
+    const auto gone = apply_change(change, *prefix, transaction, config.reporter());
+    packages.assign(gone.begin(), gone.end());
+  } else {
+    Stager(transaction, *target.environment(), packages, LinkMode::clone, config.reporter())
+        .apply();
+  }
   const auto identity = [](const Installed* package) {
     return Json::object({{"name", package->metadata.name}, {"version", package->metadata.version}});
   };
   Report report{Json::object()
-                    .set(place, root.string())
+                    .set(target.kind(), target.root().string())
                     .set("removed", Json::array(packages, identity))
-                    .set("kept", kept)};
+                    .set("kept", transaction.commit())};
+  if (target.environment() != nullptr) {
+    warn_of_dependents(packages, *target.environment(), config.reporter());
+  }
   for (const Installed* package : packages) {
     report.lines.push_back("removed " + package->title());
   }
   return report;
-}
-
-Report uninstall_libraries(Session& session, const UninstallOptions& options) {
-  const PrefixTarget target(session, options.prefix, options.target, Target::Access::change);
-  Transaction transaction(*target.lock(), session.reporter());
-  const auto gone = apply_change({.outgoing = target.named(options.names)}, target.prefix(),
-                                 transaction, session.reporter());
-  return removal_report({gone.begin(), gone.end()}, "prefix", target.root(), transaction.commit());
-}
-
-Report uninstall_packages(Session& session, const UninstallOptions& options) {
-  const Target target(session, options.target, Target::Access::change);
-  const Environment& environment = *target.environment();
-  std::vector<const Installed*> packages;
-  for (const auto& name : options.names) {
-    const auto members = environment.family_members(parse_project_name(name));
-    if (members.empty()) {
-      throw Error(ErrorKind::usage,
-                  fmt::format("{} is not installed in {}", name, target.root().string()),
-                  environment.spelling_hint_for(name));
-    }
-    std::ranges::copy_if(members, std::back_inserter(packages), [&](const Installed* member) {
-      return std::ranges::count(packages, member) == 0;
-    });
-  }
-  Transaction transaction(*target.lock(), session.reporter());
-  Stager(transaction, environment, packages, LinkMode::clone, session.reporter()).apply();
-  const Strings kept = transaction.commit();
-  warn_of_dependents(packages, environment, session.reporter());
-
-  return removal_report(packages, "environment", target.root(), kept);
-}
-
-Report uninstall(Session& session, const UninstallOptions& options) {
-  return (options.prefix.empty() ? uninstall_packages : uninstall_libraries)(session, options);
 }
 
 }  // namespace
@@ -196,7 +160,7 @@ void add_package_commands(Subcommand& top) {
   top.command("list", "List what tfget has installed", list_packages,
               [](Subcommand& command, ListOptions& options) {
                 declare(command, options.target);
-                declare_prefix(command, options.prefix);
+                declare_prefix(command, options.target.prefix);
                 command.flag("--all", options.all, "Also list what other tools installed");
               });
   top.command("uninstall", "Remove packages", uninstall,
@@ -204,7 +168,7 @@ void add_package_commands(Subcommand& top) {
                 command.values("NAME", options.names, "",
                                "The packages to remove; their dependencies stay", required);
                 declare(command, options.target);
-                declare_prefix(command, options.prefix);
+                declare_prefix(command, options.target.prefix);
               });
 }
 

@@ -28,7 +28,7 @@ std::optional<Dotted> series_in(const std::string& text, std::string_view option
   return version;
 }
 
-Report print_recipe(Session& session, const RecipeOptions& options) {
+Report print_recipe(const Config& config, const RecipeOptions& options) {
   RecipeRequest request{
       .requirement = Requirement::parse(options.spec),
       .device = options.device.empty() ? Device::automatic : parse_device(options.device),
@@ -38,9 +38,9 @@ Report print_recipe(Session& session, const RecipeOptions& options) {
   if (request.cuda && request.device == Device::cpu) {
     fail(ErrorKind::usage, "--cuda cannot be given with `--device cpu`");
   }
-  request.hosts = options.hosts.hosts(session);
+  request.hosts = options.hosts.hosts(config);
   if (options.hosts.is_local()) {
-    for (const Python& python : session.pythons()) {
+    for (const Python& python : config.pythons()) {
       request.hosts.front().interpreters.push_back(python.interpreter);
     }
   }

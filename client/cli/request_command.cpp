@@ -3,6 +3,7 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/options.hpp"
 #include "client/cli/render.hpp"
+#include "client/flow/planning.hpp"
 #include "client/publish/deliver.hpp"
 #include "client/resolve/explain.hpp"
 #include "client/session/choice.hpp"
@@ -80,28 +81,27 @@ Report record(Session& session, const BuildRequest& request, const Url& registry
   return report;
 }
 
-Report request_build(Session& session, const RequestOptions& options) {
+Report request_build(const Config& config, const RequestOptions& options) {
   const Requirement requirement = BuildRequest::parse_spec(options.spec);
   if (options.hosts.files.size() > 1) {
     fail(ErrorKind::usage, "a request is for one machine, so --host may be given only once");
   }
-  const Target target(session, options.target, Target::Access::look);
-  auto destinations =
-      destinations_for(session, target, options.target.is_named(), options.hosts, Purpose::plan);
-  const Request request =
-      ChoiceOptions{.specs = {requirement.str()}, .device = options.device}.request(
-          session, destinations.front().markers);
+  const Target target(config, options.target, Target::Access::look);
+  const Places places{
+      .at_hand = destinations_for(target, target.is_named(), options.hosts, Purpose::plan),
+      .machines = options.hosts.hosts(config)};
+  const auto wanted = UserRequirements::read(
+      {.specs = {requirement.str()}, .device = options.device}, target.config());
+  Session session(target.config(), wanted.file);
   const Url registry = registry_to_ask(session, requirement.name);
-  for (Destination& destination : destinations) {
-    destination.installed.erase(family_key(requirement.name));
-  }
+  Planning planning(session, wanted, places);
   try {
-    return already_fits(session.planner().choose(request, destinations).ranked.front(), options);
+    return already_fits(planning.choose().selection.ranked.front(), options);
   } catch (const NoFit& refusal) {
-    return record(
-        session,
-        {requirement, request.policy.device, machine_of(destinations, refusal.selection())},
-        registry, options.dry_run);
+    return record(session,
+                  {requirement, planning.request.policy.device,
+                   machine_of(places.at_hand, refusal.selection())},
+                  registry, options.dry_run);
   }
 }
 

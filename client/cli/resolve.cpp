@@ -4,13 +4,9 @@
 #include "client/cli/options.hpp"
 #include "client/cli/python_report.hpp"
 #include "client/cli/render.hpp"
-#include "client/flow/library_choice.hpp"
-#include "client/flow/places.hpp"
+#include "client/flow/planning.hpp"
 #include "client/host/detect.hpp"
 #include "client/resolve/explain.hpp"
-#include "client/session/choice.hpp"
-#include "client/session/destinations.hpp"
-#include "client/session/prefix_target.hpp"
 #include "registry/choose/family.hpp"
 
 namespace tfget {
@@ -23,12 +19,11 @@ struct ResolveOptions {
   ChoiceOptions choice;
   TargetOptions target;
   HostOptions hosts;
-  std::string prefix;
-  std::string layout;
 };
 
-Report report_of(const Selection& selection, Sources& sources,
-                 const std::optional<ProvidedPython>& interpreter = {}) {
+Report report_of(const Plan& plan, Sources& sources) {
+  const Selection& selection = plan.selection;
+  const auto& interpreter = plan.destination.interpreter;
   const Judged& winner = selection.ranked.front();
   const std::vector<Judged> losers = losers_of(selection);
 
@@ -81,72 +76,18 @@ Report report_of(const Selection& selection, Sources& sources,
   return report;
 }
 
-Request request_of(Session& session, const ChoiceOptions& choice,
-                   const MarkerEnvironment& markers) {
-  Request request = choice.request(session, markers);
-  if (request.requirements.empty()) {
-    fail(ErrorKind::usage, "the requirement's marker excludes this host");
-  }
-  return request;
-}
-
-Report resolve_library(Session& session, const ChoiceOptions& choice, Request request,
-                       const ResolveOptions& options) {
-  std::optional<PrefixTarget> target;
-  if (!options.prefix.empty()) {
-    target.emplace(session, options.prefix, options.target, Target::Access::look);
-  }
-  LibraryPlanner planner = library_planner(session, choice, std::move(request), options.hosts,
-                                           options.layout, target ? &target->prefix() : nullptr);
-  try {
-    return report_of(planner.choose(), session.sources());
-  } catch (const NoFit& refusal) {
-    throw with_suggestions(refusal, session, choice, planner);
-  }
-}
-
-Report resolve(Session& session, const ResolveOptions& options) {
+Report resolve(const Config& config, const ResolveOptions& options) {
   ChoiceOptions choice = options.choice;
   choice.specs = {options.spec};
-  if (!options.prefix.empty()) {
-    const MarkerEnvironment markers = markers_of(options.hosts.hosts(session).front());
-    return resolve_library(session, choice, request_of(session, choice, markers), options);
-  }
-  const Target target(session, options.target, Target::Access::look);
-  // Finding this machine's Pythons is slow, and a described host needs one only for a source
-  // archive.
-  const bool is_described = !options.hosts.is_local() && !options.target.is_named();
-  Places places = places_for(session, target, options.target.is_named(), options.hosts,
-                             is_described ? Purpose::judge : Purpose::plan);
-  const Request request = request_of(session, choice, places.markers());
-  if (asks_for_libraries(request, session.sources())) {
-    return resolve_library(session, choice, request, options);
-  }
-  refuse_library_options(choice, options.layout);
-
-  Report report;
-  const auto choose = [&](std::vector<Destination> destinations, const ProvidedPython* provided) {
-    for (Destination& destination : destinations) {
-      destination.installed.erase(family_key(request.requirements.front().name));
-    }
-    report = report_of(session.planner().choose(request, destinations), session.sources(),
-                       provided != nullptr ? std::optional(*provided) : std::nullopt);
-  };
-  if (is_described) {
-    try {
-      choose(places.at_hand, nullptr);
-      return report;
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::no_fit) {
-        throw;
-      }
-    }
-    if (session.sources().index() != nullptr) {
-      places = places_for(session, target, false, options.hosts, Purpose::plan);
-    }
-  }
-  with_fitting_python(session, choice, request, places, PlanDepth::preview, choose);
-  return report;
+  const Target target(config, options.target, Target::Access::look);
+  Places places = places_for(target, target.is_named(), options.hosts, Purpose::plan);
+  places.may_be_libraries = true;
+  const auto wanted = UserRequirements::read(choice, target.config());
+  wanted.note_settings(target.config());
+  Session session(target.config(), wanted.file);
+  Planning planning(session, wanted, places);
+  planning.expect_fitting_options();
+  return report_of(planning.choose(), planning.session().sources());
 }
 
 }  // namespace
@@ -160,8 +101,8 @@ void add_resolve_command(Subcommand& top) {
                 declare(command, options.hosts);
                 declare(command, options.choice);
                 declare_symbols(command, options.choice.symbols);
-                declare_prefix(command, options.prefix);
-                declare_layout(command, options.layout);
+                declare_prefix(command, options.target.prefix);
+                declare_layout(command, options.choice.layout);
               });
 }
 

@@ -3,7 +3,7 @@
 #include "client/env/preloads.hpp"
 #include "client/env/scripts.hpp"
 #include "client/prefix/arrange.hpp"
-#include "client/session/prefix_target.hpp"
+#include "client/session/target.hpp"
 #include "schema/base/exec.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
@@ -15,7 +15,6 @@ namespace {
 struct RunOptions {
   Strings command;
   TargetOptions target;
-  std::string prefix;
 };
 
 /// Puts `folders` in front of what `variable` lists. On Windows PATH is the loader's too.
@@ -38,9 +37,7 @@ void add_folders(Command& command, const std::string& variable, const std::vecto
   }
 }
 
-/// The environment is let go before the command starts, as that may be tfget itself.
-Command in_environment(Session& session, const RunOptions& options) {
-  const Target target(session, options.target, Target::Access::check);
+Command in_environment(const Target& target, const RunOptions& options) {
   const Environment& environment = *target.environment();
   Command command{options.command, {{"PYTHONHOME", std::nullopt}}};
   add_folders(command, library_path_variable, runtime_folders(environment));
@@ -54,15 +51,14 @@ Command in_environment(Session& session, const RunOptions& options) {
   return command;
 }
 
-Command in_prefix(Session& session, const RunOptions& options) {
-  const PrefixTarget target(session, options.prefix, options.target, Target::Access::check);
+Command in_prefix(const Target& target, const RunOptions& options) {
   const Path& root = target.root();
   Command command{options.command};
   add_folders(command, "PATH", {root / "bin"});
   add_folders(command, "PKG_CONFIG_PATH", {root / "lib/pkgconfig"});
   add_folders(command, "CMAKE_PREFIX_PATH", {root});
   std::set<Path> folders;
-  for (const PrefixPackage& package : target.prefix().packages()) {
+  for (const PrefixPackage& package : target.prefix()->packages()) {
     if (package.is_library()) {
       folders.insert(normal_path(root / library_folder(package)));
     }
@@ -80,8 +76,10 @@ Command in_prefix(Session& session, const RunOptions& options) {
   return command;
 }
 
-Report run(Session& session, const RunOptions& options) {
-  Command command = (options.prefix.empty() ? in_environment : in_prefix)(session, options);
+Report run(const Config& config, const RunOptions& options) {
+  // The target is let go before the command starts, as that may be tfget itself.
+  Command command = (options.target.prefix.empty() ? in_environment : in_prefix)(
+      Target(config, options.target, Target::Access::check), options);
   // The user's own program keeps the user's own logins, such as those for its data.
   command.owns_secret = [](std::string_view /*name*/, std::string_view /*value*/) { return true; };
   become(command);
@@ -93,7 +91,7 @@ void add_run_command(Subcommand& top) {
   top.command("run", "Start a command with an environment's programs and runtime libraries", run,
               [](Subcommand& command, RunOptions& options) {
                 declare(command, options.target);
-                declare_prefix(command, options.prefix);
+                declare_prefix(command, options.target.prefix);
                 command.rest("COMMAND", options.command, "The program and its arguments");
               });
 }

@@ -63,15 +63,16 @@ Strings listing_row(const Judged& judged) {
               (candidate.file.yanked ? "; yanked: " + *candidate.file.yanked : "")};
 }
 
-Report search(Session& session, const SearchOptions& options) {
+Report search(const Config& config, const SearchOptions& options) {
   const BuildFilter filter(options.filter);
   const auto query =
       options.query.empty() ? std::nullopt : std::optional(Requirement::parse(options.query));
-  const Target target(session, {}, Target::Access::look);
-  const auto destinations = destinations_for(session, target, false, options.hosts, Purpose::judge);
+  const Target target(config, {}, Target::Access::look);
+  const auto destinations = destinations_for(target, false, options.hosts, Purpose::judge);
+  Session session(target.config());
   std::vector<Judged> builds;
-  for (const CandidatePtr& candidate : find_builds(session.sources(), query)) {
-    session.acquirer().recall(*candidate);
+  for (const CandidatePtr& listed : find_builds(session.sources(), query)) {
+    const CandidatePtr candidate = session.acquirer().recalled(listed);
     if (filter.admits(candidate->build)) {
       builds.push_back(
           {candidate, judge_on_best(candidate->build, destinations, Device::automatic)});

@@ -11,7 +11,6 @@
 #include "client/prefix/prefix_site.hpp"
 #include "client/publish/smoke_reports.hpp"
 #include "client/session/choice.hpp"
-#include "client/session/prefix_target.hpp"
 #include "client/session/target.hpp"
 #include "client/verify/environment_site.hpp"
 #include "client/verify/examine.hpp"
@@ -23,15 +22,12 @@ namespace {
 struct VerifyCommandOptions {
   Strings names;
   TargetOptions target;
-  std::string prefix;
   std::string device;
   Strings ignored;
   bool no_smoke = false;
   bool repair = false;
   bool offline = false;
   bool report = false;
-
-  Target::Access access() const { return repair ? Target::Access::change : Target::Access::check; }
 };
 
 bool is_ours(const Installed& package) {
@@ -91,8 +87,9 @@ bool verify_interpreter(Session& session, const Target& target, const VerifyOpti
     return verified.unowned.empty();
   }
   Verifier verifier = verifier_of(session);
-  verified.interpreter = verify_python(*placed, verifier, session.acquirer(), session.local_host(),
-                                       target.lock(), wanted, session.reporter());
+  verified.interpreter =
+      verify_python(*placed, verifier, session.acquirer(), session.config().local_host(),
+                    target.lock(), wanted, session.reporter());
   for (const Installed& part : placed->parts()) {
     std::erase(names, part.metadata.name);
   }
@@ -101,15 +98,14 @@ bool verify_interpreter(Session& session, const Target& target, const VerifyOpti
 }
 
 void verify_packages(Session& session, const VerifyCommandOptions& options, const Target& target,
-                     const Strings& names, VerifyOptions wanted, Verified& verified) {
+                     const Strings& names, const VerifyOptions& wanted, Verified& verified) {
   const Environment& environment = *target.environment();
-  const Host host = local_host_for(session.local_host(), environment.python());
+  const Host host = local_host_for(session.config().local_host(), environment.python());
   EnvironmentSite site(environment, target.lock(), session.acquirer(), session.reporter());
   std::vector<const Installed*> packages = packages_named(names, environment);
   if (!names.empty()) {
     packages = site.with_unsound_dependencies(std::move(packages));
   }
-  wanted.smoke = wanted.smoke && !target.is_unfinished();
   verified.packages = verifier_of(session).verify(site.site(host), packages, host, wanted);
   verified.unowned = site.startup().unowned;
   for (const Installed& package : environment.installed()) {
@@ -120,66 +116,59 @@ void verify_packages(Session& session, const VerifyCommandOptions& options, cons
   for (const std::string& warning : site.startup().unchecked) {
     session.reporter().warn(warning);
   }
-  send_reports(session, options, verified.packages, host);
-}
-
-Report verify_environment(Session& session, const VerifyCommandOptions& options,
-                          const VerifyOptions& wanted) {
-  Verified verified;
-  Strings names = options.names;
-  const Target target(session, options.target, options.access(), [&](const Target& opened) {
-    return verify_interpreter(session, opened, wanted, names, verified);
-  });
-  verified.root = target.root();
-  verified.is_unfinished = target.is_unfinished();
-  const Environment* environment = target.environment();
-  verified.stopped_at_interpreter = environment == nullptr;
-  if (environment != nullptr && names.empty() == options.names.empty()) {
-    verify_packages(session, options, target, names, wanted, verified);
-  }
   for (const Verification& result : verified.packages) {
     for (const auto& problem :
-         result.package.receipt ? dependency_problems(result.package, *environment) : Strings()) {
+         result.package.receipt ? dependency_problems(result.package, environment) : Strings()) {
       session.reporter().warn(fmt::format("{}: {}", result.package.title(), problem));
     }
   }
-  Report report = verify_report(verified, wanted);
-  report.json.set("environment", target.root().string());
-  return report;
+  send_reports(session, options, verified.packages, host);
 }
 
-Report verify_prefix(Session& session, const VerifyCommandOptions& options, VerifyOptions wanted) {
-  const PrefixTarget target(session, options.prefix, options.target, options.access());
-  std::vector<const Installed*> packages;
-  std::ranges::copy(options.names.empty() ? target.all() : target.named(options.names),
-                    std::back_inserter(packages));
+void verify_libraries(Session& session, const VerifyCommandOptions& options, const Target& target,
+                      VerifyOptions wanted, Verified& verified) {
   wanted.smoke_all = false;
   wanted.ignored.insert(Cause::python);  // NVIDIA's wheels are only unpacked here.
-  const Host& host = session.local_host();
+  const Host& host = session.config().local_host();
   const Site site =
-      site_of(target.prefix(), target.lock(), host, session.acquirer(), session.reporter());
-  wanted.smoke = wanted.smoke && !target.is_unfinished();
-  const Verified verified{.root = target.root(),
-                          .packages = verifier_of(session).verify(site, packages, host, wanted),
-                          .is_unfinished = target.is_unfinished()};
+      site_of(*target.prefix(), target.lock(), host, session.acquirer(), session.reporter());
+  verified.packages = verifier_of(session).verify(
+      site, options.names.empty() ? target.packages() : target.named(options.names), host, wanted);
   send_reports(session, options, verified.packages, host);
-  Report report = verify_report(verified, wanted);
-  report.json.set("prefix", target.root().string());
-  return report;
 }
 
-Report verify(Session& session, const VerifyCommandOptions& options) {
-  session.trust_receipts();
-  const VerifyOptions wanted{
-      !options.no_smoke,
-      !options.names.empty(),
-      options.repair,
-      options.offline,
-      options.device.empty() ? Device::automatic : parse_device(options.device),
-      parse_causes(options.ignored),
-      history_of(session)};
-  return options.prefix.empty() ? verify_environment(session, options, wanted)
-                                : verify_prefix(session, options, wanted);
+Report verify(const Config& given, const VerifyCommandOptions& options) {
+  Config config = given;
+  config.trusts_receipts = true;
+  VerifyOptions wanted{
+      .smoke = !options.no_smoke,
+      .smoke_all = !options.names.empty(),
+      .repair = options.repair,
+      .offline = options.offline,
+      .device = options.device.empty() ? Device::automatic : parse_device(options.device),
+      .ignored = parse_causes(options.ignored),
+      .history = config.history()};
+  Verified verified;
+  Strings names = options.names;
+  std::optional<Session> session;
+  const Target target(config, options.target,
+                      options.repair ? Target::Access::change : Target::Access::check,
+                      [&](const Target& opened) {
+                        return verify_interpreter(session.emplace(opened.config()), opened, wanted,
+                                                  names, verified);
+                      });
+  verified.root = target.root();
+  verified.is_unfinished = target.is_unfinished();
+  verified.stopped_at_interpreter = !target.exists();
+  wanted.smoke = wanted.smoke && !target.is_unfinished();
+  if (target.prefix() != nullptr) {
+    verify_libraries(session.emplace(target.config()), options, target, wanted, verified);
+  } else if (target.exists() && names.empty() == options.names.empty()) {
+    verify_packages(session.value(), options, target, names, wanted, verified);
+  }
+  Report report = verify_report(verified, wanted);
+  report.json.set(target.kind(), target.root().string());
+  return report;
 }
 
 }  // namespace
@@ -190,7 +179,7 @@ void add_verify_command(Subcommand& top) {
                 command.values("NAME", options.names, "",
                                "The packages to check; by default all that tfget installed");
                 declare(command, options.target);
-                declare_prefix(command, options.prefix);
+                declare_prefix(command, options.target.prefix);
                 command.flag("--no-smoke", options.no_smoke, "Skip the smoke test");
                 command.flag("--repair", options.repair,
                              "Replace damaged files, and undo an unfinished install");

@@ -95,26 +95,25 @@ void read_receipt(Installed& package) {
 }  // namespace
 
 CandidatePtr as_candidate(const Installed& package) {
-  auto candidate = std::make_shared<Candidate>(
-      Candidate{.origin = Origin::installed, .dependencies_known = true});
+  Candidate candidate{.origin = Origin::installed, .dependencies_known = true};
   if (const auto& receipt = package.receipt) {
-    candidate->build = receipt->build;
-    candidate->knowledge = Knowledge::read;
-    candidate->file = {.filename = receipt->filename, .sha256 = receipt->sha256};
-    candidate->installed_trust = receipt->trust;
+    candidate.build = receipt->build;
+    candidate.knowledge = Knowledge::read;
+    candidate.file = {.filename = receipt->filename, .sha256 = receipt->sha256};
+    candidate.installed_trust = receipt->trust;
   } else {
-    candidate->build = {.name = package.metadata.name,
-                        .version = package.metadata.version,
-                        .tag = {{"py2", "py3"}, {"none"}, {"any"}},
-                        .requires_dist = package.metadata.requires_dist};
+    candidate.build = {.name = package.metadata.name,
+                       .version = package.metadata.version,
+                       .tag = {{"py2", "py3"}, {"none"}, {"any"}},
+                       .requires_dist = package.metadata.requires_dist};
   }
   if (package.receipt ? was_found_damaged(*package.receipt) : !package.receipt_problem.empty()) {
-    candidate->ruled_out = "it is damaged";
+    candidate.defect = "it is damaged";
   }
   if (!package.missing_file.empty()) {
-    candidate->ruled_out = fmt::format("its file {} is missing", package.missing_file);
+    candidate.defect = fmt::format("its file {} is missing", package.missing_file);
   }
-  return candidate;
+  return shared(std::move(candidate));
 }
 
 Path Installed::list_file() const {

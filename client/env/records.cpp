@@ -63,19 +63,19 @@ Receipt receipt_for(const Step& step, const Policy& policy, Time now) {
 
 CandidatePtr candidate_from(const Receipt& receipt) {
   const Url url = Url::parse(receipt.location);
-  auto candidate = std::make_shared<Candidate>(Candidate{
+  Candidate candidate{
       .origin = receipt.origin,
       .build = receipt.build,
       .knowledge = Knowledge::read,
       .file = {.filename = receipt.filename,
                .url = receipt.signature ? url.resolve(BlobId{receipt.sha256}.path()) : url,
                .sha256 = receipt.sha256},
-      .is_sdist = receipt.trust == "built"});
+      .is_sdist = receipt.trust == "built"};
   if (const auto& signature = receipt.signature) {
-    candidate->listed = {{signature->publisher},
-                         SignedStatement::verify(signature->envelope.view(), signature->key)};
+    candidate.listed = {{signature->publisher},
+                        SignedStatement::verify(signature->envelope.view(), signature->key)};
   }
-  return candidate;
+  return shared(std::move(candidate));
 }
 
 }  // namespace tfget

@@ -6,6 +6,7 @@
 #include "client/env/layout.hpp"
 #include "client/fetch/packed.hpp"
 #include "registry/choose/built_from.hpp"
+#include "registry/choose/family.hpp"
 #include "registry/inspect/artifact.hpp"
 #include "registry/inspect/artifact_name.hpp"
 #include "registry/inspect/inspect.hpp"
@@ -55,6 +56,11 @@ void match_signed_manifest(const Candidate& candidate, Unpacked& unpacked) {
 
 }  // namespace
 
+Acquirer::Draft Acquirer::Draft::of(const CandidatePtr& candidate, const HashesByFamily& hashes) {
+  const auto allowed = hashes.find(family_key(candidate->build.name));
+  return {revision_of(candidate), allowed != hashes.end() ? allowed->second : AllowedHashes()};
+}
+
 Digest Acquirer::key_of(const Candidate& candidate) {
   return candidate.file.sha256.value_or(Digest::of(candidate.file.url.str()));
 }
@@ -76,7 +82,8 @@ void Acquirer::keep(const Path& file, const Digest& sha256) const {
   link_or_copy(file, path);
 }
 
-BlobId Acquirer::keep_original(Candidate& candidate) {
+BlobId Acquirer::keep_original(const CandidatePtr& wheel) {
+  Draft candidate = Draft::of(wheel);
   if (!candidate.is_sdist) {
     const Digest key = key_of(candidate);
     const FileLock lock = m_cache->lock(key, *m_reporter);
@@ -88,11 +95,11 @@ BlobId Acquirer::keep_original(Candidate& candidate) {
   }
   const Digest& sha256 = candidate.unpacked->sha256;
   for (const Path& folder : list_folder(m_cache->folder("built"))) {
-    for (const Path& wheel : list_folder(folder)) {
+    for (const Path& built : list_folder(folder)) {
       if (folder.filename().string().starts_with(candidate.file.sha256.value().hex()) &&
-          digest_of(File::open(wheel)) == sha256) {
-        keep(wheel, sha256);
-        return {sha256, size_of(wheel)};
+          digest_of(File::open(built)) == sha256) {
+        keep(built, sha256);
+        return {sha256, size_of(built)};
       }
     }
   }
@@ -134,7 +141,7 @@ Digest Acquirer::download_from_source(const Candidate& candidate, Download wante
   return m_fetcher->download(wanted, path);
 }
 
-Path Acquirer::download(Candidate& candidate, const Digest& key,
+Path Acquirer::download(Draft& candidate, const Digest& key,
                         std::function<void(std::uint64_t)> on_size) {
   IndexFile& file = candidate.file;
   Path path = m_cache->download_path(key);
@@ -149,9 +156,9 @@ Path Acquirer::download(Candidate& candidate, const Digest& key,
        std::move(on_size), file.hashes, candidate.origin == Origin::index},
       path);
   file.size = size_of(path);
-  if (!candidate.pinned_digests.empty() && !has_digest_among(candidate, candidate.pinned_digests)) {
+  if (!candidate.allowed.sha256.empty() && !has_digest_among(candidate, candidate.allowed.sha256)) {
     discard(path);
-    expect_digest(file.filename, *candidate.pinned_digests.begin(), *file.sha256);
+    expect_digest(file.filename, *candidate.allowed.sha256.begin(), *file.sha256);
   }
   note_hashes(candidate, path);
   if (!m_originals.empty() && copy.empty()) {
@@ -185,7 +192,7 @@ std::shared_ptr<Unpacked> Acquirer::unpack(const Path& file, const Digest& sha25
   }
 }
 
-std::shared_ptr<Unpacked> Acquirer::fetch_wheel(Candidate& candidate) {
+std::shared_ptr<Unpacked> Acquirer::fetch_wheel(Draft& candidate) {
   const Digest key = key_of(candidate);
   const FileLock lock = m_cache->lock(key, *m_reporter);
   if (auto unpacked = m_cache->find(key)) {
@@ -212,7 +219,7 @@ bool Acquirer::is_built(const Candidate& sdist, const Python& python) const {
   return sdist.file.sha256 && !list_folder(built_folder(sdist, python)).empty();
 }
 
-std::shared_ptr<Unpacked> Acquirer::build_sdist(Candidate& candidate, const Python* python) {
+std::shared_ptr<Unpacked> Acquirer::build_sdist(Draft& candidate, const Python* python) {
   if (python == nullptr) {
     throw Error(
         ErrorKind::no_fit,
@@ -236,7 +243,7 @@ std::shared_ptr<Unpacked> Acquirer::build_sdist(Candidate& candidate, const Pyth
   return unpacked ? unpacked : unpack(wheel, sha256, candidate);
 }
 
-void Acquirer::inspect(Candidate& candidate) {
+void Acquirer::inspect(Draft& candidate) {
   const Unpacked& unpacked = *candidate.unpacked;
   const Metadata metadata = Metadata::parse(read_wheel_info(unpacked, "METADATA"));
   expect_identity(metadata, candidate.build);
@@ -250,12 +257,12 @@ void Acquirer::inspect(Candidate& candidate) {
   candidate.learn(std::move(*reading));
 }
 
-std::shared_ptr<Unpacked> Acquirer::fetch(Candidate& candidate, const Python* python) {
+std::shared_ptr<Unpacked> Acquirer::fetch(Draft& candidate, const Python* python) {
   if (candidate.is_sdist) {
     return build_sdist(candidate, python);
   }
-  // A mirror needs the artifact itself.
-  if (auto unpacked = m_originals.empty()
+  // A mirror needs the artifact itself, and so does a requirement's hash.
+  if (auto unpacked = m_originals.empty() && candidate.allowed.empty()
                           ? acquire_packed(candidate, *m_cache, *m_fetcher, *m_reporter)
                           : nullptr) {
     return unpacked;
@@ -264,7 +271,7 @@ std::shared_ptr<Unpacked> Acquirer::fetch(Candidate& candidate, const Python* py
                                                      : fetch_archive(candidate, key_of(candidate));
 }
 
-void Acquirer::acquire_one(Candidate& candidate, const Python* python) {
+void Acquirer::complete(Draft& candidate, const Python* python) {
   if (candidate.unpacked) {
     return confirm_hashes(candidate);
   }
@@ -279,55 +286,70 @@ void Acquirer::acquire_one(Candidate& candidate, const Python* python) {
   }
 }
 
-void Acquirer::acquire(std::vector<CandidatePtr> candidates, const Python* python) {
-  std::ranges::sort(candidates, std::greater(),
-                    [](const CandidatePtr& candidate) { return candidate->file.size; });
+CandidatePtr Acquirer::acquire(const CandidatePtr& candidate, const Python* python,
+                               const HashesByFamily& hashes) {
+  Draft draft = Draft::of(candidate, hashes);
+  complete(draft, python);
+  return candidate->unpacked ? candidate : draft.finish();
+}
+
+std::vector<CandidatePtr> Acquirer::acquire(std::vector<CandidatePtr> candidates,
+                                            const Python* python, const HashesByFamily& hashes) {
+  std::vector<CandidatePtr*> largest_first;
+  std::ranges::transform(candidates, std::back_inserter(largest_first),
+                         [](CandidatePtr& candidate) { return &candidate; });
+  std::ranges::sort(largest_first, std::greater(),
+                    [](const CandidatePtr* candidate) { return (*candidate)->file.size; });
   parallel_for(
-      candidates.size(), [&](std::size_t index) { acquire_one(*candidates[index], python); },
+      candidates.size(),
+      [&](std::size_t index) {
+        *largest_first[index] = acquire(*largest_first[index], python, hashes);
+      },
       parallel_downloads);
+  return candidates;
 }
 
 CandidatePtr Acquirer::direct(const Url& url, std::optional<Digest> sha256) {
   Hashes hashes = hashes_in_fragment(percent_decode(url.fragment));
   std::ranges::for_each(hashes, &Hash::expect_well_formed);
   sha256 = sha256 ? sha256 : take_sha256(hashes);
-  auto candidate = std::make_shared<Candidate>(Candidate{
-      .origin = Origin::direct,
-      .file = {.filename = url.filename(), .url = url, .sha256 = sha256, .hashes = hashes}});
+  Draft candidate{
+      {.origin = Origin::direct,
+       .file = {.filename = url.filename(), .url = url, .sha256 = sha256, .hashes = hashes}}};
   // The name of a file tells the reader much, and a download keeps it if it is safe to.
   const TempDir folder(m_cache->folder("downloads"));
   Path path = url.file_path();
   if (!url.is_file()) {
-    const Digest key = key_of(*candidate);
+    const Digest key = key_of(candidate);
     const FileLock lock = m_cache->lock(key, *m_reporter);
     path = folder.path() /
            (WheelName::try_parse(url.filename()) ? url.filename() : tidy_filename(url.filename()));
-    move_path(download(*candidate, key), path);
+    move_path(download(candidate, key), path);
   } else if (sha256) {
     expect_digest(path.string(), *sha256, digest_of(File::open(path)));
   }
   if (url.is_file() && !hashes.empty()) {
     expect_all_hashes(path.string(), hashes, hashes_of(File::open(path), hashes));
   }
-  candidate->file.hashes.clear();
-  if (recall_runtime(*candidate, path)) {
-    return candidate;
+  candidate.file.hashes.clear();
+  if (recall_runtime(candidate, path)) {
+    return candidate.finish();
   }
   const Artifact artifact =
       Artifact::open(path, {.label = url.is_file() ? "" : url.shown(), .scratch = folder.path()});
-  candidate->file = {.filename = artifact.filename(),
-                     .url = Url::from_path(artifact.file()),
-                     .sha256 = digest_of(File::open(artifact.file())),
-                     .size = size_of(artifact.file())};
+  candidate.file = {.filename = artifact.filename(),
+                    .url = Url::from_path(artifact.file()),
+                    .sha256 = digest_of(File::open(artifact.file())),
+                    .size = size_of(artifact.file())};
   if (artifact.is_wheel()) {
     const WheelName name = WheelName::try_parse(artifact.filename()).value();
-    candidate->build = {.name = name.name, .version = name.version, .tag = name.tag};
-    acquire_one(*candidate, nullptr);
+    candidate.build = {.name = name.name, .version = name.version, .tag = name.tag};
+    complete(candidate, nullptr);
   } else {
-    take_archive(*candidate, artifact);
+    take_archive(candidate, artifact);
   }
-  candidate->file.url = url;
-  return candidate;
+  candidate.file.url = url;
+  return candidate.finish();
 }
 
 std::shared_ptr<const Unpacked> Acquirer::bundled(const Path& path) {
@@ -340,10 +362,12 @@ std::shared_ptr<const Unpacked> Acquirer::bundled(const Path& path) {
   });
 }
 
-void Acquirer::refetch(Candidate& candidate) {
-  const FileLock lock = m_cache->lock(candidate.unpacked->sha256, *m_reporter);
-  m_cache->evict(candidate.unpacked->sha256);
-  candidate.unpacked.reset();
+CandidatePtr Acquirer::evicted(const CandidatePtr& candidate) {
+  const FileLock lock = m_cache->lock(candidate->unpacked->sha256, *m_reporter);
+  m_cache->evict(candidate->unpacked->sha256);
+  Draft draft = Draft::of(candidate);
+  draft.unpacked.reset();
+  return draft.finish();
 }
 
 }  // namespace tfget

@@ -8,6 +8,7 @@
 #include "client/fetch/sdist.hpp"
 #include "client/host/python.hpp"
 #include "client/sources/sources.hpp"
+#include "schema/model/metadata.hpp"
 
 namespace tfget {
 
@@ -26,19 +27,27 @@ class Acquirer {
         m_builder(&builder),
         m_reporter(&reporter) {}
 
-  /// Afterwards each is unpacked as its `build.kind` asks, and all but interpreters are read.
-  /// `python` builds sdists, and may be null.
-  void acquire(std::vector<CandidatePtr> candidates, const Python* python);
-  void acquire_one(Candidate& candidate, const Python* python);
+  /// With the same folders of originals, and other sources.
+  Acquirer(const Acquirer& base, Sources& sources)
+      : Acquirer(*base.m_cache, *base.m_fetcher, sources, *base.m_builder, *base.m_reporter) {
+    m_originals = base.m_originals;
+  }
 
-  /// The needs of an index's wheel, if the cache has them from an earlier run.
-  std::optional<Build> cached_reading(const Candidate& wheel) const;
-  /// Learns those.
-  void recall(Candidate& candidate) const;
-  /// Learns a wheel's dependencies if that takes no download.
-  void peek_dependencies(Candidate& candidate);
-  /// Learns them whatever it takes. An sdist is built only if its PKG-INFO does not fix them.
-  void learn_dependencies(Candidate& candidate, const Python* python);
+  /// Gives it unpacked as its `build.kind` asks, and read unless it is an interpreter. `python`
+  /// builds an sdist. A download must be one that `hashes` allow before it is opened.
+  CandidatePtr acquire(const CandidatePtr& candidate, const Python* python = nullptr,
+                       const HashesByFamily& hashes = {});
+  /// The same for several at once, in their order.
+  std::vector<CandidatePtr> acquire(std::vector<CandidatePtr> candidates,
+                                    const Python* python = nullptr,
+                                    const HashesByFamily& hashes = {});
+  /// With its needs, if the cache has them from an earlier run.
+  CandidatePtr recalled(const CandidatePtr& candidate) const;
+  /// With its dependencies, if learning them takes no download.
+  CandidatePtr peeked(const CandidatePtr& candidate);
+  /// With them, whatever it takes. An sdist is built only if its PKG-INFO does not fix them.
+  CandidatePtr with_dependencies(const CandidatePtr& candidate, const Python* python,
+                                 const HashesByFamily& hashes);
 
   /// A file or a URL that the user named, acquired, whatever its kind. It must have `sha256`,
   /// and each hash in the URL's fragment.
@@ -47,49 +56,58 @@ class Acquirer {
   /// A wheel that came with an interpreter, and is trusted as that is.
   std::shared_ptr<const Unpacked> bundled(const Path& path);
 
-  /// Drops its cached files, so that the next `acquire` starts from the source.
-  void refetch(Candidate& candidate);
+  /// Drops its cached files, and gives it as `acquire` would fetch it from the source.
+  CandidatePtr evicted(const CandidatePtr& candidate);
 
   /// For a mirror, which needs the files themselves. From now on each download is also left in the
   /// first of `folders`, named by its digest, and one that any of them has is not fetched.
   void keep_originals(std::vector<Path> folders) { m_originals = std::move(folders); }
   /// Sees that one of those folders has the candidate's wheel. An sdist must have been built.
-  BlobId keep_original(Candidate& candidate);
+  BlobId keep_original(const CandidatePtr& wheel);
 
  private:
+  /// A candidate while more is being learned of it, before anyone else sees it.
+  struct Draft : Candidate {
+    AllowedHashes allowed;
+
+    static Draft of(const CandidatePtr& candidate, const HashesByFamily& hashes = {});
+    CandidatePtr finish() { return shared(std::move(*this)); }
+  };
+
+  void complete(Draft& candidate, const Python* python);
   /// Names a download before its content is known.
   static Digest key_of(const Candidate& candidate);
-  void read_static_metadata(Candidate& sdist);
+  std::optional<Metadata> static_metadata(Draft& sdist);
   Path built_folder(const Candidate& sdist, const Python& python) const;
   bool is_built(const Candidate& sdist, const Python& python) const;
   /// Empty if no sound copy is kept.
   Path kept(const std::optional<Digest>& sha256) const;
   void keep(const Path& file, const Digest& sha256) const;
   /// `on_size` is as in Download.
-  Path download(Candidate& candidate, const Digest& key,
+  Path download(Draft& candidate, const Digest& key,
                 std::function<void(std::uint64_t)> on_size = {});
   Digest download_from_source(const Candidate& candidate, Download wanted, const Path& path);
   std::vector<Url> configured_addresses(const Candidate& candidate);
   /// Checks its pinned hashes, and notes those and the ones that its download has passed.
-  void note_hashes(const Candidate& candidate, const Path& download) const;
+  void note_hashes(const Draft& candidate, const Path& download) const;
   /// For what may have come from the cache, which knows a file by its SHA-256 alone.
-  void confirm_hashes(Candidate& candidate);
+  void confirm_hashes(Draft& candidate);
   std::shared_ptr<Unpacked> unpack(const Path& file, const Digest& sha256,
                                    const Candidate& candidate, EarlyUnpack* early = nullptr);
   /// In whichever way its kind and its source allow.
-  std::shared_ptr<Unpacked> fetch(Candidate& candidate, const Python* python);
-  std::shared_ptr<Unpacked> fetch_wheel(Candidate& candidate);
-  std::shared_ptr<Unpacked> build_sdist(Candidate& candidate, const Python* python);
-  void inspect(Candidate& candidate);
+  std::shared_ptr<Unpacked> fetch(Draft& candidate, const Python* python);
+  std::shared_ptr<Unpacked> fetch_wheel(Draft& candidate);
+  std::shared_ptr<Unpacked> build_sdist(Draft& candidate, const Python* python);
+  void inspect(Draft& candidate);
 
-  std::shared_ptr<Unpacked> fetch_archive(Candidate& candidate, const Digest& key);
+  std::shared_ptr<Unpacked> fetch_archive(Draft& candidate, const Digest& key);
   /// Null unless the cache has its files, and its reading if that is needed.
-  std::shared_ptr<Unpacked> cached_archive(Candidate& candidate, const Digest& sha256);
+  std::shared_ptr<Unpacked> cached_archive(Draft& candidate, const Digest& sha256);
   std::shared_ptr<Unpacked> store_archive(const Digest& sha256, const Artifact& artifact);
   Build read_archive(const Digest& sha256, const Artifact& artifact);
   /// For `direct`. A toolkit takes minutes to unpack, so one that is cached is not opened again.
-  bool recall_runtime(Candidate& candidate, const Path& path);
-  void take_archive(Candidate& candidate, const Artifact& artifact);
+  bool recall_runtime(Draft& candidate, const Path& path);
+  void take_archive(Draft& candidate, const Artifact& artifact);
 
   const Cache* m_cache;
   Fetcher* m_fetcher;

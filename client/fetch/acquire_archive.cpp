@@ -53,7 +53,7 @@ Build Acquirer::read_archive(const Digest& sha256, const Artifact& artifact) {
   return reading;
 }
 
-std::shared_ptr<Unpacked> Acquirer::cached_archive(Candidate& candidate, const Digest& sha256) {
+std::shared_ptr<Unpacked> Acquirer::cached_archive(Draft& candidate, const Digest& sha256) {
   auto unpacked = m_cache->find(sha256);
   if (!unpacked || !is_as_signed(candidate, *unpacked)) {
     return nullptr;
@@ -68,7 +68,7 @@ std::shared_ptr<Unpacked> Acquirer::cached_archive(Candidate& candidate, const D
   return unpacked;
 }
 
-std::shared_ptr<Unpacked> Acquirer::fetch_archive(Candidate& candidate, const Digest& key) {
+std::shared_ptr<Unpacked> Acquirer::fetch_archive(Draft& candidate, const Digest& key) {
   const FileLock lock = m_cache->lock(key, *m_reporter);
   if (auto unpacked = cached_archive(candidate, key)) {
     return unpacked;
@@ -94,7 +94,7 @@ std::shared_ptr<Unpacked> Acquirer::fetch_archive(Candidate& candidate, const Di
   return unpacked;
 }
 
-bool Acquirer::recall_runtime(Candidate& candidate, const Path& path) {
+bool Acquirer::recall_runtime(Draft& candidate, const Path& path) {
   if (path.extension() == ".whl") {
     return false;
   }
@@ -117,7 +117,7 @@ bool Acquirer::recall_runtime(Candidate& candidate, const Path& path) {
   return true;
 }
 
-void Acquirer::take_archive(Candidate& candidate, const Artifact& artifact) {
+void Acquirer::take_archive(Draft& candidate, const Artifact& artifact) {
   const Digest& sha256 = candidate.file.sha256.value();
   const FileLock lock = m_cache->lock(sha256, *m_reporter);
   Build reading = read_archive(sha256, artifact);

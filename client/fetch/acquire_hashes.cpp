@@ -19,11 +19,11 @@ Hashes noted_hashes(const Path& path) {
 
 }  // namespace
 
-void Acquirer::note_hashes(const Candidate& candidate, const Path& download) const {
+void Acquirer::note_hashes(const Draft& candidate, const Path& download) const {
   const IndexFile& file = candidate.file;
-  Hashes seen = hashes_of(File::open(download), candidate.pinned_hashes);
+  Hashes seen = hashes_of(File::open(download), candidate.allowed.others);
   try {
-    expect_any_hash(file.filename, candidate.pinned_hashes, seen);
+    expect_any_hash(file.filename, candidate.allowed.others, seen);
   } catch (const Error&) {
     discard(download);
     throw;
@@ -41,8 +41,8 @@ void Acquirer::note_hashes(const Candidate& candidate, const Path& download) con
   write_file(path, text, FileMode::plain, Durability::casual);
 }
 
-void Acquirer::confirm_hashes(Candidate& candidate) {
-  const Hashes& pinned = candidate.pinned_hashes;
+void Acquirer::confirm_hashes(Draft& candidate) {
+  const Hashes& pinned = candidate.allowed.others;
   if (candidate.file.hashes.empty() && pinned.empty()) {
     return;
   }

@@ -13,13 +13,14 @@
 namespace tfget {
 namespace {
 
-void take_dependencies(Candidate& candidate, Metadata metadata) {
+CandidatePtr with_metadata(Candidate candidate, Metadata metadata) {
   candidate.build.requires_dist = std::move(metadata.requires_dist);
   candidate.build.licence = std::move(metadata.licence);
   if (!metadata.requires_python.empty()) {
     candidate.build.requires_python = std::move(metadata.requires_python);
   }
   candidate.dependencies_known = true;
+  return shared(std::move(candidate));
 }
 
 /// The one in its top directory; empty if there is none.
@@ -47,42 +48,42 @@ bool fixes_dependencies(Headers headers) {
 
 }  // namespace
 
-std::optional<Build> Acquirer::cached_reading(const Candidate& wheel) const {
-  auto reading = wheel.origin == Origin::index && !wheel.is_sdist && wheel.file.sha256
-                     ? m_cache->reading(*wheel.file.sha256)
+CandidatePtr Acquirer::recalled(const CandidatePtr& candidate) const {
+  auto reading = candidate->origin == Origin::index && !candidate->is_sdist &&
+                         candidate->file.sha256 && candidate->knowledge != Knowledge::read
+                     ? m_cache->reading(*candidate->file.sha256)
                      : std::nullopt;
-  return reading && reading->name == wheel.build.name && reading->version == wheel.build.version
-             ? std::move(reading)
-             : std::nullopt;
+  if (!reading || reading->name != candidate->build.name ||
+      reading->version != candidate->build.version) {
+    return candidate;
+  }
+  Draft draft = Draft::of(candidate);
+  draft.learn(std::move(*reading));
+  return draft.finish();
 }
 
-void Acquirer::recall(Candidate& candidate) const {
-  if (auto reading =
-          candidate.knowledge != Knowledge::read ? cached_reading(candidate) : std::nullopt) {
-    candidate.learn(std::move(*reading));
+CandidatePtr Acquirer::peeked(const CandidatePtr& candidate) {
+  if (candidate->dependencies_known || candidate->is_sdist ||
+      candidate->build.kind != ArtifactKind::wheel) {
+    return candidate;
   }
-}
-
-void Acquirer::peek_dependencies(Candidate& candidate) {
-  if (candidate.dependencies_known || candidate.is_sdist ||
-      candidate.build.kind != ArtifactKind::wheel) {
-    return;
+  // Only as much is taken from the cache as the index would tell.
+  if (const CandidatePtr read = recalled(candidate); read != candidate) {
+    return with_metadata(revision_of(candidate), {.requires_python = read->build.requires_python,
+                                                  .requires_dist = read->build.requires_dist,
+                                                  .licence = read->build.licence});
   }
-  if (auto reading = cached_reading(candidate)) {
-    return take_dependencies(candidate, {.requires_python = std::move(reading->requires_python),
-                                         .requires_dist = std::move(reading->requires_dist),
-                                         .licence = std::move(reading->licence)});
-  }
-  const auto text = metadata_of(*m_fetcher, candidate.file);
+  const auto text = metadata_of(*m_fetcher, candidate->file);
   try {
-    take_dependencies(candidate, Metadata::parse(text.value_or("")));
+    return with_metadata(revision_of(candidate), Metadata::parse(text.value_or("")));
   } catch (const Error&) {
-    return;  // There was none to be had; the wheel itself will say.
+    return candidate;  // There was none to be had; the wheel itself will say.
   }
 }
 
 /// A download whose digest is listed stays where a build will find it.
-void Acquirer::read_static_metadata(Candidate& sdist) {
+std::optional<Metadata> Acquirer::static_metadata(Draft& sdist) {
+  std::optional<Metadata> found;
   const Digest key = key_of(sdist);
   const FileLock lock = m_cache->lock(key, *m_reporter);
   const Path path = download(sdist, key);
@@ -91,7 +92,7 @@ void Acquirer::read_static_metadata(Candidate& sdist) {
     if (Metadata metadata = Metadata::parse(text); fixes_dependencies(parse_headers(text)) &&
                                                    metadata.name == sdist.build.name &&
                                                    metadata.version == sdist.build.version) {
-      take_dependencies(sdist, std::move(metadata));
+      found = std::move(metadata);
     }
   } catch (const Error&) {
     throw_if_interrupted();  // Otherwise the build will tell what is wrong with it.
@@ -99,17 +100,22 @@ void Acquirer::read_static_metadata(Candidate& sdist) {
   if (key != sdist.file.sha256) {
     discard(path);
   }
+  return found;
 }
 
-void Acquirer::learn_dependencies(Candidate& candidate, const Python* python) {
-  peek_dependencies(candidate);
-  if (!candidate.dependencies_known && candidate.is_sdist &&
-      (python == nullptr || !is_built(candidate, *python))) {
-    read_static_metadata(candidate);
+CandidatePtr Acquirer::with_dependencies(const CandidatePtr& candidate, const Python* python,
+                                         const HashesByFamily& hashes) {
+  if (CandidatePtr known = peeked(candidate); known->dependencies_known) {
+    return known;
   }
-  if (!candidate.dependencies_known) {
-    acquire_one(candidate, python);
+  Draft draft = Draft::of(candidate, hashes);
+  if (auto metadata = draft.is_sdist && (python == nullptr || !is_built(draft, *python))
+                          ? static_metadata(draft)
+                          : std::nullopt) {
+    return with_metadata(std::move(draft), std::move(*metadata));
   }
+  complete(draft, python);
+  return draft.finish();
 }
 
 }  // namespace tfget

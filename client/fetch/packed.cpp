@@ -75,9 +75,8 @@ std::optional<Manifest> fetch_files(const Candidate& candidate, const Path& draf
 
 std::shared_ptr<Unpacked> acquire_packed(const Candidate& candidate, const Cache& cache,
                                          Fetcher& fetcher, Reporter& reporter) {
-  if (!candidate.listed || !candidate.listed->statement().pack ||
-      !candidate.pinned_digests.empty() || !candidate.pinned_hashes.empty() ||
-      !candidate.file.hashes.empty() || candidate.avoids_pack) {
+  if (!candidate.listed || !candidate.listed->statement().pack || !candidate.file.hashes.empty() ||
+      candidate.avoids_pack) {
     return nullptr;
   }
   const Statement& statement = candidate.listed->statement();

@@ -2,35 +2,11 @@
 
 #include <algorithm>
 
-#include "client/flow/places.hpp"
+#include "client/flow/planning.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
 namespace {
-
-/// One host's own copies of the sources' candidates. What planning learns of one, such as the wheel
-/// that a source archive gives, holds for that host alone.
-class OwnListing {
- public:
-  explicit OwnListing(Sources& sources) : m_sources(&sources) {}
-
-  std::vector<CandidatePtr> candidates(const std::string& name) {
-    const std::vector<CandidatePtr> shared = m_sources->candidates(name);
-    const std::scoped_lock lock(m_mutex);
-    const auto [own, is_new] = m_copies.try_emplace(name);
-    if (is_new) {
-      for (const CandidatePtr& candidate : shared) {
-        own->second.push_back(std::make_shared<Candidate>(*candidate));
-      }
-    }
-    return own->second;
-  }
-
- private:
-  Sources* m_sources;
-  std::mutex m_mutex;
-  std::map<std::string, std::vector<CandidatePtr>> m_copies;
-};
 
 Strings names_of(const HostOptions& options) {
   Strings names;
@@ -50,74 +26,68 @@ Strings names_of(const HostOptions& options) {
   return names.empty() ? Strings{"local"} : names;
 }
 
-Places local_places(Session& session, const HostOptions& options, const std::string& python) {
+Places local_places(const Config& config, const HostOptions& options, const std::string& python) {
   // A bare version would have to match the default environment, which has no say here.
   const bool is_version = Dotted::try_parse(python).has_value();
   const TempDir unused;
-  const Target target(session, {is_version ? unused.path().string() : "", python},
+  const Target target(config, {is_version ? unused.path().string() : "", python},
                       Target::Access::look);
-  return places_for(session, target, false, options, Purpose::plan);
+  return places_for(target, false, options, Purpose::plan);
 }
 
-Places described_places(Session& session, Host host, const std::string& python) {
+Places described_places(const Config& config, Host host, const std::string& python) {
   if (!python.empty()) {
     host.python = Dotted::try_parse(python);
     host.python_abi.clear();
     host.interpreters.clear();
   }
+  Places places{.is_here = false, .is_local = false, .machines = {host}};
   if (!host.python || host.os.empty() || host.arch.empty()) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("its {} is not known, and the files to take depend on that",
-                    host.python ? "system or architecture" : "Python version"),
-        "give `os`, `arch` and `python` in the host's file; `tfget host --json` writes them");
+    places.lack =
+        Error(ErrorKind::usage,
+              fmt::format("its {} is not known, and the files to take depend on that",
+                          host.python ? "system or architecture" : "Python version"),
+              "give `os`, `arch` and `python` in the host's file; `tfget host --json` writes them");
+    return places;
   }
-  return {.at_hand = described_destinations({host}, session.pythons()),
-          .hosts = python.empty() ? std::vector{host} : std::vector<Host>(),
-          .is_here = false,
-          .is_local = false};
+  places.at_hand = described_destinations({host}, config.pythons());
+  places.hosts = python.empty() ? std::vector{host} : std::vector<Host>();
+  return places;
 }
 
-HostPlan plan_for_one(Session& session, const ChoiceOptions& choice, const HostPlanning& planning,
-                      const std::string& name, Places places) {
+HostPlan plan_for_one(Session& session, const UserRequirements& wanted,
+                      const HostPlanning& planning, const std::string& name, Places places) {
   places.earlier = planning.earlier;
   places.host_name = name;
-  Request request = choice.request(session, places.markers());
-  request.listing =
-      std::bind_front(&OwnListing::candidates, std::make_shared<OwnListing>(session.sources()));
-  HostPlan result{name};
-  const auto plan = [&](std::vector<Destination> destinations, const ProvidedPython* provided) {
+  places.may_be_libraries = planning.may_be_libraries;
+  places.adjust = [&](Request& request, std::vector<Destination>& destinations) {
     for (Destination& destination : destinations) {
       destination.installed.clear();
       destination.supplies = {};
     }
-    Request adjusted = request;
     if (planning.adjust) {
-      planning.adjust(name, adjusted, destinations);
+      planning.adjust(name, request, destinations);
     }
-    result.plan = session.planner().plan(adjusted, destinations, planning.depth);
-    result.interpreter = provided != nullptr ? std::optional(*provided) : std::nullopt;
   };
-  with_fitting_python(session, choice, request, places, planning.depth, plan);
-  return result;
+  return {name, joined(Planning(session, wanted, std::move(places)).plan(planning.depth))};
 }
 
 }  // namespace
 
-std::vector<HostPlan> plan_for_hosts(Session& session, const ChoiceOptions& choice,
+std::vector<HostPlan> plan_for_hosts(Session& session, const UserRequirements& wanted,
                                      const HostOptions& options, const HostPlanning& planning) {
   if (options.is_local()) {
-    return {plan_for_one(session, choice, planning, "local",
-                         local_places(session, options, planning.python))};
+    return {plan_for_one(session, wanted, planning, "local",
+                         local_places(session.config(), options, planning.python))};
   }
-  const std::vector<Host> hosts = options.hosts(session);
+  const std::vector<Host> hosts = options.hosts(session.config());
   const Strings names = names_of(options);
   std::vector<HostPlan> plans;
   for (std::size_t i = 0; i < hosts.size(); ++i) {
     const std::string context = "for the host " + names[i];
     try {
-      plans.push_back(plan_for_one(session, choice, planning, names[i],
-                                   described_places(session, hosts[i], planning.python)));
+      plans.push_back(plan_for_one(session, wanted, planning, names[i],
+                                   described_places(session.config(), hosts[i], planning.python)));
     } catch (const NoFit& refusal) {
       // A suggested command would change what the other hosts get too, and was not tried on them.
       throw NoFit(refusal.within(context), refusal.selection(),

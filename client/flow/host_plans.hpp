@@ -11,18 +11,20 @@
 namespace tfget {
 
 struct HostPlanning {
-  Planner::Depth depth = Planner::Depth::exact;
+  PlanDepth depth = PlanDepth::exact;
   /// As --python. With described hosts it is a version, which replaces theirs.
   std::string python;
   /// If set, a host that is provided with a Python keeps the one that it has in this lock.
   const Lock* earlier = nullptr;
+  /// As in Places.
+  bool may_be_libraries = false;
   /// If set, has the last word on each host's request and the Pythons that it may use.
   std::function<void(const std::string& host, Request&, std::vector<Destination>&)> adjust;
 };
 
 /// What each host would install in an empty environment, with all dependencies. The hosts may have
-/// any system and Python. No two plans share a candidate.
-std::vector<HostPlan> plan_for_hosts(Session& session, const ChoiceOptions& choice,
+/// any system and Python.
+std::vector<HostPlan> plan_for_hosts(Session& session, const UserRequirements& wanted,
                                      const HostOptions& options, const HostPlanning& planning = {});
 
 }  // namespace tfget

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "client/interpreter/provided.hpp"
-#include "client/session/choice.hpp"
 #include "client/session/destinations.hpp"
 
 namespace tfget {
@@ -32,21 +31,24 @@ struct Places {
   const Lock* earlier = nullptr;
   std::string host_name;
 
+  /// If set, has the last word on the request and the Pythons that it may use.
+  std::function<void(Request&, std::vector<Destination>&)> adjust;
+
+  /// All the hosts, as they were given.
+  std::vector<Host> machines;
+  /// If set, the request is for C libraries.
+  const Prefix* prefix = nullptr;
+  /// Whether without one, the request itself decides that.
+  bool may_be_libraries = false;
+
   /// For reading a request, before its Python is known.
   MarkerEnvironment markers() const;
 };
 
 /// As `destinations_for`, but a missing Python is not yet an Error.
-Places places_for(Session& session, const Target& target, bool target_named,
-                  const HostOptions& options, Purpose purpose);
-
-/// Plans or installs. `provided` is null for the Pythons at hand.
-using PythonUse =
-    std::function<void(const std::vector<Destination>&, const ProvidedPython* provided)>;
-
-/// Calls `use` with the Pythons at hand, and if those cannot serve the request, with each of a few
-/// that could be provided, until one can. A NoFit comes with its suggestions.
-void with_fitting_python(Session& session, const ChoiceOptions& choice, const Request& request,
-                         const Places& all, PlanDepth depth, const PythonUse& use);
+Places places_for(const Target& target, bool target_named, const HostOptions& options,
+                  Purpose purpose);
+/// Leaves out the Pythons that would not start on the described hosts.
+Places with_pythons_that_start(Places places, const Policy& policy);
 
 }  // namespace tfget

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "client/host/detect.hpp"
-#include "client/install/installer.hpp"
+#include "client/install/environment_writer.hpp"
 #include "client/interpreter/series.hpp"
 #include "client/interpreter/use.hpp"
 #include "client/lock/locked_planner.hpp"
@@ -32,8 +32,10 @@ bool brings_cpp_library(const ProvidedPython& provided) {
 
 }  // namespace
 
-PythonSearch::PythonSearch(Session& session, const Request& request, const Places& places)
+PythonSearch::PythonSearch(Session& session, Planner& planner, const Request& request,
+                           const Places& places)
     : m_session(&session),
+      m_planner(&planner),
       m_request(&request),
       m_places(&places),
       m_locked(dynamic_cast<const LockedPlanner*>(request.preset.get())),
@@ -49,9 +51,8 @@ bool PythonSearch::is_at_hand(const Dotted& series) const {
 }
 
 std::vector<Dotted> PythonSearch::ranked(const std::optional<Selection>& losers) {
-  // Among equals, what a lock has comes first, and then what is signed.
-  using Score = std::tuple<std::vector<Merit>, bool, bool>;
-  std::vector<std::pair<Score, Dotted>> scored;
+  // What a lock has comes first, and among equals, what is signed.
+  std::multimap<std::tuple<bool, std::vector<Standing>, bool>, Dotted, std::greater<>> scored;
   for (const Dotted& series : all_series(m_places->version)) {
     const Destination destination = supposed_destination(m_places->hosts, series);
     if (is_at_hand(series) ||
@@ -59,27 +60,20 @@ std::vector<Dotted> PythonSearch::ranked(const std::optional<Selection>& losers)
                              : losers && !would_mend(*losers, destination))) {
       continue;
     }
-    const auto merits =
-        m_locked != nullptr
-            ? std::vector<Merit>()
-            : merits_on(*m_request, destination, m_session->sources(), m_session->acquirer());
-    if (merits) {
-      scored.emplace_back(Score(*merits, in_lock(series), m_finder.in_registries(series)), series);
+    const auto standings = m_locked != nullptr ? std::vector<Standing>()
+                                               : m_planner->standings(*m_request, destination);
+    if (std::ranges::all_of(standings, &Standing::fits)) {
+      scored.emplace(std::tuple(in_lock(series).has_value(), standings,
+                                m_finder.in_registries(series).has_value()),
+                     series);
     }
   }
-  std::ranges::stable_sort(scored, std::greater(), [](const auto& entry) {
-    return std::pair(std::get<1>(entry.first), entry.first);
-  });
-  std::vector<Dotted> best_first;
-  best_first.reserve(scored.size());
-  for (const auto& [score, series] : scored) {
-    best_first.push_back(series);
-  }
-  return best_first;
+  const auto best_first = std::views::values(scored);
+  return {best_first.begin(), best_first.end()};
 }
 
 bool PythonSearch::needs_it_to_plan() {
-  return m_session->pythons().empty();
+  return m_session->config().pythons().empty();
 }
 
 std::vector<Dotted> PythonSearch::serving(const std::optional<Selection>& losers) {
@@ -125,7 +119,7 @@ std::optional<ProvidedPython> PythonSearch::from_lock(const Dotted& version) {
         found_again(*locked, m_locked != nullptr ? m_locked->lock() : *m_places->earlier, finder,
                     m_request->policy);
     if (!found.python().listed) {
-      m_session->trust().refuse_if_pinned(std::string(interpreter_name));
+      m_session->config().trust().refuse_if_pinned(std::string(interpreter_name));
     }
     return found;
   } catch (const Error& error) {
@@ -153,17 +147,18 @@ std::optional<ProvidedPython> PythonSearch::find(const Dotted& version) {
 }
 
 Destination PythonSearch::described_with(const ProvidedPython& provided) {
-  Destination destination =
-      described_destinations(supposing(m_places->hosts, provided.version()), m_session->pythons())
-          .front();
+  Destination destination = described_destinations(supposing(m_places->hosts, provided.version()),
+                                                   m_session->config().pythons())
+                                .front();
   if (destination.python) {
     destination.stand_in = std::exchange(destination.python, std::nullopt);
   }
+  destination.interpreter = provided;
   return destination;
 }
 
-Destination PythonSearch::running(const ProvidedPython& provided) {
-  const Host& here = m_session->local_host();
+Destination PythonSearch::running(ProvidedPython provided) {
+  const Host& here = m_session->config().local_host();
   if (!m_places->is_here && !runs_on(provided, {here})) {
     return described_with(provided);
   }
@@ -171,8 +166,8 @@ Destination PythonSearch::running(const ProvidedPython& provided) {
     m_session->reporter().note(fmt::format("no Python at hand will do; getting Python {} ({})",
                                            provided.version().str(), human_size(provided.size())));
   }
-  const Python python =
-      python_in_cache(provided, m_session->acquirer(), m_session->cache(), m_session->reporter());
+  const Python python = python_in_cache(provided, m_session->acquirer(),
+                                        m_session->config().cache(), m_session->reporter());
   const Host with_it = local_host_for(here, python);
   std::vector<Host> hosts = supposing(m_places->hosts, python.interpreter.version);
   for (Host& host : hosts) {
@@ -183,8 +178,11 @@ Destination PythonSearch::running(const ProvidedPython& provided) {
       host.unknown.erase("glibcxx");
     }
   }
-  return {hosts, m_places->is_here ? python.markers : markers_of(hosts.front()), python,
-          seeds_of(python)};
+  return {.hosts = hosts,
+          .markers = m_places->is_here ? python.markers : markers_of(hosts.front()),
+          .python = python,
+          .installed = seeds_of(python),
+          .interpreter = std::move(provided)};
 }
 
 Strings PythonSearch::reasons(const std::vector<Dotted>& serving) const {

@@ -6,6 +6,8 @@
 
 #include "client/flow/places.hpp"
 #include "client/interpreter/finder.hpp"
+#include "client/resolve/planner.hpp"
+#include "client/session/session.hpp"
 
 namespace tfget {
 
@@ -14,7 +16,7 @@ class LockedPlanner;
 /// Seeks a Python to provide for one request.
 class PythonSearch {
  public:
-  PythonSearch(Session& session, const Request& request, const Places& places);
+  PythonSearch(Session& session, Planner& planner, const Request& request, const Places& places);
 
   /// The series that are not at hand and have builds for the request, the best first. `losers` are
   /// those of the Pythons at hand, if there are any.
@@ -25,7 +27,7 @@ class PythonSearch {
   /// The hosts with `provided`, of which nothing is fetched.
   Destination described_with(const ProvidedPython& provided);
   /// The same, with a copy that can build source archives wherever it runs on this machine.
-  Destination running(const ProvidedPython& provided);
+  Destination running(ProvidedPython provided);
   /// Whether this machine has no other Python to ask for pip's index.
   bool needs_it_to_plan();
 
@@ -40,6 +42,7 @@ class PythonSearch {
   std::optional<ProvidedPython> from_lock(const Dotted& version);
 
   Session* m_session;
+  Planner* m_planner;
   const Request* m_request;
   const Places* m_places;
   /// Of the lock that is being installed, if one is.

@@ -97,6 +97,7 @@ std::optional<SavedChoice> SavedChoice::load(const Path& path) {
                      .hosts = {.gpus = json["gpu"].str_or(), .driver = json["driver"].str_or()},
                      .index_url = json["index_url"].str_or(),
                      .no_index = json["no_index"].boolean(),
+                     .index_for = json["index_for"].strings(),
                      .key = json["key"].str_or()};
   for (const std::string& host : json["trusted_hosts"].strings()) {
     choice.trusted_hosts.insert(host);
@@ -125,6 +126,7 @@ void SavedChoice::save(const Path& path) const {
                                   {"registries", Json::array(registries, registry_json)},
                                   {"index_url", index_url},
                                   {"no_index", no_index},
+                                  {"index_for", index_for},
                                   {"trusted_hosts", trusted_hosts},
                                   {"key", key}});
   write_file(path, json.pretty(), FileMode::secret);
@@ -150,12 +152,12 @@ ChoiceOptions lasting(ChoiceOptions builds) {
   return builds;
 }
 
-HostOptions lasting(const HostOptions& hosts, Session& session) {
+HostOptions lasting(const HostOptions& hosts, const Config& config) {
   if (hosts.files.empty()) {
     return hosts;
   }
   HostOptions read;
-  for (Host& host : hosts.hosts(session)) {
+  for (Host& host : hosts.hosts(config)) {
     read.given.emplace_back(Path(hosts.files[read.given.size()]).stem().string(), std::move(host));
   }
   return read;

@@ -19,6 +19,7 @@ struct SavedChoice {
   std::vector<RegistryAddress> registries;
   std::string index_url;
   bool no_index = false;
+  Strings index_for;
   std::set<std::string> trusted_hosts;
   std::string key;
 
@@ -35,7 +36,7 @@ struct SavedChoice {
 
 /// The same options, in a form that means the same from any folder and on any day.
 ChoiceOptions lasting(ChoiceOptions builds);
-HostOptions lasting(const HostOptions& hosts, Session& session);
+HostOptions lasting(const HostOptions& hosts, const Config& config);
 /// Whether no option was given.
 bool is_blank(const ChoiceOptions& builds);
 

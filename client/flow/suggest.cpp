@@ -15,9 +15,10 @@ namespace {
 
 class Adviser {
  public:
-  Adviser(Session& session, const ChoiceOptions& options, const Request& request,
-          const std::vector<Destination>& destinations, std::size_t place)
-      : m_session(&session),
+  Adviser(const Config& config, Planner& planner, const ChoiceOptions& options,
+          const Request& request, const std::vector<Destination>& destinations, std::size_t place)
+      : m_config(&config),
+        m_planner(&planner),
         m_options(&options),
         m_request(&request),
         m_destinations(&destinations),
@@ -38,7 +39,7 @@ class Adviser {
   std::optional<Suggestion> from_lock_on_the_cpu() const {
     Request request = *m_request;
     request.policy.device = Device::cpu;
-    m_session->planner().plan(request, *m_destinations, Planner::Depth::preview);
+    m_planner->plan(request, *m_destinations, PlanDepth::preview);
     return Suggestion{"to run it on the CPU", command_for(request)};
   }
 
@@ -69,8 +70,8 @@ class Adviser {
 
     auto fitting = fits(request);
     // A version that has just been refused would fare no better under another Python.
-    std::erase_if(fitting, [&](const CandidatePtr& candidate) {
-      m_session->acquirer().recall(*candidate);
+    std::erase_if(fitting, [&](const CandidatePtr& listed) {
+      const CandidatePtr candidate = m_planner->tools().acquirer->recalled(listed);
       return (candidate->knowledge == Knowledge::name &&
               (!candidate->is_small || candidate->is_sdist)) ||
              m_request->requirements[m_place].specifiers.contains(candidate->build.version);
@@ -103,7 +104,7 @@ class Adviser {
     }
     return confirmed(losers.device == Device::gpu ? "the nearest version that suits this GPU"
                                                   : "the nearest version that fits",
-                     request, *nearest);
+                     request, *m_planner->tools().acquirer->recalled(nearest));
   }
 
   /// Whether no build at all would do, as opposed to none that agrees with other requirements.
@@ -179,7 +180,7 @@ class Adviser {
 
   std::optional<Suggestion> request_from_publishers() const {
     const auto is_server = [](const RegistryAddress& address) { return !address.url.is_file(); };
-    if (std::ranges::none_of(m_session->registry_addresses(), is_server) ||
+    if (std::ranges::none_of(m_config->registry_addresses(), is_server) ||
         options_named({"--host"}).size() > 2) {
       return std::nullopt;
     }
@@ -192,7 +193,7 @@ class Adviser {
  private:
   bool can_plan(const Request& request) const {
     try {
-      m_session->planner().plan(request, *m_destinations, Planner::Depth::preview);
+      m_planner->plan(request, *m_destinations, PlanDepth::preview);
       return true;
     } catch (const NoFit&) {
       return false;
@@ -235,19 +236,7 @@ class Adviser {
 
   /// The user's command, with these requirements in place of its own and its files'.
   std::string command_asking_for(const Request& request) const {
-    Strings command{"tfget"};
-    bool skip_value = false;
-    for (const std::string& argument : m_session->arguments()) {
-      const bool names_file = argument.starts_with("-r") || argument.starts_with("--requirement");
-      const bool is_spec = std::ranges::count(m_options->specs, argument) > 0 &&
-                           !command.back().starts_with("--env");
-      const bool is_value =
-          std::exchange(skip_value, names_file && !contains(argument, "=") &&
-                                        (argument == "-r" || argument.starts_with("--")));
-      if (!is_value && !names_file && !is_spec && argument != "--json") {
-        command.push_back(argument);
-      }
-    }
+    Strings command = command_without(*m_config, {"-r", "--requirement"}, m_options->specs);
     for (const Requirement& requirement : request.requirements) {
       if (requirement.applies(m_destinations->front().markers)) {
         command.push_back(requirement.str());
@@ -259,7 +248,7 @@ class Adviser {
   /// Those of the user's options that have one of `names`, each followed by its value.
   Strings options_named(const Strings& names) const {
     Strings options;
-    const Strings& arguments = m_session->arguments();
+    const Strings& arguments = m_config->arguments;
     for (std::size_t at = 0; at < arguments.size(); ++at) {
       const auto [name, value] = cut(arguments[at], "=");
       const bool is_apart = name == arguments[at] && at + 1 < arguments.size();
@@ -281,7 +270,7 @@ class Adviser {
   /// Every build that would do for the requirement, the best destination's first.
   std::vector<CandidatePtr> fits(Request request) const {
     request.requirements = {request.requirements[m_place]};
-    return m_session->planner().survey(request, *m_destinations);
+    return m_planner->survey(request, *m_destinations);
   }
 
   std::optional<Suggestion> confirmed(std::string purpose, const Request& request,
@@ -297,18 +286,11 @@ class Adviser {
     const bool respell =
         m_place < m_options->specs.size() &&
         !m_request->direct.contains(family_key(request.requirements[m_place].name));
-    Strings command{"tfget"};
-    bool skip_value = false;
-    for (const std::string& argument : m_session->arguments()) {
-      const bool is_device = new_device && cut(argument, "=").first == "--device";
-      if (std::exchange(skip_value, is_device && argument == "--device") || is_device ||
-          argument == "--json") {
-        continue;
+    Strings command = command_without(*m_config, new_device ? Strings{"--device"} : Strings(), {});
+    for (std::size_t at = 1; respell && at < command.size(); ++at) {
+      if (command[at] == m_options->specs[m_place] && !command[at - 1].starts_with("--env")) {
+        command[at] = request.requirements[m_place].str();
       }
-      command.push_back(respell && argument == m_options->specs[m_place] &&
-                                !command.back().starts_with("--env")
-                            ? request.requirements[m_place].str()
-                            : argument);
     }
     if (new_device) {
       command.insert(command.end(), {"--device", std::string(to_string(request.policy.device))});
@@ -316,7 +298,8 @@ class Adviser {
     return shell_command(command);
   }
 
-  Session* m_session;
+  const Config* m_config;
+  Planner* m_planner;
   const ChoiceOptions* m_options;
   const Request* m_request;
   const std::vector<Destination>* m_destinations;
@@ -325,10 +308,35 @@ class Adviser {
 
 }  // namespace
 
-NoFit with_suggestions(const NoFit& refusal, Session& session, const ChoiceOptions& options,
-                       const Request& request, const std::vector<Destination>& destinations) {
+Strings command_without(const Config& config, const Strings& dropped, Strings specs) {
+  Strings command{"tfget"};
+  bool is_value = false;
+  for (const std::string& argument : config.arguments) {
+    const auto is_dropped = [&](const std::string& option) {
+      return option.size() == 2 ? argument.starts_with(option) : cut(argument, "=").first == option;
+    };
+    const auto spec = std::ranges::find(specs, argument);
+    if (std::exchange(is_value, std::ranges::count(dropped, argument) > 0) ||
+        std::ranges::any_of(dropped, is_dropped) || argument == "--json") {
+      continue;
+    }
+    if (spec != specs.end() && command.back() != "--env") {
+      specs.erase(spec);
+    } else {
+      command.push_back(argument);
+    }
+  }
+  return command;
+}
+
+NoFit with_suggestions(const NoFit& refusal, const Config& config, Planner& planner,
+                       const ChoiceOptions& options, const Request& request,
+                       const std::vector<Destination>& destinations) {
   const Selection& losers = refusal.selection();
   const bool any_refused = !losers.refused.empty();
+  if (options.specs.empty() && options.requirement_files.empty()) {
+    return refusal;
+  }
   if (!any_refused && losers.siblings.empty() && losers.conflicting.empty() &&
       (request.requirements.size() != 1 || request.preset)) {
     return refusal;
@@ -339,7 +347,7 @@ NoFit with_suggestions(const NoFit& refusal, Session& session, const ChoiceOptio
       request.requirements, key,
       [](const Requirement& requirement) { return family_key(requirement.name); });
   const auto place = static_cast<std::size_t>(asked - request.requirements.begin());
-  const Adviser adviser(session, options, request, destinations,
+  const Adviser adviser(config, planner, options, request, destinations,
                         asked != request.requirements.end() ? place : 0);
   const bool by_name =
       asked != request.requirements.end() && !request.direct.contains(key) && request.build.empty();

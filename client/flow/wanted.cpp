@@ -4,7 +4,7 @@
 #include <map>
 
 #include "client/flow/host_plans.hpp"
-#include "client/flow/library_choice.hpp"
+#include "client/interpreter/provided.hpp"
 #include "client/mirror/update.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
@@ -39,27 +39,14 @@ std::vector<ChoiceOptions> installs_in(const ChoiceOptions& all) {
 /// Hosts may share one Python and differ in its other packages, and the mirror signs it once.
 void add_interpreter(const ProvidedPython& provided, std::vector<CandidatePtr>& chosen) {
   std::ranges::copy(provided.parts, std::back_inserter(chosen));
-  const CandidatePtr& python =
+  CandidatePtr& python =
       *std::ranges::find(chosen, provided.python().file.sha256,
                          [](const CandidatePtr& candidate) { return candidate->file.sha256; });
   if (!python->listed) {
-    record_parts(python->build, provided);
+    Candidate with_parts = revision_of(python);
+    record_parts(with_parts.build, provided);
+    python = shared(std::move(with_parts));
   }
-}
-
-std::vector<Plan> plans_of(Session& session, const ChoiceOptions& install, const HostOptions& hosts,
-                           Planner::Depth depth, std::vector<CandidatePtr>& interpreters) {
-  if (auto libraries = library_plans(session, install, hosts, depth)) {
-    return std::move(*libraries);
-  }
-  std::vector<Plan> plans;
-  for (HostPlan& host : plan_for_hosts(session, install, hosts, {depth})) {
-    plans.push_back(std::move(host.plan));
-    if (host.interpreter) {
-      add_interpreter(*host.interpreter, interpreters);
-    }
-  }
-  return plans;
 }
 
 std::vector<HostOptions> one_by_one(const HostOptions& all) {
@@ -79,17 +66,33 @@ bool is_blank_file(const std::string& path) {
 
 }  // namespace
 
+RequirementsFile settings_in(const SavedChoice& choice, const Config& config) {
+  try {
+    const UserRequirements wanted = UserRequirements::read(choice.builds, config);
+    wanted.note_settings(config);
+    return wanted.file;
+  } catch (const Error&) {
+    throw_if_interrupted();  // Otherwise `wanted_by` meets it again, and knows whether to go on.
+    return {};
+  }
+}
+
 Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRefusal on_refusal) {
   if (choice.is_everything()) {
     return {};
   }
-  const Planner::Depth depth = dry_run ? Planner::Depth::preview : Planner::Depth::exact;
+  const PlanDepth depth = dry_run ? PlanDepth::preview : PlanDepth::exact;
   std::vector<CandidatePtr> chosen;
   std::map<std::string, const ChoiceOptions*> askers;
   bool overlap = false;
   std::set<const ChoiceOptions*> fruitful;
   const auto add = [&](const ChoiceOptions& install, const HostOptions& hosts) {
-    for (const Plan& plan : plans_of(session, install, hosts, depth, chosen)) {
+    for (const auto& [name, plan] :
+         plan_for_hosts(session, UserRequirements::read(install, session.config()), hosts,
+                        {.depth = depth, .may_be_libraries = true})) {
+      if (plan.destination.interpreter) {
+        add_interpreter(*plan.destination.interpreter, chosen);
+      }
       for (const std::string& warning : plan.warnings) {
         session.reporter().warn(warning);
       }

@@ -17,6 +17,9 @@ struct Wanted {
   std::vector<Error> refusals;
 };
 
+/// The indexes and limits of its requirements files, which serve its specs too.
+RequirementsFile settings_in(const SavedChoice& choice, const Config& config);
+
 /// What the hosts would get from each install, and from all at once where that can be had.
 Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRefusal on_refusal);
 

@@ -45,8 +45,8 @@ bool runs_on(const ProvidedPython& provided, const std::vector<Host>& hosts) {
 }
 
 std::string PythonFinder::objection_to(const Candidate& part) {
-  if (!part.ruled_out.empty()) {
-    return part.ruled_out;
+  if (!part.defect.empty()) {
+    return part.defect;
   }
   if (part.file.yanked) {
     return "it was yanked";

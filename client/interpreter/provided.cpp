@@ -9,33 +9,8 @@ constexpr std::string_view part_fact = "interpreter-part";
 
 }  // namespace
 
-ProvidedPython ProvidedPython::of(std::vector<CandidatePtr> parts) {
-  std::ranges::sort(parts, {}, [](const CandidatePtr& part) {
-    return std::pair(part->build.name != interpreter_name, part->build.name);
-  });
-  return {std::move(parts)};
-}
-
-Dotted ProvidedPython::version() const {
-  return dotted_release(python().build.version);
-}
-
-std::uint64_t ProvidedPython::size() const {
-  std::uint64_t bytes = 0;
-  for (const CandidatePtr& part : parts) {
-    bytes += part->file.size.value_or(0);
-  }
-  return bytes;
-}
-
 bool is_release_of(const Dotted& version, const Dotted& wanted) {
   return (version.str() + ".").starts_with(wanted.str() + ".");
-}
-
-Dotted dotted_release(const Version& version) {
-  return Dotted::try_parse(
-             fmt::format("{}.{}.{}", version.part(0), version.part(1), version.part(2)))
-      .value_or(Dotted(0, 0));
 }
 
 std::vector<CondaPackage> needed_by_python(const std::vector<CondaPackage>& solved) {

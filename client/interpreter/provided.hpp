@@ -5,26 +5,13 @@
 #include <vector>
 
 #include "client/conda/package.hpp"
+#include "client/plan/plan.hpp"
 #include "schema/model/interpreter.hpp"
 
 namespace tfget {
 
-/// An interpreter that a plan brings: one standalone archive, or Python's conda package and those
-/// that it needs.
-struct ProvidedPython {
-  /// Python itself is the first, and the others are in order of name.
-  std::vector<CandidatePtr> parts;
-
-  static ProvidedPython of(std::vector<CandidatePtr> parts);
-  const Candidate& python() const { return *parts.front(); }
-  Dotted version() const;
-  /// Of the downloads whose size is known.
-  std::uint64_t size() const;
-};
-
 /// Whether `version` is `wanted` or a release of it, as 3.6.15 is of 3.6.
 bool is_release_of(const Dotted& version, const Dotted& wanted);
-Dotted dotted_release(const Version& version);
 
 /// Python's package and what it needs, without the pip that solvers add to every Python.
 std::vector<CondaPackage> needed_by_python(const std::vector<CondaPackage>& solved);

@@ -51,36 +51,12 @@ Destination supposed_destination(const std::vector<Host>& hosts, const Dotted& p
 }
 
 bool would_mend(const Selection& refusal, const Destination& destination) {
-  std::set<Version> unsuitable;
-  for (const Judged& judged : refusal.refused) {
-    if (!judged.is_foreign() && judged.candidate->knowledge == Knowledge::read) {
-      unsuitable.insert(judged.candidate->build.version);
-    }
-  }
   return refusal.ranked.empty() && std::ranges::any_of(refusal.refused, [&](const Judged& judged) {
-           const Candidate& candidate = *judged.candidate;
            return fails_for_python(judged) &&
-                  (candidate.knowledge == Knowledge::read ||
-                   !unsuitable.contains(candidate.build.version)) &&
                   !Judged{judged.candidate,
-                          judge_all(candidate.build, destination.hosts, Device::cpu, {})}
+                          judge_all(judged.candidate->build, destination.hosts, Device::cpu, {})}
                        .is_foreign();
          });
-}
-
-std::optional<std::vector<Merit>> merits_on(const Request& request, const Destination& destination,
-                                            Sources& sources, Acquirer& acquirer) {
-  CandidateProvider provider(request, destination, sources, acquirer);
-  provider.list(provider.requested());
-  std::vector<Merit> merits;
-  for (const Requirements& requirements : provider.requested()) {
-    const Selection& selection = provider.selection(requirements);
-    if (selection.ranked.empty()) {
-      return std::nullopt;
-    }
-    merits.push_back(merit(selection));
-  }
-  return merits;
 }
 
 std::string series_text(std::vector<Dotted> series) {

@@ -18,13 +18,8 @@ std::vector<Dotted> all_series(const std::optional<Dotted>& wanted);
 std::vector<Host> supposing(std::vector<Host> hosts, const Dotted& python);
 Destination supposed_destination(const std::vector<Host>& hosts, const Dotted& python);
 
-/// Whether something in `refusal` lost only for its Python, and would not on `destination`. Where a
-/// release has already been read and found not to suit the machine, its other wheels are not tried.
+/// Whether something in `refusal` was made for another Python, and for that of `destination`.
 bool would_mend(const Selection& refusal, const Destination& destination);
-
-/// How well each requirement would be served; nothing if one of them has no build.
-std::optional<std::vector<Merit>> merits_on(const Request& request, const Destination& destination,
-                                            Sources& sources, Acquirer& acquirer);
 
 /// "Python 3.6, 3.5 or 2.7", or "Python 3.12 or later".
 std::string series_text(std::vector<Dotted> series);

@@ -46,12 +46,9 @@ void warn_of_missing_modules(const Python& python, Reporter& reporter) {
   }
 }
 
-void acquire_sound(const CandidatePtr& part, Acquirer& acquirer) {
-  acquirer.acquire({part}, nullptr);
-  if (!has_its_contents(*part->unpacked)) {
-    acquirer.refetch(*part);
-    acquirer.acquire({part}, nullptr);
-  }
+CandidatePtr acquire_sound(const CandidatePtr& listed, Acquirer& acquirer) {
+  const CandidatePtr part = acquirer.acquire(listed);
+  return has_its_contents(*part->unpacked) ? part : acquirer.acquire(acquirer.evicted(part));
 }
 
 /// Starts the Python from a copy in `folder` of the sources that it needs to start, which has no
@@ -106,7 +103,7 @@ Python create_venv_with(const Path& root, const ProvidedPython& provided, LinkMo
   return python;
 }
 
-Python python_in_cache(const ProvidedPython& provided, Acquirer& acquirer, const Cache& cache,
+Python python_in_cache(ProvidedPython& provided, Acquirer& acquirer, const Cache& cache,
                        Reporter& reporter) {
   Sha256 hash;
   for (const CandidatePtr& part : provided.parts) {
@@ -114,15 +111,15 @@ Python python_in_cache(const ProvidedPython& provided, Acquirer& acquirer, const
   }
   const Digest key = Digest::of(hash.finish().bytes());
   const Path folder = real_path(cache.folder(cache_folder_name)) / key.short_hex();
-  acquirer.acquire(provided.parts, nullptr);
+  provided.parts = acquirer.acquire(provided.parts);
   const FileLock lock = cache.lock(key, reporter);
   if (const auto placed = whole_copy(folder)) {
     return started(*placed);
   }
   if (stamp_of(folder)) {
     discard(folder);
-    for (const CandidatePtr& part : provided.parts) {
-      acquire_sound(part, acquirer);
+    for (CandidatePtr& part : provided.parts) {
+      part = acquire_sound(part, acquirer);
     }
   }
   Python python = started(PlacedPython::place(provided, folder, LinkMode::hardlink));
@@ -154,8 +151,8 @@ std::vector<Verification> verify_python(const PlacedPython& placed, Verifier& ve
                         result.damage = placed.damage_to(result.package, result.files_checked);
                       },
                   .repair =
-                      [&](Verification& result, const CandidatePtr& part) {
-                        acquire_sound(part, acquirer);
+                      [&](Verification& result, const CandidatePtr& listed) {
+                        const CandidatePtr part = acquire_sound(listed, acquirer);
                         Transaction transaction(*lock, reporter);
                         placed.repair(result.package, *part->unpacked, result.damage, transaction);
                         transaction.apply({});

@@ -12,9 +12,9 @@ namespace tfget {
 /// Makes an environment in `root`, with `provided` inside it, and returns its interpreter.
 Python create_venv_with(const Path& root, const ProvidedPython& provided, LinkMode mode);
 
-/// Acquires `provided`, and gives a copy of it in the cache, which planning asks about itself and
-/// builds source archives with. No environment depends on that copy.
-Python python_in_cache(const ProvidedPython& provided, Acquirer& acquirer, const Cache& cache,
+/// Puts its acquired parts in `provided`, and gives a copy of it in the cache, which planning asks
+/// about itself and builds source archives with. No environment depends on that copy.
+Python python_in_cache(ProvidedPython& provided, Acquirer& acquirer, const Cache& cache,
                        Reporter& reporter);
 /// The copies that the cache has, and that are whole.
 std::vector<Python> pythons_in_cache(const Cache& cache);

@@ -23,7 +23,9 @@ LockedFile file_of(const Candidate& candidate) {
                             file.url.shown(), file.filename),
                 "unpack or rename it, or publish it to a registry");
   }
-  return {file.filename, file.url, file.sha256, file.size, file.uploaded};
+  // A download tells a size that an index may not list, and the lock must not depend on the cache.
+  return {file.filename, file.url, file.sha256,
+          candidate.origin == Origin::index ? candidate.id()->file.size : file.size, file.uploaded};
 }
 
 /// Without the libraries that the plan brings or that are optional, which no host is judged by.
@@ -203,7 +205,8 @@ class Composer {
   }
 
   void add_interpreter(const HostPlan& host, LockedHost& locked) {
-    for (const CandidatePtr& part : host.interpreter.value_or(ProvidedPython()).parts) {
+    for (const CandidatePtr& part :
+         host.plan.destination.interpreter.value_or(ProvidedPython()).parts) {
       locked.interpreter.insert(part->file.sha256.value());
       m_lock.artifacts.emplace(*part->file.sha256, artifact_of({part}, {}));
     }

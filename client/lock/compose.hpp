@@ -13,8 +13,6 @@ struct HostPlan {
   /// The stem of the host's file, or "local". No two are the same.
   std::string name;
   Plan plan;
-  /// If the host has no Python that fits.
-  std::optional<ProvidedPython> interpreter;
 };
 
 /// The lock for these plans, whose steps all have their digests. Of hosts that markers cannot tell

@@ -81,11 +81,11 @@ CandidatePtr Finder::in_index(const Candidate& locked) {
                                   (!file.url.is_file() ||
                                    digest_of(File::open(file.url.file_path())) == wanted.sha256);
       if (same && listed->origin == Origin::index) {
-        auto found = std::make_shared<Candidate>(*listed);
-        found->file.sha256 = wanted.sha256;
-        found->file.size = wanted.size ? wanted.size : file.size;
-        found->index_gave_digest = true;
-        return found;
+        Candidate found = *listed;
+        found.file.sha256 = wanted.sha256;
+        found.file.size = wanted.size ? wanted.size : file.size;
+        found.index_gave_digest = true;
+        return shared(std::move(found));
       }
     }
   } catch (const Error& error) {
@@ -119,15 +119,15 @@ CandidatePtr Finder::find(const Candidate& locked, const LockedSigner* signer,
   if (signer != nullptr) {
     expect_signer(*found, *signer);
   }
+  Candidate result = found ? *found : locked;
   // A wheel that stands for a source archive has none of its hashes.
-  if (found && found->file.sha256 == locked.file.sha256) {
-    found->file.hashes.insert(locked.file.hashes.begin(), locked.file.hashes.end());
+  if (result.file.sha256 == locked.file.sha256) {
+    result.file.hashes.insert(locked.file.hashes.begin(), locked.file.hashes.end());
   }
-  if (found && found->listed) {
-    found->avoids_pack =
-        signer == nullptr || signer->manifest != found->listed->statement().manifest.sha256;
-  }
-  return found ? found : std::make_shared<Candidate>(locked);
+  result.avoids_pack =
+      result.listed &&
+      (signer == nullptr || signer->manifest != result.listed->statement().manifest.sha256);
+  return shared(std::move(result));
 }
 
 }  // namespace tfget

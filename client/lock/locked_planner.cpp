@@ -72,7 +72,8 @@ std::vector<CandidatePtr> LockedPlanner::find_all(const LockedOffer& offer, cons
   return found;
 }
 
-Plan LockedPlanner::plan_offer(Request request, const LockedOffer& offer, PlanDepth depth) {
+Plan LockedPlanner::plan_offer(Request request, const LockedOffer& offer, PlanDepth depth,
+                               const Check& check) {
   request.preset.reset();
   request.no_dependencies = true;
   const std::vector<CandidatePtr> found = find_all(offer, request.policy);
@@ -93,14 +94,14 @@ Plan LockedPlanner::plan_offer(Request request, const LockedOffer& offer, PlanDe
     request.direct[key] = found[i];
     request.roles[key] = {pick.requested ? "" : m_name, pick.device};
   }
-  Plan plan = m_planner->plan(request, {*offer.destination}, depth);
+  Plan plan = check(request, *offer.destination);
   if (offer.host == nullptr && depth != PlanDepth::preview) {
     // Another tool's lock does not say what was asked for. What nothing else needs must have been.
     const std::set<std::string> needed = depended_on(plan);
     for (auto& [key, role] : request.roles) {
       role.needed_by = needed.contains(key) ? role.needed_by : "";
     }
-    plan = m_planner->plan(request, {*offer.destination}, depth);
+    plan = check(request, *offer.destination);
   }
   plan.warnings.insert(plan.warnings.end(), offer.warnings.begin(), offer.warnings.end());
   if (offer.host != nullptr && m_lock.hosts.size() > 1) {
@@ -133,7 +134,7 @@ void LockedPlanner::refuse(const std::vector<LockedOffer>& offers) const {
 }
 
 Plan LockedPlanner::plan(const Request& request, const std::vector<Destination>& destinations,
-                         PlanDepth depth) {
+                         PlanDepth depth, const Check& check) {
   std::vector<LockedOffer> offers;
   try {
     offers = offers_of(m_lock, m_parts, request.policy, destinations);
@@ -156,7 +157,7 @@ Plan LockedPlanner::plan(const Request& request, const std::vector<Destination>&
       continue;
     }
     try {
-      return plan_offer(request, offer, depth);
+      return plan_offer(request, offer, depth, check);
     } catch (const NoFit& refusal) {
       first_refusal = first_refusal ? first_refusal : std::current_exception();
       // Another host's build would run, but must not hide that this one's was withdrawn.

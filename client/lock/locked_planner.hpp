@@ -14,31 +14,29 @@ namespace tfget {
 class LockedPlanner final : public Preset {
  public:
   /// `name` is the lock's, for messages.
-  LockedPlanner(std::string name, Lock lock, LockParts parts, Planner& planner, Sources& sources,
+  LockedPlanner(std::string name, Lock lock, LockParts parts, Sources& sources,
                 Finder::RegistryOpener open_registry)
       : m_name(std::move(name)),
         m_lock(std::move(lock)),
         m_parts(std::move(parts)),
-        m_planner(&planner),
         m_finder(sources, std::move(open_registry)) {}
 
-  Plan plan(const Request& request, const std::vector<Destination>& destinations,
-            PlanDepth depth) override;
+  Plan plan(const Request& request, const std::vector<Destination>& destinations, PlanDepth depth,
+            const Check& check) override;
   const Lock& lock() const { return m_lock; }
   const LockParts& parts() const { return m_parts; }
 
  private:
   /// The picks, and then the runtimes.
   std::vector<CandidatePtr> find_all(const LockedOffer& offer, const Policy& policy);
-  Plan plan_offer(Request request, const LockedOffer& offer, PlanDepth depth);
+  Plan plan_offer(Request request, const LockedOffer& offer, PlanDepth depth, const Check& check);
   [[noreturn]] void refuse(const std::vector<LockedOffer>& offers) const;
 
   std::string m_name;
   Lock m_lock;
   LockParts m_parts;
-  Planner* m_planner;
   Finder m_finder;
-  /// The same objects each time, so that a failed smoke test is remembered.
+  /// The same objects each time, so that what is learned of them is kept.
   std::map<Digest, CandidatePtr> m_found;
 };
 

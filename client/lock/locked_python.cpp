@@ -3,28 +3,21 @@
 #include <algorithm>
 
 #include "client/interpreter/finder.hpp"
+#include "client/lock/offer.hpp"
 #include "client/lock/view.hpp"
 
 namespace tfget {
 namespace {
 
 CandidatePtr candidate_of(const LockedArtifact& artifact) {
-  const LockedFile& file = artifact.file.value();
-  auto candidate = std::make_shared<Candidate>(
-      Candidate{.origin = Origin::conda,
-                .build = artifact.needs.value_or(Build{.name = artifact.name,
-                                                       .version = artifact.version,
-                                                       .tag = {{"none"}, {"none"}, {"any"}}}),
-                .dependencies_known = true,
-                .file = {.filename = file.filename,
-                         .url = file.url,
-                         .sha256 = artifact.sha256,
-                         .size = file.size,
-                         .uploaded = file.uploaded,
-                         .hashes = file.hashes},
-                .index_gave_digest = true});
-  candidate->build.kind = ArtifactKind::interpreter;
-  return candidate;
+  Candidate candidate =
+      as_locked(artifact.file.value(), Origin::conda,
+                artifact.needs.value_or(Build{.name = artifact.name,
+                                              .version = artifact.version,
+                                              .tag = {{"none"}, {"none"}, {"any"}}}));
+  candidate.build.kind = ArtifactKind::interpreter;
+  candidate.file.sha256 = artifact.sha256;
+  return shared(std::move(candidate));
 }
 
 }  // namespace

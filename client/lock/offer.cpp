@@ -25,20 +25,14 @@ void expect_installable(const LockedPackage& package) {
 
 CandidatePtr candidate_of(const LockedPackage& package, const LockedFile& file) {
   const auto wheel = WheelName::try_parse(file.filename);
-  return std::make_shared<Candidate>(
-      Candidate{.origin = package.is_direct ? Origin::direct : Origin::index,
-                .build = {.name = package.name,
-                          .version = wheel ? wheel->version : package.version.value(),
-                          .tag = wheel ? wheel->tag : Tag{{"py2", "py3"}, {"none"}, {"any"}}},
-                .file = {.filename = file.filename,
-                         .url = file.url,
-                         .sha256 = file.sha256,
-                         .size = file.size,
-                         .uploaded = file.uploaded,
-                         .hashes = file.hashes},
-                .index_gave_digest = true,
-                .is_sdist = !wheel,
-                .build_tag = wheel ? wheel->build : ""});
+  Candidate candidate =
+      as_locked(file, package.is_direct ? Origin::direct : Origin::index,
+                {.name = package.name,
+                 .version = wheel ? wheel->version : package.version.value(),
+                 .tag = wheel ? wheel->tag : Tag{{"py2", "py3"}, {"none"}, {"any"}}});
+  candidate.is_sdist = !wheel;
+  candidate.build_tag = wheel ? wheel->build : "";
+  return shared(std::move(candidate));
 }
 
 std::vector<CandidatePtr> runtimes_of(const Lock& lock, const LockedHost& host) {
@@ -52,12 +46,10 @@ std::vector<CandidatePtr> runtimes_of(const Lock& lock, const LockedHost& host) 
       fail(ErrorKind::usage, "the runtime {} lacks its `needs`, or a name that starts with {}",
            artifact.name, runtime_prefix);
     }
-    const CandidatePtr& runtime = runtimes.emplace_back(
-        candidate_of({artifact.name, artifact.version}, artifact.file.value()));
-    runtime->origin = artifact.is_direct ? Origin::direct : Origin::conda;
-    runtime->is_sdist = false;
-    runtime->build = *artifact.needs;
-    runtime->build.kind = ArtifactKind::runtime;
+    Build build = *artifact.needs;
+    build.kind = ArtifactKind::runtime;
+    runtimes.push_back(shared(as_locked(
+        artifact.file.value(), artifact.is_direct ? Origin::direct : Origin::conda, build)));
   }
   return runtimes;
 }
@@ -153,11 +145,11 @@ void add_pick(const Lock& lock, const LockedPackage& package, const Policy& poli
   }
   if (const auto artifact = lock.artifacts.find(*sha256);
       artifact != lock.artifacts.end() && artifact->second.needs) {
-    const auto described = std::make_shared<Candidate>(*pick.candidate);
-    described->learn(*artifact->second.needs);
+    Candidate described = *pick.candidate;
+    described.learn(*artifact->second.needs);
     const auto by_needs = choose(
-        {described}, is_held_strictly(package.name, pick.requested, pick.device == Device::gpu),
-        pick.device);
+        {shared(std::move(described))},
+        is_held_strictly(package.name, pick.requested, pick.device == Device::gpu), pick.device);
     pick.judged = by_needs.empty() ? pick.judged : by_needs.front();
   }
   offer.picks.push_back(std::move(pick));
@@ -178,13 +170,17 @@ LockedOffer offer_of(const Lock& lock, const LockParts& parts, const Policy& pol
   return offer;
 }
 
-/// As builds of one project are ranked; greater is better.
-auto merit(const LockedPick& pick) {
+/// A lock states the needs of all its files.
+SortKey key_of(const LockedPick& pick) {
   const Build& build = pick.judged.candidate->build;
-  return std::tuple(pick.judged.judgement.verdict() == Verdict::works, build.version,
-                    !pick.candidate->is_sdist, isa_width(build.isa),
-                    pick.device == Device::cpu && !build.uses_cuda(), build.cuda,
-                    isa_width(build.isa_usable), build.glibc);
+  return {.works = pick.judged.judgement.verdict() == Verdict::works,
+          .version = build.version,
+          .is_wheel = !pick.candidate->is_sdist,
+          .isa_width = isa_width(build.isa),
+          .spares_cuda = pick.device == Device::cpu && !build.uses_cuda(),
+          .cuda = build.cuda,
+          .usable_isa_width = isa_width(build.isa_usable),
+          .libc = build.glibc};
 }
 
 bool is_for_gpu(const LockedHost* host) {
@@ -212,8 +208,8 @@ bool is_better(const LockedOffer& offer, const LockedOffer& other) {
   const auto family = [](const LockedPick& pick) { return family_key(pick.candidate->build.name); };
   for (const LockedPick& pick : offer.picks) {
     const auto rival = std::ranges::find(other.picks, family(pick), family);
-    if (rival != other.picks.end() && merit(pick) != merit(*rival)) {
-      return merit(pick) > merit(*rival);
+    if (rival != other.picks.end() && key_of(pick) != key_of(*rival)) {
+      return key_of(pick) > key_of(*rival);
     }
   }
   return offer.runtimes.size() < other.runtimes.size();
@@ -233,6 +229,18 @@ std::vector<LockedOffer> best_first(std::vector<LockedOffer> offers) {
 }
 
 }  // namespace
+
+Candidate as_locked(const LockedFile& file, Origin origin, Build build) {
+  return {.origin = origin,
+          .build = std::move(build),
+          .file = {.filename = file.filename,
+                   .url = file.url,
+                   .sha256 = file.sha256,
+                   .size = file.size,
+                   .uploaded = file.uploaded,
+                   .hashes = file.hashes},
+          .index_gave_digest = true};
+}
 
 std::string hardware_of(const Host& host) {
   std::set<std::string> gpus;

@@ -9,7 +9,6 @@
 namespace tfget {
 
 struct LockedPick {
-  /// The file as the lock gives it: not read, and at the lock's address.
   CandidatePtr candidate;
   bool requested = false;
   Device device = Device::automatic;
@@ -29,6 +28,9 @@ struct LockedOffer {
   Selection refusals;
   Strings warnings;
 };
+
+/// Not read, and at the lock's address.
+Candidate as_locked(const LockedFile& file, Origin origin, Build build);
 
 /// A short digest of a host's instruction sets, C library and kinds of GPU.
 std::string hardware_of(const Host& host);

@@ -51,9 +51,9 @@ Statement estimate(const Candidate& candidate, Fetcher& fetcher) {
 }
 
 /// Fetches and reads a file, and leaves it and its manifest in `waiting`.
-Statement describe(const CandidatePtr& candidate, Acquirer& acquirer, const Path& waiting) {
-  const BlobId wheel = acquirer.keep_original(*candidate);
-  acquirer.acquire({candidate}, nullptr);
+Statement describe(const CandidatePtr& chosen, Acquirer& acquirer, const Path& waiting) {
+  const BlobId wheel = acquirer.keep_original(chosen);
+  const CandidatePtr candidate = acquirer.acquire(chosen);
   const std::string& manifest = candidate->unpacked->manifest_text;
   Statement statement{candidate->file.filename, wheel, BlobId::of(manifest), candidate->build};
   write_file(waiting / statement.manifest.sha256.hex(), manifest, FileMode::plain,

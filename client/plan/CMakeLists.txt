@@ -1,3 +1,3 @@
 tfget_library(plan
-  SOURCES install_requirement.cpp rivals.cpp
+  SOURCES install_requirement.cpp plan.cpp rivals.cpp
   PUBLIC tfget_host)

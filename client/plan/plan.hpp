@@ -36,9 +36,7 @@ struct Request {
   std::vector<Requirement> constraints;
   /// By family: the file that was named, and the digests that will do.
   std::map<std::string, CandidatePtr> direct;
-  std::map<std::string, std::set<Digest>> hashes;
-  /// The same for those whose requirements give no SHA-256.
-  std::map<std::string, Hashes> other_hashes;
+  HashesByFamily hashes;
   Policy policy;
   /// The start of the digest that the first requirement must have, or empty.
   std::string build;
@@ -48,6 +46,8 @@ struct Request {
   bool reinstall = false;
   /// Takes dependencies as the index had them then, in place of those installed.
   std::optional<Time> dependencies_as_of;
+  /// Such as the builds that have failed their smoke test.
+  Exclusions excluded;
 
   /// The runtimes that were named as files.
   std::vector<CandidatePtr> runtimes;
@@ -58,6 +58,21 @@ struct Request {
   std::function<std::vector<CandidatePtr>(const std::string& name)> listing;
   /// If set, it makes the plan, and there are no requirements.
   std::shared_ptr<Preset> preset;
+};
+
+Dotted dotted_release(const Version& version);
+
+/// An interpreter that a plan brings: one standalone archive, or Python's conda package and those
+/// that it needs.
+struct ProvidedPython {
+  /// Python itself is the first, and the others are in order of name.
+  std::vector<CandidatePtr> parts;
+
+  static ProvidedPython of(std::vector<CandidatePtr> parts);
+  const Candidate& python() const { return *parts.front(); }
+  Dotted version() const;
+  /// Of the downloads whose size is known.
+  std::uint64_t size() const;
 };
 
 /// One environment on one or more hosts.
@@ -76,6 +91,8 @@ struct Destination {
   ArtifactKind kind = ArtifactKind::wheel;
   /// What `python` needs, if described hosts would have to run this machine's copy of it.
   std::optional<Dotted> python_glibc;
+  /// If the hosts lack its Python.
+  std::optional<ProvidedPython> interpreter;
 
   /// Null if source archives cannot be built.
   const Python* builder() const { return python ? &*python : (stand_in ? &*stand_in : nullptr); }
@@ -105,7 +122,14 @@ struct Plan {
   std::vector<Step> steps;
   Strings notes;
   Strings warnings;
+  /// Where one project was asked for, all its builds, with the chosen one first.
+  Selection selection;
 };
+
+/// One for an environment, or one for each library of a prefix.
+using Plans = std::vector<Plan>;
+/// The first, with the steps, notes and warnings of the rest.
+Plan joined(Plans plans);
 
 enum class PlanDepth {
   preview,  ///< Download only the requested builds, and only to learn their needs.
@@ -117,9 +141,10 @@ enum class PlanDepth {
 class Preset {
  public:
   virtual ~Preset() = default;
-  /// As Planner::plan.
+  /// Judges exact files for a destination, and gives the plan for them.
+  using Check = std::function<Plan(const Request&, const Destination&)>;
   virtual Plan plan(const Request& request, const std::vector<Destination>& destinations,
-                    PlanDepth depth) = 0;
+                    PlanDepth depth, const Check& check) = 0;
 };
 
 struct Suggestion {

@@ -115,7 +115,9 @@ void add_installed(Destination& destination, CandidatePtr package) {
     std::swap(place, package);
   }
   if (is_ours && stands_for(place->build, package->build.name)) {
-    place->ruled_out = fmt::format("{} was installed over the same files", package->build.title());
+    Candidate damaged = *place;
+    damaged.defect = fmt::format("{} was installed over the same files", package->build.title());
+    place = shared(std::move(damaged));
   }
 }
 

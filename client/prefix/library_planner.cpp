@@ -43,109 +43,105 @@ Destination self_contained(Destination destination, bool is_local) {
   return destination;
 }
 
-}  // namespace
-
-bool is_library_project(const std::string& project, Sources& sources) {
-  std::set<ArtifactKind> kinds;
-  for (const std::string& name :
-       sources.holder_of(project) != nullptr ? family_names(project) : Strings()) {
-    for (const CandidatePtr& candidate : sources.candidates(name)) {
-      kinds.insert(candidate->build.kind);
-    }
-  }
-  return kinds == std::set{ArtifactKind::library};
-}
-
-LibraryPlanner::LibraryPlanner(LibraryRequest wanted, const Prefix* prefix, Planner& planner,
-                               Sources& sources, Acquirer& acquirer)
-    : m_wanted(std::move(wanted)),
-      m_prefix(prefix),
-      m_planner(&planner),
-      m_sources(&sources),
-      m_acquirer(&acquirer) {
-  for (Host& host : m_wanted.hosts) {
-    // A library needs no Python, and NVIDIA's wheels are only unpacked.
-    host.python.reset();
-    host.interpreters.clear();
-    host.unknown.emplace("python");
-    if (m_wanted.place.is_windows()) {
-      host.off_path.clear();  // They could be borrowed only through links.
-    }
-    if (prefix != nullptr && m_wanted.is_local) {
-      forget_folder(host, real_path(prefix->root() / m_wanted.place.folder));
-    }
-  }
-}
-
-std::vector<CandidatePtr> LibraryPlanner::builds_of(const std::string& project) const {
-  if (const auto direct = m_wanted.request.direct.find(family_key(project));
-      direct != m_wanted.request.direct.end()) {
-    return {direct->second};
-  }
+/// An index has no libraries, and is not told their names.
+std::vector<CandidatePtr> held_builds(const std::string& project, Sources& sources) {
   std::vector<CandidatePtr> all;
   for (const std::string& name :
-       m_sources->holder_of(project) != nullptr ? family_names(project) : Strings()) {
-    std::ranges::move(m_sources->candidates(name), std::back_inserter(all));
+       sources.holder_of(project) != nullptr ? family_names(project) : Strings()) {
+    std::ranges::move(sources.candidates(name), std::back_inserter(all));
   }
   return all;
 }
 
-Request LibraryPlanner::request_for(const Requirement& requirement) const {
-  Request request = m_wanted.request;
-  request.requirements = {requirement};
-  if (requirement.name != m_wanted.request.requirements.front().name) {
-    request.build.clear();
-  }
-  // An index has no libraries, and is not told their names.
-  request.listing = [this, key = family_key(requirement.name)](const std::string& name) {
-    return family_key(name) == key && m_sources->holder_of(name) == nullptr
-               ? std::vector<CandidatePtr>()
-               : m_sources->candidates(name, &m_wanted.hosts.front());
-  };
-  for (const CandidatePtr& candidate : builds_of(requirement.name)) {
-    const Strings missing = m_wanted.symbols.missing_by(candidate->build).value_or(Strings());
-    if (!missing.empty() && candidate->ruled_out.empty()) {
-      candidate->ruled_out = lack_text(missing);
-    }
-  }
-  return request;
+bool is_library(const CandidatePtr& candidate) {
+  return candidate->build.kind == ArtifactKind::library;
 }
 
-Request LibraryPlanner::cautious_request() const {
-  Request request = m_wanted.request;
-  request.listing = [this](const std::string& name) {
-    const bool is_asked_for = std::ranges::any_of(
-        m_wanted.request.requirements,
-        [&](const Requirement& each) { return family_key(each.name) == family_key(name); });
-    if (!is_asked_for) {
-      return m_sources->candidates(name, &m_wanted.hosts.front());
+LibraryPlace place_on(const std::vector<Host>& hosts, const std::string& layout) {
+  const std::string& os = hosts.front().os;
+  if (os.empty() || std::ranges::count(hosts, os, &Host::os) != std::ssize(hosts)) {
+    fail(ErrorKind::usage, "a library is for one system, so every host must give the same `os`");
+  }
+  return LibraryPlace::find(layout, os);
+}
+
+Strings with_exports(Strings symbols, const LibraryPlace& place) {
+  symbols.insert(symbols.end(), place.exports.begin(), place.exports.end());
+  return symbols;
+}
+
+}  // namespace
+
+bool asks_for_libraries(const Request& request, Sources& sources) {
+  return !request.requirements.empty() &&
+         std::ranges::all_of(request.requirements, [&](const Requirement& requirement) {
+           const auto direct = request.direct.find(family_key(requirement.name));
+           const auto builds = direct != request.direct.end()
+                                   ? std::vector{direct->second}
+                                   : held_builds(requirement.name, sources);
+           return !builds.empty() && std::ranges::all_of(builds, is_library);
+         });
+}
+
+LibraryPlanner::LibraryPlanner(std::vector<Host> hosts, bool is_local, const Prefix* prefix,
+                               const std::string& layout, Strings symbols, Planner& planner)
+    : m_hosts(std::move(hosts)),
+      m_is_local(is_local),
+      m_prefix(prefix),
+      m_place(place_on(m_hosts, layout)),
+      m_symbols(with_exports(std::move(symbols), m_place)),
+      m_planner(&planner) {
+  for (Host& host : m_hosts) {
+    // A library needs no Python, and NVIDIA's wheels are only unpacked.
+    host.python.reset();
+    host.interpreters.clear();
+    host.unknown.emplace("python");
+    if (m_place.is_windows()) {
+      host.off_path.clear();  // They could be borrowed only through links.
     }
-    std::vector<CandidatePtr> sure = builds_of(name);
-    std::erase_if(sure, [&](const CandidatePtr& candidate) {
-      return candidate->build.name != name ||
-             m_wanted.symbols.missing_by(candidate->build) != Strings();
+    if (prefix != nullptr && m_is_local) {
+      forget_folder(host, real_path(prefix->root() / m_place.folder));
+    }
+  }
+}
+
+std::vector<CandidatePtr> LibraryPlanner::builds_of(const std::string& project,
+                                                    const Request& request) const {
+  const auto direct = request.direct.find(family_key(project));
+  return direct != request.direct.end() ? std::vector{direct->second}
+                                        : held_builds(project, *m_planner->tools().sources);
+}
+
+Request LibraryPlanner::cautious(const Request& request) const {
+  Request sure = request;
+  sure.listing = [this, &request](const std::string& name) {
+    const bool is_asked_for = std::ranges::any_of(
+        request.requirements,
+        [&](const Requirement& each) { return family_key(each.name) == family_key(name); });
+    auto builds =
+        is_asked_for ? builds_of(name, request) : m_planner->tools().sources->candidates(name);
+    std::erase_if(builds, [&](const CandidatePtr& candidate) {
+      return is_asked_for &&
+             (candidate->build.name != name || m_symbols.missing_by(candidate->build) != Strings());
     });
-    return sure;
+    return builds;
   };
-  return request;
+  return sure;
 }
 
 Destination LibraryPlanner::destination(const std::string& project) const {
-  Destination destination{m_wanted.hosts, markers_of(m_wanted.hosts.front())};
+  Destination destination{m_hosts, markers_of(m_hosts.front())};
   destination.kind = ArtifactKind::library;
   if (m_prefix != nullptr) {
-    destination.supplies =
-        m_prefix->supplies(m_wanted.place.folder, m_prefix->library_for(project));
+    destination.supplies = m_prefix->supplies(m_place.folder, m_prefix->library_for(project));
   }
   return destination;
 }
 
-void LibraryPlanner::expect_known(const Requirement& requirement) const {
-  const std::string& name = requirement.name;
-  const std::vector<CandidatePtr> builds = builds_of(name);
-  if (std::ranges::any_of(builds, [](const CandidatePtr& build) {
-        return build->build.kind == ArtifactKind::library;
-      })) {
+void LibraryPlanner::expect_known(const Request& request) const {
+  const std::string& name = request.requirements.front().name;
+  const std::vector<CandidatePtr> builds = builds_of(name, request);
+  if (std::ranges::any_of(builds, is_library)) {
     return;
   }
   const std::string hint = family_of("lib" + name) != nullptr
@@ -161,26 +157,16 @@ void LibraryPlanner::expect_known(const Requirement& requirement) const {
       {});
 }
 
-bool LibraryPlanner::exports_enough(const CandidatePtr& candidate) {
-  if (m_wanted.symbols.missing_by(candidate->build) == Strings() ||
-      m_export_enough.contains(candidate.get())) {
-    return true;
+Strings LibraryPlanner::lacked_by(const CandidatePtr& candidate) {
+  if (auto missing = m_symbols.missing_by(candidate->build)) {
+    return std::move(*missing);
   }
-  m_acquirer->acquire({candidate}, nullptr);
-  const Build& build = candidate->build;
-  const Strings missing =
-      m_wanted.symbols.missing_in(build, library_files(build, *candidate->unpacked));
-  if (missing.empty()) {
-    m_export_enough.insert(candidate.get());
-  } else {
-    candidate->ruled_out = lack_text(missing);
-  }
-  return missing.empty();
+  const CandidatePtr read = m_planner->tools().acquirer->acquire(candidate);
+  return m_symbols.missing_in(read->build, library_files(read->build, *read->unpacked));
 }
 
 CandidatePtr LibraryPlanner::keepable(const PrefixPackage& installed) const {
-  if (!installed.receipt || installed.placement.layout != m_wanted.place.layout ||
-      m_failed.contains(installed.receipt->sha256)) {
+  if (!installed.receipt || installed.placement.layout != m_place.layout) {
     return nullptr;
   }
   std::vector<Path> libraries;
@@ -195,49 +181,63 @@ CandidatePtr LibraryPlanner::keepable(const PrefixPackage& installed) const {
     }
   }
   const Build& build = installed.receipt->build;
-  const auto missing = m_wanted.symbols.missing_by(build);
-  return (missing ? *missing : m_wanted.symbols.missing_in(build, libraries)).empty()
+  const auto missing = m_symbols.missing_by(build);
+  return (missing ? *missing : m_symbols.missing_in(build, libraries)).empty()
              ? as_candidate(installed)
              : nullptr;
 }
 
-Plan LibraryPlanner::plan_afresh(const Request& request, Planner::Depth depth) {
+Plan LibraryPlanner::plan_afresh(Request request, PlanDepth depth) {
   // No runtime is fetched for a build until it is known to export enough.
   const auto plan_for = [&](const Destination& place) {
-    for (;;) {
-      Plan plan = m_planner->plan(request, {place}, Planner::Depth::preview);
-      if (depth != Planner::Depth::preview && exports_enough(library_step(plan).candidate)) {
-        plan = m_planner->plan(request, {place}, depth);
-      }
-      if (const CandidatePtr& chosen = library_step(plan).candidate;
-          chosen->ruled_out.empty() && exports_enough(chosen)) {
+    const Candidate* approved = nullptr;
+    for (PlanDepth next = PlanDepth::preview;;) {
+      Plan plan = m_planner->plan(request, {place}, next);
+      const CandidatePtr& chosen = library_step(plan).candidate;
+      if (const Strings missing = chosen->id() == approved ? Strings() : lacked_by(chosen);
+          !missing.empty()) {
+        request.excluded.add(*chosen, lack_text(missing));
+        next = PlanDepth::preview;
+      } else if (std::exchange(next, depth) == depth) {
         return plan;
+      } else {
+        approved = chosen->id();
       }
     }
   };
   const Destination place = destination(request.requirements.front().name);
-  if (m_wanted.place.layout.empty() || !request.policy.runtimes) {
+  if (m_place.layout.empty() || !request.policy.runtimes) {
     return plan_for(place);
   }
   try {
-    return plan_for(self_contained(place, m_wanted.is_local));
+    return plan_for(self_contained(place, m_is_local));
   } catch (const NoFit&) {
     return plan_for(place);
   }
 }
 
-Plan LibraryPlanner::plan_one(const Requirement& requirement, Planner::Depth depth) {
-  Request request = request_for(requirement);
+Plan LibraryPlanner::plan_one(Request request, PlanDepth depth) {
+  const Requirement requirement = request.requirements.front();
   const std::string family = family_key(requirement.name);
+  request.listing = [family, sources = m_planner->tools().sources](const std::string& name) {
+    return family_key(name) == family && sources->holder_of(name) == nullptr
+               ? std::vector<CandidatePtr>()
+               : sources->candidates(name);
+  };
+  for (const CandidatePtr& candidate : builds_of(requirement.name, request)) {
+    if (const auto missing = m_symbols.missing_by(candidate->build); missing && !missing->empty()) {
+      request.excluded.add(*candidate, lack_text(*missing));
+    }
+  }
   const PrefixPackage* installed =
       m_prefix != nullptr ? m_prefix->library_for(requirement.name) : nullptr;
   if (const CandidatePtr kept = installed != nullptr ? keepable(*installed) : nullptr;
       kept && family_key(kept->build.name) == family) {
     Destination as_it_is = destination(requirement.name);
     as_it_is.installed[family] = kept;
-    as_it_is.supplies = m_prefix->supplies(m_wanted.place.folder);
+    as_it_is.supplies = m_prefix->supplies(m_place.folder);
     try {
-      Plan plan = m_planner->plan(request, {as_it_is}, Planner::Depth::preview);
+      Plan plan = m_planner->plan(request, {as_it_is}, PlanDepth::preview);
       const Step& step = library_step(plan);
       if (step.is_kept() && plan.steps.size() == 1 &&
           std::ranges::includes(installed->receipt->borrowed, step.borrowed)) {
@@ -250,7 +250,7 @@ Plan LibraryPlanner::plan_one(const Requirement& requirement, Planner::Depth dep
   if (installed != nullptr && installed->receipt && !request.upgrade) {
     request.pins[family] = {installed->metadata.version, {installed->receipt->sha256}};
   }
-  expect_known(requirement);
+  expect_known(request);
   Plan plan = plan_afresh(request, depth);
   if (installed != nullptr) {
     std::ranges::find_if(plan.steps, &Step::requested)->replaces = as_candidate(*installed);
@@ -258,38 +258,26 @@ Plan LibraryPlanner::plan_one(const Requirement& requirement, Planner::Depth dep
   return plan;
 }
 
-std::vector<Plan> LibraryPlanner::plan(Planner::Depth depth) {
-  std::vector<Plan> plans;
+Plans LibraryPlanner::plan(const Request& request, PlanDepth depth) {
+  if (request.preset) {
+    fail(ErrorKind::usage, "a lock holds Python packages, and a prefix takes only C libraries");
+  }
+  Plans plans;
   std::set<std::string> names;
-  for (const Requirement& requirement : m_wanted.request.requirements) {
-    if (!requirement.applies(markers_of(m_wanted.hosts.front()))) {
+  for (const Requirement& requirement : request.requirements) {
+    if (!requirement.applies(markers_of(m_hosts.front()))) {
       continue;
     }
     if (!names.insert(short_name_of(requirement.name)).second) {
       fail(ErrorKind::usage, "{} is asked for twice, and a prefix holds one of each library",
            requirement.name);
     }
-    plans.push_back(plan_one(requirement, depth));
+    Request alone = request;
+    alone.requirements = {requirement};
+    alone.build = &requirement == &request.requirements.front() ? request.build : "";
+    plans.push_back(plan_one(std::move(alone), depth));
   }
   return plans;
-}
-
-Selection LibraryPlanner::choose() {
-  const Requirement& requirement = m_wanted.request.requirements.at(0);
-  expect_known(requirement);
-  const Request request = request_for(requirement);
-  Destination place = destination(requirement.name);
-  place.hosts = plan_afresh(request, Planner::Depth::preview).destination.hosts;
-  return m_planner->choose(request, {place});
-}
-
-void LibraryPlanner::rule_out(const Candidate& candidate, const std::string& why) {
-  m_failed.insert(candidate.file.sha256.value());
-  for (const CandidatePtr& other : builds_of(candidate.build.name)) {
-    if (other->file.sha256 == candidate.file.sha256) {
-      other->ruled_out = why;
-    }
-  }
 }
 
 }  // namespace tfget

@@ -15,7 +15,7 @@ const PrefixPackage& package_of(const Installed& installed, const Prefix& prefix
 
 void fetch(CandidatePtr& candidate, Acquirer& acquirer) {
   try {
-    acquirer.acquire({candidate}, nullptr);
+    candidate = acquirer.acquire(candidate);
   } catch (const Error& error) {
     if (candidate->origin != Origin::direct || error.kind() != ErrorKind::integrity) {
       throw;
@@ -52,7 +52,7 @@ void repair(Verification& result, CandidatePtr candidate, const Prefix& prefix,
   }
   fetch(candidate, acquirer);
   if (!has_sound_copies(*candidate->unpacked, files)) {
-    acquirer.refetch(*candidate);
+    candidate = acquirer.evicted(candidate);
     fetch(candidate, acquirer);
   }
   const Unpacked& artifact = *candidate->unpacked;

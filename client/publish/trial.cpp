@@ -2,51 +2,36 @@
 
 #include <fmt/format.h>
 
-#include "client/flow/library_choice.hpp"
-#include "client/prefix/library_installer.hpp"
-#include "client/session/prefix_target.hpp"
+#include "client/flow/planning.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
-namespace {
 
-InstallResult try_wheel(Session& session, const Request& request, const std::string& folder) {
-  const Target target(session, {.env = folder}, Target::Access::create);
-  return Installer(session.planner(), session.acquirer(), session.sources(), session.local_host(),
-                   session.reporter())
-      .install(*target.lock(), request,
-               destinations_for(session, target, true, {}, Purpose::install), {});
-}
-
-InstallResult try_library(Session& session, const Request& request, const std::string& folder) {
-  const PrefixTarget target(session, folder, {}, Target::Access::create);
-  LibraryPlanner planner = library_planner(session, {}, request, {}, "", &target.prefix());
-  return LibraryInstaller(planner, session.sources(), session.local_host(), session.reporter())
-      .install(*target.lock(), target.prefix(), {}, Overwrite::nothing);
-}
-
-}  // namespace
-
-std::vector<SmokeResult> test_build(Session& session, const Artifact& artifact,
+std::vector<SmokeResult> test_build(const Config& config, const Artifact& artifact,
                                     const SignedStatement& signed_statement) {
   const Build& build = signed_statement.statement().build;
   if (build.kind != ArtifactKind::wheel && build.kind != ArtifactKind::library) {
     fail(ErrorKind::usage, "--test is for wheels and libraries, and {} is neither", build.title());
   }
-  const CandidatePtr candidate = session.acquirer().direct(
-      Url::from_path(artifact.file()), signed_statement.statement().artifact.sha256);
-  candidate->build = build;
-  candidate->listed = {{"you"}, signed_statement};
-  Request request{.requirements = {Requirement::parse(build.name + "==" + build.version.str())},
-                  .direct = {{family_key(build.name), candidate}}};
-  request.policy.device = build.uses_cuda() ? Device::gpu : Device::cpu;
-  request.policy.runtimes = true;
-
   const TempDir folder;
-  const auto install = build.kind == ArtifactKind::wheel ? try_wheel : try_library;
+  const std::string root = (folder.path() / "trial").string();
   try {
-    return install(session, request, (folder.path() / "trial").string()).smoke;
+    const Target target(config,
+                        build.kind == ArtifactKind::wheel ? TargetOptions{.env = root}
+                                                          : TargetOptions{.prefix = root},
+                        Target::Access::create);
+    Session session(target.config());
+    Candidate candidate = *session.acquirer().direct(Url::from_path(artifact.file()),
+                                                     signed_statement.statement().artifact.sha256);
+    candidate.build = build;
+    candidate.listed = {{"you"}, signed_statement};
+    const UserRequirements none;
+    Planning planning(session, none, places_for(target, true, {}, Purpose::install));
+    planning.request.requirements = {Requirement::parse(build.name + "==" + build.version.str())};
+    planning.request.direct = {{family_key(build.name), shared(std::move(candidate))}};
+    planning.request.policy.device = build.uses_cuda() ? Device::gpu : Device::cpu;
+    return planning.install(target, {}).smoke;
   } catch (const Error& error) {
     throw error.within("nothing was published");
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 #include "client/smoke/smoke.hpp"
 #include "registry/inspect/artifact.hpp"
 
@@ -8,7 +8,7 @@ namespace tfget {
 
 /// Installs a build as a reader would get it, in a folder that is then thrown away, and returns
 /// what its smoke test said.
-std::vector<SmokeResult> test_build(Session& session, const Artifact& artifact,
+std::vector<SmokeResult> test_build(const Config& config, const Artifact& artifact,
                                     const SignedStatement& signed_statement);
 
 }  // namespace tfget

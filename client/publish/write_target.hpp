@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 #include "registry/source/registry_api.hpp"
 
 namespace tfget {
@@ -14,12 +14,11 @@ struct WriteTarget {
 
   /// The one that was named, by place or as a source. Otherwise the first configured one that is a
   /// folder or has a token; a token that could be for several servers is a usage Error.
-  static WriteTarget of(const Session& session);
+  static WriteTarget of(const Config& config);
   /// Throws if a secret would cross a network in the clear to a host that is not trusted.
-  void expect_private_route(const Session& session) const;
-  /// Throws as that does. Unless the command `reads_too`, the session is left without registries,
-  /// so that writing takes no root.
-  RegistryApi api(Session& session, bool reads_too = false) const;
+  void expect_private_route(const Config& config) const;
+  /// Throws as that does.
+  RegistryApi api(const Config& config, Fetcher& fetcher) const;
 };
 
 }  // namespace tfget

@@ -147,7 +147,8 @@ std::vector<const Judged*> closest_first(const Selection& selection) {
     const bool other_device = selection.device == Device::gpu && !candidate.build.uses_cuda();
     return std::tuple(candidate.is_sdist, foreign, is_for_another_system(*judged),
                       foreign && other_device, foreign ? failure_count(*judged) : 0,
-                      candidate.knowledge == Knowledge::name, other_device);
+                      candidate.knowledge == Knowledge::name, other_device,
+                      candidate.knowledge == Knowledge::release);
   });
   return closest;
 }
@@ -209,10 +210,10 @@ Strings describe_refusals(const Selection& selection) {
       ++alike;
     } else {
       ++shown;
+      static constexpr std::array grounds{
+          ":", ", by the table of official releases:", ", by another wheel of its release:", ":"};
       text.push_back(label_of(*judged->candidate) +
-                     (judged->candidate->knowledge == Knowledge::table
-                          ? ", by the table of official releases:"
-                          : ":"));
+                     grounds.at(static_cast<std::size_t>(judged->candidate->knowledge)));
       for (const auto& reason : reasons_against(*judged)) {
         text.push_back("  " + reason);
       }
@@ -323,6 +324,21 @@ Error missing_wheel(const Candidate& sdist, const Host& host, Strings details) {
       std::move(details)};
 }
 
+Selection led_by(Selection selection, const Choice& choice) {
+  auto& ranked = selection.ranked;
+  const auto chosen = std::ranges::find(
+      ranked, choice.candidate->id(), [](const Judged& judged) { return judged.candidate->id(); });
+  for (auto lost = ranked.begin(); chosen != ranked.end() && lost != chosen; ++lost) {
+    const auto& passed = choice.passed_over;
+    lost->reason = describe_obstacle(passed && passed->candidate->id() == lost->candidate->id()
+                                         ? *passed
+                                         : PassedOver{lost->candidate});
+    selection.refused.push_back(*lost);
+  }
+  ranked.erase(ranked.begin(), chosen != ranked.end() ? chosen : ranked.begin());
+  return selection;
+}
+
 std::string passed_over_note(const Selection& selection, const Candidate& chosen,
                              const std::optional<PassedOver>& by_solver) {
   // By version, the build that came closest: one that fits, or else one made for this Python.
@@ -330,8 +346,8 @@ std::string passed_over_note(const Selection& selection, const Candidate& chosen
   for (const auto* group : {&selection.ranked, &selection.refused}) {
     for (const Judged& judged : *group) {
       const Version& version = judged.candidate->build.version;
-      const bool may_count =
-          !judged.candidate->is_sdist || (by_solver && by_solver->candidate == judged.candidate);
+      const bool may_count = !judged.candidate->is_sdist ||
+                             (by_solver && by_solver->candidate->id() == judged.candidate->id());
       if (version > chosen.build.version && !version.is_prerelease() && may_count) {
         const Judged*& known = closest.try_emplace(version, &judged).first->second;
         known = known->is_foreign() ? &judged : known;
@@ -342,7 +358,7 @@ std::string passed_over_note(const Selection& selection, const Candidate& chosen
     return fmt::format("the newer {} was passed over: {}", judged.candidate->build.title(), reason);
   };
   for (const auto& [version, judged] : closest) {
-    if (by_solver && by_solver->candidate == judged->candidate) {
+    if (by_solver && by_solver->candidate->id() == judged->candidate->id()) {
       return note(*judged, describe_obstacle(*by_solver));
     }
     if (!judged->is_foreign() &&

@@ -39,6 +39,9 @@ Strings users_part_in(const Conflict& conflict);
 /// For a source archive that cannot be built here for `host`.
 Error missing_wheel(const Candidate& sdist, const Host& host, Strings details);
 
+/// With the builds that rank above the chosen one refused, each for what stood in its way.
+Selection led_by(Selection selection, const Choice& choice);
+
 /// Says why a newer version lost to an older one; empty if none did. A build that was made for this
 /// Python and platform tells more than one that was not.
 std::string passed_over_note(const Selection& selection, const Candidate& chosen,

@@ -18,7 +18,7 @@ PubGrub::Term negated(PubGrub::Term term) {
 }  // namespace
 
 bool ListedFiles::has(const PubGrub::Values& set, const Candidate& candidate) const {
-  const auto found = values.find(&candidate);
+  const auto found = values.find(candidate.id());
   return found != values.end() && set.test(found->second);
 }
 
@@ -143,7 +143,7 @@ void DependencyGraph::list(ProjectNode& project, const std::string& name) {
   ListedFiles& listing = project.listings[name];
   listing = {m_pubgrub->add_package(files.size()), std::move(files)};
   for (std::size_t value = 1; value < listing.files.size(); ++value) {
-    listing.values.emplace(listing.files[value].get(), value);
+    listing.values.emplace(listing.files[value]->id(), value);
   }
   const PubGrub::Term named = m_pubgrub->is(project.place, project.value_of(name));
   const PubGrub::Term absent = m_pubgrub->is(listing.package, ProjectNode::absent);
@@ -168,7 +168,8 @@ PubGrub::Term DependencyGraph::release_of(const ProjectNode& project,
       const Candidate& other = *listing.files[value];
       if (other.origin == Origin::index && read.origin == Origin::index &&
           other.build.version == read.build.version && other.build.name == read.build.name &&
-          (!other.dependencies_known || other.build.requires_dist == read.build.requires_dist)) {
+          (!other.dependencies_known ||
+           (read.dependencies_known && other.build.requires_dist == read.build.requires_dist))) {
         term.values.set(value);
       }
     }
@@ -177,10 +178,10 @@ PubGrub::Term DependencyGraph::release_of(const ProjectNode& project,
 }
 
 const std::vector<std::size_t>* DependencyGraph::edges_of(ProjectNode& project,
-                                                          Candidate& candidate,
+                                                          const CandidatePtr& candidate,
                                                           const Selected& selected,
                                                           const std::string& extra) {
-  if (const auto known = project.outgoing.find({&candidate, extra});
+  if (const auto known = project.outgoing.find({candidate->id(), extra});
       known != project.outgoing.end()) {
     return &known->second;
   }
@@ -195,10 +196,10 @@ const std::vector<std::size_t>* DependencyGraph::edges_of(ProjectNode& project,
   // What a build's own binaries call for, such as a runtime, says nothing of its release.
   std::vector own = premise;
   own.front() = m_pubgrub->is(selected.package, selected.value);
-  std::vector<std::size_t>& edges = project.outgoing[{&candidate, extra}];
+  std::vector<std::size_t>& edges = project.outgoing[{candidate->id(), extra}];
   for (const RequirementPtr& requirement : *found) {
-    edges.push_back(add({requirement, &node_for(*requirement, &candidate), &project, &candidate,
-                         requirement->is_of_binary ? own : premise}));
+    edges.push_back(add({requirement, &node_for(*requirement, candidate.get()), &project,
+                         candidate->id(), requirement->is_of_binary ? own : premise}));
   }
   return &edges;
 }

@@ -32,7 +32,7 @@ struct ProjectNode;
 struct RequirementEdge {
   RequirementPtr requirement;
   ProjectNode* to;
-  /// Both are null for a root.
+  /// The project and the id of the candidate that have it. Both are null for a root.
   ProjectNode* from = nullptr;
   const Candidate* maker = nullptr;
   /// It holds whenever these do.
@@ -83,7 +83,7 @@ class DependencyGraph {
   void list(ProjectNode& project, const std::string& name);
   /// The edges of a candidate or of its extra, which are added when first asked for. Null if the
   /// provider finds the candidate of no use.
-  const std::vector<std::size_t>* edges_of(ProjectNode& project, Candidate& candidate,
+  const std::vector<std::size_t>* edges_of(ProjectNode& project, const CandidatePtr& candidate,
                                            const Selected& selected, const std::string& extra);
 
   const RequirementEdge& edge(std::size_t number) const { return m_edges[number]; }

@@ -3,83 +3,85 @@
 #include <algorithm>
 
 #include "client/resolve/resolution.hpp"
+#include "registry/choose/family.hpp"
 
 namespace tfget {
 namespace {
 
-constexpr std::size_t destinations_tried = 3;
+/// A Python that is refused without a download does not count.
+constexpr int most_costly_tries = 3;
 
 }  // namespace
 
+std::vector<Standing> Planner::standings(const Request& request, const Destination& destination) {
+  CandidateProvider provider(request, destination, m_tools);
+  std::vector<Requirements> requested = provider.requested();
+  std::erase_if(requested, [&](const Requirements& requirements) {
+    return request.requirements.size() > 1 && provider.should_wait(requirements);
+  });
+  // The order in which they were asked for must make no difference.
+  std::ranges::sort(requested, {}, [](const Requirements& requirements) {
+    return std::pair(family_of(requirements.front()->name) == nullptr, requirements.front()->name);
+  });
+  provider.list(requested);
+  std::vector<Standing> found;
+  std::ranges::transform(requested, std::back_inserter(found), [&](const Requirements& each) {
+    return standing_of(provider.selection(each));
+  });
+  return found;
+}
+
 std::vector<const Destination*> Planner::best_first(const Request& request,
                                                     const std::vector<Destination>& destinations) {
-  using Merits = std::vector<Merit>;
-  std::vector<std::pair<std::pair<std::size_t, Merits>, const Destination*>> scored;
+  std::multimap<std::pair<int, std::vector<Standing>>, const Destination*, std::greater<>> scored;
   for (const Destination& destination : destinations) {
-    auto& [served, merits] =
-        scored.emplace_back(std::pair<std::size_t, Merits>(), &destination).first;
-    if (destinations.size() == 1) {
-      break;
+    auto all = destinations.size() > 1 ? standings(request, destination) : std::vector<Standing>();
+    int served = 0;
+    for (const Standing& standing : all) {
+      served -= standing.fits ? (standing.key.needs_no_compiling ? 0 : 1) : 2;
     }
-    CandidateProvider provider(request, destination, *m_sources, *m_acquirer);
-    std::vector<Requirements> requested = provider.requested();
-    std::erase_if(requested, [&](const Requirements& requirements) {
-      return request.requirements.size() > 1 && provider.should_wait(requirements);
-    });
-    provider.list(requested);
-    served = 2 * request.requirements.size();
-    for (const Requirements& requirements : requested) {
-      const Selection& selection = provider.selection(requirements);
-      merits.push_back(merit(selection));
-      served -=
-          selection.ranked.empty() ? 2 : (selection.ranked.front().candidate->is_sdist ? 1 : 0);
-    }
+    scored.emplace(std::pair(served, std::move(all)), &destination);
   }
-  std::ranges::stable_sort(scored, std::greater(),
-                           [](const auto& entry) -> const auto& { return entry.first; });
-  std::vector<const Destination*> ordered;
-  ordered.reserve(scored.size());
-  for (const auto& [score, destination] : scored) {
-    ordered.push_back(destination);
-  }
-  return ordered;
+  const auto ordered = std::views::values(scored);
+  return {ordered.begin(), ordered.end()};
 }
 
 Plan Planner::plan(const Request& request, const std::vector<Destination>& destinations,
-                   Depth depth) {
+                   PlanDepth depth) {
+  const auto resolve = [&](const Request& wanted, const Destination& destination) {
+    return Resolution(wanted, destination, m_tools).plan(depth);
+  };
   if (request.preset) {
-    return request.preset->plan(request, destinations, depth);
+    return request.preset->plan(request, destinations, depth, resolve);
   }
-  auto ordered = best_first(request, destinations);
-  ordered.resize(std::min(ordered.size(), destinations_tried));
   std::exception_ptr first_refusal;
-  for (const Destination* destination : ordered) {
+  int costly_tries = 0;
+  for (const Destination* destination : best_first(request, destinations)) {
+    const std::size_t files_read = m_facts.files_read();
     try {
-      return Resolution(request, *destination, *m_sources, *m_acquirer).plan(depth);
-    } catch (const NoFit& refusal) {
-      // Another Python changes the dependencies on offer, but not what the hardware can run.
-      const bool hardware = std::ranges::any_of(refusal.selection().refused, &Judged::took_reading);
-      if (!first_refusal) {
-        first_refusal = std::current_exception();
+      return resolve(request, *destination);
+    } catch (const NoFit&) {
+      first_refusal = first_refusal ? first_refusal : std::current_exception();
+    } catch (const Error& error) {
+      // That an old sdist does not build for an old Python must not hide why the best was refused.
+      if (!first_refusal || error.kind() == ErrorKind::interrupted ||
+          error.kind() == ErrorKind::integrity) {
+        throw;
       }
-      if (hardware) {
-        break;
-      }
+      break;
+    }
+    if (m_facts.files_read() > files_read && ++costly_tries == most_costly_tries) {
+      break;
     }
   }
   std::rethrow_exception(first_refusal);
-}
-
-Selection Planner::choose(const Request& request, const std::vector<Destination>& destinations) {
-  return Resolution(request, *best_first(request, destinations).front(), *m_sources, *m_acquirer)
-      .choose();
 }
 
 std::vector<CandidatePtr> Planner::survey(const Request& request,
                                           const std::vector<Destination>& destinations) {
   std::vector<CandidatePtr> fitting;
   for (const Destination* destination : best_first(request, destinations)) {
-    CandidateProvider provider(request, *destination, *m_sources, *m_acquirer);
+    CandidateProvider provider(request, *destination, m_tools);
     if (const auto requested = provider.requested(); !requested.empty()) {
       std::ranges::transform(provider.selection(requested.front()).ranked,
                              std::back_inserter(fitting), &Judged::candidate);

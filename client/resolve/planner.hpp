@@ -2,25 +2,25 @@
 
 #include <vector>
 
-#include "client/fetch/acquire.hpp"
-#include "client/plan/plan.hpp"
-#include "client/sources/sources.hpp"
+#include "client/resolve/provider.hpp"
 
 namespace tfget {
 
-/// Turns a request into a plan. A plain index states no needs, so it plans on what is known, reads
-/// what it chose, and plans again until nothing changes.
+/// Plans one request, as often as it takes, and keeps what it learns on the way.
+///
+/// Markers and tags make every dependency a function of the Python, so the Python is the first
+/// decision: each is a Resolution of its own, and all share their Facts.
 class Planner {
  public:
-  using Depth = PlanDepth;
+  Planner(Sources& sources, Acquirer& acquirer) : m_tools{&sources, &acquirer, &m_facts} {}
 
-  Planner(Sources& sources, Acquirer& acquirer) : m_sources(&sources), m_acquirer(&acquirer) {}
+  const PlanningTools& tools() const { return m_tools; }
 
   /// Uses the destination that gets the best builds; on a tie, the earlier. Throws NoFit.
-  Plan plan(const Request& request, const std::vector<Destination>& destinations, Depth depth);
+  Plan plan(const Request& request, const std::vector<Destination>& destinations, PlanDepth depth);
 
-  /// The choice for the first requirement alone. Throws NoFit.
-  Selection choose(const Request& request, const std::vector<Destination>& destinations);
+  /// How well each requested project would be served, by what is known without a download.
+  std::vector<Standing> standings(const Request& request, const Destination& destination);
 
   /// The builds that would do for the first requirement, on any destination, best first. Nothing is
   /// downloaded, so some may be unread.
@@ -31,8 +31,8 @@ class Planner {
   std::vector<const Destination*> best_first(const Request& request,
                                              const std::vector<Destination>& destinations);
 
-  Sources* m_sources;
-  Acquirer* m_acquirer;
+  Facts m_facts;
+  PlanningTools m_tools;
 };
 
 }  // namespace tfget

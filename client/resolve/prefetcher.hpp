@@ -10,7 +10,7 @@ bool is_worth_looking_ahead(const Candidate& candidate);
 /// Acquires `wheel`, and meanwhile resolves the request as if it will do, and acquires the
 /// dependencies that this gives. That is only a guess, which runs nothing and reports no failure.
 /// It fetches no more bytes than `wheel` has, and the next build to be tried mostly needs the same.
-/// `scout` must be a CandidateProvider that is used for nothing else.
-void acquire_looking_ahead(const CandidatePtr& wheel, CandidateProvider& scout, Acquirer& acquirer);
+void acquire_looking_ahead(const CandidatePtr& wheel, const Request& request,
+                           const Destination& destination, const PlanningTools& tools);
 
 }  // namespace tfget

@@ -37,12 +37,14 @@ std::vector<Bound> bounds_of(const Build& installed, const MarkerEnvironment& ma
 }  // namespace
 
 CandidateProvider::CandidateProvider(const Request& request, const Destination& destination,
-                                     Sources& sources, Acquirer& acquirer)
+                                     const PlanningTools& tools)
     : m_request(&request),
       m_destination(&destination),
-      m_sources(&sources),
-      m_acquirer(&acquirer),
-      m_runtimes(request, destination, sources) {
+      m_sources(tools.sources),
+      m_acquirer(tools.acquirer),
+      m_facts(tools.facts),
+      m_excluded(request.excluded),
+      m_runtimes(request, destination, *tools.sources, *tools.facts) {
   for (const auto* list : {&request.requirements, &request.constraints}) {
     for (const Requirement& requirement : *list) {
       if (requirement.applies(destination.markers)) {
@@ -97,7 +99,8 @@ Wish CandidateProvider::wish_for(const Requirements& requirements) {
   const bool requested = is_requested(requirements);
   Wish wish{.name = name_for(requirements),
             .extras = extras_in(requirements),
-            .digests = value_or_default(m_request->hashes, key)};
+            .hashes = value_or_default(m_request->hashes, key),
+            .excluded = m_excluded};
   wish.kind = requested ? m_destination->kind : ArtifactKind::wheel;
   wish.strict = is_strict(requirements);
   wish.dependencies_may_supply = !m_request->no_dependencies || m_request->roles.contains(key);
@@ -132,18 +135,35 @@ Policy CandidateProvider::policy_for(const Requirements& requirements) {
   return policy;
 }
 
+std::string CandidateProvider::builder_abi() const {
+  return m_destination->builder() != nullptr ? m_destination->builder()->interpreter.abi : "";
+}
+
+CandidatePtr CandidateProvider::known(const CandidatePtr& candidate) const {
+  return m_facts->of(candidate, builder_abi());
+}
+
+CandidatePtr CandidateProvider::learn(const CandidatePtr& candidate) {
+  m_facts->add(candidate, builder_abi());
+  return candidate;
+}
+
+void CandidateProvider::exclude(const Candidate& candidate, const std::string& why) {
+  m_excluded.add(candidate, why);
+  m_selections.clear();
+}
+
 std::vector<CandidatePtr> CandidateProvider::candidates(const std::string& name) {
   if (const auto direct = value_or_default(m_request->direct, family_key(name));
       direct && std::ranges::count(stub_requirements(direct->build, m_destination->markers), name,
                                    &Requirement::name) == 0) {
-    return {direct};
+    return {known(direct)};
   }
   std::vector<CandidatePtr> all;
   for (const auto& member : names_to_search(name, m_request->policy.device)) {
-    std::ranges::move(m_request->listing
-                          ? m_request->listing(member)
-                          : m_sources->candidates(member, &m_destination->hosts.front()),
-                      std::back_inserter(all));
+    std::ranges::transform(
+        m_request->listing ? m_request->listing(member) : m_sources->candidates(member),
+        std::back_inserter(all), std::bind_front(&CandidateProvider::known, this));
   }
   return all;
 }
@@ -156,8 +176,8 @@ const Selection& CandidateProvider::selection(const Requirements& requirements) 
   }
   const SiblingChoice siblings = sibling_for(requirements);
   const std::string memo = siblings.name + " " + join(texts, " ");
-  if (const auto known = m_selections.find(memo); known != m_selections.end()) {
-    return known->second;
+  if (const auto found = m_selections.find(memo); found != m_selections.end()) {
+    return found->second;
   }
   if (siblings.name.empty()) {
     return m_selections[memo] = {.siblings = siblings.names};
@@ -170,10 +190,6 @@ const Selection& CandidateProvider::selection(const Requirements& requirements) 
   });
   if (matching.empty() && siblings.names.size() > 1) {
     return m_selections[memo] = {.siblings = siblings.names};
-  }
-  for (const CandidatePtr& candidate : matching) {
-    candidate->pinned_digests = wish.digests;
-    candidate->pinned_hashes = value_or_default(m_request->other_hashes, key_of(requirements));
   }
   return m_selections[memo] =
              m_runtimes.select(matching, wish, policy_for(requirements), m_runtimes.at_hand());
@@ -211,7 +227,7 @@ bool CandidateProvider::keeps_requested(const Candidate& installed,
 
 bool CandidateProvider::keeps(const Requirements& requirements) {
   const CandidatePtr held = installed(requirements.front()->name);
-  if (!held || !held->ruled_out.empty() || !meets(held->build, requirements)) {
+  if (!held || !m_excluded.against(*held).empty() || !meets(held->build, requirements)) {
     return false;
   }
   const bool requested = is_requested(requirements);
@@ -274,7 +290,7 @@ std::vector<CandidatePtr> CandidateProvider::withheld(const Requirements& requir
   std::vector<CandidatePtr> candidates;
   for (const Judged& judged : found.refused) {
     const Candidate& candidate = *judged.candidate;
-    if (!judged.is_foreign() && candidate.ruled_out.empty() &&
+    if (!judged.is_foreign() && m_excluded.against(candidate).empty() &&
         (candidate.build.version.is_prerelease() || candidate.file.yanked ||
          found.device == Device::gpu ||
          std::ranges::any_of(candidate.build.libraries, comes_with_an_extra))) {
@@ -315,30 +331,33 @@ bool CandidateProvider::should_wait(const Requirements& requirements) {
   return found.ranked.empty() && found.refused.empty();
 }
 
-void CandidateProvider::acquire(const std::vector<CandidatePtr>& candidates) {
-  for (const CandidatePtr& candidate : candidates) {
-    build_with_stand_in(*candidate);
+void CandidateProvider::acquire(std::vector<CandidatePtr> candidates) {
+  for (CandidatePtr& candidate : candidates) {
+    candidate = with_stand_in(known(candidate));
   }
-  m_acquirer->acquire(candidates, m_destination->builder());
+  for (const CandidatePtr& acquired :
+       m_acquirer->acquire(std::move(candidates), m_destination->builder(), m_request->hashes)) {
+    learn(acquired);
+  }
 }
 
 void CandidateProvider::read(std::vector<CandidatePtr> candidates) {
   std::erase_if(candidates, [&](const CandidatePtr& candidate) {
-    m_acquirer->recall(*candidate);
-    return candidate->knowledge == Knowledge::read;
+    return learn(m_acquirer->recalled(known(candidate)))->knowledge == Knowledge::read;
   });
-  acquire(candidates);
-  forget();
+  acquire(std::move(candidates));
+  m_selections.clear();
 }
 
-std::optional<Requirements> CandidateProvider::requirements_of(Candidate& candidate,
+std::optional<Requirements> CandidateProvider::requirements_of(const CandidatePtr& listed,
                                                                const std::string& extra) {
-  Requirements found = extra.empty() ? m_runtimes.requirements_of(candidate) : Requirements();
-  if (m_request->no_dependencies && !m_runtimes.is_part(candidate.build)) {
+  Requirements found = extra.empty() ? m_runtimes.requirements_of(*known(listed)) : Requirements();
+  if (m_request->no_dependencies && !m_runtimes.is_part(listed->build)) {
     return found;
   }
-  build_with_stand_in(candidate);
-  m_acquirer->learn_dependencies(candidate, m_destination->builder());
+  const CandidatePtr described = learn(m_acquirer->with_dependencies(
+      with_stand_in(known(listed)), m_destination->builder(), m_request->hashes));
+  const Candidate& candidate = *described;
   const std::string by = candidate.build.title();
   const MarkerEnvironment& markers = m_destination->markers;
   for (const auto& text : candidate.build.requires_dist) {
@@ -399,7 +418,7 @@ void CandidateProvider::prefetch(const std::vector<Requirements>& projects) {
     }
   }
   parallel_for(
-      likely.size(), [&](std::size_t index) { m_acquirer->peek_dependencies(*likely[index]); },
+      likely.size(), [&](std::size_t index) { learn(m_acquirer->peeked(known(likely[index]))); },
       parallel_requests);
 }
 

@@ -7,22 +7,30 @@
 #include "client/fetch/acquire.hpp"
 #include "client/plan/plan.hpp"
 #include "client/plan/rivals.hpp"
+#include "client/resolve/facts.hpp"
 #include "client/resolve/runtimes.hpp"
 #include "client/resolve/solver.hpp"
 #include "client/sources/sources.hpp"
 
 namespace tfget {
 
+/// What planning works with. All are borrowed.
+struct PlanningTools {
+  Sources* sources;
+  Acquirer* acquirer;
+  Facts* facts;
+};
+
 /// Answers the solver's questions for one request and one destination, and does the I/O for them.
 ///
 /// A project's files come from the first source that holds it. They are judged against the hosts
 /// and the user's policy, and ranked once, whatever versions its dependents go on to ask for. What
-/// is known of a file depends on what this resolution has tried, and never on what is in the cache:
+/// is known of a file depends on what this request has tried, and never on what is in the cache:
 /// the cache only makes trying it free.
-class CandidateProvider final : public Provider {
+class CandidateProvider : public Provider {
  public:
-  CandidateProvider(const Request& request, const Destination& destination, Sources& sources,
-                    Acquirer& acquirer);
+  CandidateProvider(const Request& request, const Destination& destination,
+                    const PlanningTools& tools);
 
   /// The user's requirements and constraints that apply to this destination.
   const Requirements& roots() const { return m_roots; }
@@ -37,13 +45,19 @@ class CandidateProvider final : public Provider {
   std::vector<CandidatePtr> candidates(const std::string& name) override;
   CandidatePtr best(const Requirements& requirements, const Filter& is_allowed) override;
   std::vector<CandidatePtr> withheld(const Requirements& requirements) override;
-  std::optional<Requirements> requirements_of(Candidate& candidate,
+  std::optional<Requirements> requirements_of(const CandidatePtr& listed,
                                               const std::string& extra) override;
   void prefetch(const std::vector<Requirements>& projects) override;
 
+  /// The most that has been learned of a candidate.
+  CandidatePtr known(const CandidatePtr& candidate) const;
+  /// Adds to that, and gives `candidate`.
+  CandidatePtr learn(const CandidatePtr& candidate);
+  /// For the rest of this resolution.
+  void exclude(const Candidate& candidate, const std::string& why);
   /// Brings candidates into the cache. A source archive that would have to be compiled for another
   /// platform or Python is an Error that names the missing wheel.
-  void acquire(const std::vector<CandidatePtr>& candidates);
+  void acquire(std::vector<CandidatePtr> candidates);
   /// Learns their needs, from the cache if it can.
   void read(std::vector<CandidatePtr> candidates);
   /// Fetches the listings of several projects at once.
@@ -52,14 +66,12 @@ class CandidateProvider final : public Provider {
   std::vector<Requirements> list_missing(std::vector<Requirements> projects);
   /// Whether a pre-release or a yanked file would do, if a requirement named it.
   bool has_last_resort(const Requirements& requirements);
-  /// Remembered until `forget`.
+  /// Remembered until a candidate is read or excluded.
   const Selection& selection(const Requirements& requirements);
   /// The selection with one candidate alone, and its needs met only by `supplies`.
   Selection reconsider(const Choice& choice, const Supplies& supplies);
   SiblingChoice sibling_for(const Requirements& requirements) const;
   Runtimes& runtimes() { return m_runtimes; }
-  /// To be called whenever more has been learned of a candidate.
-  void forget() { m_selections.clear(); }
 
   /// Bounds what `choices` would change under installed packages that are not among them. False if
   /// none would be broken.
@@ -82,16 +94,20 @@ class CandidateProvider final : public Provider {
   /// Whether it will do for the user, who has asked for it.
   bool keeps_requested(const Candidate& installed, const Requirements& requirements);
   /// Refuses each file of a release whose metadata has a requirement that cannot be read.
-  void refuse_release(Candidate& candidate, const Error& cause);
+  void refuse_release(const Candidate& candidate, const Error& cause);
   /// Whether its registry has yanked it, unless `yank_accepted`, or no longer trusts its signer.
   bool was_withdrawn(const Candidate& installed, bool yank_accepted);
   Policy policy_for(const Requirements& requirements);
-  void build_with_stand_in(Candidate& sdist);
+  /// Gives a source archive built, if only a stand-in for its Python can show what it makes.
+  CandidatePtr with_stand_in(const CandidatePtr& sdist);
+  std::string builder_abi() const;
 
   const Request* m_request;
   const Destination* m_destination;
   Sources* m_sources;
   Acquirer* m_acquirer;
+  Facts* m_facts;
+  Exclusions m_excluded;
   Runtimes m_runtimes;
   Requirements m_roots;
   std::set<std::string> m_waived;

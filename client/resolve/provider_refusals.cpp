@@ -34,43 +34,45 @@ bool CandidateProvider::was_withdrawn(const Candidate& installed, bool yank_acce
              });
 }
 
-void CandidateProvider::build_with_stand_in(Candidate& sdist) {
-  if (!sdist.is_sdist || sdist.unpacked || m_destination->python) {
-    return;
+CandidatePtr CandidateProvider::with_stand_in(const CandidatePtr& sdist) {
+  if (!sdist->is_sdist || sdist->unpacked || m_destination->python) {
+    return sdist;
   }
   const auto missing = [&](Strings details) {
-    return missing_wheel(sdist, m_destination->hosts.front(), std::move(details));
+    return missing_wheel(*sdist, m_destination->hosts.front(), std::move(details));
   };
   const auto shows_compiling = [&](const CandidatePtr& other) {
-    return other->build.version == sdist.build.version && !other->build.tag.is_pure();
+    return other->build.version == sdist->build.version && !other->build.tag.is_pure();
   };
   if (!m_destination->stand_in ||
-      std::ranges::any_of(candidates(sdist.build.name), shows_compiling)) {
+      std::ranges::any_of(candidates(sdist->build.name), shows_compiling)) {
     throw missing({});
   }
+  CandidatePtr built;
   try {
-    m_acquirer->acquire_one(sdist, m_destination->builder());
+    built = m_acquirer->acquire(sdist, m_destination->builder(), m_request->hashes);
   } catch (const Error& error) {
     Strings details = error.details();
     details.insert(details.begin(), error.what());
     throw error.kind() == ErrorKind::failure ? missing(details) : error;
   }
-  if (!sdist.build.tag.is_pure()) {
-    throw missing({fmt::format("built here, it gives a wheel for {}", sdist.build.tag.str())});
+  if (!built->build.tag.is_pure()) {
+    throw missing({fmt::format("built here, it gives a wheel for {}", built->build.tag.str())});
   }
+  return built;
 }
 
-void CandidateProvider::refuse_release(Candidate& candidate, const Error& cause) {
+void CandidateProvider::refuse_release(const Candidate& candidate, const Error& cause) {
   if (candidate.origin == Origin::direct) {
     throw cause.within(candidate.build.title());
   }
-  candidate.ruled_out = fmt::format("its metadata is invalid: {}", cause.what());
+  const std::string why = fmt::format("its metadata is invalid: {}", cause.what());
+  exclude(candidate, why);
   for (const CandidatePtr& other : candidates(candidate.build.name)) {
     if (other->build.version == candidate.build.version && !other->dependencies_known) {
-      other->ruled_out = candidate.ruled_out;
+      exclude(*other, why);
     }
   }
-  forget();
 }
 
 void CandidateProvider::refuse(const Conflict& conflict) {
@@ -111,13 +113,14 @@ void CandidateProvider::refuse(const Conflict& conflict) {
   const Error error = explain(conflict, siblings, facts);
   facts.selection.conflicting = users_part_in(conflict);
   // A file that would fit but for the hashes that pin it is wrong, not unsuitable.
+  const std::set<Digest> allowed = wish_for(requirements).hashes.sha256;
   const auto wrong_hash = [&](const Judged& judged) {
     return !judged.is_foreign() && judged.candidate->file.sha256 &&
-           !has_digest_among(*judged.candidate, m_request->hashes.at(family_key(name)));
+           !has_digest_among(*judged.candidate, allowed);
   };
 
   const auto& refused = facts.selection.refused;
-  if (m_request->hashes.contains(family_key(name)) && std::ranges::any_of(refused, wrong_hash) &&
+  if (!allowed.empty() && std::ranges::any_of(refused, wrong_hash) &&
       std::ranges::all_of(refused, [&](const Judged& judged) {
         return wrong_hash(judged) || judged.is_foreign();
       })) {

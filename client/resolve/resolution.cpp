@@ -10,13 +10,12 @@
 
 namespace tfget {
 
-Resolution::Resolution(const Request& request, const Destination& destination, Sources& sources,
-                       Acquirer& acquirer)
+Resolution::Resolution(const Request& request, const Destination& destination,
+                       const PlanningTools& tools)
     : m_request(&request),
       m_destination(&destination),
-      m_sources(&sources),
-      m_acquirer(&acquirer),
-      m_provider(request, destination, sources, acquirer) {}
+      m_tools(tools),
+      m_provider(request, destination, tools) {}
 
 Plan Resolution::plan(PlanDepth depth) {
   settle_requested(depth);
@@ -32,28 +31,14 @@ Plan Resolution::plan(PlanDepth depth) {
         }
       }
       m_provider.acquire(unfetched);
+      for (Step& step : plan->steps) {
+        step.candidate = m_provider.known(step.candidate);
+      }
       std::ranges::move(warnings_about(*plan, m_request->policy),
                         std::back_inserter(plan->warnings));
       return std::move(*plan);
     }
   }
-}
-
-Selection Resolution::choose() {
-  const std::vector<Requirements> requested = m_provider.requested();
-  if (requested.empty()) {
-    fail(ErrorKind::usage, "the requirement's marker excludes this host");
-  }
-  const Requirements& requirements = requested.front();
-  settle_requested(PlanDepth::preview);
-  const auto& ranked = m_provider.selection(requirements).ranked;
-  if (ranked.empty()) {
-    m_provider.refuse({requirements});
-  }
-  if (dependencies_must_supply({{ranked.front().candidate, requirements}})) {
-    plan(PlanDepth::preview);
-  }
-  return m_provider.selection(requirements);
 }
 
 void Resolution::settle_requested(PlanDepth depth) {
@@ -76,9 +61,8 @@ void Resolution::settle_requested(PlanDepth depth) {
         break;
       }
       if (depth == PlanDepth::full && !m_request->no_dependencies &&
-          is_worth_looking_ahead(*best) && !m_acquirer->cached_reading(*best)) {
-        CandidateProvider provider(*m_request, *m_destination, *m_sources, *m_acquirer);
-        acquire_looking_ahead(best, provider, *m_acquirer);
+          is_worth_looking_ahead(*best) && m_tools.acquirer->recalled(best) == best) {
+        acquire_looking_ahead(best, *m_request, *m_destination, m_tools);
       }
       m_provider.read({best});
     }
@@ -107,7 +91,7 @@ std::vector<CandidatePtr> Resolution::to_read(const std::vector<Choice>& choices
   for (const auto& [candidate, requirements, passed_over] : choices) {
     if (candidate->origin != Origin::installed && candidate->knowledge != Knowledge::read &&
         (reads_all || (is_requested(requirements) && wants_reading(*candidate)) ||
-         m_acquirer->cached_reading(*candidate))) {
+         m_tools.acquirer->recalled(candidate) != candidate)) {
       unread.push_back(candidate);
     }
   }
@@ -143,6 +127,9 @@ std::vector<Choice> Resolution::solve_with_bounds() {
   for (;;) {
     auto outcome = solve(m_provider.roots(), m_provider);
     if (auto* choices = std::get_if<std::vector<Choice>>(&outcome)) {
+      for (Choice& choice : *choices) {
+        choice.candidate = m_provider.known(choice.candidate);
+      }
       if (!m_provider.merge_siblings(*choices) &&
           !m_provider.protect_reverse_dependencies(*choices)) {
         return std::move(*choices);
@@ -176,8 +163,7 @@ std::optional<Plan> Resolution::assemble(const std::vector<Choice>& choices) {
               .requested = is_requested(choice.requirements)};
     Selection selection = m_provider.reconsider(choice, supplies);
     if (selection.ranked.empty() && !step.is_kept()) {
-      choice.candidate->ruled_out = join(reasons_against(selection.refused.front()), "; ");
-      m_provider.forget();
+      m_provider.exclude(*choice.candidate, join(reasons_against(selection.refused.front()), "; "));
       return std::nullopt;
     }
     step.device = selection.device;
@@ -195,6 +181,9 @@ std::optional<Plan> Resolution::assemble(const std::vector<Choice>& choices) {
     if (step.requested && !step.is_kept()) {
       plan.notes.push_back(passed_over_note(m_provider.selection(outline_of(choice.requirements)),
                                             *choice.candidate, choice.passed_over));
+    }
+    if (step.requested && m_request->requirements.size() == 1 && !step.is_kept()) {
+      plan.selection = led_by(m_provider.selection(users_own(choice.requirements)), choice);
     }
     step.is_runtime = !step.requested && runtimes.is_part(choice.candidate->build);
     if (const RuntimePlan* runtime = runtimes.of(*choice.candidate)) {

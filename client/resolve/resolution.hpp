@@ -11,13 +11,10 @@ namespace tfget {
 /// again. Each round only adds facts, so it ends.
 class Resolution {
  public:
-  Resolution(const Request& request, const Destination& destination, Sources& sources,
-             Acquirer& acquirer);
+  Resolution(const Request& request, const Destination& destination, const PlanningTools& tools);
 
   /// Throws NoFit.
   Plan plan(PlanDepth depth);
-  /// The choice for the first requirement alone. Throws NoFit.
-  Selection choose();
 
  private:
   /// Reads each requested build before its dependencies are looked at, so that a miss is cheap.
@@ -38,8 +35,7 @@ class Resolution {
 
   const Request* m_request;
   const Destination* m_destination;
-  Sources* m_sources;
-  Acquirer* m_acquirer;
+  PlanningTools m_tools;
   CandidateProvider m_provider;
 };
 

@@ -13,10 +13,12 @@ constexpr std::string_view keep_apart = "put them in separate environments";
 
 }  // namespace
 
-Runtimes::Runtimes(const Request& request, const Destination& destination, Sources& sources)
+Runtimes::Runtimes(const Request& request, const Destination& destination, Sources& sources,
+                   Facts& facts)
     : m_request(&request),
       m_destination(&destination),
       m_sources(&sources),
+      m_facts(&facts),
       m_at_hand(destination.supplies) {
   for (const CandidatePtr& named : request.runtimes) {
     const Judgement judgement = judge_all(named->build, destination.hosts, Device::cpu,
@@ -55,12 +57,12 @@ Selection Runtimes::select(const std::vector<CandidatePtr>& candidates, Wish wis
 void Runtimes::attach(const Judged& judged, const std::set<std::string>& extras,
                       const Supplies& supplies) {
   if (RuntimePlan plan = find(judged, extras, supplies); plan.cost.refusal.empty()) {
-    m_attached[judged.candidate.get()] = std::move(plan);
+    m_attached[judged.candidate->id()] = std::move(plan);
   }
 }
 
 const RuntimePlan* Runtimes::of(const Candidate& candidate) const {
-  const auto found = m_attached.find(&candidate);
+  const auto found = m_attached.find(candidate.id());
   return found != m_attached.end() ? &found->second : nullptr;
 }
 
@@ -121,7 +123,7 @@ std::vector<Step> Runtimes::steps_for(const std::vector<Choice>& choices) const 
       const CandidatePtr installed = installed_as(*runtime);
       const bool is_there =
           installed && installed->file.sha256 == runtime->file.sha256 && !m_request->reinstall;
-      steps.push_back({.candidate = is_there ? installed : runtime,
+      steps.push_back({.candidate = is_there ? installed : m_facts->of(runtime, ""),
                        .needed_by = std::move(needed_by),
                        .replaces = is_there ? nullptr : installed,
                        .is_runtime = true});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/resolve/facts.hpp"
 #include "client/resolve/solver.hpp"
 #include "client/runtime/finder.hpp"
 
@@ -9,7 +10,7 @@ namespace tfget {
 /// given one.
 class Runtimes {
  public:
-  Runtimes(const Request& request, const Destination& destination, Sources& sources);
+  Runtimes(const Request& request, const Destination& destination, Sources& sources, Facts& facts);
 
   /// What the destination has, with the runtimes that were named.
   const Supplies& at_hand() const { return m_at_hand; }
@@ -45,6 +46,7 @@ class Runtimes {
   const Request* m_request;
   const Destination* m_destination;
   Sources* m_sources;
+  Facts* m_facts;
   Supplies m_at_hand;
   std::map<std::string, RuntimeCost> m_costs;
   std::map<const Candidate*, RuntimePlan> m_attached;

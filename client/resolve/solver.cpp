@@ -206,13 +206,13 @@ class Search {
             requirements, [&](const Candidate& each) { return listing.has(left, each); })) {
       ProjectState& now = state(project);
       now.candidate = best;
-      now.selected = {listing.package, listing.values.at(best.get())};
+      now.selected = {listing.package, listing.values.at(best->id())};
       now.name = name;
       return attempt(project, "");
     }
     PubGrub::Values unfit = left;
     for (const CandidatePtr& withheld : m_provider->withheld(requirements)) {
-      unfit.reset(listing.values.at(withheld.get()));
+      unfit.reset(listing.values.at(withheld->id()));
     }
     if (unfit.any()) {
       m_pubgrub.add({{listing.package, unfit}});
@@ -224,8 +224,8 @@ class Search {
   /// Decides on the project's candidate, or on an extra of it, if its requirements allow.
   void attempt(ProjectNode& project, const std::string& extra) {
     ProjectState& now = state(project);
-    const bool is_new = !project.outgoing.contains({now.candidate.get(), extra});
-    const auto* edges = m_graph.edges_of(project, *now.candidate, now.selected, extra);
+    const bool is_new = !project.outgoing.contains({now.candidate->id(), extra});
+    const auto* edges = m_graph.edges_of(project, now.candidate, now.selected, extra);
     if (edges == nullptr) {
       return;
     }
@@ -271,7 +271,7 @@ class Search {
     }
     ProjectNode& winner = *m_decisions[level - 1].project;
     const bool needed_it = std::ranges::any_of(winner.incoming, [&](std::size_t number) {
-      return m_graph.edge(number).maker == lost.get();
+      return m_graph.edge(number).maker == lost->id();
     });
     const bool is_its_dependency = std::ranges::any_of(
         now.active, [&](std::size_t number) { return m_graph.edge(number).from == &winner; });
@@ -365,7 +365,7 @@ class Search {
     const CandidatePtr best = m_provider->sibling(asked) != now.name
                                   ? nullptr
                                   : m_provider->best(asked, [](const Candidate&) { return true; });
-    if (!best || best == now.candidate) {
+    if (!best || best->id() == now.candidate->id()) {
       return std::nullopt;
     }
     for (const RequirementPtr& requirement : requirements) {
@@ -373,9 +373,9 @@ class Search {
         return PassedOver{best, requirement};
       }
     }
-    const auto facts = m_pubgrub.facts_against(listing.package, listing.values.at(best.get()));
+    const auto facts = m_pubgrub.facts_against(listing.package, listing.values.at(best->id()));
     for (const std::size_t number : facts) {
-      if (m_graph.edge(number).maker == best.get()) {
+      if (m_graph.edge(number).maker == best->id()) {
         return PassedOver{best, m_graph.edge(number).requirement};
       }
     }

@@ -32,7 +32,7 @@ class Provider {
   /// Whether to list nothing yet, since a requirement for a fuller sibling may still come.
   virtual bool should_wait(const Requirements& requirements) = 0;
 
-  /// Every file that is listed for a name, fit or not, and the same each time.
+  /// Every file that is listed for a name, fit or not, with the same ids each time.
   virtual std::vector<CandidatePtr> candidates(const std::string& name) = 0;
   /// The best candidate that meets `requirements` and passes the filter; null if none does.
   virtual CandidatePtr best(const Requirements& requirements, const Filter& is_allowed) = 0;
@@ -41,7 +41,7 @@ class Provider {
   virtual std::vector<CandidatePtr> withheld(const Requirements& requirements) = 0;
   /// Its own, or else those that `extra` adds. Nothing if they show that it is of no use, and then
   /// `best` refuses it.
-  virtual std::optional<Requirements> requirements_of(Candidate& candidate,
+  virtual std::optional<Requirements> requirements_of(const CandidatePtr& candidate,
                                                       const std::string& extra) = 0;
   /// A hint that each of these will be asked about.
   virtual void prefetch(const std::vector<Requirements>& projects) = 0;

@@ -111,9 +111,10 @@ std::vector<CandidatePtr> conda_runtimes(Conda& conda, const Strings& libraries,
   }
   std::vector<CandidatePtr> runtimes;
   for (const CondaPackage* package : taken) {
-    Build& runtime = runtimes.emplace_back(candidate_from(*package, ArtifactKind::runtime))->build;
-    runtime.provides = expected[package];
-    runtime.cuda = cuda_among(packages);
+    Candidate runtime = *candidate_from(*package, ArtifactKind::runtime);
+    runtime.build.provides = expected[package];
+    runtime.build.cuda = cuda_among(packages);
+    runtimes.push_back(shared(std::move(runtime)));
   }
   return runtimes;
 }

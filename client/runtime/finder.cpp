@@ -223,7 +223,7 @@ class Search {
         direct != m_request->direct.end()) {
       matching = {direct->second};
     } else if (ban().empty() || m_request->hashes.contains(requirement.name)) {
-      matching = m_sources->candidates(requirement.name, &hosts().front());
+      matching = m_sources->candidates(requirement.name);
     }
     std::erase_if(matching, [&](const CandidatePtr& candidate) {
       return !requirement.specifiers.contains(candidate->build.version);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "client/install/installer.hpp"
 #include "client/lock/lock.hpp"
 #include "client/session/locked_request.hpp"
 #include "registry/choose/family.hpp"
@@ -123,37 +122,13 @@ void leave_file_to_sources(Requirement& constraint) {
   }
 }
 
-std::string fetch_requirements(const Url& url, Session& session) {
-  const auto document = session.fetcher().fetch(
+std::string fetch_requirements(const Url& url, const Config& config) {
+  const auto document = config.fetcher().fetch(
       url, limits::text_file, {}, Fetcher::Forbidden::is_error, Fetcher::Vouched::by_route);
   if (!document) {
     fail(ErrorKind::unreachable, "there is no file at {}", url.shown());
   }
   return unmarked_text(document->bytes);
-}
-
-/// With a lock, only what pip's settings say.
-RequirementsFile read_requirements(const ChoiceOptions& options, bool is_locked, Session& session) {
-  const TextFetcher fetch = [&](const Url& url) { return fetch_requirements(url, session); };
-  RequirementsFile file;
-  file.obey(session.pip_settings(), fetch);
-  for (const auto& spec : options.specs) {
-    if (is_standard_lock_name(Path(spec).filename().string())) {
-      throw Error(ErrorKind::usage, fmt::format("{} is a lock, not a requirement", spec),
-                  "give it after -r");
-    }
-    file.specs.push_back({spec});
-  }
-  for (const auto& path : is_locked ? Strings() : options.requirement_files) {
-    file.read(path, fetch);
-  }
-  for (const auto& path : options.constraint_files) {
-    file.read(path, fetch, true);
-  }
-  for (const auto& warning : file.warnings) {
-    session.reporter().warn(warning);
-  }
-  return file;
 }
 
 Policy policy_of(const ChoiceOptions& options, const RequirementsFile& file) {
@@ -187,14 +162,49 @@ std::set<Cause> parse_causes(const Strings& names) {
   return causes;
 }
 
-Request ChoiceOptions::request(Session& session, const MarkerEnvironment& markers) const {
-  const std::shared_ptr<Preset> lock = lock_named_by(*this, session);
-  const RequirementsFile file = read_requirements(*this, lock != nullptr, session);
-  session.use_requirements(file, markers);
+UserRequirements UserRequirements::read(ChoiceOptions options, const Config& config) {
+  if (options.specs.empty() && options.requirement_files.empty()) {
+    throw Error(ErrorKind::usage, "nothing was asked for",
+                "name a project, such as `tensorflow==2.15`, or give -r FILE");
+  }
+  const bool is_locked = std::ranges::any_of(options.requirement_files, is_lock_file);
+  const TextFetcher fetch = [&](const Url& url) { return fetch_requirements(url, config); };
+  RequirementsFile file;
+  file.obey(config.pip_settings(), fetch);
+  for (const auto& spec : options.specs) {
+    if (is_standard_lock_name(Path(spec).filename().string())) {
+      throw Error(ErrorKind::usage, fmt::format("{} is a lock, not a requirement", spec),
+                  "give it after -r");
+    }
+    file.specs.push_back({spec});
+  }
+  for (const auto& path : is_locked ? Strings() : options.requirement_files) {
+    file.read(path, fetch);
+  }
+  for (const auto& path : options.constraint_files) {
+    file.read(path, fetch, true);
+  }
+  for (const auto& warning : file.warnings) {
+    config.reporter().warn(warning);
+  }
+  return {std::move(options), std::move(file)};
+}
 
-  Request request{.policy = policy_of(*this, file),
-                  .build = build.empty() ? "" : parse_digest_prefix(build),
-                  .no_dependencies = no_dependencies || file.no_dependencies || lock,
+void UserRequirements::note_settings(const Config& config) const {
+  if (!file.limiting_settings.empty()) {
+    config.reporter().note("note: obeying " + join(file.limiting_settings, ", "));
+  }
+  if (const std::string off = config.index_settings({.indexes = file.indexes}, {}).no_index;
+      !off.empty() && !config.options.index_url.empty()) {
+    config.reporter().warn("--index-url is set aside by " + off);
+  }
+}
+
+Request UserRequirements::request(Session& session, const MarkerEnvironment& markers) const {
+  const std::shared_ptr<Preset> lock = lock_named_by(options, session);
+  Request request{.policy = policy_of(options, file),
+                  .build = options.build.empty() ? "" : parse_digest_prefix(options.build),
+                  .no_dependencies = options.no_dependencies || file.no_dependencies || lock,
                   .preset = lock};
   request.policy.require_hashes = request.policy.require_hashes && !lock;  // A lock has them all.
   for (const std::string& name : file.limits.only_final.off) {
@@ -202,14 +212,14 @@ Request ChoiceOptions::request(Session& session, const MarkerEnvironment& marker
       request.constraints.push_back(Requirement::parse(name + ">=0.dev0"));  // Admits pre-releases.
     }
   }
-  if (!sha256.empty() && specs.size() != 1) {
+  if (!options.sha256.empty() && options.specs.size() != 1) {
     fail(ErrorKind::usage, "--sha256 goes with exactly one SPEC");
   }
   for (const SpecLine& line : file.specs) {
     try {
       Requirement requirement = read_spec(line.text);
-      const auto digest = line.place.empty() && !sha256.empty()
-                              ? std::optional(Digest::parse(sha256))
+      const auto digest = line.place.empty() && !options.sha256.empty()
+                              ? std::optional(Digest::parse(options.sha256))
                               : std::nullopt;
       if (line.only_limits && !requirement.name.empty()) {
         leave_file_to_sources(requirement);
@@ -219,14 +229,12 @@ Request ChoiceOptions::request(Session& session, const MarkerEnvironment& marker
         }
         fetch_named_file(requirement, digest, request, session);
       } else if (digest) {
-        request.hashes[family_key(requirement.name)] = {*digest};
+        request.hashes[family_key(requirement.name)].sha256 = {*digest};
       }
-      if (!line.hashes.empty()) {
-        request.hashes[family_key(requirement.name)].insert(line.hashes.begin(), line.hashes.end());
-      }
-      if (!line.other_hashes.empty()) {
-        request.other_hashes[family_key(requirement.name)].insert(line.other_hashes.begin(),
-                                                                  line.other_hashes.end());
+      if (!line.hashes.empty() || !line.other_hashes.empty()) {
+        AllowedHashes& allowed = request.hashes[family_key(requirement.name)];
+        allowed.sha256.insert(line.hashes.begin(), line.hashes.end());
+        allowed.others.insert(line.other_hashes.begin(), line.other_hashes.end());
       }
       (line.only_limits ? request.constraints : request.requirements)
           .push_back(std::move(requirement));
@@ -235,17 +243,10 @@ Request ChoiceOptions::request(Session& session, const MarkerEnvironment& marker
     }
   }
   for (const auto& [key, candidate] : request.direct) {
-    if (const auto pinned = request.other_hashes.find(key); pinned != request.other_hashes.end()) {
-      candidate->pinned_hashes = pinned->second;
-      session.acquirer().acquire({candidate}, nullptr);
-    }
+    session.acquirer().acquire(candidate, nullptr, request.hashes);
   }
-  for (const std::string& location : runtime_files) {
+  for (const std::string& location : options.runtime_files) {
     add_named_runtime(location, request, session);
-  }
-  if (specs.empty() && requirement_files.empty()) {
-    throw Error(ErrorKind::usage, "nothing was asked for",
-                "name a project, such as `tensorflow==2.15`, or give -r FILE");
   }
   return request;
 }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "client/plan/plan.hpp"
 #include "client/session/session.hpp"
 
 // The options that say what to choose, shared by several commands.
@@ -25,11 +26,22 @@ struct ChoiceOptions {
   bool no_runtime = false;
   /// What a C library must export.
   Strings symbols;
+  std::string layout;
   /// Of a lock.
   Strings extras;
   Strings groups;
+};
 
-  /// Reads and checks them, and fetches any file or URL that they name for `markers`.
+/// Those options, with the files that they and pip's settings name.
+struct UserRequirements {
+  ChoiceOptions options;
+  /// With a lock, only what pip's settings say.
+  RequirementsFile file;
+
+  static UserRequirements read(ChoiceOptions options, const Config& config);
+  /// Says which settings change what the user asked for.
+  void note_settings(const Config& config) const;
+  /// Checks them, and fetches any file or URL that they name for `markers`.
   Request request(Session& session, const MarkerEnvironment& markers) const;
 };
 

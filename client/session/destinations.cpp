@@ -5,7 +5,7 @@
 #include "client/host/detect.hpp"
 #include "client/host/libraries.hpp"
 #include "client/host/platform.hpp"
-#include "client/install/installer.hpp"
+#include "client/install/environment_writer.hpp"
 #include "schema/base/files.hpp"
 #include "schema/model/hand_written.hpp"
 
@@ -78,7 +78,7 @@ std::vector<Destination> described_destinations(const std::vector<Host>& hosts,
   return destinations;
 }
 
-std::vector<Host> HostOptions::hosts(Session& session) const {
+std::vector<Host> HostOptions::hosts(const Config& config) const {
   std::vector<Host> all;
   for (const auto& file : files) {
     const Json json = read_json(file);
@@ -88,7 +88,7 @@ std::vector<Host> HostOptions::hosts(Session& session) const {
     all.emplace_back(host).name = name;
   }
   if (all.empty()) {
-    all.push_back(session.local_host());
+    all.push_back(config.local_host());
   }
   for (Host& host : all) {
     if (!gpus.empty()) {
@@ -121,9 +121,9 @@ Judgement judge_on_best(const Build& build, const std::vector<Destination>& dest
   });
 }
 
-std::vector<Destination> destinations_for(Session& session, const Target& target, bool target_named,
+std::vector<Destination> destinations_for(const Target& target, bool target_named,
                                           const HostOptions& options, Purpose purpose) {
-  const std::vector<Host> hosts = options.hosts(session);
+  const std::vector<Host> hosts = options.hosts(target.config());
   const bool local = options.is_local();
   const auto described = [&] {
     return described_destinations(
@@ -144,8 +144,8 @@ std::vector<Destination> destinations_for(Session& session, const Target& target
     return local ? std::move(destination) : with_python_needs(std::move(destination));
   };
   if (const Environment* environment = target.environment()) {
-    return {judged(
-        environment->destination(running(hosts, environment->python(), local, session.memos())))};
+    return {judged(environment->destination(
+        running(hosts, environment->python(), local, target.config().memos)))};
   }
 
   std::vector<Python> pythons = target.base_pythons();
@@ -171,8 +171,8 @@ std::vector<Destination> destinations_for(Session& session, const Target& target
   std::set<std::string> abis;
   for (const Python& python : pythons) {
     if (abis.insert(python.interpreter.abi).second) {
-      destinations.push_back(judged({running(hosts, python, local, session.memos()), python.markers,
-                                     python, seeds_of(python)}));
+      destinations.push_back(judged({running(hosts, python, local, target.config().memos),
+                                     python.markers, python, seeds_of(python)}));
     }
   }
   return destinations;

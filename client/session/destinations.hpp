@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "client/session/session.hpp"
 #include "client/session/target.hpp"
 
 // The options that say which machines to choose for, and the places that follow from them.
@@ -20,7 +19,7 @@ struct HostOptions {
   bool is_local() const { return files.empty() && given.empty(); }
   bool describes() const { return !is_local() || !gpus.empty() || !driver.empty(); }
   /// The hosts in the files, or else this one, with any described GPUs.
-  std::vector<Host> hosts(Session& session) const;
+  std::vector<Host> hosts(const Config& config) const;
 };
 
 /// The judgement on whichever destination suits `build` best.
@@ -41,7 +40,7 @@ std::vector<Destination> described_destinations(const std::vector<Host>& hosts,
 /// Where a request could go: the target if it exists, or else one place for each interpreter that
 /// it could be made with. Short of installing, a described host's interpreter need not be on this
 /// machine.
-std::vector<Destination> destinations_for(Session& session, const Target& target, bool target_named,
+std::vector<Destination> destinations_for(const Target& target, bool target_named,
                                           const HostOptions& options, Purpose purpose);
 
 }  // namespace tfget

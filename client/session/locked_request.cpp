@@ -41,7 +41,7 @@ std::shared_ptr<Preset> lock_named_by(const ChoiceOptions& options, Session& ses
     return session.registry_at(signer.registry, signer.root);
   };
   return std::make_shared<LockedPlanner>(*path, std::move(lock), std::move(parts),
-                                         session.planner(), session.sources(), open_registry);
+                                         session.sources(), open_registry);
 }
 
 }  // namespace tfget

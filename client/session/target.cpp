@@ -6,12 +6,13 @@
 #include "client/interpreter/placed.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
+#include "schema/model/name.hpp"
 
 namespace tfget {
 namespace {
 
-std::optional<Python> installed_release(const Dotted& version, Session& session) {
-  for (const Python& python : session.pythons()) {
+std::optional<Python> installed_release(const Dotted& version, const Config& config) {
+  for (const Python& python : config.pythons()) {
     if (is_release_of(python.interpreter.version, version)) {
       return python;
     }
@@ -66,17 +67,17 @@ void refuse_if_managed(const Python& python) {
 
 }  // namespace
 
-CheckHistory history_of(const Session& session) {
-  return CheckHistory(session.state() / "checks");
-}
-
-Target::Target(Session& session, const TargetOptions& options, Access access, const Gate& gate)
-    : m_session(&session) {
+Target::Target(Config config, const TargetOptions& options, Access access, const Gate& gate)
+    : m_config(std::move(config)), m_is_named(options.is_named()) {
+  if (!options.prefix.empty()) {
+    open_prefix(options, access);
+    return;
+  }
   const std::optional<Python> given = locate(gate ? by_its_folder(options) : options);
   if (given && access >= Access::change) {
     refuse_if_managed(*given);
   }
-  session.use_environment(m_root);
+  m_config.target = m_root;
   open(given, access, gate);
   if (m_environment && access >= Access::change) {
     refuse_if_managed(m_environment->python());
@@ -86,8 +87,62 @@ Target::Target(Session& session, const TargetOptions& options, Access access, co
   }
   // Its pip may be asked for the index, and a check must run nothing of the environment's for that.
   if ((m_environment || m_base) && access != Access::check && !gate) {
-    session.use_python(m_environment ? m_environment->python() : *m_base);
+    m_config.python = m_environment ? m_environment->python() : *m_base;
   }
+}
+
+void Target::open_prefix(const TargetOptions& options, Access access) {
+  if (options.is_named()) {
+    fail(ErrorKind::usage, "--prefix is for C libraries, and goes with neither --env nor --python");
+  }
+  m_root = m_config.target = real_path(options.prefix);
+  m_prefix_existed = stamp_of(m_root).has_value();
+  if (m_prefix_existed ? !is_folder(m_root) : access == Access::check || access == Access::change) {
+    fail(ErrorKind::usage, "there is no folder {}{}", m_root.string(),
+         m_prefix_existed ? ", but a file of that name" : "");
+  }
+  if (access >= Access::change && m_prefix_existed && !is_writable(m_root)) {
+    fail(ErrorKind::failure, "the prefix {} is read-only", m_root.string());
+  }
+  if (access >= Access::change) {
+    m_lock.emplace(m_root, m_config.reporter());
+  } else {
+    m_unfinished = wait_to_read(m_root, m_config.reporter());
+  }
+  m_prefix.emplace(m_root);
+}
+
+std::vector<const Installed*> Target::packages() const {
+  std::vector<const Installed*> all;
+  const auto add = [&](const auto& held) {
+    std::ranges::transform(held, std::back_inserter(all),
+                           [](const Installed& one) { return &one; });
+  };
+  if (m_prefix) {
+    add(m_prefix->packages());
+  } else if (m_environment) {
+    add(m_environment->installed());
+  }
+  return all;
+}
+
+std::vector<const Installed*> Target::named(const Strings& names) const {
+  std::vector<const Installed*> found;
+  for (const std::string& text : names) {
+    const std::string name = parse_project_name(text);
+    auto members = m_prefix ? packages() : m_environment.value().family_members(name);
+    std::erase_if(members, [&](const Installed* package) {
+      return m_prefix && package != m_prefix->library_for(name) && package->metadata.name != name;
+    });
+    if (members.empty()) {
+      throw Error(ErrorKind::usage, fmt::format("{} is not installed in {}", text, m_root.string()),
+                  m_environment ? m_environment->spelling_hint_for(text) : "");
+    }
+    std::ranges::copy_if(members, std::back_inserter(found), [&](const Installed* member) {
+      return std::ranges::count(found, member) == 0;
+    });
+  }
+  return found;
 }
 
 void Target::expect_named_python() {
@@ -106,7 +161,7 @@ void Target::expect_named_python() {
 std::optional<Python> Target::locate(const TargetOptions& options) {
   if (const auto version =
           stamp_of(options.python) ? std::nullopt : Dotted::try_parse(options.python)) {
-    m_base = installed_release(*version, *m_session);
+    m_base = installed_release(*version, m_config);
     m_missing = m_base ? std::nullopt : version;
   } else if (!options.python.empty()) {
     m_base = named_python(options.python);
@@ -120,7 +175,7 @@ std::optional<Python> Target::locate(const TargetOptions& options) {
 }
 
 void Target::open(const std::optional<Python>& given, Access access, const Gate& gate) {
-  const auto exists = [&] {
+  const auto is_there = [&] {
     return m_unfinished != Unfinished::creation &&
            (given || stamp_of(interpreter_in(m_root)) || is_folder(interpreter_folder(m_root)));
   };
@@ -131,7 +186,7 @@ void Target::open(const std::optional<Python>& given, Access access, const Gate&
   };
   // Where an environment was being made, what has been saved since must not stop the next try.
   const bool was_begun = is_claimed(m_root);
-  if (!exists() && !is_free() && !was_begun) {
+  if (!is_there() && !is_free() && !was_begun) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} exists, and is not a Python environment", m_root.string()),
                 "name a new or empty folder");
@@ -144,24 +199,24 @@ void Target::open(const std::optional<Python>& given, Access access, const Gate&
                             m_root.string(), quoted_input(venv_setting(m_root, "home"))),
                 "put that Python back, or make a new environment with --env DIR");
   }
-  if (access >= Access::change && exists() && !is_writable(m_root)) {
+  if (access >= Access::change && is_there() && !is_writable(m_root)) {
     fail(ErrorKind::failure, "the environment {} is read-only", m_root.string());
   }
   if (access < Access::change) {
-    m_unfinished = wait_to_read(m_root, m_session->reporter());
-  } else if (access == Access::create || exists() || was_begun) {
-    m_lock.emplace(m_root, m_session->reporter());
+    m_unfinished = wait_to_read(m_root, m_config.reporter());
+  } else if (access == Access::create || is_there() || was_begun) {
+    m_lock.emplace(m_root, m_config.reporter());
   }
-  if (exists() && (!gate || gate(*this))) {
-    read_packages(given ? *given : Python::query(interpreter_in(m_root), m_session->memos()));
-  } else if (!exists() && (access == Access::check || access == Access::change)) {
+  if (is_there() && (!gate || gate(*this))) {
+    read_packages(given ? *given : Python::query(interpreter_in(m_root), m_config.memos));
+  } else if (!is_there() && (access == Access::check || access == Access::change)) {
     throw Error(ErrorKind::usage, fmt::format("there is no environment at {}", m_root.string()),
                 "name one with --env DIR or --python EXE");
   }
 }
 
 void Target::read_packages(Python python) {
-  const CheckHistory history = history_of(*m_session);
+  const CheckHistory history = m_config.history();
   m_environment.emplace(std::move(python), history);
   if (m_environment->layout().root() != m_root) {
     fail(ErrorKind::usage, "{} is not an environment: its interpreter belongs to {}",
@@ -170,7 +225,7 @@ void Target::read_packages(Python python) {
   const auto save = [&](const Installed& package) {
     m_lock&& is_writable(package.info) ? package.save_receipt() : history.record(package);
   };
-  if (check_after_restart(*m_environment, save, m_session->reporter())) {
+  if (check_after_restart(*m_environment, save, m_config.reporter())) {
     m_environment = Environment(m_environment->python(), history);
   }
 }
@@ -186,7 +241,7 @@ std::vector<Python> Target::base_pythons() const {
     throw NoPython(ErrorKind::usage, fmt::format("no Python {} was found", m_missing->str()),
                    "`tfget host` lists those that were");
   }
-  return m_base ? std::vector<Python>{*m_base} : m_session->pythons();
+  return m_base ? std::vector<Python>{*m_base} : m_config.pythons();
 }
 
 }  // namespace tfget

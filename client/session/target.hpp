@@ -5,13 +5,15 @@
 
 #include "client/env/environment.hpp"
 #include "client/env/transaction.hpp"
-#include "client/session/session.hpp"
+#include "client/prefix/prefix.hpp"
+#include "client/session/config.hpp"
 
 namespace tfget {
 
 struct TargetOptions {
   std::string env;
   std::string python;
+  std::string prefix;
 
   bool is_named() const { return !env.empty() || !python.empty(); }
 };
@@ -22,9 +24,7 @@ class NoPython : public Error {
   using Error::Error;
 };
 
-CheckHistory history_of(const Session& session);
-
-/// The environment that a command works on: the one named, or the active one, or else `.venv`.
+/// What a command works on: a prefix, or the environment that is named or active, or else `.venv`.
 /// Opening it to change it undoes what a killed tfget left unfinished. Opening it to read writes
 /// nothing there.
 class Target {
@@ -39,14 +39,27 @@ class Target {
   /// Asked before the environment's interpreter is run. If it says no, `environment` stays null.
   using Gate = std::function<bool(const Target&)>;
 
-  Target(Session& session, const TargetOptions& options, Access access, const Gate& gate = {});
+  Target(Config config, const TargetOptions& options, Access access, const Gate& gate = {});
 
   const Path& root() const { return m_root; }
-  /// Null if it does not exist yet.
+  /// The one that it was given, with this target filled in.
+  const Config& config() const { return m_config; }
+  /// "prefix" or "environment".
+  std::string_view kind() const { return m_prefix ? "prefix" : "environment"; }
+  bool exists() const { return m_prefix ? m_prefix_existed : m_environment.has_value(); }
+  /// Whether --env or --python chose it.
+  bool is_named() const { return m_is_named; }
+  /// Null for an environment.
+  const Prefix* prefix() const { return m_prefix ? &*m_prefix : nullptr; }
+  /// Null for a prefix, and if it does not exist yet.
   const Environment* environment() const { return m_environment ? &*m_environment : nullptr; }
   const EnvironmentLock* lock() const { return m_lock ? &*m_lock : nullptr; }
   /// Whether a killed tfget has left it half changed.
   bool is_unfinished() const { return m_unfinished != Unfinished::nothing; }
+  /// All that it holds, whoever installed it.
+  std::vector<const Installed*> packages() const;
+  /// The packages that go by one of `names`, or by its family. A name with none is a usage Error.
+  std::vector<const Installed*> named(const Strings& names) const;
   /// As `Environment::look_for_files`, if it exists.
   void look_for_files();
   /// The interpreters that it could be made with: the one named, or else all that were found.
@@ -57,18 +70,22 @@ class Target {
   const std::optional<Dotted>& missing_python() const { return m_missing; }
 
  private:
+  void open_prefix(const TargetOptions& options, Access access);
   std::optional<Python> locate(const TargetOptions& options);
   void open(const std::optional<Python>& given, Access access, const Gate& gate);
   void read_packages(Python python);
   void expect_named_python();
 
-  Session* m_session;
+  Config m_config;
+  bool m_is_named;
   Path m_root;
   std::optional<Python> m_base;
   std::optional<Dotted> m_missing;
   Unfinished m_unfinished = Unfinished::nothing;
   std::optional<EnvironmentLock> m_lock;
   std::optional<Environment> m_environment;
+  std::optional<Prefix> m_prefix;
+  bool m_prefix_existed = false;
 };
 
 }  // namespace tfget

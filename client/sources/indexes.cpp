@@ -59,7 +59,7 @@ std::vector<IndexFile> Indexes::files_of(const std::string& name) const {
   std::vector<IndexFile> files;
   for (const CandidatePtr& candidate : list_unchecked(
            name, sources(), m_index_for.contains(name) ? m_index_for.at(name) : Strings())) {
-    files.push_back(std::move(candidate->file));
+    files.push_back(candidate->file);
   }
   return files;
 }

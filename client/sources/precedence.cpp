@@ -68,22 +68,25 @@ std::vector<CandidatePtr> merged(const Listings& listings) {
     return listings.front().files;
   }
   std::vector<CandidatePtr> files;
-  std::map<std::pair<std::string, Digest>, IndexFile*> known;
+  std::map<std::pair<std::string, Digest>, std::size_t> places;
   for (const ProjectListing& listing : listings) {
     for (const CandidatePtr& candidate : listing.files) {
-      IndexFile& file = candidate->file;
-      IndexFile& first =
-          file.sha256 ? *known.try_emplace({file.filename, *file.sha256}, &file).first->second
-                      : file;
-      if (&first == &file) {
+      const IndexFile& file = candidate->file;
+      const std::size_t place =
+          file.sha256
+              ? places.try_emplace({file.filename, *file.sha256}, files.size()).first->second
+              : files.size();
+      if (place == files.size()) {
         files.push_back(candidate);
         continue;
       }
-      first.yanked = first.yanked ? first.yanked : file.yanked;
-      if (!first.uploaded) {
-        first.uploaded = file.uploaded;
-        first.upload_time = file.upload_time;
+      Candidate first = *files[place];
+      first.file.yanked = first.file.yanked ? first.file.yanked : file.yanked;
+      if (!first.file.uploaded) {
+        first.file.uploaded = file.uploaded;
+        first.file.upload_time = file.upload_time;
       }
+      files[place] = shared(std::move(first));
     }
   }
   return files;

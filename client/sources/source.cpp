@@ -16,30 +16,30 @@ namespace {
 /// The table only spares downloads, and a file this small is cheaper to read than to misjudge.
 constexpr std::uint64_t worth_guessing = 20 * limits::mib;
 
-/// Null unless it is a wheel or an sdist of `name`.
-CandidatePtr from_index_file(IndexFile file, const std::string& name) {
-  auto candidate = std::make_shared<Candidate>();
+/// Nothing unless it is a wheel or an sdist of `name`.
+std::optional<Candidate> from_index_file(IndexFile file, const std::string& name) {
+  Candidate candidate;
   if (const auto wheel = WheelName::try_parse(file.filename);
       wheel && wheel->name == name && wheel->variant.empty()) {
     const auto official =
         file.size.value_or(worth_guessing) >= worth_guessing && !file.url.is_file()
             ? official_needs(*wheel)
             : std::nullopt;
-    candidate->build =
+    candidate.build =
         official.value_or(Build{.name = name, .version = wheel->version, .tag = wheel->tag});
-    candidate->knowledge = official ? Knowledge::table : Knowledge::name;
-    candidate->build_tag = wheel->build;
+    candidate.knowledge = official ? Knowledge::table : Knowledge::name;
+    candidate.build_tag = wheel->build;
   } else if (const auto version = version_of_sdist(file.filename, name)) {
-    candidate->build = {
+    candidate.build = {
         .name = name, .version = *version, .tag = {{"py2", "py3"}, {"none"}, {"any"}}};
-    candidate->is_sdist = true;
+    candidate.is_sdist = true;
   } else {
-    return nullptr;
+    return std::nullopt;
   }
-  candidate->build.requires_python = file.requires_python;
-  candidate->is_small = file.size.value_or(worth_guessing) < worth_guessing;
-  candidate->index_gave_digest = file.sha256.has_value();
-  candidate->file = std::move(file);
+  candidate.build.requires_python = file.requires_python;
+  candidate.is_small = file.size.value_or(worth_guessing) < worth_guessing;
+  candidate.index_gave_digest = file.sha256.has_value();
+  candidate.file = std::move(file);
   return candidate;
 }
 
@@ -61,8 +61,8 @@ ProjectListing listing_of(const Source& source, IndexPage page, const std::strin
                          .tracks = page_urls(page.tracks),
                          .alternate_locations = page_urls(page.alternate_locations)};
   for (IndexFile& file : page.files) {
-    if (CandidatePtr candidate = from_index_file(std::move(file), name)) {
-      listing.files.push_back(std::move(candidate));
+    if (auto candidate = from_index_file(std::move(file), name)) {
+      listing.files.push_back(shared(std::move(*candidate)));
     }
   }
   return listing;
@@ -173,12 +173,12 @@ class FileSource : public Source {
   ProjectListing list(const std::string& name) const override {
     try {
       const Url file = pip_location(location().text);
-      const CandidatePtr candidate = from_index_file(file_at(file), name);
+      auto candidate = from_index_file(file_at(file), name);
       if (!candidate) {
         fail(ErrorKind::usage, "{} is neither a wheel nor an sdist of {}", file.shown(), name);
       }
       candidate->origin = candidate->is_sdist ? Origin::index : Origin::direct;
-      return {this, {candidate}};
+      return {this, {shared(std::move(*candidate))}};
     } catch (const Error& error) {
       throw error.within(location().setting);
     }

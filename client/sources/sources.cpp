@@ -55,27 +55,30 @@ void apply_limits(const FileLimits& limits, std::vector<CandidatePtr>& files) {
 
 }  // namespace
 
-Sources::Sources(std::vector<RegistryAddress> registries, PublicIndexFinder find_public,
-                 const TrustStore& trust, Fetcher& fetcher, const Cache& cache)
-    : m_addresses(std::move(registries)),
-      m_find_public(std::move(find_public)),
-      m_trust(&trust),
-      m_fetcher(&fetcher),
-      m_cache(&cache) {}
+Sources::Sources(Setup setup, const TrustStore& trust, Fetcher& fetcher, const Cache& cache)
+    : m_setup(std::move(setup)), m_trust(&trust), m_fetcher(&fetcher), m_cache(&cache) {}
 
-void Sources::use_indexes(IndexSettings settings) {
-  const std::scoped_lock lock(m_mutex);
-  if (settings != m_settings) {
-    m_settings = std::move(settings);
-    m_index.reset();
-    m_listed.clear();
-  }
+Sources::Sources(Sources& base, IndexSettings indexes, Host host)
+    : Sources(base.m_setup, *base.m_trust, *base.m_fetcher, *base.m_cache) {
+  m_setup.indexes = std::move(indexes);
+  m_base = &base;
+  m_host = std::move(host);
+}
+
+bool Sources::serves(const IndexSettings& indexes, const Host& host) const {
+  const auto system = [](const Host& one) {
+    return std::tuple(one.os, one.arch, one.libc ? one.libc->family : "");
+  };
+  return indexes == m_setup.indexes && system(host) == system(m_host);
 }
 
 const std::vector<std::unique_ptr<RegistryReader>>& Sources::registries() {
+  if (m_base != this) {
+    return m_base->registries();
+  }
   const std::scoped_lock lock(m_mutex);
-  for (; m_opened < m_addresses.size(); ++m_opened) {
-    Trees trees = open_trees(m_addresses[m_opened], *m_trust, *m_fetcher, current_time());
+  for (; m_opened < m_setup.registries.size(); ++m_opened) {
+    Trees trees = open_trees(m_setup.registries[m_opened], *m_trust, *m_fetcher, current_time());
     for (auto& tree : trees) {
       m_registry_sources.push_back(registry_source(*m_registries.emplace_back(std::move(tree))));
     }
@@ -88,7 +91,7 @@ const Indexes* Sources::index() {
   const std::scoped_lock lock(m_mutex);
   if (!m_index) {
     // Only now, when a name is about to be sought elsewhere, is it worth a request to a server.
-    for (const RegistryAddress& source : m_addresses) {
+    for (const RegistryAddress& source : m_setup.registries) {
       const auto opened =
           std::ranges::count(readers, source.url.as_folder().str(),
                              [](const auto& tree) { return top_of(tree->address().url).str(); });
@@ -96,7 +99,7 @@ const Indexes* Sources::index() {
         warn_of_unpinned_tree(source, static_cast<std::size_t>(opened), *m_trust, *m_fetcher);
       }
     }
-    m_index.emplace(m_settings, readers, m_find_public, *m_fetcher);
+    m_index.emplace(m_setup.indexes, readers, m_setup.find_public, *m_fetcher);
   }
   return m_index->sources().empty() ? nullptr : &*m_index;
 }
@@ -105,7 +108,7 @@ bool Sources::is_public(const Source& source) {
   const std::scoped_lock lock(m_mutex);
   try {
     return source.kind() == Source::Kind::index &&
-           source.url().as_folder().str() == m_find_public().as_folder().str();
+           source.url().as_folder().str() == m_setup.find_public().as_folder().str();
   } catch (const Error&) {
     throw_if_interrupted();  // With no pip to say which it is, none gives way.
     return false;
@@ -113,9 +116,12 @@ bool Sources::is_public(const Source& source) {
 }
 
 Conda* Sources::conda() {
+  if (m_base != this) {
+    return m_base->conda();
+  }
   const std::scoped_lock lock(m_mutex);
   if (!m_conda) {
-    m_conda = m_find_conda ? m_find_conda() : nullptr;
+    m_conda = m_setup.find_conda ? m_setup.find_conda() : nullptr;
   }
   return m_conda->get();
 }
@@ -194,26 +200,29 @@ std::vector<CandidatePtr> Sources::list(const std::string& name) {
       .indexes = [this] { return index() != nullptr ? index()->sources() : SourceList(); },
       .is_public = [this](const Source& source) { return is_public(source); },
       .trust = m_trust,
-      .assigned = m_settings.index_for.contains(name) ? m_settings.index_for.at(name) : Strings(),
-      .hashes = m_settings.hashes.contains(name) ? m_settings.hashes.at(name) : std::set<Digest>()};
+      .assigned =
+          m_setup.indexes.index_for.contains(name) ? m_setup.indexes.index_for.at(name) : Strings(),
+      .hashes = m_setup.indexes.hashes.contains(name) ? m_setup.indexes.hashes.at(name)
+                                                      : std::set<Digest>()};
   SourcePtr named;
-  if (m_settings.named_files.contains(name)) {
-    named = file_source(name, m_settings.named_files.at(name));
+  if (m_setup.indexes.named_files.contains(name)) {
+    named = file_source(name, m_setup.indexes.named_files.at(name));
     rules.owners.push_back(named.get());
   }
   registries();
-  for (const SourcePtr& registry : m_registry_sources) {
+  for (const SourcePtr& registry : m_base->m_registry_sources) {
     rules.owners.push_back(registry.get());
   }
   auto [files, note] = list_project(name, rules);
-  apply_limits(m_settings.limits, files);
-  if (const std::scoped_lock lock(m_mutex); !note.empty() && m_notes.insert(note).second) {
+  apply_limits(m_setup.indexes.limits, files);
+  if (const std::scoped_lock lock(m_base->m_mutex);
+      !note.empty() && m_base->m_notes.insert(note).second) {
     m_fetcher->reporter().note("note: " + note);
   }
   return std::move(files);
 }
 
-std::vector<CandidatePtr> Sources::candidates(const std::string& name, const Host* host) {
+std::vector<CandidatePtr> Sources::candidates(const std::string& name) {
   {
     const std::scoped_lock lock(m_mutex);
     if (const auto known = m_listed.find(name); known != m_listed.end()) {
@@ -221,9 +230,7 @@ std::vector<CandidatePtr> Sources::candidates(const std::string& name, const Hos
     }
   }
   std::vector<CandidatePtr> found = list(name);
-  if (host != nullptr) {
-    thin_out(found, *host);
-  }
+  thin_out(found, m_host);
   const std::scoped_lock lock(m_mutex);
   return m_listed.emplace(name, std::move(found)).first->second;
 }

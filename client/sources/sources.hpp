@@ -17,17 +17,24 @@ namespace tfget {
 
 class Conda;
 
-/// All the sources of a run, each opened when first needed, and what they have listed so far.
-/// precedence.hpp has the rules. Safe from several threads.
+/// The sources of a run for one kind of host, each opened when first needed, and what they have
+/// listed so far. precedence.hpp has the rules. Safe from several threads.
 class Sources {
  public:
-  /// It has no index until `use_indexes` names one, and needs no `find_public` until then.
-  Sources(std::vector<RegistryAddress> registries, PublicIndexFinder find_public,
-          const TrustStore& trust, Fetcher& fetcher, const Cache& cache);
+  struct Setup {
+    std::vector<RegistryAddress> registries;
+    IndexSettings indexes;
+    PublicIndexFinder find_public;
+    std::function<std::shared_ptr<Conda>()> find_conda;
+  };
+  Sources(Setup setup, const TrustStore& trust, Fetcher& fetcher, const Cache& cache);
+  /// With the registries and the conda of `base`. An index may list ten thousand files of one
+  /// project, so a long list keeps only one file of each version for systems other than `host`'s.
+  Sources(Sources& base, IndexSettings indexes, Host host);
+  /// Whether it lists what one made with these would.
+  bool serves(const IndexSettings& indexes, const Host& host) const;
 
-  /// If they differ from those in use, what was listed is forgotten. Not while a plan is made.
-  void use_indexes(IndexSettings settings);
-  const FileLimits& file_limits() const { return m_settings.limits; }
+  const FileLimits& file_limits() const { return m_setup.indexes.limits; }
 
   Fetcher& fetcher() const { return *m_fetcher; }
   const TrustStore& trust() const { return *m_trust; }
@@ -38,19 +45,13 @@ class Sources {
   const Indexes* index();
   /// The source of runtimes and interpreters that no registry has. Null if there is none.
   Conda* conda();
-  /// Before `conda` is first called.
-  void find_conda_with(std::function<std::shared_ptr<Conda>()> find) {
-    m_find_conda = std::move(find);
-  }
 
   /// The registry that holds `name`'s family; null if none does.
   const RegistryReader* holder_of(const std::string& name);
   /// Whether a registry holds it as someone's own builds, and not as files of an index.
   bool is_curated(const std::string& name);
-  /// The same objects each time, so that what is learned of them lasts. An index may list ten
-  /// thousand files of one project, so given a `host`, which must be the same in a run but for its
-  /// Python, a long list keeps only one file of each version for other systems.
-  std::vector<CandidatePtr> candidates(const std::string& name, const Host* host = nullptr);
+  /// The same objects each time.
+  std::vector<CandidatePtr> candidates(const std::string& name);
   /// All of them, asked for afresh.
   std::vector<CandidatePtr> list(const std::string& name);
 
@@ -64,9 +65,9 @@ class Sources {
   std::optional<Error> left_out(const Candidate& candidate);
   bool is_public(const Source& source);
 
-  std::vector<RegistryAddress> m_addresses;
-  PublicIndexFinder m_find_public;
-  IndexSettings m_settings;
+  Setup m_setup;
+  Sources* m_base = this;
+  Host m_host;
   const TrustStore* m_trust;
   Fetcher* m_fetcher;
   const Cache* m_cache;
@@ -78,7 +79,6 @@ class Sources {
   std::map<const RegistryReader*, std::optional<Inventory>> m_inventories;
   std::optional<Indexes> m_index;
   std::set<std::string> m_notes;
-  std::function<std::shared_ptr<Conda>()> m_find_conda;
   std::optional<std::shared_ptr<Conda>> m_conda;
   std::map<std::string, std::vector<CandidatePtr>> m_listed;
 };

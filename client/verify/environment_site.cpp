@@ -128,7 +128,7 @@ void EnvironmentSite::repair(Verification& result, CandidatePtr candidate) const
           candidate->file.url,
           std::nullopt);  // The wheel is inside it, and its manifest is checked below.
     }
-    m_acquirer->acquire({candidate}, &environment.python());
+    candidate = m_acquirer->acquire(candidate, &environment.python());
     WheelFiles wheel =
         files_to_install(*candidate->unpacked, receipt.build, environment.layout(), provenance);
     add_record(wheel, spares_of(receipt), environment.layout());
@@ -148,7 +148,7 @@ void EnvironmentSite::repair(Verification& result, CandidatePtr candidate) const
   };
   std::vector<WheelFile> files = replacements();
   if (!std::ranges::all_of(files, is_sound)) {
-    m_acquirer->refetch(*candidate);
+    candidate = m_acquirer->evicted(candidate);
     files = replacements();
   }
   if (Digest::of(candidate->unpacked->manifest_text) != receipt.manifest_sha256) {

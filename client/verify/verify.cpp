@@ -137,9 +137,10 @@ CandidatePtr Verifier::ask_source(Verification& result) {
     for (IndexFile& file : index->files_of(receipt.build.name)) {
       if (file.filename == receipt.filename &&
           file.sha256.value_or(receipt.sha256) == receipt.sha256) {
-        found = candidate_from(receipt);
-        found->file.url = std::move(file.url);
-        found->file.yanked = std::move(file.yanked);
+        Candidate listed = *candidate_from(receipt);
+        listed.file.url = std::move(file.url);
+        listed.file.yanked = std::move(file.yanked);
+        found = shared(std::move(listed));
       }
     }
     if (!found) {

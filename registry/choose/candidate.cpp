@@ -7,24 +7,52 @@
 
 namespace tfget {
 
+namespace {
+
+/// A listing may give no digest.
+std::string listed_key(const Candidate& candidate) {
+  const IndexFile& file = candidate.id()->file;
+  return file.sha256 ? file.sha256->hex() : file.url.str() + file.filename;
+}
+
+}  // namespace
+
+CandidatePtr shared(Candidate candidate) {
+  return std::make_shared<const Candidate>(std::move(candidate));
+}
+
+Candidate revision_of(const CandidatePtr& candidate) {
+  Candidate copy = *candidate;
+  copy.as_listed = candidate->as_listed ? candidate->as_listed : candidate;
+  return copy;
+}
+
 CandidatePtr candidate_from(const RegistryReader& registry, ListedBuild listed) {
   const Statement& statement = listed.statement();
-  auto candidate =
-      std::make_shared<Candidate>(Candidate{.origin = Origin::registry,
-                                            .build = statement.build,
-                                            .knowledge = Knowledge::read,
-                                            .dependencies_known = true,
-                                            .file = {.filename = statement.filename,
-                                                     .url = registry.url_of(statement.artifact),
-                                                     .sha256 = statement.artifact.sha256,
-                                                     .size = statement.artifact.size,
-                                                     .uploaded = listed.listing.published,
-                                                     .yanked = listed.listing.yanked},
-                                            .registry = &registry,
-                                            .registry_name = registry.address().name});
-  candidate->ruled_out = listed.distrust;
-  candidate->listed = std::move(listed);
-  return candidate;
+  Candidate candidate{.origin = Origin::registry,
+                      .build = statement.build,
+                      .knowledge = Knowledge::read,
+                      .dependencies_known = true,
+                      .file = {.filename = statement.filename,
+                               .url = registry.url_of(statement.artifact),
+                               .sha256 = statement.artifact.sha256,
+                               .size = statement.artifact.size,
+                               .uploaded = listed.listing.published,
+                               .yanked = listed.listing.yanked},
+                      .registry = &registry,
+                      .registry_name = registry.address().name,
+                      .defect = listed.distrust};
+  candidate.listed = std::move(listed);
+  return shared(std::move(candidate));
+}
+
+void Exclusions::add(const Candidate& candidate, const std::string& why) {
+  m_reasons.emplace(listed_key(candidate), why);
+}
+
+std::string Exclusions::against(const Candidate& candidate) const {
+  const auto found = m_reasons.empty() ? m_reasons.end() : m_reasons.find(listed_key(candidate));
+  return found != m_reasons.end() ? found->second : candidate.defect;
 }
 
 std::string label_of(const Candidate& candidate) {

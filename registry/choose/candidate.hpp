@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -30,9 +31,10 @@ inline bool is_mirror_publisher(std::string_view name) {
 
 /// How far a candidate's Build can be relied on.
 enum class Knowledge {
-  name,   ///< Only what its file name says.
-  table,  ///< The least that such an official wheel needs.
-  read,   ///< Read from the binary, here or by its publisher.
+  name,     ///< Only what its file name says.
+  table,    ///< The least that such an official wheel needs.
+  release,  ///< Read from another wheel of its release.
+  read,     ///< Read from the binary, here or by its publisher.
 };
 
 /// A verified wheel in the cache.
@@ -44,7 +46,11 @@ struct Unpacked {
   std::string manifest_text;
 };
 
-/// One way to satisfy a requirement. What is known of it grows as it is fetched.
+struct Candidate;
+using CandidatePtr = std::shared_ptr<const Candidate>;
+
+/// One way to satisfy a requirement. It never changes once it is shared: what is learned of a file
+/// is a further Candidate with the same `id`.
 struct Candidate {
   Origin origin = Origin::index;
   Build build;
@@ -53,10 +59,6 @@ struct Candidate {
   /// Its name, address, digest, date and yank, whatever its origin.
   IndexFile file;
   bool index_gave_digest = false;
-  /// If there are any, a download must be one of these before it is opened.
-  std::set<Digest> pinned_digests;
-  /// The same for a requirement that gives only other kinds of hash.
-  Hashes pinned_hashes;
   /// A lock has its digest but not its manifest's, and a pack can show only the second.
   bool avoids_pack = false;
   std::string installed_trust;  ///< From its receipt, if it has one.
@@ -70,8 +72,12 @@ struct Candidate {
   std::shared_ptr<const Unpacked> unpacked;
   /// Whether its listing gives a size that makes it cheap to read.
   bool is_small = false;
-  /// Why trying it has ruled it out, such as a failed smoke test; empty if nothing has.
-  std::string ruled_out;
+  /// Why it is of no use to any request, such as a revoked signer; empty if it may be.
+  std::string defect;
+  /// The file as its source lists it; null if this is that.
+  CandidatePtr as_listed;
+
+  const Candidate* id() const { return as_listed ? as_listed.get() : this; }
 
   /// Takes the inspector's reading. A wheel keeps the tag of its file name, as installers go by
   /// that.
@@ -109,9 +115,31 @@ struct Candidate {
   }
 };
 
-using CandidatePtr = std::shared_ptr<Candidate>;
+CandidatePtr shared(Candidate candidate);
+/// A copy with the same `id`, to add to.
+Candidate revision_of(const CandidatePtr& candidate);
 
 CandidatePtr candidate_from(const RegistryReader& registry, ListedBuild listed);
+
+/// What a requirement's hashes allow a file to be. If both are empty, any file will do.
+struct AllowedHashes {
+  std::set<Digest> sha256;
+  Hashes others;
+
+  bool empty() const { return sha256.empty() && others.empty(); }
+};
+using HashesByFamily = std::map<std::string, AllowedHashes>;
+
+/// The files that one request has tried in vain, whichever source lists them.
+class Exclusions {
+ public:
+  void add(const Candidate& candidate, const std::string& why);
+  /// Its defect, or why it was excluded; empty if it is still of use.
+  std::string against(const Candidate& candidate) const;
+
+ private:
+  std::map<std::string, std::string> m_reasons;
+};
 
 /// "tensorflow 1.12.0 cp36-cp36m-linux_x86_64 (9f2c41ab0d11)".
 std::string label_of(const Candidate& candidate);

@@ -103,8 +103,8 @@ std::vector<Judged> losers_of(const Selection& selection) {
   std::vector<Judged> losers = selection.refused;
   for (std::size_t i = 1; i < selection.ranked.size(); ++i) {
     const Judged& judged = selection.ranked[i];
-    losers.push_back({judged.candidate, judged.judgement,
-                      why_outranked(judged, selection.ranked.front(), selection.device)});
+    losers.push_back(
+        {judged.candidate, judged.judgement, why_outranked(judged, selection.ranked.front())});
   }
   std::ranges::stable_sort(losers, std::greater(), [](const Judged& judged) -> const Version& {
     return judged.candidate->build.version;

@@ -147,18 +147,18 @@ void count_on_runtime(Judged& judged, const Build& build, const Wish& wish, cons
 std::string policy_refusal(const Candidate& candidate, const Wish& wish, const Policy& policy) {
   const IndexFile& file = candidate.file;
   const Family* family = family_of(wish.name);
-  if (!candidate.ruled_out.empty()) {
-    return candidate.ruled_out;
+  if (std::string why = wish.excluded.against(candidate); !why.empty()) {
+    return why;
   }
   if (!wish.digest_prefix.empty() &&
       !(file.sha256 && file.sha256->hex().starts_with(wish.digest_prefix))) {
     return "it is not the build that --build names";
   }
-  if (!wish.digests.empty() && file.sha256 && !has_digest_among(candidate, wish.digests)) {
+  if (!wish.hashes.sha256.empty() && file.sha256 &&
+      !has_digest_among(candidate, wish.hashes.sha256)) {
     return "its digest is not among the requirement's hashes";
   }
-  if (policy.require_hashes && wish.digests.empty() && candidate.pinned_hashes.empty() &&
-      candidate.origin != Origin::installed) {
+  if (policy.require_hashes && wish.hashes.empty() && candidate.origin != Origin::installed) {
     return "the requirements are pinned by hash, and give none for this project";
   }
   // An index yanks releases, so a pin overrides it. A registry yanks one build among several of a
@@ -226,26 +226,35 @@ void keep_last_resorts_last(Selection& selection, const Wish& wish, const Policy
   }
 }
 
-/// What tells builds of one version apart, greater being better. A plain index's files are not
-/// all read, so they keep pip's order instead.
-auto variant_key(const Candidate& candidate, Device device) {
+SortKey sort_key(const Judged& judged, const Wish& wish, const Host& host, Device device) {
+  const Candidate& candidate = *judged.candidate;
   const Build& build = candidate.build;
-  const bool stated = candidate.origin == Origin::registry && !candidate.is_of_index();
-  return std::tuple(stated ? isa_width(build.isa) : 0, device == Device::cpu && !build.uses_cuda(),
-                    stated ? build.cuda : std::nullopt);
-}
-
-auto index_key(const Candidate& candidate, const Wish& wish, const Host& host) {
-  const Build& build = candidate.build;
-  std::optional<Dotted> libc;
-  for (const auto& tag : build.tag.platforms) {
-    libc = std::max(libc, Platform::parse(tag).libc_version);
+  SortKey key{
+      .works = judged.judgement.verdict() == Verdict::works,
+      .is_installed_version = wish.installed_version == build.version,
+      .version = build.version,
+      .is_preferred = candidate.file.sha256 && wish.preferred.contains(*candidate.file.sha256),
+      .is_wheel = !candidate.is_sdist,
+      .is_curated = candidate.is_curated(),
+      .spares_cuda = device == Device::cpu && !build.uses_cuda(),
+      .uploaded = candidate.file.uploaded};
+  if (candidate.is_of_index()) {
+    key.has_wanted_name = build.name == wish.name;
+    key.python_closeness =
+        host.python ? -python_distance(build.tag, {*host.python, host.python_abi}).value_or(0) : 0;
+    key.is_native = !build.tag.is_pure();
+    for (const auto& tag : build.tag.platforms) {
+      key.libc = std::max(key.libc, Platform::parse(tag).libc_version);
+    }
+    key.build_number = Dotted::leading(candidate.build_tag);
+    key.build_tag = candidate.build_tag;
+  } else if (candidate.origin == Origin::registry) {
+    key.runtime_saved = UINT64_MAX - judged.runtime_bytes;
+    key.isa_width = isa_width(build.isa);
+    key.cuda = build.cuda;
+    key.usable_isa_width = isa_width(build.isa_usable);
   }
-  const int distance =
-      host.python ? python_distance(build.tag, {*host.python, host.python_abi}).value_or(0) : 0;
-  const auto key = std::tuple(build.name == wish.name, -distance, !build.tag.is_pure(), libc,
-                              Dotted::leading(candidate.build_tag), candidate.build_tag);
-  return candidate.is_of_index() ? key : decltype(key)();
+  return key;
 }
 
 /// An sdist beside other platforms' wheels would have to be compiled.
@@ -268,40 +277,22 @@ void rank(Selection& selection, const Wish& wish, const Host& host,
                                                 judged.judgement.verdict() == Verdict::degraded);
     }
   }
-  const auto key_of = [&](const Judged& judged) {
-    const Candidate& candidate = *judged.candidate;
-    const Version& version = candidate.build.version;
-    const bool unread = candidate.knowledge != Knowledge::read;
-    const bool compiles = candidate.is_sdist && compiled.contains(version);
-    // An unread build is not presumed better than those that were read, nor than two of its series.
-    const bool works =
-        judged.judgement.verdict() == Verdict::works && !(unread && read_one_degraded);
+  for (Judged& judged : selection.ranked) {
+    SortKey key = sort_key(judged, wish, host, selection.device);
+    const bool unread = judged.candidate->knowledge != Knowledge::read;
     const auto same_series = [&](const Candidate* miss) {
-      return miss->build.version.part(0) == version.part(0) &&
-             miss->build.version.part(1) == version.part(1);
+      return miss->build.version.part(0) == key.version.part(0) &&
+             miss->build.version.part(1) == key.version.part(1);
     };
-    const bool suspect = unread && std::ranges::count_if(misses, same_series) >= 2;
-    return std::tuple(!compiles, works, !suspect, wish.installed_version == version, version,
-                      candidate.file.sha256 && wish.preferred.contains(*candidate.file.sha256),
-                      !candidate.is_sdist, candidate.is_curated(),
-                      candidate.is_curated() ? UINT64_MAX - judged.runtime_bytes : 0,
-                      variant_key(candidate, selection.device),
-                      candidate.is_curated() ? isa_width(candidate.build.isa_usable) : 0,
-                      index_key(candidate, wish, host), candidate.file.uploaded);
-  };
+    key.needs_no_compiling = key.is_wheel || !compiled.contains(key.version);
+    key.works = key.works && !(unread && read_one_degraded);
+    key.is_likely = !unread || std::ranges::count_if(misses, same_series) < 2;
+    judged.key = std::make_shared<const SortKey>(std::move(key));
+  }
   // A source lists its builds oldest first, so a tie goes to the later place.
-  std::vector<std::pair<decltype(key_of(Judged())), std::size_t>> order;
-  order.reserve(selection.ranked.size());
-  for (const Judged& judged : selection.ranked) {
-    order.emplace_back(key_of(judged), order.size());
-  }
-  std::ranges::sort(order, std::greater());
-  std::vector<Judged> sorted;
-  sorted.reserve(order.size());
-  for (const auto& [key, place] : order) {
-    sorted.push_back(std::move(selection.ranked[place]));
-  }
-  selection.ranked = std::move(sorted);
+  std::ranges::reverse(selection.ranked);
+  std::ranges::stable_sort(selection.ranked, std::greater(),
+                           [](const Judged& judged) -> const SortKey& { return *judged.key; });
 }
 
 }  // namespace
@@ -314,8 +305,11 @@ bool Judged::is_foreign() const {
   });
 }
 
-bool Judged::took_reading() const {
-  return candidate->origin == Origin::index && candidate->knowledge == Knowledge::read;
+bool Judged::was_read_in_vain() const {
+  return candidate->origin == Origin::index && candidate->knowledge == Knowledge::read &&
+         (!reason.empty() || std::ranges::any_of(judgement.findings, [](const Finding& finding) {
+           return finding.effect == Verdict::fails && finding.cause != Cause::python;
+         }));
 }
 
 bool is_held_strictly(const std::string& name, bool requested, bool from_registry) {
@@ -381,7 +375,7 @@ Selection select(const std::vector<CandidatePtr>& candidates, const Wish& wish,
       count_on_runtime(judged, build, wish, policy, hosts, selection.device);
     }
     const bool refused = judged.judgement.verdict() == Verdict::fails || !judged.reason.empty();
-    if (refused && judged.took_reading()) {
+    if (judged.was_read_in_vain()) {
       misses.push_back(candidate.get());
     }
     (refused ? selection.refused : selection.ranked).push_back(std::move(judged));
@@ -407,22 +401,23 @@ Selection select(const std::vector<CandidatePtr>& candidates, const Wish& wish,
   return selection;
 }
 
-Merit merit(const Selection& selection) {
+Standing standing_of(const Selection& selection) {
+  const bool fits = !selection.ranked.empty();
   const auto own = std::ranges::find_if(selection.refused, [](const Judged& judged) {
     return !judged.is_foreign() && !judged.candidate->is_sdist;
   });
-  const Judged* best = !selection.ranked.empty()
-                           ? &selection.ranked.front()
-                           : (own != selection.refused.end() ? &*own : nullptr);
-  const Candidate none;
-  const Candidate& candidate = best != nullptr ? *best->candidate : none;
-  return {!selection.ranked.empty(),
-          best != nullptr && (selection.device == Device::gpu || selection.ranked.empty()),
-          best != nullptr && !candidate.is_sdist,
-          best != nullptr && best->judgement.verdict() == Verdict::works,
-          !candidate.build.version.is_prerelease(),
-          candidate.build.version,
-          candidate.is_curated() ? isa_width(candidate.build.isa) : 0};
+  if (!fits && own == selection.refused.end()) {
+    return {};
+  }
+  const Judged& best = fits ? selection.ranked.front() : *own;
+  const Candidate& candidate = *best.candidate;
+  return {.fits = fits,
+          .suits_device = !fits || selection.device == Device::gpu,
+          .key = {.needs_no_compiling = !candidate.is_sdist,
+                  .works = best.judgement.verdict() == Verdict::works,
+                  .is_likely = !candidate.build.version.is_prerelease(),
+                  .version = candidate.build.version,
+                  .isa_width = candidate.is_curated() ? isa_width(candidate.build.isa) : 0}};
 }
 
 std::vector<Interpreter> described_pythons(const Host& host) {
@@ -433,37 +428,36 @@ std::vector<Interpreter> described_pythons(const Host& host) {
                      : std::vector<Interpreter>();
 }
 
-std::string why_outranked(const Judged& loser, const Judged& winner, Device device) {
-  const Build& lost = loser.candidate->build;
-  const Build& won = winner.candidate->build;
+std::string why_outranked(const Judged& loser, const Judged& winner) {
+  const SortKey& lost = *loser.key;
+  const SortKey& won = *winner.key;
+  if (lost.needs_no_compiling != won.needs_no_compiling ||
+      (lost.version == won.version && !lost.is_wheel && won.is_wheel)) {
+    return "it would have to be built from source";
+  }
   if (loser.judgement.verdict() > winner.judgement.verdict()) {
     return "it would run only with a cost";
-  }
-  if (loser.candidate->is_sdist) {
-    return "it would have to be built from source";
   }
   if (lost.version != won.version) {
     return lost.version < won.version
                ? fmt::format("it is older than {}", won.version.str())
                : fmt::format("{} is installed, or more likely to run", won.version.str());
   }
-  if (loser.candidate->is_curated() && loser.runtime_bytes > winner.runtime_bytes) {
+  if (lost.is_curated && lost.runtime_saved != won.runtime_saved) {
     return "it would run, but with more runtime to fetch";
   }
-  const auto [lost_width, lost_plain, lost_cuda] = variant_key(*loser.candidate, device);
-  const auto [won_width, won_plain, won_cuda] = variant_key(*winner.candidate, device);
-  if (lost_width != won_width) {
+  if (lost.isa_width != won.isa_width) {
     return fmt::format(
         "it would run, but uses narrower instructions ({}) than the chosen build ({})",
-        isa_labels(lost.isa), isa_labels(won.isa));
+        isa_labels(loser.candidate->build.isa), isa_labels(winner.candidate->build.isa));
   }
-  if (lost_plain != won_plain) {
+  if (lost.spares_cuda != won.spares_cuda) {
     return "it would run, but is a CUDA build, and the CPU is the wanted device";
   }
-  if (lost_cuda != won_cuda) {
+  if (lost.cuda != won.cuda) {
     return "it would run, but is built for an older CUDA";
   }
-  return loser.candidate->is_curated()
+  return lost.is_curated
              ? "it would run, but the chosen build can use more of the CPU or was published later"
              : "it would run, but the chosen file's name and tag fit more closely";
 }

@@ -48,8 +48,7 @@ struct Wish {
   bool names_prerelease = false;
   /// The start of the one digest that will do, or empty.
   std::string digest_prefix;
-  /// If there are any, the digests that will do.
-  std::set<Digest> digests;
+  AllowedHashes hashes;
   std::optional<Version> installed_version;
   /// Within a version, these files come first.
   std::set<Digest> preferred;
@@ -58,6 +57,40 @@ struct Wish {
   /// The libraries that it is to take from the host, where the loader would not look.
   Strings borrowed;
   ArtifactKind kind = ArtifactKind::wheel;
+  Exclusions excluded;
+};
+
+/// The one order of builds: of two that would both do, the one with the greater key is taken.
+struct SortKey {
+  bool needs_no_compiling = false;
+  /// It would run at no cost. An unread build is not presumed better than those that were read.
+  bool works = false;
+  /// It has been read, or fewer than two of its series were read in vain.
+  bool is_likely = false;
+  bool is_installed_version = false;
+  Version version;
+  bool is_preferred = false;
+  bool is_wheel = false;
+  bool is_curated = false;
+
+  // An index's files are not all read, so these count only for builds whose needs are stated.
+  std::uint64_t runtime_saved = 0;
+  int isa_width = 0;
+  bool spares_cuda = false;
+  std::optional<Dotted> cuda;
+  int usable_isa_width = 0;
+
+  // pip's order, for an index's files.
+  bool has_wanted_name = false;
+  int python_closeness = 0;
+  bool is_native = false;
+  std::optional<Dotted> libc;
+  std::optional<Dotted> build_number;
+  std::string build_tag;
+
+  std::optional<Time> uploaded;
+
+  auto operator<=>(const SortKey&) const = default;
 };
 
 struct Judged {
@@ -69,11 +102,13 @@ struct Judged {
   Strings runtime;
   /// Until it has been looked for, 1: more than none, and less than any other.
   std::uint64_t runtime_bytes = 0;
+  /// Once it is ranked.
+  std::shared_ptr<const SortKey> key;
 
   /// Whether it was made for another Python or platform.
   bool is_foreign() const;
-  /// Whether it is an index's file that had to be read to be judged.
-  bool took_reading() const;
+  /// Whether it was read from an index, only to be refused for more than its Python.
+  bool was_read_in_vain() const;
 };
 
 struct Selection {
@@ -102,16 +137,22 @@ Judgement judge_all(const Build& build, const std::vector<Host>& hosts, Device d
 Selection select(const std::vector<CandidatePtr>& candidates, const Wish& wish,
                  const Policy& policy, const std::vector<Host>& hosts, const Supplies& supplies);
 
-using Merit = std::tuple<bool, bool, bool, bool, bool, Version, int>;
-/// How well one destination is served for one requirement; greater is better. Where nothing fits,
-/// the one with a build made for it comes first, since its refusal tells the most.
-Merit merit(const Selection& selection);
+/// How well one destination is served for one requirement; greater is better.
+struct Standing {
+  bool fits = false;
+  /// Where nothing fits, whether a build was made for it, since that refusal tells the most.
+  bool suits_device = false;
+  SortKey key;
+
+  auto operator<=>(const Standing&) const = default;
+};
+Standing standing_of(const Selection& selection);
 
 /// The Pythons of a described host. Its list counts only while `python` is still the first of it,
 /// so that a file edited by hand means what it says.
 std::vector<Interpreter> described_pythons(const Host& host);
 
 /// Why `loser`, which would also do, ranks below `winner`.
-std::string why_outranked(const Judged& loser, const Judged& winner, Device device);
+std::string why_outranked(const Judged& loser, const Judged& winner);
 
 }  // namespace tfget

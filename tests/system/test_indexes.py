@@ -47,6 +47,12 @@ def test_two_others_are_named_with_what_settles_it(tfget, index, extra, rivals):
     assert "none of the indexes" in tfget.install("acme", "--index-for", "acme=typo", code=2).err
 
 
+def test_a_mirror_remembers_what_settled_it(tfget, extra, rivals):
+    tfget("mirror", "sync", "mirror", "acme", "--index-for", f"acme={extra.simple}/")
+    tfget("mirror", "sync", "mirror")
+    assert extra.downloads() == ["acme-1.0-py3-none-any.whl"]
+
+
 def test_a_hash_or_a_lock_settles_it(tfget, extra, rivals, tmp_path):
     digest = sha256(next(extra.folder.glob("*.whl")))
     (tmp_path / "r.txt").write_text(f"acme==1.0 --hash=sha256:{digest}\n")

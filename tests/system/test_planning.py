@@ -33,6 +33,32 @@ def test_a_dry_run_says_which_steps_it_has_not_read(tfget, index):
     assert "not inspected yet" not in tfget.install("app", "--dry-run").out
 
 
+def test_resolve_chooses_what_an_install_would(tfget, index):
+    index.add("app")
+    index.add("app", "2.0", requires=["lib>=2"])
+    index.add("lib")
+    resolved = tfget("resolve", "app", "--json").json
+    assert resolved["chosen"]["version"] == tfget.plan("app")["app"] == "1.0"
+    assert "lib>=2" in resolved["rejected"][0]["reason"]
+    alone = tfget("resolve", "app==2.0", "--json")
+    assert alone.json["chosen"]["version"] == "2.0" and "would be refused" in alone.err
+
+
+def test_a_release_is_downloaded_under_one_name_only(tfget, index, tmp_path):
+    source = "void add(int *a, int *b) { for (int i = 0; i < 4096; i++) a[i] += b[i]; }"
+    files = {"demo/core.so": compile_library(tmp_path, source, "-O3", "-mavx2").read_bytes()}
+    python = "cp" + SERIES.replace(".", "")
+    for tag in [f"{python}-{python}", f"{python}-abi3", "cp39-cp39"]:
+        for platform in ["manylinux_2_28_x86_64", "manylinux2014_x86_64"]:
+            index.add("demo", "2.0", files=files, tag=f"{tag}-{platform}")
+    index.add("demo")
+    pythons = [{"version": version} for version in [SERIES, "3.9"]]
+    host = tfget.host("old.json", isa=NEHALEM, interpreters=pythons)
+    refusal = tfget("install", "demo==2.0", "--host", host, "--dry-run", code=3).err
+    assert "AVX2" in refusal
+    assert len([name for name in index.downloads() if "2.0" in name]) == 1
+
+
 def test_an_extra_that_a_release_lacks_is_named(tfget, index):
     index.add("app", requires=["lib; extra == 'and-cuda'"], metadata=["Provides-Extra: empty"])
     said = tfget.install("app[cuda,empty]").err

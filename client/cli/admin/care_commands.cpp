@@ -1,7 +1,7 @@
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
 #include "client/cli/render.hpp"
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 #include "registry/care/backup.hpp"
 #include "registry/care/check.hpp"
 #include "registry/care/collect.hpp"
@@ -15,9 +15,9 @@ struct CareOptions {
   CollectOptions collect;
 };
 
-Report check(Session& session, const CareOptions& options) {
+Report check(const Config& config, const CareOptions& options) {
   Registry registry = options.place.open();
-  const CheckResult result = check_registry(registry, session.reporter(), current_time());
+  const CheckResult result = check_registry(registry, config.reporter(), current_time());
   Strings all;
   Strings lines;
   const auto show = [&](const Strings& problems, const std::string& remedy) {
@@ -43,7 +43,7 @@ Report check(Session& session, const CareOptions& options) {
           lines, all.empty() ? 0 : static_cast<int>(ErrorKind::integrity)};
 }
 
-Report collect(Session& /*session*/, const CareOptions& options) {
+Report collect(const Config& /*config*/, const CareOptions& options) {
   Registry registry = options.place.open();
   const Collected collected = collect_garbage(registry, options.collect, current_time());
   return {Json::object({{"files", collected.files},
@@ -60,9 +60,9 @@ Json copied_json(const BackupCopy& copied) {
                        {"copied_bytes", copied.new_bytes}});
 }
 
-Report backup(Session& session, const CareOptions& options) {
+Report backup(const Config& config, const CareOptions& options) {
   Registry registry = options.place.open();
-  const BackupCopy copied = back_up(registry, options.backup, session.reporter(), current_time());
+  const BackupCopy copied = back_up(registry, options.backup, config.reporter(), current_time());
   return {
       copied_json(copied).set("backup", options.backup),
       {fmt::format("backed up to {}: {}, of which {} new, {}", options.backup,
@@ -72,10 +72,10 @@ Report backup(Session& session, const CareOptions& options) {
            shell_command({"tfget", "registry", "restore", options.backup, options.place.folder})}};
 }
 
-Report restore_backup(Session& session, const CareOptions& options) {
+Report restore_backup(const Config& config, const CareOptions& options) {
   const BackupCopy copied =
-      restore(options.backup, options.place.folder, session.reporter(), current_time());
-  session.reporter().warn(fmt::format(
+      restore(options.backup, options.place.folder, config.reporter(), current_time());
+  config.reporter().warn(fmt::format(
       "all that was done after {} is undone: repeat any yank and any revocation since then",
       format_time(copied.taken)));
   return {copied_json(copied).set("registry", options.place.folder),

@@ -4,7 +4,7 @@
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
 #include "client/cli/render.hpp"
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 #include "registry/care/members.hpp"
 #include "registry/source/upstream_listing.hpp"
 #include "schema/model/name.hpp"
@@ -54,7 +54,7 @@ struct MemberOptions {
   }
 };
 
-Report new_token(Session& /*session*/, const MemberOptions& options) {
+Report new_token(const Config& /*config*/, const MemberOptions& options) {
   Registry registry = options.place.open();
   const Time now = current_time();
   const Grant grant = options.grant(now);
@@ -62,7 +62,7 @@ Report new_token(Session& /*session*/, const MemberOptions& options) {
   return {Token{Digest::of(secret), grant, now}.to_json(now).set("token", secret), {secret}};
 }
 
-Report list_tokens(Session& /*session*/, const MemberOptions& options) {
+Report list_tokens(const Config& /*config*/, const MemberOptions& options) {
   const Time now = current_time();
   Json tokens = Json::array();
   std::vector<Strings> rows{{"ID", "NAME", "SCOPE", "PROJECTS", "EXPIRES", "STATUS"}};
@@ -77,7 +77,7 @@ Report list_tokens(Session& /*session*/, const MemberOptions& options) {
   return {Json::object({{"tokens", tokens}}), table(rows)};
 }
 
-Report extend_token(Session& /*session*/, const MemberOptions& options) {
+Report extend_token(const Config& /*config*/, const MemberOptions& options) {
   Registry registry = options.place.open();
   const Time now = current_time();
   const Time expires = options.expiry(now).value_or(now + member_token_life);
@@ -87,7 +87,7 @@ Report extend_token(Session& /*session*/, const MemberOptions& options) {
                        token.grant.name, format_time(expires))}};
 }
 
-Report revoke(Session& /*session*/, const MemberOptions& options) {
+Report revoke(const Config& /*config*/, const MemberOptions& options) {
   Registry registry = options.place.open();
   const std::size_t count = revoke_tokens(registry, options.name, current_time());
   if (count == 0) {
@@ -99,7 +99,7 @@ Report revoke(Session& /*session*/, const MemberOptions& options) {
   return {Json::object({{"revoked", count}}), {"revoked " + count_of(count, "token")}};
 }
 
-Report invite(Session& session, const MemberOptions& options) {
+Report invite(const Config& config, const MemberOptions& options) {
   Registry registry = options.place.open();
   const std::string url = options.url.empty() ? registry.catalog().setting("url").value_or("")
                                               : server_address(options.url);
@@ -110,7 +110,7 @@ Report invite(Session& session, const MemberOptions& options) {
   if (const std::string host = Url::parse(url).host;
       options.url.empty() &&
       (host == "0.0.0.0" || host == "::" || host == "::1" || host.starts_with("127."))) {
-    session.reporter().warn(fmt::format(
+    config.reporter().warn(fmt::format(
         "{} works only on this machine; for another, give --url here or to `registry serve`", url));
   }
   const Time now = current_time();
@@ -121,12 +121,12 @@ Report invite(Session& session, const MemberOptions& options) {
                   "--root", "sha256:" + registry.fingerprint().hex()};
   if (const Url server = Url::parse(url); !is_safe_route(server)) {
     append(command, {"--trusted-host", server.authority(true)});
-    session.reporter().warn(fmt::format(
+    config.reporter().warn(fmt::format(
         "{} is plain HTTP, so this line tells tfget to trust the network with their token", url));
   }
   const std::string line = shell_command(command);
-  session.reporter().note(fmt::format("{} runs this once, before {}; until then it is a secret",
-                                      grant.name, format_time(*grant.expires)));
+  config.reporter().note(fmt::format("{} runs this once, before {}; until then it is a secret",
+                                     grant.name, format_time(*grant.expires)));
   return {Json::object({{"name", grant.name},
                         {"scope", to_string(grant.scope)},
                         {"expires", format_time(*grant.expires)},
@@ -134,7 +134,7 @@ Report invite(Session& session, const MemberOptions& options) {
           {line}};
 }
 
-Report show_audit(Session& /*session*/, const MemberOptions& options) {
+Report show_audit(const Config& /*config*/, const MemberOptions& options) {
   auto entries = options.place.open().catalog().audit().latest(
       whole_number("--limit", options.limit).value_or(100));
   std::ranges::reverse(entries);

@@ -3,7 +3,7 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/render.hpp"
 #include "client/cli/trust/commands.hpp"
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 #include "registry/care/members.hpp"
 
 namespace tfget {
@@ -16,12 +16,12 @@ struct RegistryCommandOptions {
   bool is_private = false;
 };
 
-Report init(Session& session, const RegistryCommandOptions& options) {
+Report init(const Config& config, const RegistryCommandOptions& options) {
   const int days = whole_number("--days", options.days).value_or(Registry::default_lifetime_days);
   Storage storage = options.storage.parse();
   const std::string begun = Registry::check_new(options.place.folder, options.place.state, days);
   if (storage.bucket) {
-    storage.bucket = claim_bucket(*storage.bucket, begun, session.reporter());
+    storage.bucket = claim_bucket(*storage.bucket, begun, config.reporter());
   }
   Registry registry = Registry::create(
       options.place.folder, options.place.state, days, current_time(), storage,
@@ -52,7 +52,7 @@ Report init(Session& session, const RegistryCommandOptions& options) {
            "a reader runs:", "  " + reader}};
 }
 
-Report renew(Session& /*session*/, const RegistryCommandOptions& options) {
+Report renew(const Config& /*config*/, const RegistryCommandOptions& options) {
   const std::string expires =
       format_time(options.place.open().renew(whole_number("--days", options.days), current_time()));
   return {Json::object({{"expires", expires}}), {"signed afresh; it expires at " + expires}};

@@ -5,7 +5,7 @@
 #include "client/cli/admin/place.hpp"
 #include "client/config/settings.hpp"
 #include "client/config/version.hpp"
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 #include "registry/server/serve.hpp"
 #include "schema/base/files.hpp"
 
@@ -45,7 +45,7 @@ ListenOptions listen_options(const ServeCommandOptions& options) {
   return listen;
 }
 
-ServiceOptions service_options(const Session& session, const ServeCommandOptions& options) {
+ServiceOptions service_options(const Config& config, const ServeCommandOptions& options) {
   ServiceOptions service{.folder = normal_path(options.place.folder),
                          .state = options.place.state,
                          .version = program_version,
@@ -62,7 +62,7 @@ ServiceOptions service_options(const Session& session, const ServeCommandOptions
   }
   if (!options.upstream.empty()) {
     service.upstream = Url::from_location(options.upstream).as_folder();
-    service.network = session.network_settings();
+    service.network = config.network_settings();
     if (!service.network.may_read_index(*service.upstream)) {
       throw untrusted_host("read the index at", *service.upstream);
     }
@@ -70,12 +70,12 @@ ServiceOptions service_options(const Session& session, const ServeCommandOptions
   return service;
 }
 
-Report serve_registry(Session& session, const ServeCommandOptions& options) {
+Report serve_registry(const Config& config, const ServeCommandOptions& options) {
   if (options.is_private && options.is_public) {
     fail(ErrorKind::usage, "give --private or --public, not both");
   }
-  const GlobalOptions& global = session.options();
-  ServeOptions serving{service_options(session, options), listen_options(options)};
+  const GlobalOptions& global = config.options;
+  ServeOptions serving{service_options(config, options), listen_options(options)};
   serving.is_private =
       options.is_private || options.is_public ? std::optional(options.is_private) : std::nullopt;
   serving.log_requests = !global.quiet;

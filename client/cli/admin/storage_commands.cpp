@@ -1,7 +1,7 @@
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
 #include "client/cli/render.hpp"
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 #include "registry/care/move.hpp"
 
 namespace tfget {
@@ -12,7 +12,7 @@ struct MigrateOptions {
   StorageOptions storage;
 };
 
-Report migrate_storage(Session& session, const MigrateOptions& options) {
+Report migrate_storage(const Config& config, const MigrateOptions& options) {
   const StorageOptions& named = options.storage;
   if (named.catalog.empty() && named.blobs.empty()) {
     throw Error(ErrorKind::usage, "say where the registry is to go",
@@ -31,7 +31,7 @@ Report migrate_storage(Session& session, const MigrateOptions& options) {
       before, named.catalog.empty() ? postgres_of(before.state_folder()) : wanted.postgres);
   const auto copied = named.blobs.empty()
                           ? std::nullopt
-                          : move_files(before, wanted.bucket, session.reporter(), current_time());
+                          : move_files(before, wanted.bucket, config.reporter(), current_time());
   const bool moved_catalog = catalog_move.carry_out(current_time());
 
   Registry after = options.place.open();
@@ -46,7 +46,7 @@ Report migrate_storage(Session& session, const MigrateOptions& options) {
                            human_size(counts.new_bytes))
              : "the public files stay in " + after.tree().shown()};
   if (copied) {
-    session.reporter().warn(fmt::format(
+    config.reporter().warn(fmt::format(
         "the copy in {} no longer changes: point any web server or CDN that reads it at the new "
         "place, and then delete its blobs, metadata and targets",
         old_files));

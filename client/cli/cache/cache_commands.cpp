@@ -5,7 +5,7 @@
 #include "client/cli/admin/place.hpp"
 #include "client/cli/cache/commands.hpp"
 #include "client/cli/render.hpp"
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 
 namespace tfget {
 namespace {
@@ -44,8 +44,8 @@ Strings row_of(const CacheItem& build, const CacheUsage& usage) {
           build.used > 0 ? format_date(build.used) : "", join(state, ", ")};
 }
 
-Report info(Session& session, const Options& options) {
-  const Path& root = session.cache().root();
+Report info(const Config& config, const Options& options) {
+  const Path& root = config.cache().root();
   const CacheUsage usage = survey_cache(root, options.scrutiny());
   std::vector<const CacheItem*> builds;
   for (const CacheItem& item : usage.items) {
@@ -106,9 +106,9 @@ Strings outcome_lines(const PruneOutcome& outcome, bool dry_run, bool with_reaso
   return lines;
 }
 
-Report remove(Session& session, const Options& options, const PruneRules& rules,
+Report remove(const Config& config, const Options& options, const PruneRules& rules,
               bool with_reasons) {
-  const Path& root = session.cache().root();
+  const Path& root = config.cache().root();
   const CacheUsage usage = survey_cache(root, options.scrutiny());
   const PruneOutcome plan = plan_pruning(usage, rules);
   const PruneOutcome outcome = options.dry_run ? plan : prune_cache(root, usage, plan);
@@ -125,18 +125,18 @@ Report remove(Session& session, const Options& options, const PruneRules& rules,
           outcome_lines(outcome, options.dry_run, with_reasons)};
 }
 
-Report prune(Session& session, const Options& options) {
+Report prune(const Config& config, const Options& options) {
   PruneRules rules{.most_bytes = byte_count("--max-size", options.max_size),
                    .unlinked = options.unlinked};
   if (const auto age = duration("--older-than", options.older_than);
       age || (!rules.most_bytes && !rules.unlinked)) {
     rules.used_by = current_time() - age.value_or(default_age);
   }
-  return remove(session, options, rules, true);
+  return remove(config, options, rules, true);
 }
 
-Report clean(Session& session, const Options& options) {
-  return remove(session, options, {.used_by = std::numeric_limits<Time>::max()}, false);
+Report clean(const Config& config, const Options& options) {
+  return remove(config, options, {.used_by = std::numeric_limits<Time>::max()}, false);
 }
 
 void declare_check(Subcommand& command, Options& options) {

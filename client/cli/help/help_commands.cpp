@@ -14,11 +14,11 @@ struct ManualSubject {
   std::function<CommandOutline()> outline;
 };
 
-Report print_completions(Session& /*session*/, const ShellChoice& choice) {
+Report print_completions(const Config& /*config*/, const ShellChoice& choice) {
   return Report::of_text("text", completion_script(choice.shell));
 }
 
-Report print_manual(Session& /*session*/, const ManualSubject& subject) {
+Report print_manual(const Config& /*config*/, const ManualSubject& subject) {
   return Report::of_text("text", manual_of(subject.outline(), program_version));
 }
 

@@ -6,7 +6,7 @@
 #include "client/mirror/bundle.hpp"
 #include "client/mirror/check.hpp"
 #include "client/mirror/parts.hpp"
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 
 namespace tfget {
 namespace {
@@ -32,11 +32,11 @@ Path existing_mirror(const MirrorCommandOptions& options) {
 }
 
 /// From --root, or else from the source that is configured for this folder.
-std::optional<RegistryAddress> pins_for(Session& session, const Path& folder) {
-  if (!session.named_roots().empty()) {
-    return session.named_address(folder.string(), Url::from_path(folder));
+std::optional<RegistryAddress> pins_for(const Config& config, const Path& folder) {
+  if (!config.options.roots.empty()) {
+    return config.named_address(folder.string(), Url::from_path(folder));
   }
-  for (RegistryAddress& address : session.registry_addresses()) {
+  for (RegistryAddress& address : config.registry_addresses()) {
     if (address.url.is_file() && real_path(address.url.file_path()) == real_path(folder)) {
       return std::move(address);
     }
@@ -44,27 +44,28 @@ std::optional<RegistryAddress> pins_for(Session& session, const Path& folder) {
   return std::nullopt;
 }
 
-void warn_unpinned(Session& session) {
-  session.reporter().warn(
+void warn_unpinned(const Config& config) {
+  config.reporter().warn(
       "no --root was given, so it was checked against its own roots; that shows damage but not "
       "forgery, so compare the fingerprints with those that the sync printed");
 }
 
-Report verify(Session& session, const MirrorCommandOptions& options) {
+Report verify(const Config& config, const MirrorCommandOptions& options) {
+  Fetcher fetcher = config.fetcher();
   const Path folder = existing_mirror(options);
-  const auto pins = pins_for(session, folder);
+  const auto pins = pins_for(config, folder);
   RegistryAddress address = pins ? *pins : self_pinned(folder);
   if (!pins) {
-    address.grace_days = session.named_address("", address.url).grace_days;
+    address.grace_days = config.named_address("", address.url).grace_days;
   }
   Trees trees;
   try {
-    trees = open_trees(address, pins ? session.trust() : TrustStore::forgetful(), session.fetcher(),
+    trees = open_trees(address, pins ? config.trust() : TrustStore::forgetful(), fetcher,
                        current_time());
   } catch (const Error& error) {
     throw error.kind() == ErrorKind::unreachable ? error.as(ErrorKind::integrity) : error;
   }
-  MirrorCheck check = check_mirror(folder, trees, session.fetcher(), session.reporter());
+  MirrorCheck check = check_mirror(folder, trees, fetcher, config.reporter());
   if (const std::size_t count = check.problems.size(); count > 0) {
     check.problems.resize(std::min(count, problems_shown));
     throw Error(ErrorKind::integrity,
@@ -73,7 +74,7 @@ Report verify(Session& session, const MirrorCommandOptions& options) {
                 check.problems);
   }
   if (!pins) {
-    warn_unpinned(session);
+    warn_unpinned(config);
   }
   Report report{
       Json::object({{"files", check.checked.count},
@@ -89,7 +90,8 @@ Report verify(Session& session, const MirrorCommandOptions& options) {
   return report;
 }
 
-Report export_to_file(Session& session, const MirrorCommandOptions& options) {
+Report export_to_file(const Config& config, const MirrorCommandOptions& options) {
+  Fetcher fetcher = config.fetcher();
   const Path folder = existing_mirror(options);
   if (options.fat32 && !options.split.empty()) {
     fail(ErrorKind::usage, "give either --fat32 or --split");
@@ -102,7 +104,7 @@ Report export_to_file(Session& session, const MirrorCommandOptions& options) {
     part_size = options.fat32 ? fat32_part : parse_part_size(options.split);
   }
   const Exported exported =
-      export_mirror(folder, options.file, part_size, session.fetcher(), session.reporter());
+      export_mirror(folder, options.file, part_size, fetcher, config.reporter());
   Report report{Json::object(
       {{"files", Json::array(exported.files, [](const Path& file) { return file.string(); })}})};
   for (const Path& file : exported.files) {
@@ -119,14 +121,15 @@ Report export_to_file(Session& session, const MirrorCommandOptions& options) {
   return report;
 }
 
-Report import_from_file(Session& session, const MirrorCommandOptions& options) {
+Report import_from_file(const Config& config, const MirrorCommandOptions& options) {
+  Fetcher fetcher = config.fetcher();
   const Path folder = normal_path(options.folder);
-  const auto pins = pins_for(session, folder);
+  const auto pins = pins_for(config, folder);
   const bool is_new = count_trees(folder) == 0;
-  const UpdateResult result = import_mirror(options.file, folder, pins, options.prune,
-                                            session.fetcher(), session.reporter());
+  const UpdateResult result =
+      import_mirror(options.file, folder, pins, options.prune, fetcher, config.reporter());
   if (!pins && is_new) {
-    warn_unpinned(session);
+    warn_unpinned(config);
   }
   return update_report(folder, result, {.prune = options.prune});
 }

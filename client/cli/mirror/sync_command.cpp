@@ -2,7 +2,6 @@
 
 #include "client/cli/mirror/summary.hpp"
 #include "client/cli/options.hpp"
-#include "client/flow/library_choice.hpp"
 #include "client/flow/saved_choice.hpp"
 #include "client/flow/wanted.hpp"
 #include "client/mirror/sync.hpp"
@@ -24,12 +23,11 @@ struct SyncCommandOptions {
   std::string days;
 };
 
-Path state_of(const Session& session, const SyncCommandOptions& options,
-              const MirrorFolder& mirror) {
+Path state_of(const Config& config, const SyncCommandOptions& options, const MirrorFolder& mirror) {
   if (!options.state.empty()) {
     return normal_path(options.state);
   }
-  return mirror.marker() ? session.state() / "mirrors" / mirror.marker()->id : Path();
+  return mirror.marker() ? config.state() / "mirrors" / mirror.marker()->id : Path();
 }
 
 void expect_outside(const Path& secret, const MirrorFolder& mirror) {
@@ -51,14 +49,14 @@ std::optional<int> parse_days(const std::string& text) {
 
 /// Those that are named now, or else the saved ones, or else the configured ones. An administrator
 /// may read the mirror too, and it is never its own source.
-std::vector<RegistryAddress> registries_for(const Session& session, const MirrorFolder& mirror,
+std::vector<RegistryAddress> registries_for(const Config& config, const MirrorFolder& mirror,
                                             const std::optional<SavedChoice>& saved) {
-  std::vector<RegistryAddress> current = session.registry_addresses();
+  std::vector<RegistryAddress> current = config.registry_addresses();
   std::erase_if(current, [&](const RegistryAddress& address) {
     return address.url.is_file() &&
            is_within(real_path(address.url.file_path()), real_path(mirror.path()));
   });
-  const bool named = !session.named_registry().empty();
+  const bool named = !config.options.registry.empty();
   if (named && current.empty() && !saved) {
     fail(ErrorKind::usage, "{} cannot be a mirror of itself", mirror.path().string());
   }
@@ -75,14 +73,14 @@ std::vector<RegistryAddress> registries_for(const Session& session, const Mirror
     if (configured != current.end()) {
       address = *configured;
     } else {
-      address.url = session.with_named_token(address.url);
+      address.url = config.with_named_token(address.url);
     }
   }
   return registries;
 }
 
-/// What is given now replaces its part of what was saved.
-SavedChoice choice_for(Session& session, const SyncCommandOptions& options,
+/// What is given now replaces its part of what was saved, and `config` takes the result.
+SavedChoice choice_for(Config& config, const SyncCommandOptions& options,
                        const MirrorFolder& mirror, const std::optional<SavedChoice>& saved) {
   const bool names_builds = !SavedChoice{options.builds}.is_everything();
   if (names_builds ? options.all : !is_blank(options.builds)) {
@@ -98,24 +96,24 @@ SavedChoice choice_for(Session& session, const SyncCommandOptions& options,
                 "name what it should hold, give --all, or give its state folder with --state");
   }
   SavedChoice choice = saved.value_or(SavedChoice());
-  for (const RegistryAddress& address : choice.registries) {
-    session.add_known_registry(address);
-  }
-  std::ranges::copy(session.options().trusted_hosts,
+  config.known_registries = choice.registries;
+  std::ranges::copy(config.options.trusted_hosts,
                     std::inserter(choice.trusted_hosts, choice.trusted_hosts.end()));
-  session.trust_hosts({choice.trusted_hosts.begin(), choice.trusted_hosts.end()});
-  choice.registries = registries_for(session, mirror, saved);
+  config.options.trusted_hosts.assign(choice.trusted_hosts.begin(), choice.trusted_hosts.end());
+  choice.registries = registries_for(config, mirror, saved);
   if (names_builds || options.all) {
     choice.builds = lasting(options.builds);
   }
   if (options.hosts.describes()) {
-    choice.hosts = lasting(options.hosts, session);
+    choice.hosts = lasting(options.hosts, config);
   }
-  if (const GlobalOptions& global = session.options();
-      global.no_index || !global.index_url.empty()) {
+  if (const GlobalOptions& global = config.options; global.no_index || !global.index_url.empty()) {
     choice.no_index = global.no_index;
     choice.index_url =
         global.index_url.empty() ? "" : Url::from_location(global.index_url).str_with_credentials();
+  }
+  if (!config.options.index_for.empty()) {
+    choice.index_for = config.options.index_for;
   }
   if (!options.key.empty()) {
     choice.key = normal_path(options.key).string();
@@ -126,15 +124,19 @@ SavedChoice choice_for(Session& session, const SyncCommandOptions& options,
                 "name what to mirror, such as `tensorflow==2.15`, or give --registry and --root");
   }
   if (choice.is_everything() && options.hosts.describes()) {
-    session.reporter().warn("with no SPEC everything is copied, whatever the hosts");
+    config.reporter().warn("with no SPEC everything is copied, whatever the hosts");
   }
+  config.registries = choice.registries;
+  config.options.index_url = choice.index_url;
+  config.options.no_index = choice.no_index;
+  config.options.index_for = choice.index_for;
   return choice;
 }
 
 UpdateResult carry_out(Session& session, const MirrorFolder& mirror, const SavedChoice& choice,
                        bool is_repeat, SyncOptions options) {
   const Path waiting =
-      session.cache().folder("mirroring") / Digest::of(mirror.path().string()).short_hex();
+      session.config().cache().folder("mirroring") / Digest::of(mirror.path().string()).short_hex();
   MirrorSync sync(mirror, waiting, session.sources(), session.acquirer(), session.fetcher(),
                   session.reporter());
   const std::size_t trees_before = count_trees(mirror.path());
@@ -152,20 +154,21 @@ UpdateResult carry_out(Session& session, const MirrorFolder& mirror, const Saved
   return result;
 }
 
-Report sync(Session& session, const SyncCommandOptions& options) {
-  MirrorFolder mirror(options.folder, session.reporter());
-  expect_outside(options.state.empty() ? session.state() : Path(options.state), mirror);
+Report sync(const Config& given, const SyncCommandOptions& options) {
+  Config config = given;
+  MirrorFolder mirror(options.folder, config.reporter());
+  expect_outside(options.state.empty() ? config.state() : Path(options.state), mirror);
   expect_outside(options.key, mirror);
   if (mirror.marker() && !options.update.dry_run) {
     mirror.claim();  // Before the sources are read, which would go stale during a wait.
   }
   SyncOptions settings{
-      options.update, state_of(session, options, mirror), {}, parse_days(options.days)};
+      options.update, state_of(config, options, mirror), {}, parse_days(options.days)};
   const auto choice_file = [&] { return settings.state / "choice.json"; };
   const auto saved = settings.state.empty() ? std::nullopt : SavedChoice::load(choice_file());
-  const SavedChoice choice = choice_for(session, options, mirror, saved);
+  const SavedChoice choice = choice_for(config, options, mirror, saved);
   settings.key_file = choice.key;
-  session.use_sources(choice.registries, choice.index_url, choice.no_index);
+  Session session(config, settings_in(choice, config));
   session.sources().registries();
   const bool is_repeat = saved && choice.repeats(*saved);
   if (options.update.dry_run) {
@@ -175,7 +178,7 @@ Report sync(Session& session, const SyncCommandOptions& options) {
 
   // Saved first, so that a bare sync finishes one that was killed.
   mirror.claim();
-  settings.state = state_of(session, options, mirror);
+  settings.state = state_of(config, options, mirror);
   choice.save(choice_file());
   UpdateResult result;
   try {

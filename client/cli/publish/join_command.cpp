@@ -43,41 +43,43 @@ SourceSetting& source_for(Settings& settings, const std::string& name, const std
   return sources.emplace_back(SourceSetting{.name = free, .roots = {root}});
 }
 
-Report join_team(Session& session, const JoinOptions& options) {
-  if (session.named_roots().size() != 1) {
+Report join_team(const Config& config, const JoinOptions& options) {
+  if (config.options.roots.size() != 1) {
     throw Error(ErrorKind::usage, "a registry's root is never trusted silently",
                 "copy the whole line that its administrator gave you, with its --root");
   }
   if (!options.name.empty()) {
     parse_project_name(options.name);
   }
-  const Digest root = session.trust().pin(session.named_roots().front());
+  const Digest root = config.trust().pin(config.options.roots.front());
   const std::string url = server_address(options.url);
-  WriteTarget{Url::parse(url)}.expect_private_route(session);
-  const FileLock lock(session.settings_path().string() + ".lock");
-  Settings settings = Settings::load(session.settings_path());
+  WriteTarget{Url::parse(url)}.expect_private_route(config);
+  const FileLock lock(config.settings_path().string() + ".lock");
+  Settings settings = Settings::load(config.settings_path());
   SourceSetting& source = source_for(settings, options.name, url, root);
 
   // The key and the token are on disk before the invitation is used up, so that if the answer is
   // lost, the same command finishes the work.
-  const Path key_path = options.key.empty() ? session.default_key() : normal_path(options.key);
+  const Path key_path = options.key.empty() ? config.default_key() : normal_path(options.key);
   const bool new_key = !stamp_of(key_path);
   if (new_key) {
     write_key_files(key_path, PrivateKey::generate());
   }
-  const Path pending = session.settings_path().parent_path() /
+  const Path pending = config.settings_path().parent_path() /
                        ("joining-" + Digest::of(url + options.code).short_hex());
   if (!is_file(pending)) {
     write_file(pending, new_secret(), FileMode::secret);
   }
   const std::string token = read_text(pending);
+  Fetcher fetcher = config.fetcher();
   Json joined;
   try {
-    joined = WriteTarget{Url::parse(url)}.api(session).post(
-        "join", Json::object({{"code", options.code},
-                              {"root", "sha256:" + root.hex()},
-                              {"key", read_private_key(key_path).public_key().pem()},
-                              {"token_sha256", Digest::of(token).hex()}}));
+    joined = WriteTarget{Url::parse(url)}
+                 .api(config, fetcher)
+                 .post("join", Json::object({{"code", options.code},
+                                             {"root", "sha256:" + root.hex()},
+                                             {"key", read_private_key(key_path).public_key().pem()},
+                                             {"token_sha256", Digest::of(token).hex()}}));
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::usage || error.kind() == ErrorKind::integrity) {
       discard(pending);
@@ -85,23 +87,23 @@ Report join_team(Session& session, const JoinOptions& options) {
     throw;
   }
   const std::size_t projects =
-      RegistryReader({source.name, Url::parse(url).with_token(token), {root}}, session.trust(),
-                     session.fetcher(), current_time())
+      RegistryReader({source.name, Url::parse(url).with_token(token), {root}}, config.trust(),
+                     fetcher, current_time())
           .projects()
           .size();
-  source.trusted = is_named_host(session.options().trusted_hosts, Url::parse(url)) ||
+  source.trusted = is_named_host(config.options.trusted_hosts, Url::parse(url)) ||
                    (source.trusted && source.location == url);
   source.location = url;
   source.token = token;
   source.key = options.key.empty() ? "" : key_path.string();
-  settings.save(session.settings_path());
+  settings.save(config.settings_path());
   discard(pending);
 
   const JsonView grant = joined.view();
   Strings lines{fmt::format("joined {} as {}, with the scope {}", url, grant["name"].str(),
                             grant["scope"].str()),
                 fmt::format("it is the source {}, which has {}; your token is in {}", source.name,
-                            count_of(projects, "project"), session.settings_path().string())};
+                            count_of(projects, "project"), config.settings_path().string())};
   if (grant["scope"].str() != "read") {
     lines.push_back(fmt::format("{} {}; `tfget publish FILE` signs with it",
                                 new_key ? "made and enrolled your key," : "enrolled your key,",

@@ -80,29 +80,29 @@ struct SignedFile {
   Path pack() const { return scratch.path() / "pack"; }
 };
 
-SignedFile sign_file(Session& session, const PublishOptions& options, const PrivateKey& key) {
+SignedFile sign_file(const Config& config, const PublishOptions& options, const PrivateKey& key) {
   Artifact artifact = Artifact::open(options.file, options.hints);
   File file = File::open(artifact.file());
-  Manifest files = artifact.manifest(session.reporter());
+  Manifest files = artifact.manifest(config.reporter());
   const bool packs = !options.no_pack && is_worth_packing(files);
   std::string manifest = std::exchange(files, {}).str();
   Statement statement{artifact.filename(),
                       {digest_of(file), file.size()},
                       BlobId::of(manifest),
-                      stated_build(artifact, options, session.reporter()),
+                      stated_build(artifact, options, config.reporter()),
                       smoke_script(options.smoke)};
   SignedStatement unpacked = SignedStatement::sign(statement, key);
   Strings lines;
   for (const SmokeResult& result :
-       options.test ? test_build(session, artifact, unpacked) : std::vector<SmokeResult>()) {
+       options.test ? test_build(config, artifact, unpacked) : std::vector<SmokeResult>()) {
     append(lines, smoke_lines(result));
   }
   SignedFile sent{std::move(artifact), std::move(file),  std::move(manifest),
                   std::move(unpacked), std::move(lines), TempDir()};
   // Last, since it takes the longest.
   if (packs) {
-    session.reporter().note("making its pack, for faster installs; --no-pack skips this");
-    statement.pack = make_pack(sent.artifact, sent.pack(), session.reporter());
+    config.reporter().note("making its pack, for faster installs; --no-pack skips this");
+    statement.pack = make_pack(sent.artifact, sent.pack(), config.reporter());
     sent.signed_statement = SignedStatement::sign(statement, key);
   }
   return sent;
@@ -143,14 +143,14 @@ Report report_of(const Json& published, const SignedFile& sent, const PublishOpt
   return {result, lines};
 }
 
-PrivateKey existing_key(const Session& session, const PublishOptions& options,
+PrivateKey existing_key(const Config& config, const PublishOptions& options,
                         const WriteTarget& target) {
   const std::string named = options.key.empty() ? target.key : options.key;
-  if (named.empty() && !stamp_of(session.default_key())) {
+  if (named.empty() && !stamp_of(config.default_key())) {
     throw Error(ErrorKind::usage, "no key was given",
                 "add --key FILE; `tfget key new FILE` makes one");
   }
-  return read_private_key(named.empty() ? session.default_key() : Path(named));
+  return read_private_key(named.empty() ? config.default_key() : Path(named));
 }
 
 /// Uploads the build, and waits for the server to list it.
@@ -186,14 +186,15 @@ void warn_of_expiry(const JsonView& caller, Reporter& reporter) {
   }
 }
 
-Report publish_to_server(Session& session, const PublishOptions& options,
+Report publish_to_server(const Config& config, const PublishOptions& options,
                          const WriteTarget& target) {
-  const PrivateKey key = existing_key(session, options, target);
-  const RegistryApi api = target.api(session, options.test);
+  const PrivateKey key = existing_key(config, options, target);
+  Fetcher fetcher = config.fetcher();
+  const RegistryApi api = target.api(config, fetcher);
   // A wrong token or key should show before an inspection and an upload that may take minutes.
   const Json caller = api.get("whoami?key=" + key.public_key().id());
-  warn_of_expiry(caller.view(), session.reporter());
-  const SignedFile sent = sign_file(session, options, key);
+  warn_of_expiry(caller.view(), config.reporter());
+  const SignedFile sent = sign_file(config, options, key);
   const Statement& statement = sent.signed_statement.statement();
   if (const Strings projects = caller.view()["projects"].strings();
       !projects.empty() && std::ranges::count(projects, statement.build.name) == 0) {
@@ -202,25 +203,24 @@ Report publish_to_server(Session& session, const PublishOptions& options,
   }
   Json published;
   try {
-    published = submit(api, sent, options.overrides, session.reporter());
+    published = submit(api, sent, options.overrides, config.reporter());
   } catch (const Error& error) {
     // An upload is left behind when the registry moves to other storage.
     if (error.code() != upload_incomplete_code) {
       throw;
     }
-    published = submit(api, sent, options.overrides, session.reporter());
+    published = submit(api, sent, options.overrides, config.reporter());
   }
-  return report_of(published.set("registry", target.url.shown()), sent, options,
-                   session.reporter());
+  return report_of(published.set("registry", target.url.shown()), sent, options, config.reporter());
 }
 
-Report publish_to_folder(Session& session, const PublishOptions& options,
+Report publish_to_folder(const Config& config, const PublishOptions& options,
                          const WriteTarget& target) {
   const Path folder = target.url.file_path();
   // Of several first publishes at once, one makes the key and the registry, and the rest wait.
   std::optional<FileLock> founding;
   if (Registry::is_unmade(folder, options.state) || !Registry::exists(folder)) {
-    founding.emplace(session.default_key().string() + ".lock");
+    founding.emplace(config.default_key().string() + ".lock");
   }
   const bool is_new = Registry::is_unmade(folder, options.state);
   std::optional<Registry> registry =
@@ -228,22 +228,26 @@ Report publish_to_folder(Session& session, const PublishOptions& options,
   if (registry) {
     founding.reset();
   }
-  session.use_own_registry(folder,
-                           registry ? std::optional(registry->fingerprint()) : std::nullopt);
-  const bool new_key = is_new && options.key.empty() && !stamp_of(session.default_key());
-  const PrivateKey key = new_key ? PrivateKey::generate() : existing_key(session, options, target);
+  // A test reads this registry under its own root, or leaves it out if it is new.
+  Config trial = config;
+  if (!trial.options.registry.empty()) {
+    trial.options.registry = registry ? folder.string() : "";
+    trial.options.roots = {(registry ? registry->fingerprint() : Digest()).hex()};
+  }
+  const bool new_key = is_new && options.key.empty() && !stamp_of(config.default_key());
+  const PrivateKey key = new_key ? PrivateKey::generate() : existing_key(config, options, target);
   if (registry) {
     registry->publisher_of(key.public_key());
   }
 
-  SignedFile sent = sign_file(session, options, key);
+  SignedFile sent = sign_file(trial, options, key);
   if (new_key) {
-    write_key_files(session.default_key(), key);
+    write_key_files(config.default_key(), key);
     sent.lines_so_far.push_back(
-        fmt::format("made your key, {}; keep it safe", session.default_key().string()));
+        fmt::format("made your key, {}; keep it safe", config.default_key().string()));
   }
   if (is_new) {
-    finish_key_files(session.default_key());
+    finish_key_files(config.default_key());
     registry.emplace(
         Registry::create(folder, options.state, Registry::default_lifetime_days, current_time(), {},
                          [&](Registry& made) {
@@ -271,14 +275,14 @@ Report publish_to_folder(Session& session, const PublishOptions& options,
   published.set("warnings", is_first ? first_publish_warnings(*registry, project,
                                                               PipSettings::load({}).network())
                                      : Strings());
-  Report report = report_of(published, sent, options, session.reporter());
+  Report report = report_of(published, sent, options, config.reporter());
   append(report.lines, is_new ? Strings{"a reader runs:", "  " + reader} : Strings());
   return report;
 }
 
-Report publish(Session& session, const PublishOptions& options) {
-  const WriteTarget target = WriteTarget::of(session);
-  return (target.url.is_file() ? publish_to_folder : publish_to_server)(session, options, target);
+Report publish(const Config& config, const PublishOptions& options) {
+  const WriteTarget target = WriteTarget::of(config);
+  return (target.url.is_file() ? publish_to_folder : publish_to_server)(config, options, target);
 }
 
 }  // namespace

@@ -13,12 +13,12 @@ struct YankOptions {
   bool undo = false;
 };
 
-Report yank(Session& session, const YankOptions& options) {
+Report yank(const Config& config, const YankOptions& options) {
   if (!options.undo && trim(options.reason).empty()) {
     fail(ErrorKind::usage, "give either --reason TEXT, which readers will see, or --undo");
   }
   const std::string hex = parse_digest_prefix(options.sha256);
-  const WriteTarget target = WriteTarget::of(session);
+  const WriteTarget target = WriteTarget::of(config);
   Json answer;
   if (target.url.is_file()) {
     const auto reason = options.undo ? std::nullopt : std::optional(options.reason);
@@ -26,9 +26,10 @@ Report yank(Session& session, const YankOptions& options) {
                            .yank(hex, reason, current_time(), options.undo ? options.reason : ""),
                        reason);
   } else {
-    answer =
-        target.api(session).post(fmt::format("builds/{}/{}", hex, options.undo ? "unyank" : "yank"),
-                                 Json::object({{"reason", options.reason}}));
+    Fetcher fetcher = config.fetcher();
+    answer = target.api(config, fetcher)
+                 .post(fmt::format("builds/{}/{}", hex, options.undo ? "unyank" : "yank"),
+                       Json::object({{"reason", options.reason}}));
   }
   const JsonView json = answer.view();
   return {answer,

@@ -14,7 +14,7 @@ struct KeyOptions {
   bool undo = false;
 };
 
-Report new_key(Session& /*session*/, const KeyOptions& options) {
+Report new_key(const Config& /*config*/, const KeyOptions& options) {
   if (!finish_key_files(options.key)) {
     write_key_files(options.key, PrivateKey::generate());
   }
@@ -26,14 +26,14 @@ Report new_key(Session& /*session*/, const KeyOptions& options) {
                        options.key, options.key)}};
 }
 
-Report add_publisher(Session& /*session*/, const KeyOptions& options) {
+Report add_publisher(const Config& /*config*/, const KeyOptions& options) {
   const PublicKey key = read_public_key(options.key);
   options.place.open().add_publisher(options.name, key, current_time());
   return {Json::object({{"name", options.name}, {"key", key.id()}}),
           {fmt::format("enrolled {} with key {}", options.name, key.id().substr(0, 12))}};
 }
 
-Report list_publishers(Session& /*session*/, const KeyOptions& options) {
+Report list_publishers(const Config& /*config*/, const KeyOptions& options) {
   Json publishers = Json::array();
   std::vector<Strings> rows{{"NAME", "KEY", "STATUS"}};
   Registry registry = options.place.open();
@@ -52,7 +52,7 @@ Report list_publishers(Session& /*session*/, const KeyOptions& options) {
   return {Json::object({{"publishers", publishers}}), table(rows)};
 }
 
-Report revoke_publisher(Session& /*session*/, const KeyOptions& options) {
+Report revoke_publisher(const Config& /*config*/, const KeyOptions& options) {
   if (options.undo != trim(options.reason).empty()) {
     fail(ErrorKind::usage, "give either --reason, which readers are shown, or --undo");
   }
@@ -70,7 +70,7 @@ Report revoke_publisher(Session& /*session*/, const KeyOptions& options) {
                                  "published again under another key"}};
 }
 
-Report rotate_own_key(Session& /*session*/, const KeyOptions& options) {
+Report rotate_own_key(const Config& /*config*/, const KeyOptions& options) {
   Registry registry = options.place.open();
   const std::size_t builds = registry.rotate_own_key(current_time());
   const std::string id = registry.publishers().at(std::string(registry_publisher)).id();

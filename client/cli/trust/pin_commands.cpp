@@ -1,7 +1,7 @@
 #include "client/cli/render.hpp"
 #include "client/cli/trust/commands.hpp"
 #include "client/config/settings.hpp"
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/publish/key_files.hpp"
 #include "schema/model/name.hpp"
@@ -41,17 +41,17 @@ Report pins_report(const Settings& settings) {
           settings.pins.empty() ? Strings{"no publisher is pinned"} : table(rows)};
 }
 
-Report add(Session& session, const PinOptions& options) {
-  return pins_report(Settings::change(session.settings_path(), [&](Settings& settings) {
+Report add(const Config& config, const PinOptions& options) {
+  return pins_report(Settings::change(config.settings_path(), [&](Settings& settings) {
     for (const auto& key : options.keys) {
       settings.pins[parse_project_name(options.project)].insert(key_id(key));
     }
   }));
 }
 
-Report remove(Session& session, const PinOptions& options) {
+Report remove(const Config& config, const PinOptions& options) {
   const std::string project = parse_project_name(options.project);
-  return pins_report(Settings::change(session.settings_path(), [&](Settings& settings) {
+  return pins_report(Settings::change(config.settings_path(), [&](Settings& settings) {
     const Strings members = family_names(project);
     const auto remove_key = [&](const std::string& id) {
       std::size_t removed = 0;
@@ -74,8 +74,8 @@ Report remove(Session& session, const PinOptions& options) {
   }));
 }
 
-Report list(Session& session, const PinOptions& /*options*/) {
-  return pins_report(Settings::load(session.settings_path()));
+Report list(const Config& config, const PinOptions& /*options*/) {
+  return pins_report(Settings::load(config.settings_path()));
 }
 
 }  // namespace

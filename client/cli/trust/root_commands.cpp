@@ -106,7 +106,7 @@ Report root_report(Registry& registry) {
   return report;
 }
 
-Report show(Session& /*session*/, const RootOptions& options) {
+Report show(const Config& /*config*/, const RootOptions& options) {
   if (is_file(options.place.folder)) {
     return proposal_report(read_proposal(options.place.folder), options.place.folder);
   }
@@ -114,7 +114,7 @@ Report show(Session& /*session*/, const RootOptions& options) {
   return root_report(registry);
 }
 
-Report propose(Session& /*session*/, const RootOptions& options) {
+Report propose(const Config& /*config*/, const RootOptions& options) {
   if (stamp_of(options.file)) {
     throw Error(ErrorKind::usage, options.file + " exists, and is not overwritten",
                 "choose another name");
@@ -126,7 +126,7 @@ Report propose(Session& /*session*/, const RootOptions& options) {
   return proposal_report(proposal, options.file);
 }
 
-Report sign(Session& /*session*/, const RootOptions& options) {
+Report sign(const Config& /*config*/, const RootOptions& options) {
   RootProposal proposal = read_proposal(options.file);
   for (const auto& key : options.keys) {
     proposal.sign(read_private_key(key));
@@ -136,7 +136,7 @@ Report sign(Session& /*session*/, const RootOptions& options) {
   return report;
 }
 
-Report apply(Session& /*session*/, const RootOptions& options) {
+Report apply(const Config& /*config*/, const RootOptions& options) {
   RootProposal proposal = read_proposal(options.files.front());
   for (const auto& file : options.files) {
     proposal.merge(read_proposal(file));
@@ -146,7 +146,7 @@ Report apply(Session& /*session*/, const RootOptions& options) {
   return root_report(registry);
 }
 
-Report rotate(Session& /*session*/, const RootOptions& options) {
+Report rotate(const Config& /*config*/, const RootOptions& options) {
   Registry registry = options.place.open();
   const Path first_key = registry.state_folder() / "keys/root";
   if (options.keys.empty() && !is_file(first_key)) {

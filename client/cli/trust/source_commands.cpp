@@ -3,7 +3,7 @@
 #include "client/cli/render.hpp"
 #include "client/cli/trust/commands.hpp"
 #include "client/config/settings.hpp"
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 #include "client/sources/trees.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/spelling.hpp"
@@ -67,41 +67,46 @@ std::string grace_text(const SourceSetting& source) {
 }
 
 /// Adding a source again keeps its token and its trust, unless it has moved.
-SourceSetting source_at(Session& session, const std::string& name, const Url& url) {
+SourceSetting source_at(const Config& config, const std::string& name, const Url& url) {
   SourceSetting source{name, url.is_file() ? url.shown() : url.str_with_credentials()};
   if (url.is_file()) {
     return source;
   }
-  for (const SourceSetting& earlier : Settings::load(session.settings_path()).sources) {
+  for (const SourceSetting& earlier : Settings::load(config.settings_path()).sources) {
     if (earlier.name == name &&
         Url::from_location(earlier.location).as_folder().str() == url.as_folder().str()) {
       source.token = earlier.token;
       source.trusted = earlier.trusted;
     }
   }
-  source.trusted = source.trusted || is_named_host(session.options().trusted_hosts, url);
+  source.trusted = source.trusted || is_named_host(config.options.trusted_hosts, url);
   // --token is for this source, but TFGET_TOKEN may have been set for one that is already there.
-  session.options().token_is_inherited ? session.add_known_registry({name, url.as_folder()})
-                                       : session.name_registry(url);
-  if (session.with_named_token(url).credentials != url.credentials) {
-    source.token = session.named_token();
+  Config with_it = config;
+  if (config.options.token_is_inherited) {
+    with_it.known_registries.push_back({name, url.as_folder()});
+  } else {
+    with_it.options.registry = url.str_with_credentials();
+  }
+  if (with_it.with_named_token(url).credentials != url.credentials) {
+    source.token = config.options.token;
   }
   return source;
 }
 
-Report add_source(Session& session, const SourceOptions& options) {
+Report add_source(const Config& config, const SourceOptions& options) {
   parse_project_name(options.name);
-  if (session.named_roots().empty()) {
+  if (config.options.roots.empty()) {
     throw Error(ErrorKind::usage, "a registry's root is never trusted silently",
                 "add --root with the fingerprint or the root.json that its owner gave you");
   }
   const Url url = Url::from_location(options.location);
-  SourceSetting source = source_at(session, options.name, url);
-  const RegistryAddress address = session.named_address(source.name, url.with_token(source.token));
+  SourceSetting source = source_at(config, options.name, url);
+  const RegistryAddress address = config.named_address(source.name, url.with_token(source.token));
 
   source.grace_days = address.grace_days;
   // A wrong root or place should show now, not at the first install.
-  const Trees trees = open_trees(address, session.trust(), session.fetcher(), current_time());
+  Fetcher fetcher = config.fetcher();
+  const Trees trees = open_trees(address, config.trust(), fetcher, current_time());
   source.roots = trees.size() > 1 ? std::vector{trees.front()->root()} : address.roots;
   std::size_t projects = 0;
   Time expires = trees.front()->expires();
@@ -112,7 +117,7 @@ Report add_source(Session& session, const SourceOptions& options) {
       source.more.push_back(tree->root());
     }
   }
-  Settings::change(session.settings_path(),
+  Settings::change(config.settings_path(),
                    [&](Settings& settings) { put_source(settings, source, trees); });
 
   Report report{
@@ -126,8 +131,8 @@ Report add_source(Session& session, const SourceOptions& options) {
   return report;
 }
 
-Report remove_source(Session& session, const SourceOptions& options) {
-  Settings::change(session.settings_path(), [&](Settings& settings) {
+Report remove_source(const Config& config, const SourceOptions& options) {
+  Settings::change(config.settings_path(), [&](Settings& settings) {
     if (std::erase_if(settings.sources, [&](const SourceSetting& source) {
           return source.name == options.name;
         }) == 0) {
@@ -141,8 +146,8 @@ Report remove_source(Session& session, const SourceOptions& options) {
   return {Json::object({{"removed", options.name}}), {"removed " + options.name}};
 }
 
-Report list_sources(Session& session, const SourceOptions& /*options*/) {
-  const Settings settings = Settings::load(session.settings_path());
+Report list_sources(const Config& config, const SourceOptions& /*options*/) {
+  const Settings settings = Settings::load(config.settings_path());
   std::vector<Strings> rows{{"NAME", "LOCATION", "ROOT", "GRACE"}};
   for (const SourceSetting& source : settings.sources) {
     rows.push_back({source.name, Url::from_location(source.location).shown(),

@@ -54,9 +54,10 @@ ProjectCache::Entry ProjectCache::entry_of(const RegistryReader& reader, const s
   auto builds = std::make_shared<std::vector<CandidatePtr>>();
   auto summaries = std::make_shared<std::vector<BuildSummary>>();
   for (auto& listed : reader.builds_of(project)) {
-    const CandidatePtr& candidate = builds->emplace_back(candidate_from(reader, std::move(listed)));
-    candidate->registry = nullptr;  // The candidate outlives this moment's reader.
-    summaries->push_back(summary_of(*candidate));
+    Candidate candidate = *candidate_from(reader, std::move(listed));
+    candidate.registry = nullptr;  // The candidate outlives this moment's reader.
+    summaries->push_back(summary_of(candidate));
+    builds->push_back(shared(std::move(candidate)));
   }
   Entry entry{key, index->size, summaries, builds};
   keep(project, entry);

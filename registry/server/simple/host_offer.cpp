@@ -120,10 +120,10 @@ class Contest {
 
  private:
   void enter(const Candidate& listed, const BuildsOf& builds_of) {
-    const auto copy = m_builds.emplace_back(std::make_shared<Candidate>(listed));
-    copy->build = with_dependencies(listed.build, builds_of);
-    m_versions[copy->build.version].push_back(copy);
-    add_pythons_of(copy->build.tag, m_pythons);
+    Candidate copy = listed;
+    copy.build = with_dependencies(listed.build, builds_of);
+    m_versions[listed.build.version].push_back(m_builds.emplace_back(shared(std::move(copy))));
+    add_pythons_of(listed.build.tag, m_pythons);
   }
 
   Selection choose(const Builds& builds, const Wish& wish, const PythonAbi* python) const {
@@ -138,7 +138,7 @@ class Contest {
     }
     for (std::size_t i = 1; i < selection.ranked.size(); ++i) {
       m_reasons[selection.ranked[i].candidate] =
-          why_outranked(selection.ranked[i], selection.ranked.front(), selection.device);
+          why_outranked(selection.ranked[i], selection.ranked.front());
     }
   }
 
@@ -153,19 +153,19 @@ class Contest {
                   fmt::format("on this machine it needs the libraries that {}[{}] brings",
                               wish.name, join(extras_of({ranked.front().candidate}), ","))};
     }
-    std::map<CandidatePtr, CandidatePtr> originals;
     Builds restored;
     for (const CandidatePtr& build : builds) {
       if (build->file.yanked) {
-        restored.emplace_back(std::make_shared<Candidate>(*build))->file.yanked.reset();
-        originals[restored.back()] = build;
+        Candidate copy = revision_of(build);
+        copy.file.yanked.reset();
+        restored.push_back(shared(std::move(copy)));
       }
     }
     const auto ranked = choose(restored, m_wish, &python).ranked;
     if (ranked.empty()) {
       return std::nullopt;
     }
-    const CandidatePtr& build = originals.at(ranked.front().candidate);
+    const CandidatePtr& build = ranked.front().candidate->as_listed;
     return Pick{build, build->file.yanked};
   }
 

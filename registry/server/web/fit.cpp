@@ -56,7 +56,7 @@ Fit fit_of(const Shelf& shelf, const Requirement& requirement, Device device, co
   std::optional<Selection> best;
   for (const Host& one : hosts) {
     Selection selection = shelf.choose(requirement, {one}, device);
-    if (!best || merit(selection) > merit(*best)) {
+    if (!best || standing_of(selection) > standing_of(*best)) {
       best = std::move(selection);
       fit.python = one.python;
     }

@@ -175,8 +175,9 @@ Strings random_problem(Projects& projects, std::mt19937& random) {
 
 std::variant<std::vector<Choice>, Conflict> solve_for(Projects& projects, const Strings& roots) {
   projects.ask(roots);
-  CandidateProvider provider(projects.request, projects.destination, projects.sources,
-                             projects.acquirer);
+  Facts facts;
+  CandidateProvider provider(projects.request, projects.destination,
+                             {&projects.sources, &projects.acquirer, &facts});
   return solve(provider.roots(), provider);
 }
 

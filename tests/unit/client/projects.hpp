@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/resolve/planner.hpp"
 #include "client/resolve/resolution.hpp"
 #include "schema/base/files.hpp"
 
@@ -16,7 +17,7 @@ struct Projects {
 
   Candidate& add(const std::string& name, const std::string& version, const Strings& needs = {}) {
     const std::string filename = fmt::format("{}-{}-{}", name, version, listed[name].size());
-    return *listed[name].emplace_back(std::make_shared<Candidate>(
+    const auto candidate = std::make_shared<Candidate>(
         Candidate{.build = {.name = name,
                             .version = Version::parse(version),
                             .tag = Tag::parse("cp311-cp311-linux_x86_64"),
@@ -24,7 +25,9 @@ struct Projects {
                   .knowledge = Knowledge::read,
                   .dependencies_known = true,
                   .file = {.filename = filename, .sha256 = Digest::of(filename)},
-                  .is_small = true}));
+                  .is_small = true});
+    listed[name].push_back(candidate);
+    return *candidate;
   }
 
   void install(const Candidate& candidate) {
@@ -40,7 +43,8 @@ struct Projects {
 
   Plan plan(const Strings& texts) {
     ask(texts);
-    return Resolution(request, destination, sources, acquirer).plan(PlanDepth::preview);
+    Facts facts;
+    return Resolution(request, destination, {&sources, &acquirer, &facts}).plan(PlanDepth::preview);
   }
 
   std::map<std::string, std::vector<CandidatePtr>> listed;
@@ -56,7 +60,7 @@ struct Projects {
   Cache cache{folder.path()};
   TrustStore trust = TrustStore::forgetful();
   Fetcher fetcher{{}, reporter};
-  Sources sources{{}, {}, trust, fetcher, cache};
+  Sources sources{{}, trust, fetcher, cache};
   SdistBuilder builder{folder.path(), reporter};
   Acquirer acquirer{cache, fetcher, sources, builder, reporter};
 };

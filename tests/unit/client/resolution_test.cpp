@@ -140,6 +140,62 @@ TEST_F(Planning, SaysTrulyWhyANewerVersionWasPassedOver) {
   EXPECT_TRUE(mentions(note({"demo"}), "AVX2"));
 }
 
+TEST_F(Planning, ShowsTheChoiceThatItsDependenciesAllow) {
+  add("app", "1");
+  add("app", "2", {"absent"});
+  const Selection selection = plan({"app"}).selection;
+  EXPECT_EQ(selection.ranked.front().candidate->build.title(), "app 1");
+  ASSERT_EQ(selection.refused.size(), 1U);
+  EXPECT_TRUE(mentions(selection.refused.front().reason, "it needs absent"));
+}
+
+TEST_F(Planning, ChoosesThePythonWhateverTheOrder) {
+  const auto add_for = [&](const char* name, const char* version, const char* tag) {
+    add(name, version).build.tag = Tag::parse(tag);
+  };
+  add_for("a", "1", "cp311-cp311-linux_x86_64");
+  add_for("a", "2", "cp312-cp312-linux_x86_64");
+  add_for("b", "2", "cp311-cp311-linux_x86_64");
+  add_for("b", "1", "cp312-cp312-linux_x86_64");
+  std::vector both{destination, destination};
+  both.back().hosts.front().python = Dotted(3, 12);
+  for (const Strings& order : {Strings{"a", "b"}, Strings{"b", "a"}}) {
+    ask(order);
+    const Plan planned = Planner(sources, acquirer).plan(request, both, PlanDepth::preview);
+    EXPECT_EQ(planned.destination.hosts.front().python, Dotted(3, 12));
+  }
+}
+
+TEST(Facts, LetOneWheelSpeakForItsRelease) {
+  const auto wheel = [](const char* version, const char* tag, const char* build_tag = "") {
+    return shared(Candidate{
+        .build = {.name = "demo", .version = Version::parse(version), .tag = Tag::parse(tag)},
+        .file = {.url = Url::parse("https://index.invalid/file")},
+        .build_tag = build_tag});
+  };
+  Facts facts;
+  const auto read = [&](const CandidatePtr& listed) {
+    Candidate learned = revision_of(listed);
+    learned.learn({.name = "demo", .version = listed->build.version, .cuda = Dotted(13, 0)});
+    facts.add(shared(learned), "");
+    EXPECT_EQ(listed->knowledge, Knowledge::name);
+    EXPECT_EQ(facts.of(listed, "")->knowledge, Knowledge::read);
+  };
+  const auto is_known = [&](const CandidatePtr& other) {
+    return facts.of(other, "")->build.cuda.has_value();
+  };
+  read(wheel("1", "cp311-cp311-manylinux_2_28_x86_64"));
+  EXPECT_TRUE(is_known(wheel("1", "cp312-cp312-manylinux_2_28_x86_64")));
+  EXPECT_TRUE(is_known(wheel("1", "cp311-cp311-manylinux2014_x86_64", "2")));
+  EXPECT_FALSE(is_known(wheel("1.1", "cp311-cp311-manylinux_2_28_x86_64")));
+  EXPECT_FALSE(is_known(wheel("1+cpu", "cp311-cp311-manylinux_2_28_x86_64")));
+  EXPECT_FALSE(is_known(wheel("1", "cp311-cp311-manylinux_2_28_aarch64")));
+  EXPECT_FALSE(is_known(wheel("1", "cp311-cp311-win_amd64")));
+  read(wheel("2", "cp311-cp311-linux_x86_64", "1"));
+  EXPECT_TRUE(is_known(wheel("2", "cp312-cp312-linux_x86_64", "1")));
+  EXPECT_FALSE(is_known(wheel("2", "cp311-cp311-linux_x86_64", "2")));
+}
+
 TEST_F(Planning, WarnsOfEachInstalledPackageThatItBreaks) {
   install(add("core", "1"));
   add("core", "2");

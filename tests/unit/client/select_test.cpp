@@ -8,7 +8,9 @@ namespace {
 struct Select : testing::Test {
   Candidate& offer(const std::string& label, std::string_view version, const IsaSet& isa = {},
                    Origin origin = Origin::registry) {
-    Candidate& candidate = *candidates.emplace_back(std::make_shared<Candidate>());
+    const auto added = std::make_shared<Candidate>();
+    candidates.push_back(added);
+    Candidate& candidate = *added;
     candidate.origin = origin;
     candidate.knowledge = origin == Origin::registry ? Knowledge::read : Knowledge::name;
     candidate.build = {.name = "demo",
@@ -136,7 +138,7 @@ TEST_F(Select, ObeysTheCutOffHashesAndSignaturePolicy) {
   policy.exclude_newer = 100;
   EXPECT_EQ(ranked(), "early");
   policy = {};
-  wish.digests = {Digest::of("late")};
+  wish.hashes.sha256 = {Digest::of("late")};
   EXPECT_EQ(ranked(), "late");
   policy.require_signed = true;
   EXPECT_EQ(ranked(), "");

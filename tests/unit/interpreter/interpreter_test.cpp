@@ -86,11 +86,12 @@ TEST(Interpreter, OneBuildRecordsASetOfPartsForEachHost) {
                           ArtifactKind::interpreter);
   };
   const CandidatePtr python = part("python", "p");
-  EXPECT_TRUE(part_sets(python->build).at(0).empty());
+  Build build = python->build;
+  EXPECT_TRUE(part_sets(build).at(0).empty());
   for (const std::string_view bytes : {"old", "new", "old"}) {
-    record_parts(python->build, ProvidedPython::of({part("a", bytes), python}));
+    record_parts(build, ProvidedPython::of({part("a", bytes), python}));
   }
-  const auto sets = part_sets(python->build);
+  const auto sets = part_sets(build);
   ASSERT_EQ(sets.size(), 2U);
   EXPECT_NE(sets[0].contains(Digest::of("old")), sets[1].contains(Digest::of("old")));
 }

@@ -14,7 +14,7 @@ constexpr const char* pascal = R"("driver": "410.48", "gpus": [{"cc": "6.1"}])";
 class OfferTest : public testing::Test {
  protected:
   /// `facts` are members of a Build's JSON.
-  CandidatePtr add(const std::string& version, const std::string& tag,
+  std::shared_ptr<Candidate> add(const std::string& version, const std::string& tag,
                    const std::string& facts = R"("isa": [])", const std::string& name = "a") {
     static const PrivateKey key = PrivateKey::generate();
     const Json json =
@@ -22,12 +22,14 @@ class OfferTest : public testing::Test {
                                 version, tag, facts),
                     "a build");
     const Statement statement{.filename = "file", .build = Build::from_json(json.view())};
-    return m_builds.emplace_back(std::make_shared<Candidate>(
+    auto candidate = std::make_shared<Candidate>(
         Candidate{.origin = Origin::registry,
                   .build = statement.build,
                   .knowledge = Knowledge::read,
                   .file = {.sha256 = Digest::of(std::to_string(m_builds.size()))},
-                  .listed = ListedBuild{{"alice"}, SignedStatement::sign(statement, key)}}));
+                  .listed = ListedBuild{{"alice"}, SignedStatement::sign(statement, key)}});
+    m_builds.push_back(candidate);
+    return candidate;
   }
 
   BuildsOf builds_of() const {
@@ -102,7 +104,7 @@ TEST_F(OfferTest, OfOneNameTheLiveBuildWithTheFirstTurnIsListed) {
 }
 
 TEST_F(OfferTest, ALaterDependencyNeitherDropsAFileNorSwapsIt) {
-  const auto at = [](Time time, const CandidatePtr& build) {
+  const auto at = [](Time time, const auto& build) {
     build->file.uploaded = time;
     return build;
   };

@@ -2,11 +2,11 @@
 
 #include "client/config/settings.hpp"
 #include "client/env/receipt_search.hpp"
-#include "client/session/session.hpp"
+#include "client/session/config.hpp"
 #include "client/sources/trees.hpp"
 #include "schema/base/files.hpp"
 
-// Which registries a Session reads, and which of them its token is for.
+// Which registries a Config reads, and which of them its token is for.
 
 namespace tfget {
 namespace {
@@ -33,25 +33,18 @@ std::optional<RegistryAddress> source_of_registry(const std::vector<RegistryAddr
   return same != trees.end() ? std::optional(*same) : std::nullopt;
 }
 
-Error refusal_by_locked(const Error& error, const Url& location, const Digest& root) {
-  return Error(error.kind(), error.what(),
-               "a registry that only a lock names gets no token; if yours is for it, add " +
-                   shell_command({"--registry", location.shown(), "--root", root.hex()}))
-      .with_code(refusal_code);
-}
-
 }  // namespace
 
-RegistryAddress Session::with_named_grace(RegistryAddress address) const {
-  if (!m_options.grace.empty()) {
-    address.grace_days = parse_grace("--grace", m_options.grace);
+RegistryAddress Config::with_named_grace(RegistryAddress address) const {
+  if (!options.grace.empty()) {
+    address.grace_days = parse_grace("--grace", options.grace);
   }
   return address;
 }
 
-RegistryAddress Session::named_address(std::string name, Url url) const {
+RegistryAddress Config::named_address(std::string name, Url url) const {
   RegistryAddress address{std::move(name), std::move(url)};
-  for (const auto& root : m_options.roots) {
+  for (const auto& root : options.roots) {
     const Strings parts = words(root, ", ");
     if (parts.size() > 1 && std::ranges::all_of(parts, [](const std::string& part) {
           return Digest::try_parse(part).has_value();
@@ -67,16 +60,15 @@ RegistryAddress Session::named_address(std::string name, Url url) const {
   return with_named_grace(std::move(address));
 }
 
-std::vector<RegistryAddress> Session::registry_addresses() const {
-  std::vector<RegistryAddress> addresses =
-      m_given_addresses ? *m_given_addresses : chosen_addresses();
+std::vector<RegistryAddress> Config::registry_addresses() const {
+  std::vector<RegistryAddress> addresses = registries ? *registries : chosen_addresses();
   for (RegistryAddress& address : addresses) {
     address = with_named_grace(std::move(address));
   }
   return addresses;
 }
 
-std::vector<RegistryAddress> Session::configured_addresses() const {
+std::vector<RegistryAddress> Config::configured_addresses() const {
   std::vector<RegistryAddress> addresses;
   for (auto& source : Settings::load(settings_path()).sources) {
     addresses.push_back({source.name,
@@ -86,22 +78,13 @@ std::vector<RegistryAddress> Session::configured_addresses() const {
   return addresses;
 }
 
-void Session::use_receipts_in(const Path& root) {
-  m_receipts_root = root;
-  m_receipt_addresses.reset();
+std::vector<RegistryAddress> Config::receipt_addresses() const {
+  return target.empty() ? std::vector<RegistryAddress>() : servers_in_receipts(target);
 }
 
-const std::vector<RegistryAddress>& Session::receipt_addresses() const {
-  if (!m_receipt_addresses) {
-    m_receipt_addresses = m_receipts_root.empty() ? std::vector<RegistryAddress>()
-                                                  : servers_in_receipts(m_receipts_root);
-  }
-  return *m_receipt_addresses;
-}
-
-std::set<std::string> Session::known_servers() const {
+std::set<std::string> Config::known_servers() const {
   std::vector<RegistryAddress> known = configured_addresses();
-  known.insert(known.end(), m_known.begin(), m_known.end());
+  known.insert(known.end(), known_registries.begin(), known_registries.end());
   std::set<std::string> servers;
   for (const RegistryAddress& address : known) {
     if (!address.url.is_file()) {
@@ -116,28 +99,28 @@ std::set<std::string> Session::known_servers() const {
   return servers;
 }
 
-Url Session::named_location() const {
-  Url url = Url::from_location(m_options.registry).as_folder();
+Url Config::named_location() const {
+  Url url = Url::from_location(options.registry).as_folder();
   for (const RegistryAddress& address : configured_addresses()) {
-    if (address.name == m_options.registry && !is_folder(url.file_path())) {
+    if (address.name == options.registry && !is_folder(url.file_path())) {
       return address.url;
     }
   }
   return url;
 }
 
-Url Session::with_named_token(const Url& registry) const {
-  if (m_options.token.empty()) {
+Url Config::with_named_token(const Url& registry) const {
+  if (options.token.empty()) {
     return registry;
   }
-  const bool is_for_it = m_options.registry.empty()
+  const bool is_for_it = options.registry.empty()
                              ? known_servers() == std::set{server_key(registry)}
                              : server_key(named_location()) == server_key(registry);
-  return is_for_it ? registry.with_token(m_options.token) : registry;
+  return is_for_it ? registry.with_token(options.token) : registry;
 }
 
-void Session::expect_token_decided(const Url& registry) const {
-  if (m_options.token.empty() || !m_options.registry.empty()) {
+void Config::expect_token_decided(const Url& registry) const {
+  if (options.token.empty() || !options.registry.empty()) {
     return;
   }
   const std::set<std::string> servers = known_servers();
@@ -148,31 +131,30 @@ void Session::expect_token_decided(const Url& registry) const {
     Strings shown;
     std::ranges::transform(servers, std::back_inserter(shown),
                            [](const std::string& server) { return Url::parse(server).shown(); });
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("{} could be for any of {} servers, so it is sent to none",
-                    m_options.token_is_inherited ? "TFGET_TOKEN" : "--token", servers.size()),
-        "say which with --registry, or keep each one's token with `tfget source add NAME "
-        "URL --root ROOT --token TOKEN`",
-        shown)
+    throw Error(ErrorKind::usage,
+                fmt::format("{} could be for any of {} servers, so it is sent to none",
+                            options.token_is_inherited ? "TFGET_TOKEN" : "--token", servers.size()),
+                "say which with --registry, or keep each one's token with `tfget source add NAME "
+                "URL --root ROOT --token TOKEN`",
+                shown)
         .with_code(refusal_code);
   }
 }
 
-std::vector<RegistryAddress> Session::chosen_addresses() const {
+std::vector<RegistryAddress> Config::chosen_addresses() const {
   std::vector<RegistryAddress> addresses = configured_addresses();
-  if (m_options.registry.empty()) {
+  if (options.registry.empty()) {
     for (RegistryAddress& address : addresses) {
       address.url = with_named_token(address.url);
     }
     return addresses;
   }
-  if (m_trusts_receipts) {
+  if (trusts_receipts) {
     std::ranges::copy(receipt_addresses(), std::back_inserter(addresses));
   }
   Url url = named_location();
   auto known = std::ranges::find_if(addresses, [&](const RegistryAddress& address) {
-    return address.name == m_options.registry && address.url.str() == url.str();
+    return address.name == options.registry && address.url.str() == url.str();
   });
   if (known == addresses.end()) {
     known = std::ranges::find(addresses, url.str(),
@@ -181,8 +163,8 @@ std::vector<RegistryAddress> Session::chosen_addresses() const {
   if (url.credentials.empty() && known != addresses.end()) {
     url.credentials = known->url.credentials;
   }
-  url = url.with_token(m_options.token);
-  if (!m_options.roots.empty()) {
+  url = url.with_token(options.token);
+  if (!options.roots.empty()) {
     return {named_address(url.shown(), url)};
   }
   if (known == addresses.end()) {
@@ -195,7 +177,7 @@ std::vector<RegistryAddress> Session::chosen_addresses() const {
   return {*known};
 }
 
-RegistryAddress Session::address_for(const Url& location, const Digest& root) const {
+RegistryAddress Config::address_for(const Url& location, const Digest& root) const {
   for (const auto& sources : {registry_addresses(), configured_addresses()}) {
     if (auto source = source_of_registry(sources, location, root)) {
       return with_named_grace(std::move(*source));
@@ -205,31 +187,6 @@ RegistryAddress Session::address_for(const Url& location, const Digest& root) co
                            .url = with_named_token(location),
                            .roots = {root},
                            .from_lock = !known_servers().contains(server_key(location))});
-}
-
-const RegistryReader& Session::registry_of(const Receipt& receipt) {
-  return registry_at(Url::parse(receipt.location), receipt.signature.value().root);
-}
-
-const RegistryReader& Session::registry_at(const Url& location, const Digest& root) {
-  const std::scoped_lock lock(m_mutex);
-  const std::string key = root.hex() + location.str();
-  auto entry = m_receipt_registries.find(key);
-  if (entry == m_receipt_registries.end()) {
-    const RegistryAddress address = address_for(location, root);
-    entry = m_receipt_registries.try_emplace(key).first;
-    try {
-      entry->second = std::make_unique<RegistryReader>(address, trust(), fetcher(), current_time());
-    } catch (const Error& error) {
-      entry->second = error.is_refusal() && address.from_lock && is_safe_route(location)
-                          ? refusal_by_locked(error, location, root)
-                          : error;
-    }
-  }
-  if (const auto* error = std::get_if<Error>(&entry->second)) {
-    throw Error(*error);
-  }
-  return *std::get<0>(entry->second);
 }
 
 }  // namespace tfget

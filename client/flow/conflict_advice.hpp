@@ -7,7 +7,7 @@ namespace tfget {
 
 /// `conflict` as a refusal, with commands that keep the two packages apart. `root` is the
 /// environment's.
-NoFit with_ways_out(const PlanConflict& conflict, const Session& session, const Strings& specs,
+NoFit with_ways_out(const PlanConflict& conflict, const Config& config, const Strings& specs,
                     const Path& root);
 
 }  // namespace tfget

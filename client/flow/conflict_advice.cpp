@@ -1,34 +1,13 @@
-#include "client/cli/conflict_advice.hpp"
+#include "client/flow/conflict_advice.hpp"
 
 #include <algorithm>
 
 #include "client/cli/render.hpp"
+#include "client/flow/suggest.hpp"
 #include "schema/base/files.hpp"
 
 namespace tfget {
 namespace {
-
-/// The user's command without --json, the options in `dropped` with their values, and `specs`.
-Strings command_without(const Session& session, const Strings& dropped, Strings specs) {
-  Strings command{"tfget"};
-  bool is_value = false;
-  for (const std::string& argument : session.arguments()) {
-    const auto is_dropped = [&](const std::string& option) {
-      return option.size() == 2 ? argument.starts_with(option) : cut(argument, "=").first == option;
-    };
-    const auto spec = std::ranges::find(specs, argument);
-    if (std::exchange(is_value, std::ranges::count(dropped, argument) > 0) ||
-        std::ranges::any_of(dropped, is_dropped) || argument == "--json") {
-      continue;
-    }
-    if (spec != specs.end()) {
-      specs.erase(spec);
-    } else {
-      command.push_back(argument);
-    }
-  }
-  return command;
-}
 
 Path unused_beside(const Path& root) {
   for (int number = 2;; ++number) {
@@ -40,11 +19,11 @@ Path unused_beside(const Path& root) {
 
 }  // namespace
 
-NoFit with_ways_out(const PlanConflict& conflict, const Session& session, const Strings& specs,
+NoFit with_ways_out(const PlanConflict& conflict, const Config& config, const Strings& specs,
                     const Path& root) {
   const auto& [neither, only_incoming, only_other, both] = conflict.requests();
   const auto install = [&](std::initializer_list<Strings> parts) {
-    Strings command = command_without(session, {"--env", "-r", "--requirement"}, specs);
+    Strings command = command_without(config, {"--env", "-r", "--requirement"}, specs);
     for (const Strings& part : parts) {
       std::ranges::copy_if(part, std::back_inserter(command), [&](const std::string& word) {
         return !word.starts_with("--no-") || std::ranges::count(command, word) == 0;
@@ -67,7 +46,7 @@ NoFit with_ways_out(const PlanConflict& conflict, const Session& session, const 
         {fmt::format("to have {} in an environment of its own", conflict.incoming()),
          install({only_incoming, elsewhere})});
   } else {
-    Strings again = command_without(session, {"--env"}, {});
+    Strings again = command_without(config, {"--env"}, {});
     append(again, elsewhere);
     suggestions.push_back(
         {fmt::format("to have {} in place of {}, run this and then install again",

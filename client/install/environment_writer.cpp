@@ -1,0 +1,147 @@
+#include "client/install/environment_writer.hpp"
+
+#include <algorithm>
+
+#include "client/env/conflict.hpp"
+#include "client/env/preloads.hpp"
+#include "client/env/records.hpp"
+#include "client/env/staging.hpp"
+#include "client/env/venv.hpp"
+#include "client/host/detect.hpp"
+#include "client/interpreter/use.hpp"
+#include "registry/choose/siblings.hpp"
+
+namespace tfget {
+namespace {
+
+WheelFiles files_of_step(const Step& step, const Layout& layout, const Preload& preload) {
+  const Candidate& candidate = *step.candidate;
+  try {
+    return files_to_install(
+        *candidate.unpacked, candidate.build, layout,
+        {.requested = step.requested,
+         .direct_url = candidate.origin == Origin::direct ? direct_url_json(candidate.file) : "",
+         .preload = preload});
+  } catch (const Error& error) {
+    throw error.kind() == ErrorKind::usage ? error.within(candidate.file.filename) : error;
+  }
+}
+
+std::vector<const Installed*> replaced_by(const Plan& plan, const Environment& environment) {
+  std::vector<const Installed*> replaced = environment.packages();
+  std::erase_if(replaced, [&](const Installed* package) {
+    const CandidatePtr held = as_candidate(*package);
+    return std::ranges::none_of(plan.steps, [&](const Step& step) {
+      return !step.is_kept() &&
+             displaces(step.candidate->build, held->build, environment.python().markers);
+    });
+  });
+  return replaced;
+}
+
+bool replaces(const Plan& plan, const std::string& name) {
+  return std::ranges::any_of(plan.steps, [&](const Step& step) {
+    return !step.is_kept() && step.candidate->build.name == name;
+  });
+}
+
+}  // namespace
+
+std::map<std::string, CandidatePtr> seeds_of(const Python& python) {
+  std::map<std::string, CandidatePtr> seeds;
+  for (const auto& path : python.bundled_wheels) {
+    if (const auto wheel = WheelName::try_parse(path.filename().string())) {
+      seeds[wheel->name] = std::make_shared<Candidate>(
+          Candidate{.origin = Origin::installed,
+                    .build = {.name = wheel->name, .version = wheel->version, .tag = wheel->tag},
+                    .dependencies_known = true,
+                    .file = {.url = Url::from_path(path)}});
+    }
+  }
+  return seeds;
+}
+
+Strings EnvironmentWriter::put_in(Transaction& transaction, const Environment& before,
+                                  const Plan& plan, const Policy& policy, bool is_new) {
+  const Preloads preloads(plan, before);
+  std::vector<WheelFiles> wheels;
+  std::vector<std::optional<Receipt>> receipts;
+  // In the plan's order, so that of two wheels that may share a file, the one nearer to the request
+  // gets it.
+  for (const Step& step : plan.steps) {
+    if (!step.is_kept()) {
+      Receipt receipt = receipt_for(step, policy, current_time());
+      receipt.preload = preloads.of(step);
+      wheels.push_back(files_of_step(step, before.layout(), receipt.preload));
+      receipts.emplace_back(std::move(receipt));
+    }
+  }
+  for (const auto& [name, seed] :
+       is_new ? plan.destination.installed : std::map<std::string, CandidatePtr>()) {
+    if (!replaces(plan, name)) {
+      const auto wheel = m_acquirer->bundled(seed->file.url.file_path());
+      wheels.push_back(
+          files_to_install(*wheel, seed->build, before.layout(), {.with_receipt = false}));
+      receipts.emplace_back();
+    }
+  }
+  if (wheels.empty()) {
+    return {};
+  }
+  Stager stager(transaction, before, replaced_by(plan, before), m_options->link_mode, *m_reporter);
+  try {
+    Strings notes = stager.add(std::move(wheels), std::move(receipts));
+    stager.apply();
+    return notes;
+  } catch (const PathConflict& conflict) {
+    throw PlanConflict(conflict, plan);
+  }
+}
+
+void EnvironmentWriter::apply(Transaction& transaction, Plans& plans, const Policy& policy) {
+  Plan& plan = plans.front();
+  Python python = plan.destination.python.value();
+  // An earlier try leaves its environment if someone has put a file there.
+  const bool is_new = python.prefix != m_root && !stamp_of(interpreter_in(m_root));
+  if (is_new) {
+    expect_room_for_venv(m_root);
+    transaction.create_environment([&] {
+      const auto& provided = plan.destination.interpreter;
+      python = provided ? create_venv_with(m_root, *provided, m_options->link_mode)
+                        : create_venv(m_root, python);
+    });
+  } else if (python.prefix != m_root) {
+    python = Python::query(interpreter_in(m_root));
+  }
+  const Environment& before = m_environment.emplace(python, m_options->history);
+  std::ranges::move(put_in(transaction, before, plan, policy, is_new),
+                    std::back_inserter(plan.notes));
+  if (!std::ranges::all_of(plan.steps, &Step::is_kept)) {
+    m_environment.emplace(python, m_options->history);
+  }
+}
+
+std::optional<Installed> EnvironmentWriter::find(const std::string& name) const {
+  for (const Installed& package : m_environment.value().installed()) {
+    if (package.metadata.name == name && package.receipt) {
+      return package;
+    }
+  }
+  return std::nullopt;
+}
+
+bool EnvironmentWriter::is_as_tested(const Installed& package) const {
+  return stamp_of(package.info / receipt_name).value().mtime_ns >= m_last_written;
+}
+
+const Host& EnvironmentWriter::host() {
+  return m_host ? *m_host
+                : m_host.emplace(local_host_for(*m_local, m_environment.value().python()));
+}
+
+SmokeResult EnvironmentWriter::test(const Installed& package) {
+  return smoke_test(package, {m_environment.value(), host(), m_options->hosts_described},
+                    *m_reporter);
+}
+
+}  // namespace tfget

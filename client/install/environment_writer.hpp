@@ -1,0 +1,45 @@
+#pragma once
+
+#include "client/install/installer.hpp"
+
+namespace tfget {
+
+/// The pip and setuptools that a new environment starts with, as planning should see them.
+std::map<std::string, CandidatePtr> seeds_of(const Python& python);
+
+class Acquirer;
+
+/// If a plan's interpreter is not the one in `root`, it makes an environment there with it.
+class EnvironmentWriter final : public TargetWriter {
+ public:
+  /// `last_written` is as in Environment, and `local` is this machine.
+  EnvironmentWriter(Path root, std::int64_t last_written, const Host& local,
+                    const InstallOptions& options, Acquirer& acquirer, Reporter& reporter)
+      : m_root(std::move(root)),
+        m_last_written(last_written),
+        m_local(&local),
+        m_options(&options),
+        m_acquirer(&acquirer),
+        m_reporter(&reporter) {}
+
+  void apply(Transaction& transaction, Plans& plans, const Policy& policy) override;
+  std::optional<Installed> find(const std::string& name) const override;
+  bool is_as_tested(const Installed& package) const override;
+  const Host& host() override;
+  SmokeResult test(const Installed& package) override;
+
+ private:
+  Strings put_in(Transaction& transaction, const Environment& before, const Plan& plan,
+                 const Policy& policy, bool is_new);
+
+  Path m_root;
+  std::int64_t m_last_written;
+  const Host* m_local;
+  const InstallOptions* m_options;
+  Acquirer* m_acquirer;
+  Reporter* m_reporter;
+  std::optional<Environment> m_environment;
+  std::optional<Host> m_host;
+};
+
+}  // namespace tfget

@@ -1,0 +1,43 @@
+#include "client/prefix/prefix_writer.hpp"
+
+#include <algorithm>
+
+#include "client/env/damage.hpp"
+#include "client/prefix/assemble.hpp"
+#include "client/prefix/library_smoke.hpp"
+
+namespace tfget {
+
+void PrefixWriter::apply(Transaction& transaction, Plans& plans, const Policy& policy) {
+  PrefixChange change{.overwrite = m_overwrite, .link_mode = m_options->link_mode};
+  for (Plan& plan : plans) {
+    if (!library_step(plan).is_kept()) {
+      std::ranges::move(assemble(plan, policy, m_place, *m_before),
+                        std::back_inserter(change.incoming));
+    }
+  }
+  if (!change.incoming.empty()) {
+    apply_change(change, *m_before, transaction, *m_reporter);
+  }
+  m_after = Prefix(m_before->root());
+}
+
+std::optional<Installed> PrefixWriter::find(const std::string& name) const {
+  const Installed* held = m_after.library_for(name);
+  std::optional<Installed> library = held != nullptr ? std::optional(*held) : std::nullopt;
+  if (library) {
+    m_options->history.apply(*library);
+  }
+  return library;
+}
+
+bool PrefixWriter::is_as_tested(const Installed& package) const {
+  return check_files(m_after.expected_files(*m_after.library_for(package.metadata.name))).empty();
+}
+
+SmokeResult PrefixWriter::test(const Installed& package) {
+  return smoke_test_library({package, m_after.library_for(package.metadata.name)->placement},
+                            m_after, *m_local, m_options->hosts_described, *m_reporter);
+}
+
+}  // namespace tfget
