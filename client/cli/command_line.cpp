@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "client/config/version.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/spelling.hpp"
 
 namespace tfget {
@@ -32,8 +33,7 @@ void describe(CLI::Option& option, const std::string& placeholder, Presence pres
 CLI::Option* add_list(CLI::App& app, const std::string& name, Strings& into,
                       const std::string& help) {
   const auto take = [&into](const CLI::results_t& results) {
-    into.clear();
-    std::ranges::transform(results, std::back_inserter(into), as_typed);
+    into = transformed(results, as_typed);
     return true;
   };
   return app.add_option(name, take, help)
@@ -70,11 +70,20 @@ CommandOutline outline_of(const CLI::App& app) {
   return outline;
 }
 
+/// The last of the commands that were typed.
+const CLI::App& innermost(const CLI::App& app) {
+  return app.get_subcommands().empty() ? app : innermost(*app.get_subcommands().front());
+}
+
+/// "tfget registry init".
+std::string typed_name(const CLI::App& app) {
+  return app.get_parent() == nullptr ? app.get_name()
+                                     : typed_name(*app.get_parent()) + " " + app.get_name();
+}
+
 std::string help_of(const CLI::App& app) {
-  Strings before = words_of(app);
-  before.insert(before.begin(), "tfget");
-  before.pop_back();
-  std::string text = std::string(trim(app.help(join(before, " ")))) + "\n\nExamples:\n";
+  const std::string before = app.get_parent() == nullptr ? "" : typed_name(*app.get_parent());
+  std::string text = std::string(trim(app.help(before))) + "\n\nExamples:\n";
   for (const auto& [purpose, command] : examples_of(words_of(app))) {
     text += fmt::format("  # {}\n  {}\n", purpose, command);
   }
@@ -116,28 +125,34 @@ Subcommand Subcommand::leaf(const std::string& name, const std::string& help, Ac
   return {*app, *m_chosen};
 }
 
-void Subcommand::value(const std::string& name, std::string& into, const std::string& placeholder,
-                       const std::string& help, Presence presence) {
+Subcommand& Subcommand::value(const std::string& name, std::string& into,
+                              const std::string& placeholder, const std::string& help,
+                              Presence presence) {
   describe(*m_app->add_option_function<std::string>(
                name, [&into](const std::string& value) { into = as_typed(value); }, help),
            placeholder, presence);
+  return *this;
 }
 
-void Subcommand::values(const std::string& name, Strings& into, const std::string& placeholder,
-                        const std::string& help, Presence presence) {
+Subcommand& Subcommand::values(const std::string& name, Strings& into,
+                               const std::string& placeholder, const std::string& help,
+                               Presence presence) {
   CLI::Option* option = add_list(*m_app, name, into, help);
   // A repeated option takes one value each time, so that a requirement may follow it.
   option->allow_extra_args(!name.starts_with('-') || placeholder.ends_with("..."));
   describe(*option, replace_all(placeholder, "...", ""), presence);
+  return *this;
 }
 
-void Subcommand::rest(const std::string& name, Strings& into, const std::string& help) {
+Subcommand& Subcommand::rest(const std::string& name, Strings& into, const std::string& help) {
   m_app->positionals_at_end();
   add_list(*m_app, name, into, help)->allow_extra_args()->type_name("")->required();
+  return *this;
 }
 
-void Subcommand::flag(const std::string& name, bool& into, const std::string& help) {
+Subcommand& Subcommand::flag(const std::string& name, bool& into, const std::string& help) {
   m_app->add_flag_callback(name, [&into] { into = true; }, help);
+  return *this;
 }
 
 CommandOutline Subcommand::outline() const {
@@ -156,30 +171,23 @@ CommandLine::~CommandLine() = default;
 Action CommandLine::parse(Strings arguments) {
   std::ranges::reverse(arguments);
   std::ranges::transform(arguments, arguments.begin(), shielded);
-  const auto innermost = [&] {
-    std::pair<const CLI::App*, std::string> found{m_app.get(), "tfget"};
-    while (!found.first->get_subcommands().empty()) {
-      found.first = found.first->get_subcommands().front();
-      found.second += " " + found.first->get_name();
-    }
-    return found;
-  };
   try {
     m_app->parse(arguments);
   } catch (const CLI::CallForHelp&) {
-    return printing("help", help_of(*innermost().first));
+    return printing("help", help_of(innermost(*m_app)));
   } catch (const CLI::CallForVersion& version) {
     return printing("version", version.what());
   } catch (const CLI::ParseError& error) {
-    const auto [app, name] = innermost();
+    const CLI::App& app = innermost(*m_app);
     throw Error(ErrorKind::usage, error.what(),
-                misspelling(*m_app, *app, fmt::format("see `{} --help`", name)));
+                misspelling(*m_app, app, fmt::format("see `{} --help`", typed_name(app))));
   }
   if (!m_chosen) {
-    const auto [app, name] = innermost();
-    const Strings names = outline_of(*app).command_names();
-    throw Error(ErrorKind::usage, fmt::format("`{}` needs a command: {}", name, join(names, ", ")),
-                fmt::format("see `{} --help`", name));
+    const CLI::App& app = innermost(*m_app);
+    throw Error(ErrorKind::usage,
+                fmt::format("`{}` needs a command: {}", typed_name(app),
+                            join(outline_of(app).command_names(), ", ")),
+                fmt::format("see `{} --help`", typed_name(app)));
   }
   return m_chosen;
 }

@@ -41,24 +41,43 @@ class Subcommand {
   Subcommand(CLI::App& app, Action& chosen) : m_app(&app), m_chosen(&chosen) {}
 
   Subcommand group(const std::string& name, const std::string& help);
-  /// A command that calls `run(session, options)`; `declare(command, options)` adds its options.
+  /// A command that calls `run(session, *options)`. Only one command runs, so several may share
+  /// their options.
+  template <class Options>
+  Subcommand command(const std::string& name, const std::string& help,
+                     Report (*run)(Session&, const Options&), std::shared_ptr<Options> options) {
+    return leaf(name, help, [run, options = std::move(options)](Session& session) {
+      return run(session, *options);
+    });
+  }
+  /// The same with options of its own, which `add(command, options)` declares.
   template <class Options, class Declare>
   void command(const std::string& name, const std::string& help,
-               Report (*run)(Session&, const Options&), Declare declare) {
+               Report (*run)(Session&, const Options&), Declare add) {
     const auto options = std::make_shared<Options>();
-    Subcommand added =
-        leaf(name, help, [run, options](Session& session) { return run(session, *options); });
-    declare(added, *options);
+    command(name, help, run, options).with(add, *options);
   }
 
   /// A `name` without dashes is positional.
-  void value(const std::string& name, std::string& into, const std::string& placeholder,
-             const std::string& help, Presence presence = Presence::optional);
-  void values(const std::string& name, Strings& into, const std::string& placeholder,
-              const std::string& help, Presence presence = Presence::optional);
+  Subcommand& value(const std::string& name, std::string& into, const std::string& placeholder,
+                    const std::string& help, Presence presence = Presence::optional);
+  Subcommand& values(const std::string& name, Strings& into, const std::string& placeholder,
+                     const std::string& help, Presence presence = Presence::optional);
   /// The first positional argument and all after it, options too.
-  void rest(const std::string& name, Strings& into, const std::string& help);
-  void flag(const std::string& name, bool& into, const std::string& help);
+  Subcommand& rest(const std::string& name, Strings& into, const std::string& help);
+  Subcommand& flag(const std::string& name, bool& into, const std::string& help);
+
+  /// Options that several commands take, through the `declare` for their type, or through `add`.
+  template <class Shared>
+  Subcommand& with(Shared& shared) {
+    declare(*this, shared);
+    return *this;
+  }
+  template <class Declare, class Shared>
+  Subcommand& with(Declare add, Shared& shared) {
+    add(*this, shared);
+    return *this;
+  }
 
   CommandOutline outline() const;
 

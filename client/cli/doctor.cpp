@@ -126,13 +126,12 @@ void finish_piped_log(const Strings& arguments) {
 }
 
 void add_doctor_command(Subcommand& top) {
-  top.command(
-      "doctor", "Say why an import dies or a GPU sits idle, from an environment or a log", doctor,
-      [](Subcommand& command, DoctorOptions& options) {
-        command.values("LOG", options.logs, "", "A file of error output; - is standard input");
-        declare(command, options.target);
-        command.flag("--no-smoke", options.no_smoke, "Run nothing that is in the environment");
-      });
+  const auto options = std::make_shared<DoctorOptions>();
+  top.command("doctor", "Say why an import dies or a GPU sits idle, from an environment or a log",
+              doctor, options)
+      .values("LOG", options->logs, "", "A file of error output; - is standard input")
+      .with(options->target)
+      .flag("--no-smoke", options->no_smoke, "Run nothing that is in the environment");
 }
 
 }  // namespace tfget

@@ -12,6 +12,7 @@
 #include "schema/advice/paste.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/hand_written.hpp"
 
 namespace tfget {
@@ -35,28 +36,22 @@ Strings host_lines(const Host& host) {
     return values.empty() ? Strings{host.unknown.contains(field) ? "unknown" : "none"}
                           : std::move(values);
   };
-  Strings gpus;
-  gpus.reserve(host.gpus.size());
-  for (const Gpu& gpu : host.gpus) {
-    gpus.push_back(fmt::format("{}, compute {}{}", gpu.name, gpu.cc ? gpu.cc->str() : "unknown",
-                               gpu.memory ? ", " + human_size(*gpu.memory) : ""));
-  }
-  std::vector<Strings> libraries;
-  libraries.reserve(host.libraries.size());
-  for (const auto& [name, version] : host.libraries) {
-    libraries.push_back(
-        {name, version, host.library_paths.contains(name) ? host.library_paths.at(name) : ""});
-  }
-  std::vector<Strings> off_path;
-  off_path.reserve(host.off_path.size());
-  for (const auto& [name, version, path] : host.off_path) {
-    off_path.push_back({name, version, path});
-  }
-  std::vector<Strings> pythons;
-  pythons.reserve(host.interpreters.size());
-  for (const Interpreter& python : host.interpreters) {
-    pythons.push_back({python.version.str(), python.abi, python.origin, python.path});
-  }
+  const Strings gpus = transformed(host.gpus, [](const Gpu& gpu) {
+    return fmt::format("{}, compute {}{}", gpu.name, gpu.cc ? gpu.cc->str() : "unknown",
+                       gpu.memory ? ", " + human_size(*gpu.memory) : "");
+  });
+  const auto libraries = transformed(host.libraries, [&](const auto& library) {
+    const auto& [name, version] = library;
+    return Strings{name, version,
+                   host.library_paths.contains(name) ? host.library_paths.at(name) : ""};
+  });
+  const auto off_path = transformed(host.off_path, [](const auto& library) {
+    const auto& [name, version, path] = library;
+    return Strings{name, version, path};
+  });
+  auto pythons = transformed(host.interpreters, [](const Interpreter& python) {
+    return Strings{python.version.str(), python.abi, python.origin, python.path};
+  });
   if (pythons.empty() && host.python) {
     pythons.push_back({host.python->str()});
   }
@@ -85,46 +80,33 @@ Strings host_lines(const Host& host) {
   return table(rows);
 }
 
-struct ShowHostOptions {
-  Strings pastes;
-};
-
-Report show_host(Session& session, const ShowHostOptions& options) {
-  Host host;
-  if (options.pastes.empty()) {
-    const auto& pythons = session.pythons();
-    host =
-        pythons.empty() ? session.local_host() : with_python(session.local_host(), pythons.front());
-    for (const Python& python : pythons) {
-      host.interpreters.push_back(python.interpreter);
-    }
-  } else {
-    Strings texts;
-    for (const auto& path : options.pastes) {
-      texts.push_back(read_file(path, limits::text_file));
-    }
-    host = host_from_pastes(texts);
+Host this_machine(Session& session) {
+  const auto& pythons = session.pythons();
+  Host host =
+      pythons.empty() ? session.local_host() : with_python(session.local_host(), pythons.front());
+  for (const Python& python : pythons) {
+    host.interpreters.push_back(python.interpreter);
   }
+  return host;
+}
+
+Report show_host(Session& session, const Strings& pastes) {
+  const auto read_paste = [](const Path& path) { return read_file(path, limits::text_file); };
+  const Host host =
+      pastes.empty() ? this_machine(session) : host_from_pastes(transformed(pastes, read_paste));
   return {host.to_json(), host_lines(host)};
 }
 
 Strings build_lines(const Build& build) {
-  std::vector<Strings> libraries;
-  libraries.reserve(build.libraries.size());
-  for (const LibraryNeed& need : build.libraries) {
-    libraries.push_back(
-        {need.name, use_text(need.use),
-         need.provider +
-             (need.extra.empty() ? "" : fmt::format(", with the extra [{}]", need.extra))});
-  }
-  std::vector<Strings> evidence;
-  evidence.reserve(build.evidence.size());
-  for (const Evidence& item : build.evidence) {
-    evidence.push_back(
-        {item.fact, fmt::format("{} ({})", item.detail, trim(item.file + " " + item.where))});
-  }
-  Strings leaks;
-  std::ranges::transform(build.leaks, std::back_inserter(leaks), leak_text);
+  const auto libraries = transformed(build.libraries, [](const LibraryNeed& need) {
+    const std::string extra =
+        need.extra.empty() ? "" : fmt::format(", with the extra [{}]", need.extra);
+    return Strings{need.name, use_text(need.use), need.provider + extra};
+  });
+  const auto evidence = transformed(build.evidence, [](const Evidence& item) {
+    return Strings{item.fact,
+                   fmt::format("{} ({})", item.detail, trim(item.file + " " + item.where))};
+  });
 
   std::vector<Strings> rows;
   add_rows(rows, "build", {build.title()});
@@ -149,7 +131,7 @@ Strings build_lines(const Build& build) {
               build.exports->missing.empty() ? "" : "lacks " + join(build.exports->missing, ", ")});
   }
   add_rows(rows, "unknown", {join(build.unknown, ", ")});
-  add_rows(rows, "leaks", leaks);
+  add_rows(rows, "leaks", transformed(build.leaks, leak_text));
   add_rows(rows, "evidence", table(evidence));
   return table(rows);
 }
@@ -209,30 +191,23 @@ Report check(Session& session, const CheckOptions& options) {
 }  // namespace
 
 void add_host_commands(Subcommand& top) {
-  top.command("host", "Describe this machine, or one from pasted output", show_host,
-              [](Subcommand& command, ShowHostOptions& options) {
-                command.values(
-                    "--from", options.pastes, "PASTE...",
-                    "Files of lscpu, nvidia-smi, collect_env or a log; - is standard input");
-              });
-  top.command("inspect", "Show what a wheel, library or archive needs", inspect,
-              [](Subcommand& command, InspectOptions& options) {
-                command.value("FILE", options.file, "", "The file to read; nothing in it is run",
-                              required);
-                command.value("--name", options.hints.name, "NAME",
-                              "A library's project, where its file name does not say");
-                command.value("--version", options.hints.version, "VERSION", "A library's version");
-              });
-  top.command("check", "Say whether a build will run, and if not why", check,
-              [](Subcommand& command, CheckOptions& options) {
-                command.value("FILE", options.file, "",
-                              "An artifact, or the JSON that `inspect` printed", required);
-                declare(command, options.hosts);
-                declare(command, options.target);
-                command.value("--device", options.device, "auto|gpu|cpu",
-                              "The device that it is wanted for");
-                declare_symbols(command, options.symbols);
-              });
+  const auto pastes = std::make_shared<Strings>();
+  top.command("host", "Describe this machine, or one from pasted output", show_host, pastes)
+      .values("--from", *pastes, "PASTE...",
+              "Files of lscpu, nvidia-smi, collect_env or a log; - is standard input");
+  const auto subject = std::make_shared<InspectOptions>();
+  top.command("inspect", "Show what a wheel, library or archive needs", inspect, subject)
+      .value("FILE", subject->file, "", "The file to read; nothing in it is run", required)
+      .value("--name", subject->hints.name, "NAME",
+             "A library's project, where its file name does not say")
+      .value("--version", subject->hints.version, "VERSION", "A library's version");
+  const auto options = std::make_shared<CheckOptions>();
+  top.command("check", "Say whether a build will run, and if not why", check, options)
+      .value("FILE", options->file, "", "An artifact, or the JSON that `inspect` printed", required)
+      .with(options->hosts)
+      .with(options->target)
+      .value("--device", options->device, "auto|gpu|cpu", "The device that it is wanted for")
+      .with(declare_symbols, options->symbols);
 }
 
 }  // namespace tfget

@@ -7,6 +7,7 @@
 #include "registry/choose/family.hpp"
 #include "registry/server/simple/profile.hpp"
 #include "registry/source/secret_path.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -92,8 +93,7 @@ Report describe_policy(Registry& registry) {
 }
 
 Report set_mixed(const MixOptions& options, bool mixed) {
-  Strings names;
-  std::ranges::transform(options.names, std::back_inserter(names), parse_project_name);
+  const Strings names = transformed(options.names, parse_project_name);
   Registry registry = options.place.open();
   registry.change_policy(
       [&](RegistryPolicy& policy) {
@@ -122,27 +122,26 @@ Report list(Session& /*session*/, const MixOptions& options) {
 }  // namespace
 
 void add_index_commands(Subcommand& top, Subcommand& registry) {
+  const auto options = std::make_shared<UrlOptions>();
   top.command("index-url", "Print the address at which pip and uv get this machine's best builds",
-              index_url, [](Subcommand& command, UrlOptions& options) {
-                declare(command, options.hosts);
-                command.value("--device", options.device, "auto|gpu|cpu",
-                              "The device that builds are wanted for");
-                command.flag("--with-token", options.with_token,
-                             "Put the registry's token in the address, for a private registry");
-              });
+              index_url, options)
+      .with(options->hosts)
+      .value("--device", options->device, "auto|gpu|cpu", "The device that builds are wanted for")
+      .flag("--with-token", options->with_token,
+            "Put the registry's token in the address, for a private registry");
 
+  const auto mix = std::make_shared<MixOptions>();
   Subcommand upstream = registry.group("upstream", "Say which projects may come from an upstream");
-  const auto place_and_names = [](Subcommand& command, MixOptions& options) {
-    options.place.declare(command);
-    command.values("NAME", options.names, "", "Projects", required);
-  };
-  upstream.command("allow", "Offer the upstream's files of a project beside the team's", allow,
-                   place_and_names);
-  upstream.command("deny", "Offer nothing of a project but the team's builds, if there are any",
-                   deny, place_and_names);
-  upstream.command(
-      "list", "Show the projects that are allowed or denied", list,
-      [](Subcommand& command, MixOptions& options) { options.place.declare(command); });
+  upstream.command("allow", "Offer the upstream's files of a project beside the team's", allow, mix)
+      .with(mix->place)
+      .values("NAME", mix->names, "", "Projects", required);
+  upstream
+      .command("deny", "Offer nothing of a project but the team's builds, if there are any", deny,
+               mix)
+      .with(mix->place)
+      .values("NAME", mix->names, "", "Projects", required);
+  upstream.command("list", "Show the projects that are allowed or denied", list, mix)
+      .with(mix->place);
 }
 
 }  // namespace tfget

@@ -51,18 +51,16 @@ Report print_recipe(Session& session, const RecipeOptions& options) {
 }  // namespace
 
 void add_recipe_command(Subcommand& top) {
+  const auto options = std::make_shared<RecipeOptions>();
   top.command("recipe", "Print a script that builds what no source has, and publishes it",
-              print_recipe, [](Subcommand& command, RecipeOptions& options) {
-                command.value("SPEC", options.spec, "",
-                              "A requirement such as tensorflow-gpu==1.12", required);
-                declare(command, options.hosts);
-                command.value("--device", options.device, "auto|gpu|cpu",
-                              "The device to build for");
-                command.flag("--library", options.library, "Build the C library, not the wheel");
-                command.value("--python", options.python, "X.Y",
-                              "Build for this Python, whether or not the hosts have it yet");
-                command.value("--cuda", options.cuda, "X.Y", "Build with this CUDA");
-              });
+              print_recipe, options)
+      .value("SPEC", options->spec, "", "A requirement such as tensorflow-gpu==1.12", required)
+      .with(options->hosts)
+      .value("--device", options->device, "auto|gpu|cpu", "The device to build for")
+      .flag("--library", options->library, "Build the C library, not the wheel")
+      .value("--python", options->python, "X.Y",
+             "Build for this Python, whether or not the hosts have it yet")
+      .value("--cuda", options->cuda, "X.Y", "Build with this CUDA");
 }
 
 }  // namespace tfget

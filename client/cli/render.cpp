@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -14,15 +15,13 @@ Strings table(const std::vector<Strings>& rows) {
       widths[column] = std::max(widths[column], row[column].size());
     }
   }
-  Strings result;
-  for (const Strings& row : rows) {
+  return transformed(rows, [&](const Strings& row) {
     std::string line;
     for (std::size_t column = 0; column < row.size(); ++column) {
       line += fmt::format("{:<{}}  ", row[column], widths[column]);
     }
-    result.push_back(line.substr(0, line.find_last_not_of(' ') + 1));
-  }
-  return result;
+    return line.substr(0, line.find_last_not_of(' ') + 1);
+  });
 }
 
 void append(Strings& lines, const Strings& more, std::string_view indent) {

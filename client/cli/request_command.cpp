@@ -108,17 +108,14 @@ Report request_build(Session& session, const RequestOptions& options) {
 }  // namespace
 
 void add_request_command(Subcommand& top) {
+  const auto options = std::make_shared<RequestOptions>();
   top.command("request", "Ask a registry's publishers for a build, when none fits", request_build,
-              [](Subcommand& command, RequestOptions& options) {
-                command.value("SPEC", options.spec, "",
-                              "A requirement such as tensorflow-gpu==1.12", required);
-                declare(command, options.target);
-                declare(command, options.hosts);
-                command.value("--device", options.device, "auto|gpu|cpu",
-                              "The device that the build is wanted for");
-                command.flag("--dry-run", options.dry_run,
-                             "Show what would be sent, and send nothing");
-              });
+              options)
+      .value("SPEC", options->spec, "", "A requirement such as tensorflow-gpu==1.12", required)
+      .with(options->target)
+      .with(options->hosts)
+      .value("--device", options->device, "auto|gpu|cpu", "The device that the build is wanted for")
+      .flag("--dry-run", options->dry_run, "Show what would be sent, and send nothing");
 }
 
 }  // namespace tfget

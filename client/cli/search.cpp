@@ -92,24 +92,20 @@ Report search(Session& session, const SearchOptions& options) {
 }  // namespace
 
 void add_search_command(Subcommand& top) {
-  top.command(
-      "search", "List builds, and whether each would run here", search,
-      [](Subcommand& command, SearchOptions& options) {
-        FilterText& filter = options.filter;
-        command.value("QUERY", options.query, "",
-                      "Part of a name, with versions if you like: tensorflow==1.12");
-        command.value(
-            "--isa", filter.isa, "SETS",
-            "Builds that run on a CPU with these instruction sets, such as sse4.2,popcnt");
-        command.value("--cc", filter.cc, "CC", "Builds with code for this compute capability");
-        command.value("--cuda", filter.cuda, "VERSION", "Builds for this CUDA, such as 10 or 10.1");
-        command.value("--cudnn", filter.cudnn, "VERSION", "Builds for this cuDNN");
-        command.value("--glibc", filter.glibc, "VERSION", "Builds that run on this glibc");
-        command.value("--python", filter.python, "VERSION", "Builds for this Python");
-        command.value("--os", filter.os, "OS", "Builds for linux, windows or macos");
-        command.flag("--fits", options.fitting, "Only builds that would run");
-        declare(command, options.hosts);
-      });
+  const auto options = std::make_shared<SearchOptions>();
+  top.command("search", "List builds, and whether each would run here", search, options)
+      .value("QUERY", options->query, "",
+             "Part of a name, with versions if you like: tensorflow==1.12")
+      .value("--isa", options->filter.isa, "SETS",
+             "Builds that run on a CPU with these instruction sets, such as sse4.2,popcnt")
+      .value("--cc", options->filter.cc, "CC", "Builds with code for this compute capability")
+      .value("--cuda", options->filter.cuda, "VERSION", "Builds for this CUDA, such as 10 or 10.1")
+      .value("--cudnn", options->filter.cudnn, "VERSION", "Builds for this cuDNN")
+      .value("--glibc", options->filter.glibc, "VERSION", "Builds that run on this glibc")
+      .value("--python", options->filter.python, "VERSION", "Builds for this Python")
+      .value("--os", options->filter.os, "OS", "Builds for linux, windows or macos")
+      .flag("--fits", options->fitting, "Only builds that would run")
+      .with(options->hosts);
 }
 
 }  // namespace tfget

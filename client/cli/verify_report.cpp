@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "client/cli/render.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -105,26 +106,20 @@ Strings result_lines(const Verification& result) {
 
 /// For each source that could not be asked, how stale the oldest answer from it is.
 Strings staleness_lines(const std::vector<Verification>& results, bool offline) {
-  std::map<std::string, std::pair<Time, Strings>> stale;
+  std::map<std::string, std::vector<const Receipt*>> stale;
   for (const Verification& result : results) {
     const auto& receipt = result.package.receipt;
     if (receipt && receipt->yanks_checked && !result.refusal &&
         (offline || !result.source_problem.empty())) {
-      auto& [oldest, names] =
-          stale
-              .try_emplace(offline ? "--offline was given" : result.source_problem,
-                           *receipt->yanks_checked, Strings())
-              .first->second;
-      oldest = std::min(oldest, *receipt->yanks_checked);
-      names.push_back(receipt->build.name);
+      stale[offline ? "--offline was given" : result.source_problem].push_back(&*receipt);
     }
   }
   Strings lines;
-  for (const auto& [why, entry] : stale) {
+  for (const auto& [why, receipts] : stale) {
+    const Receipt& oldest = *std::ranges::min(receipts, {}, &Receipt::yanks_checked);
     lines.push_back(fmt::format(
-        "yanks were last checked at {} for {}, and not now: {}", format_time(entry.first),
-        entry.second.size() == 1 ? entry.second.front() : count_of(entry.second.size(), "package"),
-        why));
+        "yanks were last checked at {} for {}, and not now: {}", format_time(*oldest.yanks_checked),
+        receipts.size() == 1 ? oldest.build.name : count_of(receipts.size(), "package"), why));
   }
   return lines;
 }
@@ -143,11 +138,7 @@ Strings remedies_for_trust(const std::vector<Verification>& results) {
 }
 
 std::size_t files_in(const std::vector<Verification>& results) {
-  std::size_t files = 0;
-  for (const Verification& result : results) {
-    files += result.files_checked;
-  }
-  return files;
+  return sum_of(results, &Verification::files_checked);
 }
 
 std::size_t failures_in(const std::vector<Verification>& results) {
@@ -170,13 +161,11 @@ int exit_code_of(const std::vector<Verification>& results, const Verified& verif
 }
 
 Strings unchecked_lines(const std::vector<Metadata>& packages) {
-  Strings titles;
-  std::ranges::transform(packages, std::back_inserter(titles), &Metadata::title);
   Strings lines;
-  if (!titles.empty()) {
+  if (!packages.empty()) {
     lines.push_back(fmt::format("not checked, for lack of a receipt from tfget: {}",
-                                count_of(titles.size(), "package")));
-    append(lines, wrapped(titles), "  ");
+                                count_of(packages.size(), "package")));
+    append(lines, wrapped(transformed(packages, &Metadata::title)), "  ");
   }
   return lines;
 }

@@ -86,30 +86,22 @@ Report restore_backup(Session& session, const CareOptions& options) {
 }  // namespace
 
 void add_care_commands(Subcommand& registry) {
-  registry.command(
-      "check", "See that its catalogue, signatures and blobs agree", check,
-      [](Subcommand& command, CareOptions& options) { options.place.declare(command); });
-  registry.command("gc", "Remove superseded indexes, orphans and abandoned uploads", collect,
-                   [](Subcommand& command, CareOptions& options) {
-                     options.place.declare(command);
-                     command.flag("--dry-run", options.collect.dry_run, "Only count them");
-                     command.flag(
-                         "--now", options.collect.at_once,
-                         "Also what readers and uploads that are under way may still want");
-                   });
-  registry.command("backup", "Copy it whole, even while it is served", backup,
-                   [](Subcommand& command, CareOptions& options) {
-                     options.place.declare(command);
-                     command.value("BACKUP", options.backup, "",
-                                   "A new folder, or an earlier backup to bring up to date",
-                                   required);
-                   });
-  registry.command(
-      "restore", "Make a registry from a backup", restore_backup,
-      [](Subcommand& command, CareOptions& options) {
-        command.value("BACKUP", options.backup, "", "What `registry backup` wrote", required);
-        command.value("DIR", options.place.folder, "", "A new or empty folder", required);
-      });
+  const auto options = std::make_shared<CareOptions>();
+  registry.command("check", "See that its catalogue, signatures and blobs agree", check, options)
+      .with(options->place);
+  registry
+      .command("gc", "Remove superseded indexes, orphans and abandoned uploads", collect, options)
+      .with(options->place)
+      .flag("--dry-run", options->collect.dry_run, "Only count them")
+      .flag("--now", options->collect.at_once,
+            "Also what readers and uploads that are under way may still want");
+  registry.command("backup", "Copy it whole, even while it is served", backup, options)
+      .with(options->place)
+      .value("BACKUP", options->backup, "",
+             "A new folder, or an earlier backup to bring up to date", required);
+  registry.command("restore", "Make a registry from a backup", restore_backup, options)
+      .value("BACKUP", options->backup, "", "What `registry backup` wrote", required)
+      .value("DIR", options->place.folder, "", "A new or empty folder", required);
 }
 
 }  // namespace tfget

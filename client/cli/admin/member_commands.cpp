@@ -23,13 +23,6 @@ struct MemberOptions {
   std::string url;
   std::string limit;
 
-  void declare_grant(Subcommand& command) {
-    place.declare(command);
-    command.value("NAME", name, "", "Who it is for, as the audit log will name them", required);
-    command.values("--project", projects, "NAME",
-                   "A project that it may write to, if not all; may repeat");
-  }
-
   Grant grant(Time now) const {
     Grant grant{name, parse_scope(scope.empty() ? "publish" : scope)};
     for (const auto& project : words(join(projects, ","), ", ")) {
@@ -53,6 +46,13 @@ struct MemberOptions {
     return time;
   }
 };
+
+void declare_grant(Subcommand& command, MemberOptions& options) {
+  command.with(options.place)
+      .value("NAME", options.name, "", "Who it is for, as the audit log will name them", required)
+      .values("--project", options.projects, "NAME",
+              "A project that it may write to, if not all; may repeat");
+}
 
 Report new_token(Session& /*session*/, const MemberOptions& options) {
   Registry registry = options.place.open();
@@ -150,49 +150,30 @@ Report show_audit(Session& /*session*/, const MemberOptions& options) {
 }  // namespace
 
 void add_member_commands(Subcommand& registry) {
-  registry.command("invite", "Print the one command with which a teammate joins", invite,
-                   [](Subcommand& command, MemberOptions& options) {
-                     options.declare_grant(command);
-                     command.value("--scope", options.scope, "SCOPE",
-                                   "read, publish or admin; by default publish");
-                     command.value("--expires", options.expires, "TIME",
-                                   "How long the invitation lasts; by default 7d");
-                     command.value("--url", options.url, "URL",
-                                   "The server's address; by default where it was last served");
-                   });
+  const auto options = std::make_shared<MemberOptions>();
+  registry.command("invite", "Print the one command with which a teammate joins", invite, options)
+      .with(declare_grant, *options)
+      .value("--scope", options->scope, "SCOPE", "read, publish or admin; by default publish")
+      .value("--expires", options->expires, "TIME", "How long the invitation lasts; by default 7d")
+      .value("--url", options->url, "URL",
+             "The server's address; by default where it was last served");
   Subcommand token = registry.group("token", "Say who may use its server");
-  token.command("new", "Make a token, and print it once", new_token,
-                [](Subcommand& command, MemberOptions& options) {
-                  options.declare_grant(command);
-                  command.value("--scope", options.scope, "SCOPE", "read, publish or admin",
-                                required);
-                  command.value("--expires", options.expires, "TIME",
-                                "Such as 90d or 2030-01-31; by default never");
-                });
-  token.command(
-      "list", "List the tokens", list_tokens,
-      [](Subcommand& command, MemberOptions& options) { options.place.declare(command); });
-  token.command("renew", "Let a token work for longer", extend_token,
-                [](Subcommand& command, MemberOptions& options) {
-                  options.place.declare(command);
-                  command.value("NAME", options.name, "",
-                                "A name, for its newest token; or one token's id", required);
-                  command.value("--expires", options.expires, "TIME",
-                                "Such as 30d or 2030-01-31; by default 90d");
-                });
-  token.command(
-      "revoke", "End a token at once", revoke, [](Subcommand& command, MemberOptions& options) {
-        options.place.declare(command);
-        command.value("NAME", options.name, "",
-                      "A name, for all its tokens and invitations; or one token, or its id",
-                      required);
-      });
-  registry.command("audit", "Show who published, yanked or changed what", show_audit,
-                   [](Subcommand& command, MemberOptions& options) {
-                     options.place.declare(command);
-                     command.value("--limit", options.limit, "N",
-                                   "How many of the newest entries; by default 100");
-                   });
+  token.command("new", "Make a token, and print it once", new_token, options)
+      .with(declare_grant, *options)
+      .value("--scope", options->scope, "SCOPE", "read, publish or admin", required)
+      .value("--expires", options->expires, "TIME", "Such as 90d or 2030-01-31; by default never");
+  token.command("list", "List the tokens", list_tokens, options).with(options->place);
+  token.command("renew", "Let a token work for longer", extend_token, options)
+      .with(options->place)
+      .value("NAME", options->name, "", "A name, for its newest token; or one token's id", required)
+      .value("--expires", options->expires, "TIME", "Such as 30d or 2030-01-31; by default 90d");
+  token.command("revoke", "End a token at once", revoke, options)
+      .with(options->place)
+      .value("NAME", options->name, "",
+             "A name, for all its tokens and invitations; or one token, or its id", required);
+  registry.command("audit", "Show who published, yanked or changed what", show_audit, options)
+      .with(options->place)
+      .value("--limit", options->limit, "N", "How many of the newest entries; by default 100");
 }
 
 }  // namespace tfget

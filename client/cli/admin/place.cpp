@@ -68,18 +68,18 @@ std::string server_address(const std::string& text) {
   return url.origin() + url.path.substr(0, url.path.size() - 1);
 }
 
-void RegistryPlace::declare(Subcommand& command) {
-  command.value("DIR", folder, "", "The registry's public folder", required);
-  command.value("--state", state, "DIR",
+void declare(Subcommand& command, RegistryPlace& place) {
+  command.value("DIR", place.folder, "", "The registry's public folder", required);
+  command.value("--state", place.state, "DIR",
                 "Where its keys and catalogue are kept; by default DIR.state");
 }
 
-void StorageOptions::declare(Subcommand& command) {
-  command.value("--catalog", catalog, "DATABASE", "postgresql://USER@HOST/NAME, or sqlite");
-  command.value("--blobs", blobs, "PLACE", "s3://BUCKET or s3://BUCKET/PREFIX, or folder");
-  command.value("--endpoint", endpoint, "URL",
+void declare(Subcommand& command, StorageOptions& storage) {
+  command.value("--catalog", storage.catalog, "DATABASE", "postgresql://USER@HOST/NAME, or sqlite");
+  command.value("--blobs", storage.blobs, "PLACE", "s3://BUCKET or s3://BUCKET/PREFIX, or folder");
+  command.value("--endpoint", storage.endpoint, "URL",
                 "The bucket's store; by default AWS_ENDPOINT_URL, or else Amazon's");
-  command.value("--region", region, "NAME",
+  command.value("--region", storage.region, "NAME",
                 "The bucket's region; by default AWS_REGION, or else us-east-1");
 }
 

@@ -13,9 +13,9 @@ struct RegistryPlace {
   std::string folder;
   std::string state;
 
-  void declare(Subcommand& command);
   Registry open() const { return Registry::open(folder, state); }
 };
+void declare(Subcommand& command, RegistryPlace& place);
 
 /// The arguments that say where a registry keeps what it holds.
 struct StorageOptions {
@@ -24,9 +24,9 @@ struct StorageOptions {
   std::string endpoint;
   std::string region;
 
-  void declare(Subcommand& command);
   Storage parse() const;
 };
+void declare(Subcommand& command, StorageOptions& storage);
 
 /// Its `catalog` and `blobs`.
 Json storage_json(Registry& registry);

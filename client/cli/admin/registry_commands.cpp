@@ -58,26 +58,27 @@ Report renew(Session& /*session*/, const RegistryCommandOptions& options) {
   return {Json::object({{"expires", expires}}), {"signed afresh; it expires at " + expires}};
 }
 
+void declare_place_and_days(Subcommand& command, RegistryCommandOptions& options) {
+  command.with(options.place)
+      .value("--days", options.days, "N",
+             "How long its metadata lasts after each write; at first 365");
+}
+
 }  // namespace
 
 void add_registry_commands(Subcommand& top) {
+  const auto options = std::make_shared<RegistryCommandOptions>();
   Subcommand registry = top.group("registry", "Serve and look after a registry");
-  const auto place_and_days = [](Subcommand& command, RegistryCommandOptions& options) {
-    options.place.declare(command);
-    command.value("--days", options.days, "N",
-                  "How long its metadata lasts after each write; at first 365");
-  };
-  registry.command(
-      "init", "Make a registry", init, [&](Subcommand& command, RegistryCommandOptions& options) {
-        place_and_days(command, options);
-        options.storage.declare(command);
-        command.flag("--private", options.is_private, "Its server asks readers for a token too");
-      });
+  registry.command("init", "Make a registry", init, options)
+      .with(declare_place_and_days, *options)
+      .with(options->storage)
+      .flag("--private", options->is_private, "Its server asks readers for a token too");
   add_serve_command(registry);
   add_member_commands(registry);
   add_care_commands(registry);
   add_storage_commands(registry);
-  registry.command("renew", "Sign its metadata afresh", renew, place_and_days);
+  registry.command("renew", "Sign its metadata afresh", renew, options)
+      .with(declare_place_and_days, *options);
   Subcommand publisher = registry.group("publisher", "Say who may publish");
   add_key_commands(top, registry, publisher);
   add_index_commands(top, registry);

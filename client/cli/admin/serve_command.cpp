@@ -94,34 +94,31 @@ Report serve_registry(Session& session, const ServeCommandOptions& options) {
 }  // namespace
 
 void add_serve_command(Subcommand& registry) {
-  registry.command(
-      "serve", "Serve it, or a mirror, over HTTP until SIGTERM", serve_registry,
-      [](Subcommand& command, ServeCommandOptions& options) {
-        options.place.declare(command);
-        command.value("--listen", options.listen.address, "ADDRESS:PORT",
-                      "By default 127.0.0.1:8470; port 0 takes any");
-        command.value("--tls-cert", options.listen.certificate, "FILE",
-                      "A PEM certificate with its chain; SIGHUP reads it again");
-        command.value("--tls-key", options.listen.key, "FILE", "Its PEM key");
-        command.value("--url", options.url, "URL",
-                      "The address that people use, with any path that a proxy adds");
-        command.flag("--private", options.is_private, "Reading takes a token too, from now on");
-        command.flag("--public", options.is_public, "Anyone may read again");
-        command.value("--upstream", options.upstream, "URL", "A Python index to pass on and cache");
-        command.flag("--redirect", options.redirect,
-                     "Send readers to the bucket for blobs, with presigned addresses");
-        command.value("--redirect-to", options.redirect_to, "URL",
-                      "The same, where readers know the store by another endpoint");
-        command.value("--max-upload", options.largest_upload, "SIZE",
-                      "The largest file; by default 8GiB");
-        command.value("--max-connections", options.connections, "N", "By default 4096");
-        command.value("--idle-timeout", options.idle, "TIME",
-                      "How long a peer may stall; by default 60s");
-        command.value("--drain-timeout", options.drain, "TIME",
-                      "How long requests may run on after SIGTERM; by default 60s");
-        command.value("--lifetime", options.lifetime, "TIME",
-                      "How long signed metadata lasts; by default 7d");
-      });
+  const auto options = std::make_shared<ServeCommandOptions>();
+  registry
+      .command("serve", "Serve it, or a mirror, over HTTP until SIGTERM", serve_registry, options)
+      .with(options->place)
+      .value("--listen", options->listen.address, "ADDRESS:PORT",
+             "By default 127.0.0.1:8470; port 0 takes any")
+      .value("--tls-cert", options->listen.certificate, "FILE",
+             "A PEM certificate with its chain; SIGHUP reads it again")
+      .value("--tls-key", options->listen.key, "FILE", "Its PEM key")
+      .value("--url", options->url, "URL",
+             "The address that people use, with any path that a proxy adds")
+      .flag("--private", options->is_private, "Reading takes a token too, from now on")
+      .flag("--public", options->is_public, "Anyone may read again")
+      .value("--upstream", options->upstream, "URL", "A Python index to pass on and cache")
+      .flag("--redirect", options->redirect,
+            "Send readers to the bucket for blobs, with presigned addresses")
+      .value("--redirect-to", options->redirect_to, "URL",
+             "The same, where readers know the store by another endpoint")
+      .value("--max-upload", options->largest_upload, "SIZE", "The largest file; by default 8GiB")
+      .value("--max-connections", options->connections, "N", "By default 4096")
+      .value("--idle-timeout", options->idle, "TIME", "How long a peer may stall; by default 60s")
+      .value("--drain-timeout", options->drain, "TIME",
+             "How long requests may run on after SIGTERM; by default 60s")
+      .value("--lifetime", options->lifetime, "TIME",
+             "How long signed metadata lasts; by default 7d");
 }
 
 }  // namespace tfget

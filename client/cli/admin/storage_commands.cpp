@@ -66,11 +66,11 @@ Report migrate_storage(Session& session, const MigrateOptions& options) {
 }  // namespace
 
 void add_storage_commands(Subcommand& registry) {
-  registry.command("migrate", "Move it to PostgreSQL and a bucket, or back", migrate_storage,
-                   [](Subcommand& command, MigrateOptions& options) {
-                     options.place.declare(command);
-                     options.storage.declare(command);
-                   });
+  const auto options = std::make_shared<MigrateOptions>();
+  registry
+      .command("migrate", "Move it to PostgreSQL and a bucket, or back", migrate_storage, options)
+      .with(options->place)
+      .with(options->storage);
 }
 
 }  // namespace tfget

@@ -150,21 +150,20 @@ void declare_dry_run(Subcommand& command, Options& options) {
 }  // namespace
 
 void add_cache_commands(Subcommand& top) {
+  const auto options = std::make_shared<Options>();
   Subcommand cache = top.group("cache", "Show, prune or empty the cache of unpacked builds");
-  cache.command("info", "Show what the cache holds", info, declare_check);
-  cache.command("prune", "Remove what is unused, damaged or abandoned", prune,
-                [](Subcommand& command, Options& options) {
-                  command.value(
-                      "--older-than", options.older_than, "TIME",
-                      "Remove what has not been used for this long; 30d if no rule is given");
-                  command.value("--max-size", options.max_size, "SIZE",
-                                "Remove the least recently used, until this much is left");
-                  command.flag("--unlinked", options.unlinked,
-                               "Remove builds that no environment holds hard links to");
-                  declare_check(command, options);
-                  declare_dry_run(command, options);
-                });
-  cache.command("clean", "Remove all that no running tfget is using", clean, declare_dry_run);
+  cache.command("info", "Show what the cache holds", info, options).with(declare_check, *options);
+  cache.command("prune", "Remove what is unused, damaged or abandoned", prune, options)
+      .value("--older-than", options->older_than, "TIME",
+             "Remove what has not been used for this long; 30d if no rule is given")
+      .value("--max-size", options->max_size, "SIZE",
+             "Remove the least recently used, until this much is left")
+      .flag("--unlinked", options->unlinked,
+            "Remove builds that no environment holds hard links to")
+      .with(declare_check, *options)
+      .with(declare_dry_run, *options);
+  cache.command("clean", "Remove all that no running tfget is using", clean, options)
+      .with(declare_dry_run, *options);
 }
 
 }  // namespace tfget

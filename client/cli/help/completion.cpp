@@ -10,6 +10,7 @@
 #include "embedded/tfget_zsh.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -17,17 +18,12 @@ namespace {
 using Offers = std::vector<std::pair<std::string, std::string>>;
 
 Offers values_for(const std::string& placeholder) {
-  Strings values;
+  Strings values = placeholder == "SPEC" ? known_projects() : Strings();
   if (contains(placeholder, "|")) {
     values = split(placeholder, '|');
-  } else if (placeholder == "SPEC") {
-    values = known_projects();
   }
-  Offers offers;
-  for (std::string& value : values) {
-    offers.emplace_back(std::move(value), "");
-  }
-  return offers;
+  return transformed(values,
+                     [](const std::string& value) { return std::pair(value, std::string()); });
 }
 
 /// Where the finished words have led.
@@ -73,7 +69,7 @@ struct Position {
       return values_for(placeholders[std::min(operands, placeholders.size() - 1)]);
     }
     for (const CommandOutline& inner : command->commands) {
-      found.emplace_back(inner.words.back(), inner.help);
+      found.emplace_back(inner.name(), inner.help);
     }
     return found;
   }

@@ -6,34 +6,22 @@
 namespace tfget {
 namespace {
 
-struct ShellChoice {
-  std::string shell;
-};
-
-struct ManualSubject {
-  std::function<CommandOutline()> outline;
-};
-
-Report print_completions(Session& /*session*/, const ShellChoice& choice) {
-  return Report::of_text("text", completion_script(choice.shell));
+Report print_completions(Session& /*session*/, const std::string& shell) {
+  return Report::of_text("text", completion_script(shell));
 }
 
-Report print_manual(Session& /*session*/, const ManualSubject& subject) {
-  return Report::of_text("text", manual_of(subject.outline(), program_version));
+Report print_manual(Session& /*session*/, const Subcommand& top) {
+  return Report::of_text("text", manual_of(top.outline(), program_version));
 }
 
 }  // namespace
 
 void add_help_commands(Subcommand& top) {
+  const auto shell = std::make_shared<std::string>();
   top.command("completions", "Print the script with which a shell completes tfget's commands",
-              print_completions, [](Subcommand& command, ShellChoice& choice) {
-                command.value("SHELL", choice.shell, "bash|zsh|fish|powershell", "The shell",
-                              required);
-              });
-  top.command("manual", "Print the man page", print_manual,
-              [&](Subcommand& /*command*/, ManualSubject& subject) {
-                subject.outline = [top] { return top.outline(); };
-              });
+              print_completions, shell)
+      .value("SHELL", *shell, "bash|zsh|fish|powershell", "The shell", required);
+  top.command("manual", "Print the man page", print_manual, std::make_shared<Subcommand>(top));
 }
 
 }  // namespace tfget

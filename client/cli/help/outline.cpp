@@ -1,23 +1,16 @@
 #include "client/cli/help/outline.hpp"
 
-#include <algorithm>
-
 #include "embedded/examples_txt.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 
-const CommandOutline* CommandOutline::find(std::string_view name) const {
-  const auto found = std::ranges::find_if(
-      commands, [&](const CommandOutline& command) { return command.words.back() == name; });
-  return found != commands.end() ? &*found : nullptr;
+const CommandOutline* CommandOutline::find(std::string_view word) const {
+  return find_by(commands, word, &CommandOutline::name);
 }
 
 Strings CommandOutline::command_names() const {
-  Strings names;
-  for (const CommandOutline& command : commands) {
-    names.push_back(command.words.back());
-  }
-  return names;
+  return transformed(commands, &CommandOutline::name);
 }
 
 Strings CommandOutline::option_names() const {

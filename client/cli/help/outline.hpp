@@ -24,7 +24,8 @@ struct CommandOutline {
   std::vector<OptionOutline> options;
   std::vector<CommandOutline> commands;
 
-  const CommandOutline* find(std::string_view name) const;
+  const std::string& name() const { return words.back(); }
+  const CommandOutline* find(std::string_view word) const;
   Strings command_names() const;
   Strings option_names() const;
 };

@@ -138,25 +138,20 @@ void declare_folder(Subcommand& command, MirrorCommandOptions& options) {
 }  // namespace
 
 void add_mirror_commands(Subcommand& top) {
+  const auto options = std::make_shared<MirrorCommandOptions>();
   Subcommand mirror = top.group("mirror", "Keep a verifiable copy for machines with no network");
   add_sync_command(mirror);
-  mirror.command("verify", "Check every signature and file of a mirror", verify, declare_folder);
-  mirror.command("export", "Write a mirror as one file, or in parts", export_to_file,
-                 [](Subcommand& command, MirrorCommandOptions& options) {
-                   declare_folder(command, options);
-                   command.value("FILE", options.file, "", "The tar archive to write", required);
-                   command.flag("--fat32", options.fat32,
-                                "Write FILE.001, FILE.002 and so on, each under 4 GiB");
-                   command.value("--split", options.split, "SIZE",
-                                 "Write parts of this size, such as 700M");
-                 });
-  mirror.command("import", "Make or update a mirror from an export", import_from_file,
-                 [](Subcommand& command, MirrorCommandOptions& options) {
-                   command.value("FILE", options.file, "", "The export, or its first part",
-                                 required);
-                   declare_folder(command, options);
-                   command.flag("--prune", options.prune, "Drop what the export does not have");
-                 });
+  mirror.command("verify", "Check every signature and file of a mirror", verify, options)
+      .with(declare_folder, *options);
+  mirror.command("export", "Write a mirror as one file, or in parts", export_to_file, options)
+      .with(declare_folder, *options)
+      .value("FILE", options->file, "", "The tar archive to write", required)
+      .flag("--fat32", options->fat32, "Write FILE.001, FILE.002 and so on, each under 4 GiB")
+      .value("--split", options->split, "SIZE", "Write parts of this size, such as 700M");
+  mirror.command("import", "Make or update a mirror from an export", import_from_file, options)
+      .value("FILE", options->file, "", "The export, or its first part", required)
+      .with(declare_folder, *options)
+      .flag("--prune", options->prune, "Drop what the export does not have");
 }
 
 }  // namespace tfget

@@ -114,16 +114,13 @@ Report join_team(Session& session, const JoinOptions& options) {
 }  // namespace
 
 void add_join_command(Subcommand& top) {
-  top.command(
-      "join", "Take up an invitation to a team's registry", join_team,
-      [](Subcommand& command, JoinOptions& options) {
-        command.value("URL", options.url, "", "The registry's server", required);
-        command.value("CODE", options.code, "", "The invitation, which works once", required);
-        command.value("--name", options.name, "NAME", "Your name for the source; by default team");
-        command.value(
-            "--key", options.key, "FILE",
-            "The key to enrol, which is made if it is missing; by default your usual one");
-      });
+  const auto options = std::make_shared<JoinOptions>();
+  top.command("join", "Take up an invitation to a team's registry", join_team, options)
+      .value("URL", options->url, "", "The registry's server", required)
+      .value("CODE", options->code, "", "The invitation, which works once", required)
+      .value("--name", options->name, "NAME", "Your name for the source; by default team")
+      .value("--key", options->key, "FILE",
+             "The key to enrol, which is made if it is missing; by default your usual one");
 }
 
 }  // namespace tfget

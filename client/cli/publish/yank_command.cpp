@@ -40,16 +40,13 @@ Report yank(Session& session, const YankOptions& options) {
 }  // namespace
 
 void add_yank_command(Subcommand& top) {
-  top.command("yank", "Stop a build from being chosen", yank,
-              [](Subcommand& command, YankOptions& options) {
-                command.value("SHA256", options.sha256, "", "Its digest, or the start of that",
-                              required);
-                command.value("--reason", options.reason, "TEXT",
-                              "What readers are told; with --undo, what the audit log is");
-                command.value("--state", options.state, "DIR",
-                              "The registry's state folder, if it has been moved");
-                command.flag("--undo", options.undo, "Take a yank back");
-              });
+  const auto options = std::make_shared<YankOptions>();
+  top.command("yank", "Stop a build from being chosen", yank, options)
+      .value("SHA256", options->sha256, "", "Its digest, or the start of that", required)
+      .value("--reason", options->reason, "TEXT",
+             "What readers are told; with --undo, what the audit log is")
+      .value("--state", options->state, "DIR", "The registry's state folder, if it has been moved")
+      .flag("--undo", options->undo, "Take a yank back");
 }
 
 }  // namespace tfget

@@ -82,34 +82,28 @@ Report rotate_own_key(Session& /*session*/, const KeyOptions& options) {
 }  // namespace
 
 void add_key_commands(Subcommand& top, Subcommand& registry, Subcommand& publisher) {
+  const auto options = std::make_shared<KeyOptions>();
   add_root_commands(registry);
   top.group("key", "Make signing keys")
-      .command("new", "Write FILE and FILE.pub", new_key,
-               [](Subcommand& command, KeyOptions& options) {
-                 command.value("FILE", options.key, "", "Where to put the private key", required);
-               });
-  publisher.command("add", "Enrol a publisher's key", add_publisher,
-                    [](Subcommand& command, KeyOptions& options) {
-                      options.place.declare(command);
-                      command.value("NAME", options.name, "", "The name that readers will see",
-                                    required);
-                      command.value("KEY", options.key, "", "Their FILE.pub", required);
-                    });
-  publisher.command("revoke",
-                    "Stop a publisher's builds from installing, and its key from publishing",
-                    revoke_publisher, [](Subcommand& command, KeyOptions& options) {
-                      options.place.declare(command);
-                      command.value("NAME", options.name, "", "The publisher", required);
-                      command.value("--reason", options.reason, "TEXT", "What readers are told");
-                      command.flag("--undo", options.undo, "Take a revocation back");
-                    });
-  publisher.command("rotate", "Replace the key with which the registry signs what arrives unsigned",
-                    rotate_own_key, [](Subcommand& command, KeyOptions& options) {
-                      options.place.declare(command);
-                    });
-  publisher.command(
-      "list", "List the enrolled keys", list_publishers,
-      [](Subcommand& command, KeyOptions& options) { options.place.declare(command); });
+      .command("new", "Write FILE and FILE.pub", new_key, options)
+      .value("FILE", options->key, "", "Where to put the private key", required);
+  publisher.command("add", "Enrol a publisher's key", add_publisher, options)
+      .with(options->place)
+      .value("NAME", options->name, "", "The name that readers will see", required)
+      .value("KEY", options->key, "", "Their FILE.pub", required);
+  publisher
+      .command("revoke", "Stop a publisher's builds from installing, and its key from publishing",
+               revoke_publisher, options)
+      .with(options->place)
+      .value("NAME", options->name, "", "The publisher", required)
+      .value("--reason", options->reason, "TEXT", "What readers are told")
+      .flag("--undo", options->undo, "Take a revocation back");
+  publisher
+      .command("rotate", "Replace the key with which the registry signs what arrives unsigned",
+               rotate_own_key, options)
+      .with(options->place);
+  publisher.command("list", "List the enrolled keys", list_publishers, options)
+      .with(options->place);
 }
 
 }  // namespace tfget

@@ -81,19 +81,18 @@ Report list(Session& session, const PinOptions& /*options*/) {
 }  // namespace
 
 void add_pin_commands(Subcommand& top) {
-  using enum Presence;
-  Subcommand pin = top.group("pin", "Say whose builds of a project will do");
-  const auto project_and_keys = [](Presence keys) {
-    return [keys](Subcommand& command, PinOptions& options) {
-      command.value("PROJECT", options.project, "", "The project; a pin covers its family",
-                    required);
-      command.values("KEY", options.keys, "", "A publisher's FILE.pub, or its id", keys);
-    };
+  const auto options = std::make_shared<PinOptions>();
+  const auto declare_pin = [&](Subcommand command, Presence keys) {
+    command.value("PROJECT", options->project, "", "The project; a pin covers its family", required)
+        .values("KEY", options->keys, "", "A publisher's FILE.pub, or its id", keys);
   };
-  pin.command("add", "Take a project only from these publishers", add, project_and_keys(required));
-  pin.command("remove", "Drop these keys from a pin, or the whole pin", remove,
-              project_and_keys(optional));
-  pin.command("list", "List the pins", list, [](Subcommand&, PinOptions&) {});
+  Subcommand pin = top.group("pin", "Say whose builds of a project will do");
+  declare_pin(pin.command("add", "Take a project only from these publishers", add, options),
+              required);
+  declare_pin(
+      pin.command("remove", "Drop these keys from a pin, or the whole pin", remove, options),
+      Presence::optional);
+  pin.command("list", "List the pins", list, options);
 }
 
 }  // namespace tfget

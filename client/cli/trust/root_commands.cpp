@@ -3,6 +3,7 @@
 #include "client/cli/trust/commands.hpp"
 #include "registry/publish/key_files.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/rewrite.hpp"
 
 namespace tfget {
@@ -19,33 +20,32 @@ struct RootOptions {
   std::string days;
   bool online_keys = false;
 
-  void declare_change(Subcommand& command) {
-    command.values("--add-key", added, "FILE.pub", "A further root key; may repeat");
-    command.values("--remove-key", removed, "KEY",
-                   "A root key to retire, by its FILE.pub or its id; may repeat");
-    command.value("--threshold", threshold, "N", "How many root keys must sign a root");
-    command.flag("--online-keys", online_keys, "Replace the targets, snapshot and timestamp keys");
-    command.value("--days", days, "N", "How long the new root lasts; by default ten years");
-  }
-
   RootChange change(Time now) const {
     const int lifetime = whole_number("--days", days).value_or(Registry::root_lifetime_days);
     if (lifetime < 1 || lifetime > Registry::root_lifetime_days) {
       fail(ErrorKind::usage, "a root must last from 1 to {} days, not {}",
            Registry::root_lifetime_days, lifetime);
     }
+    const auto id_of = [](const std::string& key) {
+      return stamp_of(key) ? read_public_key(key).id() : parse_digest_prefix(key);
+    };
     RootChange wanted{.threshold = whole_number("--threshold", threshold),
                       .expires = now + lifetime * one_day};
-    for (const auto& path : added) {
-      wanted.added.push_back(read_public_key(path));
-    }
-    for (const auto& key : removed) {
-      wanted.removed.push_back(stamp_of(key) ? read_public_key(key).id()
-                                             : parse_digest_prefix(key));
-    }
+    wanted.added = transformed(added, read_public_key);
+    wanted.removed = transformed(removed, id_of);
     return wanted;
   }
 };
+
+void declare_change(Subcommand& command, RootOptions& options) {
+  command.values("--add-key", options.added, "FILE.pub", "A further root key; may repeat")
+      .values("--remove-key", options.removed, "KEY",
+              "A root key to retire, by its FILE.pub or its id; may repeat")
+      .value("--threshold", options.threshold, "N", "How many root keys must sign a root")
+      .flag("--online-keys", options.online_keys,
+            "Replace the targets, snapshot and timestamp keys")
+      .value("--days", options.days, "N", "How long the new root lasts; by default ten years");
+}
 
 std::string fingerprint_text(const RoleDocument& root) {
   return "sha256:" + root_fingerprint(root.bytes()).hex();
@@ -154,10 +154,8 @@ Report rotate(Session& /*session*/, const RootOptions& options) {
                 "no root key was given, and there is none in " + first_key.string(),
                 "add --key FILE; for keys on other machines, use `tfget registry root propose`");
   }
-  std::vector<PrivateKey> keys;
-  for (const auto& path : options.keys.empty() ? Strings{first_key.string()} : options.keys) {
-    keys.push_back(read_private_key(path));
-  }
+  const auto keys = transformed(options.keys.empty() ? Strings{first_key.string()} : options.keys,
+                                read_private_key);
   const Time now = current_time();
   RootProposal proposal = registry.propose_root(options.change(now), options.online_keys, now);
   for (const PrivateKey& key : keys) {
@@ -170,34 +168,28 @@ Report rotate(Session& /*session*/, const RootOptions& options) {
 }  // namespace
 
 void add_root_commands(Subcommand& registry) {
+  const auto options = std::make_shared<RootOptions>();
   Subcommand root = registry.group("root", "Change a registry's keys, or extend its root");
-  root.command("show", "Show the root in force, or, given its file, a proposal", show,
-               [](Subcommand& command, RootOptions& options) { options.place.declare(command); });
-  root.command("rotate", "Propose, sign and apply a new root on this machine", rotate,
-               [](Subcommand& command, RootOptions& options) {
-                 options.place.declare(command);
-                 options.declare_change(command);
-                 command.values("--key", options.keys, "FILE",
-                                "A root key to sign with, present or new; may repeat; by default "
-                                "keys/root of the state");
-               });
+  root.command("show", "Show the root in force, or, given its file, a proposal", show, options)
+      .with(options->place);
+  root.command("rotate", "Propose, sign and apply a new root on this machine", rotate, options)
+      .with(options->place)
+      .with(declare_change, *options)
+      .values("--key", options->keys, "FILE",
+              "A root key to sign with, present or new; may repeat; by default "
+              "keys/root of the state");
   root.command("propose", "Write a new root to FILE, for keys that are kept elsewhere", propose,
-               [](Subcommand& command, RootOptions& options) {
-                 options.place.declare(command);
-                 command.value("FILE", options.file, "", "Where to write the proposal", required);
-                 options.declare_change(command);
-               });
-  root.command("sign", "Add a signature to a proposal; needs no registry or network", sign,
-               [](Subcommand& command, RootOptions& options) {
-                 command.value("FILE", options.file, "", "The proposal", required);
-                 command.values("--key", options.keys, "FILE", "A root key; may repeat", required);
-               });
-  root.command("apply", "Put a signed proposal in force", apply,
-               [](Subcommand& command, RootOptions& options) {
-                 options.place.declare(command);
-                 command.values("FILE", options.files, "",
-                                "The proposal, or copies that were signed apart", required);
-               });
+               options)
+      .with(options->place)
+      .value("FILE", options->file, "", "Where to write the proposal", required)
+      .with(declare_change, *options);
+  root.command("sign", "Add a signature to a proposal; needs no registry or network", sign, options)
+      .value("FILE", options->file, "", "The proposal", required)
+      .values("--key", options->keys, "FILE", "A root key; may repeat", required);
+  root.command("apply", "Put a signed proposal in force", apply, options)
+      .with(options->place)
+      .values("FILE", options->files, "", "The proposal, or copies that were signed apart",
+              required);
 }
 
 }  // namespace tfget
