@@ -7,14 +7,11 @@
 
 #include "schema/base/encoding.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
 namespace {
-
-[[noreturn]] void refuse_depth(std::string_view what) {
-  fail(ErrorKind::usage, "{} nests deeper than the limit of {} levels", what, limits::json_depth);
-}
 
 /// Drops the string that starts `text`.
 void skip_toml_string(std::string_view& text) {
@@ -43,38 +40,6 @@ void scan_toml(std::string_view text, Visit visit) {
     visit(piece);
     text.remove_prefix(piece.size());
   }
-}
-
-Json as_json(const toml::node& node, std::string_view what, std::size_t depth) {
-  if (depth > limits::json_depth) {
-    refuse_depth(what);
-  }
-  if (const auto* table = node.as_table()) {
-    Json object = Json::object();
-    for (const auto& [key, value] : *table) {
-      object.set(key.str(), as_json(value, what, depth + 1));
-    }
-    return object;
-  }
-  if (const auto* array = node.as_array()) {
-    return Json::array(*array,
-                       [&](const toml::node& item) { return as_json(item, what, depth + 1); });
-  }
-  if (const auto* text = node.as_string()) {
-    return text->get();
-  }
-  if (const auto* number = node.as_integer()) {
-    return number->get();
-  }
-  if (const auto* number = node.as_floating_point()) {
-    return number->get();
-  }
-  if (const auto* flag = node.as_boolean()) {
-    return flag->get();
-  }
-  std::ostringstream moment;
-  moment << toml::node_view(node);
-  return moment.str();
 }
 
 std::string toml_string(std::string_view text) {
@@ -112,7 +77,8 @@ void check_dotted_keys(std::string_view text, std::string_view what) {
       ++dots.back();
     }
     if (dots.back() > limits::json_depth) {
-      refuse_depth(what);
+      fail(ErrorKind::usage, "{} nests deeper than the limit of {} levels", what,
+           limits::json_depth);
     }
   });
 }
@@ -130,7 +96,10 @@ std::vector<std::string_view> toml_comments(std::string_view text) {
 Json parse_toml(std::string_view text, std::string_view what) {
   check_dotted_keys(text, what);
   try {
-    return Json::parse(as_json(toml::parse(text), what, 0).dump(), what);
+    const toml::table table = toml::parse(text);
+    std::ostringstream json;
+    json << toml::json_formatter(table, toml::format_flags::allow_unicode_strings);
+    return Json::parse(json.str(), what);
   } catch (const toml::parse_error& error) {
     const bool unmerged = contains(text, "\n<<<<<<< ") || text.starts_with("<<<<<<< ");
     throw Error(ErrorKind::usage,
@@ -141,12 +110,11 @@ Json parse_toml(std::string_view text, std::string_view what) {
 }
 
 std::string toml_value(const JsonView& value) {
-  Strings parts;
   if (value.is_array()) {
-    std::ranges::transform(value.items(), std::back_inserter(parts), toml_value);
-    return "[" + join(parts, ", ") + "]";
+    return "[" + join(transformed(value.items(), toml_value), ", ") + "]";
   }
   if (value.is_object()) {
+    Strings parts;
     for (const auto& [key, member] : value.members()) {
       parts.push_back(toml_key(key) + " = " + toml_value(member));
     }

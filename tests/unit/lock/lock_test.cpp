@@ -188,5 +188,22 @@ TEST(Toml, CountsNoDotsInStringsOrComments) {
   EXPECT_EQ(json.view()["c"].str(), "2020-01-02T03:04:05Z");
 }
 
+TEST(Toml, KeepsEveryKindOfValue) {
+  const Json document = parse_toml(R"(
+"a \"key\"" = 'C:\new'
+text = "\t\n\u0000\u007F\u00E9\u2028\U0001F600"
+empty = ["", [], {}]
+numbers = [0xFF, -1_000, 1.5, true]
+moments = [2019-02-25, 2019-02-25 10:00:00+01:00]
+)",
+                                   "a.toml");
+  EXPECT_EQ(document, Json::parse(R"({"a \"key\"": "C:\\new",
+                                      "text": "\t\n\u0000\u007F\u00E9\u2028\uD83D\uDE00",
+                                      "empty": ["", [], {}],
+                                      "numbers": [255, -1000, 1.5, true],
+                                      "moments": ["2019-02-25", "2019-02-25T10:00:00+01:00"]})",
+                                  "a.json"));
+}
+
 }  // namespace
 }  // namespace tfget
