@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "client/cache/pool.hpp"
+#include "client/env/copier.hpp"
 #include "client/env/damage.hpp"
 #include "schema/base/boot.hpp"
 #include "schema/base/files.hpp"
@@ -62,12 +63,6 @@ void settle(const Path& entry) {
   }
 }
 
-void write_new(const Path& path, std::string_view bytes) {
-  File file = File::create(path);
-  file.write(bytes);
-  file.close();
-}
-
 }  // namespace
 
 bool has_its_contents(const Unpacked& unpacked) {
@@ -86,9 +81,9 @@ void seal_entry(const Path& entry, const Unpacked& unpacked, const Path& pool) {
   const auto state = state_of(unpacked.manifest, [&](const ManifestFile& file) {
     return sharing.share(files + file.path, file);
   });
-  write_new(entry / manifest_file, unpacked.manifest_text);
-  write_new(entry / boot_file, boot_id());
-  write_new(entry / state_file, state.value_or(Digest()).hex());
+  create_file(entry / manifest_file, unpacked.manifest_text);
+  create_file(entry / boot_file, boot_id());
+  create_file(entry / state_file, state.value_or(Digest()).hex());
 }
 
 void void_entry(const Path& entry) {

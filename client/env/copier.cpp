@@ -37,6 +37,12 @@ LinkMode parse_link_mode(std::string_view text) {
   return text == "copy" ? LinkMode::copy : LinkMode::hardlink;
 }
 
+void create_file(const Path& path, std::string_view bytes, bool executable) {
+  File file = File::create(path, executable ? FileMode::executable : FileMode::plain);
+  file.write(bytes);
+  file.close();
+}
+
 bool Copier::try_link(const Path& from, const Path& to, FileMode mode) {
   const FileStamp cached = stamp_of(from).value_or(FileStamp());
   const FileStamp wanted = stamp_of_new_file(to, mode);

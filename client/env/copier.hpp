@@ -15,6 +15,9 @@ enum class LinkMode {
 /// An empty `text` is `clone`.
 LinkMode parse_link_mode(std::string_view text);
 
+/// Writes a file that must not exist yet, in place and with no sync.
+void create_file(const Path& path, std::string_view bytes, bool executable = false);
+
 /// Gives an environment its own files. Whatever the cached file's mode, owner and group, each gets
 /// those of a file that this run makes there. Safe from several threads.
 class Copier {

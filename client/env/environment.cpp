@@ -14,6 +14,7 @@
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/spelling.hpp"
 #include "schema/model/library.hpp"
 #include "schema/model/name.hpp"
@@ -76,22 +77,6 @@ bool is_missed(const Installed& package, const std::string& path, const Layout& 
                              }));
 }
 
-void read_receipt(Installed& package) {
-  const Path path = package.info / receipt_name;
-  if (!stamp_of(path) && !stamp_of(package.info / manifest_name)) {
-    return;
-  }
-  try {
-    const Json json = read_json(path);
-    package.receipt = Receipt::from_json(json.view());
-    // Whatever METADATA has come to say, this is what was installed.
-    package.metadata.name = package.receipt->build.name;
-    package.metadata.version = package.receipt->build.version;
-  } catch (const Error& error) {
-    package.receipt_problem = error.what();
-  }
-}
-
 }  // namespace
 
 CandidatePtr as_candidate(const Installed& package) {
@@ -126,26 +111,18 @@ std::optional<std::vector<ListedFile>> Installed::listed() const {
     return std::nullopt;
   }
   const std::string text = read_file(list_file(), limits::metadata_file);
-  std::vector<ListedFile> files;
-  if (info.extension() == ".dist-info") {
-    const Path site = info.parent_path();
-    for (const RecordRow& row : parse_record(text)) {
-      files.push_back({normal_path(site / row.path), digest_in(row)});
-    }
-  } else {
-    for (const std::string& path : words(text, "\r\n")) {
-      files.push_back({normal_path(info / path)});
-    }
+  if (info.extension() != ".dist-info") {
+    return transformed(words(text, "\r\n"), [&](const std::string& path) {
+      return ListedFile{normal_path(info / path)};
+    });
   }
-  return files;
+  return transformed(parse_record(text), [site = info.parent_path()](const RecordRow& row) {
+    return ListedFile{normal_path(site / row.path), digest_in(row)};
+  });
 }
 
 Strings Installed::files() const {
-  Strings paths;
-  for (ListedFile& file : listed().value_or(std::vector<ListedFile>())) {
-    paths.push_back(std::move(file.path));
-  }
-  return paths;
+  return transformed(listed().value_or(std::vector<ListedFile>()), &ListedFile::path);
 }
 
 Build Installed::as_supplier() const {
@@ -175,19 +152,14 @@ ExpectedFiles Installed::expected_files(const Layout& layout) const {
   ExpectedFiles expected;
   const Scheme root =
       info.parent_path() == layout.folder(Scheme::purelib) ? Scheme::purelib : Scheme::platlib;
-  const Path path = info / manifest_name;
-  const std::string text = is_file(path) ? read_file(path, limits::manifest) : "";
-  if (Digest::of(text) == receipt.value().manifest_sha256) {
-    for (ManifestFile& file : Manifest::parse(text, path.string()).files) {
-      std::string target = is_runtime()
-                               ? (layout.runtime_folder(metadata.name) / file.path).string()
-                               : layout.target_of(file.path, metadata.name, root);
-      if (!is_installers_own(target, info)) {
-        expected[std::move(target)] = std::move(file);
-      }
+  for (ManifestFile& file : manifest().value_or(Manifest()).files) {
+    std::string target = is_runtime() ? (layout.runtime_folder(metadata.name) / file.path).string()
+                                      : layout.target_of(file.path, metadata.name, root);
+    if (!is_installers_own(target, info)) {
+      expected[std::move(target)] = std::move(file);
     }
   }
-  for (const ManifestFile& file : receipt->generated) {
+  for (const ManifestFile& file : receipt.value().generated) {
     // Only scripts, records and the runtime's hook are ever made, so a receipt cannot vouch for a
     // changed module.
     const Path target = layout.root() / file.path;
@@ -198,8 +170,27 @@ ExpectedFiles Installed::expected_files(const Layout& layout) const {
       expected[target.string()] = file;
     }
   }
-  expected[path.string()].sha256 = receipt->manifest_sha256;
+  expected[info / manifest_name].sha256 = receipt->manifest_sha256;
   return expected;
+}
+
+std::optional<Manifest> Installed::manifest() const {
+  const Path path = info / manifest_name;
+  const std::string text = is_file(path) ? read_file(path, limits::manifest) : "";
+  return receipt && receipt->manifest_sha256 == Digest::of(text)
+             ? std::optional(Manifest::parse(text, path.string()))
+             : std::nullopt;
+}
+
+void Installed::read_receipt() {
+  try {
+    receipt = Receipt::read(info / receipt_name);
+    // Whatever its other records have come to say, this is what was installed.
+    metadata.name = receipt->build.name;
+    metadata.version = receipt->build.version;
+  } catch (const Error& error) {
+    receipt_problem = error.what();
+  }
 }
 
 void Installed::save_receipt() const {
@@ -214,7 +205,10 @@ std::vector<Installed> packages_in(const Path& folder) {
                         ? read_metadata(info)
                         : std::nullopt;
     if (metadata) {
-      read_receipt(packages.emplace_back(Installed{std::move(*metadata), info}));
+      Installed& package = packages.emplace_back(Installed{std::move(*metadata), info});
+      if (stamp_of(info / receipt_name) || stamp_of(info / manifest_name)) {
+        package.read_receipt();
+      }
     }
   }
   return packages;
@@ -255,12 +249,7 @@ void Environment::look_for_files() {
 }
 
 std::vector<const Installed*> Environment::packages() const {
-  std::vector<const Installed*> all;
-  all.reserve(m_installed.size());
-  for (const Installed& package : m_installed) {
-    all.push_back(&package);
-  }
-  return all;
+  return addresses_in(m_installed);
 }
 
 const std::vector<Installed>& Environment::external() const {
@@ -272,9 +261,7 @@ const std::vector<Installed>& Environment::external() const {
 
 std::vector<const Installed*> Environment::importable() const {
   std::vector<const Installed*> all = packages();
-  for (const Installed& package : external()) {
-    all.push_back(&package);
-  }
+  std::ranges::copy(addresses_in(external()), std::back_inserter(all));
   return all;
 }
 

@@ -45,6 +45,10 @@ struct Installed {
   /// What its receipt and manifest say each file should be. If the manifest is not the one in the
   /// receipt, then only the files that installing made, the manifest among them.
   ExpectedFiles expected_files(const Layout& layout) const;
+  /// The manifest that is stored with it; nothing unless that is the one in its receipt.
+  std::optional<Manifest> manifest() const;
+  /// Sets its receipt, and its name and version from that, or else `receipt_problem`.
+  void read_receipt();
   void save_receipt() const;
 };
 

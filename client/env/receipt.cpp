@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
+
 namespace tfget {
 namespace {
 
@@ -17,6 +20,11 @@ std::optional<Time> read_time(const JsonView& json) {
 }
 
 }  // namespace
+
+Receipt Receipt::read(const Path& path) {
+  const Json json = read_json(path, limits::metadata_file);
+  return from_json(json.view());
+}
 
 Receipt Receipt::from_json(const JsonView& json) {
   json.expect_format(1);
@@ -63,12 +71,8 @@ Receipt Receipt::from_json(const JsonView& json) {
     receipt.borrowed[name] = path.str();
   }
   receipt.preload = {runtime["libraries"].strings(), runtime["toolkit"].str_or()};
-  for (const auto& extra : json["extras"].strings()) {
-    receipt.extras.insert(extra);
-  }
-  for (const auto& cause : json["ignored"].strings()) {
-    receipt.ignored.insert(parse_cause(cause));
-  }
+  receipt.extras = to_set(json["extras"].strings());
+  receipt.ignored = to_set(transformed(json["ignored"].strings(), parse_cause));
   return receipt;
 }
 

@@ -66,6 +66,7 @@ struct Receipt {
   std::string smoke_summary;
   bool gpu_untested = false;
 
+  static Receipt read(const Path& path);
   static Receipt from_json(const JsonView& json);
   Json to_json() const;
 };

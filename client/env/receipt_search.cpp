@@ -23,8 +23,7 @@ bool leads_to_packages(std::string_view name) {
 
 void add_server(const Path& path, std::vector<RegistryAddress>& servers) {
   try {
-    const Json json = read_json(path, limits::metadata_file);
-    const Receipt receipt = Receipt::from_json(json.view());
+    const Receipt receipt = Receipt::read(path);
     const Url url = Url::parse(receipt.location);
     const auto is_same = [&](const RegistryAddress& known) {
       return known.url.str() == url.str() && known.from_lock == receipt.from_lock;

@@ -7,6 +7,7 @@
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
@@ -48,12 +49,7 @@ std::vector<ListedFile> files_to_remove(const Installed& package, const Layout& 
   for (const Path& path : files_under(package.info)) {
     digests.try_emplace(path, Digest());  // No file has that digest.
   }
-  std::vector<ListedFile> files;
-  files.reserve(digests.size());
-  for (const auto& [path, sha256] : digests) {
-    files.push_back({path, sha256});
-  }
-  return files;
+  return transformed(digests, [](const auto& file) { return ListedFile{file.first, file.second}; });
 }
 
 /// Whether removing it loses nothing of anyone's own. `listed_ns` is when the package's list of
@@ -78,17 +74,17 @@ void stage_copies(std::span<const WheelFile> files, const std::string& project, 
     const auto rest = files.subspan(number * stretch);
     for (const WheelFile& file : rest.first(std::min(rest.size(), stretch))) {
       throw_if_interrupted();
-      const std::string staged = transaction.stage(file.target, project);
-      if (!file.source.empty()) {
-        copier.copy(file.source, staged, file.expected.executable);
-        continue;
-      }
-      File output =
-          File::create(staged, file.expected.executable ? FileMode::executable : FileMode::plain);
-      output.write(file.content);
-      output.close();
+      file.write(transaction.stage(file.target, project), copier);
     }
   });
+}
+
+void stage_without_bytecode(std::span<const WheelFile> files, const std::string& project,
+                            Copier& copier, Transaction& transaction) {
+  stage_copies(files, project, copier, transaction);
+  for (const Path& bytecode : bytecode_of(transformed(files, &WheelFile::target))) {
+    transaction.remove(bytecode, project);
+  }
 }
 
 Stager::Stager(Transaction& transaction, const Environment& environment,
@@ -148,13 +144,7 @@ void Stager::hand_over(const std::string& path, const Installed& from) {
 }
 
 void Stager::replace(std::span<const WheelFile> files, const std::string& name) {
-  const std::string project = family_key(name);
-  stage_copies(files, project, m_copier, *m_transaction);
-  Strings targets;
-  std::ranges::transform(files, std::back_inserter(targets), &WheelFile::target);
-  for (const Path& bytecode : bytecode_of(targets)) {
-    m_transaction->remove(bytecode, project);
-  }
+  stage_without_bytecode(files, family_key(name), m_copier, *m_transaction);
 }
 
 Strings Stager::add(std::vector<WheelFiles> wheels, std::vector<std::optional<Receipt>> receipts) {

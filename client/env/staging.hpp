@@ -15,6 +15,10 @@ namespace tfget {
 void stage_copies(std::span<const WheelFile> files, const std::string& project, Copier& copier,
                   Transaction& transaction);
 
+/// The same, and takes out the bytecode of the files that they replace.
+void stage_without_bytecode(std::span<const WheelFile> files, const std::string& project,
+                            Copier& copier, Transaction& transaction);
+
 /// Puts the packages of an environment into a transaction, and takes them out.
 class Stager {
  public:

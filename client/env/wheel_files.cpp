@@ -8,6 +8,7 @@
 #include "schema/archive/record.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -60,12 +61,10 @@ std::string record_of(const WheelFiles& wheel) {
   const auto relative = [site = info.parent_path().string()](const std::string& path) {
     return relative_to(site, path);
   };
-  std::vector<RecordRow> rows;
-  rows.reserve(wheel.files.size() + 2);
-  for (const WheelFile& file : wheel.files) {
-    rows.push_back({relative(file.target), record_hash(file.expected.sha256),
-                    std::to_string(file.expected.size)});
-  }
+  auto rows = transformed(wheel.files, [&](const WheelFile& file) {
+    return RecordRow{relative(file.target), record_hash(file.expected.sha256),
+                     std::to_string(file.expected.size)};
+  });
   rows.push_back({relative((info / "RECORD").string())});
   if (wheel.with_receipt) {
     // Without a hash, since the result of a later smoke test goes into it.
@@ -156,6 +155,16 @@ WheelFiles files_to_install(const Unpacked& unpacked, const Build& build, const 
 
 std::string WheelFile::bytes() const {
   return source.empty() ? content : read_file(source, limits::metadata_file);
+}
+
+void WheelFile::write(const Path& path, Copier& copier) const {
+  if (!link.empty()) {
+    make_link(link, path);
+  } else if (!source.empty()) {
+    copier.copy(source, path, expected.executable);
+  } else {
+    create_file(path, content, expected.executable);
+  }
 }
 
 std::set<Digest> likely_shared(const WheelFiles& wheel, const Layout& layout) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "client/env/copier.hpp"
 #include "client/env/hook.hpp"
 #include "client/env/layout.hpp"
 
@@ -11,18 +12,22 @@
 
 namespace tfget {
 
-/// A file of an installed wheel: one of its own, or one that installing makes.
+/// A file to install: one of an artifact's own, or one that installing makes.
 struct WheelFile {
   std::string target;
   ManifestFile expected;
   /// The cached file to copy, or else empty, and then `content` is written.
   std::string source;
   std::string content;
-  /// Whether installing makes it. `expected.path` is then from the environment's root.
+  /// Whether installing makes it. `expected.path` is then as its receipt has it.
   bool is_generated = false;
   bool is_launcher = false;
+  /// If set, it is a symbolic link to this. A wheel has none.
+  std::string link;
 
   std::string bytes() const;
+  /// Makes it at `path`, which must not exist.
+  void write(const Path& path, Copier& copier) const;
 };
 
 /// What to say in a package's .dist-info about how it came.

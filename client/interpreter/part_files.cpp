@@ -18,6 +18,8 @@ bool is_standalone(const Manifest& manifest) {
   });
 }
 
+}  // namespace
+
 Placeholders placeholders_of(const Unpacked& part) {
   if (is_standalone(part.manifest)) {
     Placeholders found;
@@ -35,12 +37,6 @@ Placeholders placeholders_of(const Unpacked& part) {
   const Path list = part.folder / "info/has_prefix";
   return is_file(list) ? placeholders_in_list(read_text(list)) : Placeholders();
 }
-
-FileMode mode_of(const ManifestFile& file) {
-  return file.executable ? FileMode::executable : FileMode::plain;
-}
-
-}  // namespace
 
 PartFiles part_files(const Manifest& manifest, const std::string& name) {
   const bool standalone = is_standalone(manifest);
@@ -79,33 +75,22 @@ void check_links(const PartFiles& files) {
   }
 }
 
-InterpreterWriter::InterpreterWriter(const Unpacked& part, Path folder, Copier& copier)
-    : m_part(&part),
-      m_folder(std::move(folder)),
-      m_copier(&copier),
-      m_placeholders(placeholders_of(part)) {}
-
-std::optional<ManifestFile> InterpreterWriter::write(const std::string& path,
-                                                     const ManifestFile& file,
-                                                     const Path& target) const {
-  if (!file.link.empty()) {
-    make_link(file.link, target);
-    return std::nullopt;
-  }
-  const Path source = m_part->folder / file.path;
-  const auto placeholder = m_placeholders.find(file.path);
+WheelFile file_to_place(const Unpacked& part, const Placeholders& placeholders, const Path& folder,
+                        const PartFiles::value_type& entry) {
+  const auto& [path, file] = entry;
+  const Path source = part.folder / file.path;
+  const auto placeholder = placeholders.find(file.path);
   // Programs for Windows find their own folder, and conda leaves them as they are.
-  if (placeholder == m_placeholders.end() ||
+  if (!file.link.empty() || placeholder == placeholders.end() ||
       (on_windows && placeholder->second.form == Placeholder::Form::binary)) {
-    m_copier->copy(source, target, file.executable);
-    return std::nullopt;
+    return {.target = folder / path, .expected = file, .source = source, .link = file.link};
   }
-  const std::string content =
-      relocated(read_file(source, largest_relocated), path, placeholder->second, m_folder.string());
-  File output = File::create(target, mode_of(file));
-  output.write(content);
-  output.close();
-  return ManifestFile{path, file.executable, content.size(), Digest::of(content)};
+  std::string content =
+      relocated(read_file(source, largest_relocated), path, placeholder->second, folder.string());
+  return {.target = folder / path,
+          .expected = {path, file.executable, content.size(), Digest::of(content)},
+          .content = std::move(content),
+          .is_generated = true};
 }
 
 }  // namespace tfget

@@ -3,11 +3,11 @@
 #include <map>
 #include <string>
 
-#include "client/env/copier.hpp"
+#include "client/env/wheel_files.hpp"
 #include "client/interpreter/relocate.hpp"
 #include "registry/choose/candidate.hpp"
 
-// Where the files of one package of an interpreter go, and putting them there.
+// Where the files of one package of an interpreter go, and what they hold there.
 
 namespace tfget {
 
@@ -21,21 +21,11 @@ PartFiles part_files(const Manifest& manifest, const std::string& name);
 /// Refuses a link that leads out of the folder, and a file that would be written through a link.
 void check_links(const PartFiles& files);
 
-class InterpreterWriter {
- public:
-  /// `folder` is the interpreter's.
-  InterpreterWriter(const Unpacked& part, Path folder, Copier& copier);
+Placeholders placeholders_of(const Unpacked& part);
 
-  /// Makes `target`, which must not exist, as the file for `path`. If it had to be changed for its
-  /// folder, returns what it is now.
-  std::optional<ManifestFile> write(const std::string& path, const ManifestFile& file,
-                                    const Path& target) const;
-
- private:
-  const Unpacked* m_part;
-  Path m_folder;
-  Copier* m_copier;
-  Placeholders m_placeholders;
-};
+/// One of its `part_files`, for a Python in `folder`. If it must be changed for that, it is
+/// generated.
+WheelFile file_to_place(const Unpacked& part, const Placeholders& placeholders, const Path& folder,
+                        const PartFiles::value_type& entry);
 
 }  // namespace tfget

@@ -5,10 +5,12 @@
 #include "client/env/modules.hpp"
 #include "client/env/owners.hpp"
 #include "client/env/records.hpp"
+#include "client/env/staging.hpp"
 #include "client/imports/interpreter.hpp"
 #include "client/interpreter/part_files.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/name.hpp"
 
@@ -21,13 +23,8 @@ constexpr std::string_view settings_name = "pyvenv.cfg";
 
 Installed read_part(const Path& folder, const std::string& name) {
   Installed part{{name}, folder / receipts_folder / name};
-  try {
-    const Json json = read_json(part.info / receipt_name, limits::metadata_file);
-    part.receipt = Receipt::from_json(json.view());
-    part.metadata.version = part.receipt->build.version;
-  } catch (const Error& error) {
-    part.receipt_problem = error.what();
-  }
+  part.read_receipt();
+  part.metadata.name = name;  // Its files go by this, whatever the receipt says.
   return part;
 }
 
@@ -50,16 +47,17 @@ Installed write_part(const CandidatePtr& part, const PartFiles& files, const Pat
   if (!receipt.signature) {
     receipt.yanks_checked.reset();  // A conda channel tells of none.
   }
-  const InterpreterWriter writer(*part->unpacked, folder, copier);
+  const Placeholders placeholders = placeholders_of(*part->unpacked);
   Path last_folder;
-  for (const auto& [path, file] : files) {
+  for (const auto& entry : files) {
     throw_if_interrupted();
-    const Path target = folder / path;
-    if (target.parent_path() != last_folder) {
-      make_directories(last_folder = target.parent_path());
+    const WheelFile file = file_to_place(*part->unpacked, placeholders, folder, entry);
+    if (const Path above = Path(file.target).parent_path(); above != last_folder) {
+      make_directories(last_folder = above);
     }
-    if (auto changed = writer.write(path, file, target)) {
-      receipt.generated.push_back(std::move(*changed));
+    file.write(file.target, copier);
+    if (file.is_generated) {
+      receipt.generated.push_back(file.expected);
     }
   }
   write_file(placed.info / manifest_name, part->unpacked->manifest_text, FileMode::plain,
@@ -139,8 +137,7 @@ std::optional<PlacedPython> PlacedPython::open(const Path& folder) {
     for (const JsonView& part : json["packages"].items()) {
       const std::string name = parse_project_name(part["name"].str());
       placed.m_parts.push_back(read_part(folder, name));
-      const Strings yielded = part["without"].strings();
-      placed.m_yielded[name].insert(yielded.begin(), yielded.end());
+      placed.m_yielded[name] = to_set(part["without"].strings());
     }
     if (placed.m_parts.empty()) {
       json["packages"].reject("is empty");
@@ -176,12 +173,14 @@ void PlacedPython::adopt(const Path& environment) {
 ExpectedFiles PlacedPython::expected_files(const Installed& part) const {
   const Receipt& receipt = part.receipt.value();
   const Path list = part.info / manifest_name;
-  const std::string text = is_file(list) ? read_file(list, limits::manifest) : "";
-  ExpectedFiles expected{{list.string(), {.size = text.size(), .sha256 = receipt.manifest_sha256}}};
-  if (Digest::of(text) != receipt.manifest_sha256) {
+  ExpectedFiles expected{
+      {list.string(),
+       {.size = is_file(list) ? size_of(list) : 0, .sha256 = receipt.manifest_sha256}}};
+  const auto manifest = part.manifest();
+  if (!manifest) {
     return expected;
   }
-  PartFiles files = part_files(Manifest::parse(text, list.string()), part.metadata.name);
+  PartFiles files = part_files(*manifest, part.metadata.name);
   for (const ManifestFile& changed : receipt.generated) {
     files[changed.path] = changed;
   }
@@ -251,16 +250,6 @@ std::vector<Damage> PlacedPython::added_code() const {
   return added;
 }
 
-void PlacedPython::repair_launcher(const Path& path, const Path& staged) const {
-  if (path.filename() == settings_name) {
-    write_file(staged, m_settings);
-    return;
-  }
-  const std::string& link = m_launchers.at(path.filename().string());
-  link.empty() ? copy_contents(executable(), staged, FileMode::executable)
-               : make_link(link, staged);
-}
-
 void PlacedPython::repair(const Installed& part, const Unpacked& source,
                           const std::vector<Damage>& damage, Transaction& transaction) const {
   if (Digest::of(source.manifest_text) != part.receipt.value().manifest_sha256) {
@@ -270,23 +259,26 @@ void PlacedPython::repair(const Installed& part, const Unpacked& source,
                 "remove the environment, and install again");
   }
   const PartFiles files = part_files(source.manifest, part.metadata.name);
-  Copier copier;
-  const InterpreterWriter writer(source, m_folder, copier);
-  Strings replaced;
+  const Placeholders placeholders = placeholders_of(source);
+  std::vector<WheelFile> sound;
   for (const Damage& found : damage) {
-    const std::string path = found.path.lexically_relative(m_folder).string();
-    if (found.path == part.info / manifest_name) {
-      write_file(transaction.stage(found.path), source.manifest_text);
-    } else if (!is_within(found.path, m_folder)) {
-      repair_launcher(found.path, transaction.stage(found.path));
-    } else if (const auto file = files.find(path); file != files.end()) {
-      writer.write(path, file->second, transaction.stage(found.path));
-      replaced.push_back(found.path.string());
+    const Path& path = found.path;
+    if (path == part.info / manifest_name) {
+      sound.push_back({.target = path, .content = source.manifest_text});
+    } else if (path == root() / settings_name) {
+      sound.push_back({.target = path, .content = m_settings});
+    } else if (!is_within(path, m_folder)) {
+      sound.push_back({.target = path,
+                       .expected = {.executable = true},
+                       .source = executable(),
+                       .link = m_launchers.at(path.filename())});
+    } else if (const auto file = files.find(path.lexically_relative(m_folder));
+               file != files.end()) {
+      sound.push_back(file_to_place(source, placeholders, m_folder, *file));
     }
   }
-  for (const Path& bytecode : bytecode_of(replaced)) {
-    transaction.remove(bytecode);
-  }
+  Copier copier;
+  stage_without_bytecode(sound, {}, copier, transaction);
 }
 
 }  // namespace tfget

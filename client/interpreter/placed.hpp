@@ -42,7 +42,6 @@ class PlacedPython {
  private:
   explicit PlacedPython(Path folder) : m_folder(std::move(folder)) {}
   void save() const;
-  void repair_launcher(const Path& path, const Path& staged) const;
   Path root() const { return m_folder.parent_path().parent_path(); }
 
   Path m_folder;

@@ -60,16 +60,12 @@ class Assembly {
   Incoming incoming(const Step& step, std::string key) const {
     Incoming package{std::move(key), receipt_for(step, *m_policy, current_time()),
                      step.candidate->unpacked};
-    package.receipt.borrowed = step.borrowed;
     // So that `verify` can check the files on the machine that put them together.
-    if (is_foreign(m_plan->destination.hosts.front())) {
+    if (const Host& host = m_plan->destination.hosts.front();
+        host.os != own_os() || host.arch != own_arch()) {
       package.receipt.ignored.insert(Cause::platform);
     }
     return package;
-  }
-
-  static bool is_foreign(const Host& host) {
-    return host.os != own_os() || host.arch != own_arch();
   }
 
   void note_sources(const Incoming& package) {
@@ -84,17 +80,14 @@ class Assembly {
 
   /// Whether the prefix has a file there that will stay.
   bool lasts(const std::string& path) const {
-    const auto has_it = [&](const PrefixPackage& package) {
-      return package.placement.files.contains(path);
-    };
-    const auto stays = [&](const PrefixPackage& package) {
-      return package.is_library()
-                 ? package.key() != m_name && has_it(package)
-                 : m_library.placement.runtimes.contains(package.key()) && has_it(package);
+    const auto keeps_it = [&](const PrefixPackage& package) {
+      const bool stays = package.is_library()
+                             ? package.key() != m_name
+                             : m_library.placement.runtimes.contains(package.key());
+      return stays && package.placement.files.contains(path);
     };
     return stamp_of(m_prefix->root() / path) &&
-           (std::ranges::none_of(m_prefix->packages(), has_it) ||
-            std::ranges::any_of(m_prefix->packages(), stays));
+           (!m_prefix->has_placed(path) || std::ranges::any_of(m_prefix->packages(), keeps_it));
   }
 
   /// Planning counted on the runtimes of the other libraries here.
@@ -138,10 +131,7 @@ class Assembly {
   }
 
   bool is_foreign_file(const std::string& path) const {
-    return stamp_of(m_prefix->root() / path) &&
-           std::ranges::none_of(m_prefix->packages(), [&](const PrefixPackage& package) {
-             return package.placement.files.contains(path);
-           });
+    return stamp_of(m_prefix->root() / path) && !m_prefix->has_placed(path);
   }
 
   void link_borrowed() {

@@ -6,6 +6,7 @@
 #include "client/env/staging.hpp"
 #include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -177,19 +178,16 @@ void stage_package(const Incoming& package, const Paths& own_folders, const Path
 void stage_files(const PlacedFiles& files, const Unpacked& artifact, const Path& root,
                  Transaction& transaction, LinkMode mode) {
   ExpectedFiles described = describe_files(root, files, artifact.manifest);
-  std::vector<WheelFile> plain;
-  for (const auto& [path, file] : files) {
-    if (file.link.empty()) {
-      plain.push_back({.target = root / path,
-                       .expected = std::move(described[root / path]),
-                       .source = file.from.empty() ? "" : (artifact.folder / file.from).string(),
-                       .content = file.content});
-      continue;
-    }
-    make_link(file.link, transaction.stage(root / path));
-  }
+  const auto file_for = [&](const PlacedFiles::value_type& entry) {
+    const auto& [path, file] = entry;
+    return WheelFile{.target = root / path,
+                     .expected = described[root / path],
+                     .source = file.from.empty() ? "" : (artifact.folder / file.from).string(),
+                     .content = file.content,
+                     .link = file.link};
+  };
   Copier copier(mode);
-  stage_copies(plain, {}, copier, transaction);
+  stage_copies(transformed(files, file_for), {}, copier, transaction);
 }
 
 Packages apply_change(const PrefixChange& change, const Prefix& prefix, Transaction& transaction,

@@ -4,6 +4,7 @@
 
 #include "client/prefix/bindings.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
 namespace tfget {
@@ -16,9 +17,7 @@ PrefixPackage read_package(const Path& info) {
   try {
     const Json placement = read_json(info / placement_name, limits::manifest);
     package.placement = PrefixPlacement::from_json(placement.view());
-    const Json receipt = read_json(info / receipt_name);
-    package.receipt = Receipt::from_json(receipt.view());
-    package.metadata = {package.receipt->build.name, package.receipt->build.version};
+    package.read_receipt();
   } catch (const Error& error) {
     package.receipt_problem = error.what();
   }
@@ -59,8 +58,13 @@ Prefix::Prefix(Path root) : m_root(std::move(root)) {
 }
 
 const PrefixPackage* Prefix::find(const std::string& key) const {
-  const auto found = std::ranges::find(m_packages, key, &PrefixPackage::key);
-  return found != m_packages.end() ? &*found : nullptr;
+  return find_by(m_packages, key, &PrefixPackage::key);
+}
+
+bool Prefix::has_placed(const std::string& path) const {
+  return std::ranges::any_of(m_packages, [&](const PrefixPackage& package) {
+    return package.placement.files.contains(path);
+  });
 }
 
 const PrefixPackage* Prefix::library_for(const std::string& project) const {
@@ -77,14 +81,11 @@ std::vector<const PrefixPackage*> Prefix::with_runtimes(const PrefixPackage& lib
 }
 
 ExpectedFiles Prefix::expected_files(const PrefixPackage& package) const {
-  const Path path = package.info / manifest_name;
-  const std::string text = is_file(path) ? read_file(path, limits::manifest) : "";
-  const bool is_sound = package.receipt && package.receipt->manifest_sha256 == Digest::of(text);
   ExpectedFiles files =
-      describe_files(m_root, package.placement.files,
-                     is_sound ? Manifest::parse(text, path.string()) : Manifest());
-  if (package.receipt) {
-    files[path.string()] = {.size = text.size(), .sha256 = package.receipt->manifest_sha256};
+      describe_files(m_root, package.placement.files, package.manifest().value_or(Manifest()));
+  if (const Path path = package.info / manifest_name; package.receipt) {
+    files[path] = {.size = is_file(path) ? size_of(path) : 0,
+                   .sha256 = package.receipt->manifest_sha256};
   }
   return files;
 }
@@ -106,10 +107,7 @@ void Prefix::add_supplies(const std::string& folder, const PrefixPackage* leavin
   }
   for (const Path& path : list_folder(m_root / folder)) {
     const std::string name = path.filename().string();
-    if (is_library_filename(name) && is_file(path) &&
-        std::ranges::none_of(m_packages, [&](const PrefixPackage& package) {
-          return package.placement.files.contains(folder + name);
-        })) {
+    if (is_library_filename(name) && is_file(path) && !has_placed(folder + name)) {
       supplies.libraries.insert(lower(name).ends_with(".dll") ? lower(name) : name);
     }
   }

@@ -37,6 +37,8 @@ class Prefix {
   const PrefixPackage* find(const std::string& key) const;
   /// The library that `project` would replace; null if there is none.
   const PrefixPackage* library_for(const std::string& project) const;
+  /// Whether a package here has the file at `path`, from the root.
+  bool has_placed(const std::string& path) const;
   /// `library`, and then its runtimes.
   std::vector<const PrefixPackage*> with_runtimes(const PrefixPackage& library) const;
 

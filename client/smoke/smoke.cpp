@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/env/copier.hpp"
 #include "client/smoke/child.hpp"
 #include "embedded/smoke_cupy_py.hpp"
 #include "embedded/smoke_jax_py.hpp"
@@ -11,6 +12,7 @@
 #include "embedded/tfget_smoke_py.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -25,6 +27,13 @@ std::string_view framework_script(const std::string& name) {
   return scripts.at(name);
 }
 
+std::string status_text(const SmokeResult& result) {
+  if (result.failed()) {
+    return "failed";
+  }
+  return result.status == SmokeResult::Status::passed ? "passed" : "not run";
+}
+
 /// What is to be run, and on what.
 struct Trial {
   std::string framework;
@@ -33,36 +42,29 @@ struct Trial {
   GpuUse use;
 };
 
-Command command_for(const Trial& trial, const Python& python, const Path& folder,
-                    const Strings& arguments, Reporter& reporter) {
-  Command command = python.command(arguments);
-  command.folder = folder;
-  return supervised(std::move(command), trial.use, reporter);
-}
-
-void run_standard_test(const Trial& trial, const Python& python, const Path& folder,
-                       Reporter& reporter, SmokeResult& result) {
-  write_file(folder / "tfget_smoke.py", embedded::tfget_smoke_py, FileMode::plain,
-             Durability::casual);
+/// The standard test and, unless that fails, the publisher's script.
+void run_trial(const Trial& trial, const Python& python, Reporter& reporter, SmokeResult& result) {
+  const TempDir folder;
+  const auto run = [&](const Strings& arguments) {
+    Command command = python.command(arguments);
+    command.folder = folder.path();
+    return run_process(supervised(std::move(command), trial.use, reporter));
+  };
+  create_file(folder.path() / "tfget_smoke.py", embedded::tfget_smoke_py);
   if (!trial.framework.empty()) {
-    write_file(folder / fmt::format("smoke_{}.py", trial.framework),
-               framework_script(trial.framework), FileMode::plain, Durability::casual);
+    create_file(folder.path() / fmt::format("smoke_{}.py", trial.framework),
+                framework_script(trial.framework));
   }
   const Json task = Json::object(
       {{"framework", trial.framework}, {"modules", trial.modules}, {"gpus", trial.use.count()}});
-  const ProcessResult run = run_process(
-      command_for(trial, python, folder,
-                  {"-c", "import tfget_smoke; tfget_smoke.main()", task.dump()}, reporter));
-  record_outcome(run, result);
-}
-
-void run_publishers_script(const Trial& trial, const Python& python, const Path& folder,
-                           Reporter& reporter, SmokeResult& result) {
-  write_file(folder / "publisher_smoke.py", trial.script, FileMode::plain, Durability::casual);
-  const ProcessResult run =
-      run_process(command_for(trial, python, folder, {"publisher_smoke.py"}, reporter));
-  if (!run.succeeded()) {
-    return record_failure(run, "running its publisher's script", "", "error", result);
+  record_outcome(run({"-c", "import tfget_smoke; tfget_smoke.main()", task.dump()}), result);
+  if (result.failed() || trial.script.empty()) {
+    return;
+  }
+  write_file(folder.path() / "publisher_smoke.py", trial.script, FileMode::plain,
+             Durability::casual);
+  if (const ProcessResult script = run({"publisher_smoke.py"}); !script.succeeded()) {
+    return record_failure(script, "running its publisher's script", "", "error", result);
   }
   result.summary += fmt::format("; its publisher's script passed with the {} as the device",
                                 trial.use.on_gpu ? "GPU" : "CPU");
@@ -83,10 +85,8 @@ std::vector<Build> gpu_builds(const Receipt& receipt, const Environment& environ
 }
 
 Strings details_of(const std::vector<SmokeResult>& failures, const std::string& state) {
-  Strings details;
-  for (const auto& line : failures.front().log) {
-    details.push_back("| " + line);
-  }
+  Strings details =
+      transformed(failures.front().log, [](const std::string& line) { return "| " + line; });
   for (std::size_t i = 1; i < failures.size(); ++i) {
     details.push_back("then " + failures[i].headline());
   }
@@ -105,21 +105,20 @@ std::string SmokeResult::headline() const {
 }
 
 void SmokeResult::record_in(Receipt& receipt) const {
-  receipt.smoke = failed() ? "failed" : (status == Status::passed ? "passed" : "not run");
+  receipt.smoke = status_text(*this);
   receipt.smoke_summary = summary;
   receipt.gpu_untested = failed() ? receipt.gpu_untested : gpu_untested;
 }
 
 Json SmokeResult::to_json() const {
-  return Json::object(
-      {{"name", name},
-       {"status", failed() ? "failed" : (status == Status::passed ? "passed" : "not run")},
-       {"summary", summary},
-       {"devices", devices},
-       {"gpu_untested", gpu_untested},
-       {"cause", Json::or_null(cause)},
-       {"hint", Json::or_null(hint)},
-       {"log", log}});
+  return Json::object({{"name", name},
+                       {"status", status_text(*this)},
+                       {"summary", summary},
+                       {"devices", devices},
+                       {"gpu_untested", gpu_untested},
+                       {"cause", Json::or_null(cause)},
+                       {"hint", Json::or_null(hint)},
+                       {"log", log}});
 }
 
 SmokeFailure::SmokeFailure(const std::vector<SmokeResult>& failures, const std::string& state)
@@ -161,11 +160,7 @@ SmokeResult smoke_test(const Installed& package, const SmokeBench& bench, Report
   reporter.note(
       fmt::format("smoke-testing {} on the {}", result.title, trial.use.on_gpu ? "GPU" : "CPU"));
   result.on_gpu = trial.use.on_gpu;
-  const TempDir folder;
-  run_standard_test(trial, bench.environment.python(), folder.path(), reporter, result);
-  if (!result.failed() && !trial.script.empty()) {
-    run_publishers_script(trial, bench.environment.python(), folder.path(), reporter, result);
-  }
+  run_trial(trial, bench.environment.python(), reporter, result);
   // An import alone proves nothing about a GPU.
   if (!result.failed() && trial.use.on_gpu && (family != nullptr || !trial.script.empty())) {
     result.gpu_untested = false;
