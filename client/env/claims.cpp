@@ -6,6 +6,7 @@
 #include "registry/inspect/pattern.hpp"
 #include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -48,9 +49,9 @@ class Conflicts {
     }
     constexpr std::size_t shown = 5;
     std::ranges::sort(m_paths);
-    Strings details(m_paths.begin(),
-                    m_paths.begin() + std::min(std::ssize(m_paths), std::ptrdiff_t{shown}));
-    if (m_paths.size() > shown) {
+    Strings details = m_paths;
+    if (details.size() > shown) {
+      details.resize(shown);
       details.push_back(fmt::format("and {} more", m_paths.size() - shown));
     }
     throw PathConflict(
@@ -96,7 +97,7 @@ void award(const std::string& path, const std::vector<Claim>& claims, const Clai
     }
     if (!claim.wheel) {
       if (winner.wheel && claim.is_at_hand) {
-        settlement.overridden.push_back(path);
+        settlement.overridden.insert(path);
       }
       continue;
     }
@@ -163,8 +164,7 @@ class ModuleTable {
   /// Returns whether it is new for the package.
   bool note(std::string_view module, ModuleForm form, const Metadata& package, bool is_incoming) {
     std::vector<Entry>& entries = m_entries[module];
-    const auto own = std::ranges::find(entries, &package, &Entry::package);
-    if (own != entries.end()) {
+    if (Entry* own = find_by(entries, &package, &Entry::package)) {
       own->form = std::max(own->form, form);
       return form == ModuleForm::namespace_folder && own->form == ModuleForm::package;
     }
@@ -192,8 +192,7 @@ void refuse_hidden_modules(const std::vector<WheelFiles>& wheels, const Owners& 
   table.find_hidden(conflicts, [&](std::string_view module) {
     const Path path = layout.folder(Scheme::purelib) / module / "__init__.py";
     for (const WheelFiles& wheel : wheels) {
-      if (const auto file = std::ranges::find(wheel.files, path.string(), &WheelFile::target);
-          file != wheel.files.end()) {
+      if (const WheelFile* file = find_by(wheel.files, path.string(), &WheelFile::target)) {
         return file->expected.size <= limits::text_file ? file->bytes() : "";
       }
     }

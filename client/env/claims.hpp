@@ -25,13 +25,14 @@ class PathConflict : public Error {
   std::shared_ptr<const Strings> m_names;
 };
 
+/// Its files are kept as Paths, since on Windows two wheels may spell one in different case.
 struct Settlement {
   /// For each wheel, the files that are not written, since another package's stands for them.
-  std::vector<std::set<std::string>> left_out;
+  std::vector<std::set<Path>> left_out;
   /// For each wheel, those of them whose bytes differ from what will be there.
   std::vector<std::set<Digest>> yielded;
   /// Installed files that give way, though their packages stay.
-  Strings overridden;
+  std::set<Path> overridden;
   Strings notes;
 };
 

@@ -149,8 +149,6 @@ void Stager::replace(std::span<const WheelFile> files, const std::string& name) 
 
 Strings Stager::add(std::vector<WheelFiles> wheels, std::vector<std::optional<Receipt>> receipts) {
   Settlement settlement = settle_claims(wheels, m_staying, *m_layout);
-  const std::set<std::string> overridden(settlement.overridden.begin(),
-                                         settlement.overridden.end());
   for (std::size_t place = 0; place < wheels.size(); ++place) {
     WheelFiles wheel = std::move(wheels[place]);
     std::optional<Receipt>& receipt = receipts[place];
@@ -166,7 +164,7 @@ Strings Stager::add(std::vector<WheelFiles> wheels, std::vector<std::optional<Re
       return settlement.left_out[place].contains(file.target);
     });
     for (const WheelFile& file : wheel.files) {
-      if (m_handed_over.erase(file.target) > 0 || overridden.contains(file.target)) {
+      if (m_handed_over.erase(file.target) > 0 || settlement.overridden.contains(file.target)) {
         m_transaction->remove(file.target, family_key(name));
       }
     }

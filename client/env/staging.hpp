@@ -45,7 +45,7 @@ class Stager {
   Owners m_staying;
   Copier m_copier;
   /// The files that are a leaving package's version, at a path that one which stays also holds.
-  std::map<std::string, const Installed*> m_handed_over;
+  std::map<Path, const Installed*> m_handed_over;
   /// Those for which the one that stays has no copy of its own.
   std::map<const Installed*, Strings> m_without_own;
 };

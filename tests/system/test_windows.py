@@ -219,6 +219,18 @@ def test_names_that_differ_in_case_between_wheels_are_one_file(exe, tmp_path):
 
 
 @needs_conda
+@pytest.mark.parametrize("spelling", ["README.md", "readme.md"])
+def test_the_earlier_wheel_keeps_a_path_however_the_later_spells_it(exe, tmp_path, spelling):
+    exe.install(
+        make_wheel(tmp_path, "demo", files={"demo.py": "", "README.md": "first"}).name,
+        make_wheel(tmp_path, "other", files={"other.py": "", spelling: "second"}).name,
+    )
+    shared = {path.name: path.read_text() for path in exe.site.glob("*.md")}
+    assert shared == {"README.md": "first"}
+    exe("verify", "--env", "env", "--no-smoke")
+
+
+@needs_conda
 def test_an_environment_outside_the_profile_shares_no_file_with_it(exe, tmp_path):
     wheel = make_wheel(tmp_path, "demo")
     exe.environ["TFGET_HOME"] = rf"C:\users\{getpass.getuser()}\tfget-test"
