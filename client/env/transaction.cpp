@@ -261,8 +261,6 @@ void Transaction::remove_vacated() const {
   }
 }
 
-// A package's records go out first and come in last. Another tool therefore never takes a package
-// that is half there for one that is installed.
 void Transaction::apply(const std::vector<Path>& lasting) {
   if (m_staged.empty() && m_removals.empty() && m_displaced.empty()) {
     return;

@@ -9,13 +9,27 @@
 #include "client/env/environment_lock.hpp"
 #include "client/env/journal.hpp"
 
+// Changing an environment or a prefix so that a failure, a kill or another tool loses nothing.
+//
+// New files are staged in a work folder. `apply` writes the journal, moves the old files to a
+// backup, and moves the new ones in. `commit` closes the journal, in one rename, and then deletes
+// the backup. These rules hold throughout:
+//
+// 1. The journal names each move before it is made. While it is open, `undo` can take the change
+//    back from any point: in the destructor or, after a kill, in the next EnvironmentLock.
+// 2. Files are only ever renamed, never written in place. A folder that a rename from the root's
+//    work folder cannot serve is an area, and has a work folder of its own.
+// 3. Only what `remove` names is deleted, or a file that an equal one replaces. Anything else that
+//    is in a new file's way is kept, and the user is told where.
+// 4. A package's records go out first and come in last, so that no tool takes a package that is
+//    half there for one that is installed.
+//
+// An upgrade of demo from 1 to 2 thus moves out demo-1.dist-info and then demo/, and moves in the
+// new demo/ and then demo-2.dist-info.
+
 namespace tfget {
 
-/// A set of changes to an environment that happen together or not at all. Files are only ever
-/// renamed, never written in place. Unless committed, it is undone by its destructor or, after a
-/// kill, by the next EnvironmentLock.
-///
-/// Only what `remove` names is ever deleted. Anything else that is in a new file's way is kept.
+/// A set of changes that happen together or not at all. Unless committed, it is undone.
 /// A `project` is the key of the family that a file belongs to.
 class Transaction {
  public:
