@@ -1,10 +1,12 @@
 #include "client/cache/usage.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "client/cache/layout.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/leases.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
@@ -95,35 +97,22 @@ void examine_build(CacheItem& item, const CacheUsage& usage, Scrutiny scrutiny) 
 }  // namespace
 
 std::uint64_t CacheUsage::size() const {
-  std::uint64_t total = 0;
-  for (const auto& [inode, stored] : files) {
-    total += stored.size;
-  }
-  return total;
+  return sum_of(std::views::values(files), &Stored::size);
 }
 
 std::uint64_t CacheUsage::size_of(const CacheItem& item) const {
-  std::uint64_t total = 0;
-  for (const std::uint64_t inode : item.files) {
-    total += files.at(inode).size;
-  }
-  return total;
+  return sum_of(item.files, [&](std::uint64_t inode) { return files.at(inode).size; });
 }
 
 std::uint64_t CacheUsage::linked_size() const {
-  std::uint64_t total = 0;
-  for (const auto& [inode, stored] : files) {
-    total += stored.links_outside > 0 ? stored.size : 0;
-  }
-  return total;
+  return sum_of(std::views::values(files),
+                [](const Stored& stored) { return stored.links_outside > 0 ? stored.size : 0; });
 }
 
 std::uint64_t CacheUsage::saved_size() const {
-  std::uint64_t total = 0;
-  for (const auto& [inode, stored] : files) {
-    total += stored.size * (std::max<std::size_t>(stored.holders, 1) - 1);
-  }
-  return total;
+  return sum_of(std::views::values(files), [](const Stored& stored) {
+    return stored.size * (std::max<std::size_t>(stored.holders, 1) - 1);
+  });
 }
 
 CacheUsage survey_cache(const Path& root, Scrutiny scrutiny) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 #include "schema/model/requirement.hpp"
 
@@ -9,18 +10,8 @@ namespace tfget {
 namespace {
 
 std::vector<IndexLocation> locations_in(const PipSetting& setting) {
-  std::vector<IndexLocation> locations;
-  for (const std::string& text : words(setting.value)) {
-    locations.push_back({text, setting.origin});
-  }
-  return locations;
-}
-
-void add_indexes(const IndexOptions& options, std::vector<IndexLocation>& indexes) {
-  if (options.main) {
-    indexes.push_back(*options.main);
-  }
-  std::ranges::copy(options.extra, std::back_inserter(indexes));
+  return transformed(words(setting.value),
+                     [&](const std::string& text) { return IndexLocation{text, setting.origin}; });
 }
 
 void add_requirements(const RequirementsFile& file, const MarkerEnvironment& markers,
@@ -81,7 +72,10 @@ IndexSettings IndexSettings::combine(const IndexOptions& pip, const IndexOptions
       std::erase_if(indexes, [](const IndexLocation& index) { return index.name.empty(); });
       std::ranges::for_each(indexes, [](IndexLocation& index) { index.is_explicit = true; });
     }
-    add_indexes(*options, indexes);
+    if (options->main) {
+      indexes.push_back(*options->main);
+    }
+    std::ranges::copy(options->extra, std::back_inserter(indexes));
     std::ranges::copy(options->find_links, std::back_inserter(settings.find_links));
     settings.no_index = options->no_index.empty() ? settings.no_index : options->no_index;
   }

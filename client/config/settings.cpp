@@ -8,6 +8,7 @@
 #include "client/config/toml.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/rewrite.hpp"
 #include "schema/base/text.hpp"
 #include "schema/model/name.hpp"
@@ -19,12 +20,16 @@ constexpr int settings_format = 1;
 
 constexpr std::uint64_t longest_grace_days = 730;
 
-std::vector<Digest> read_digests(const toml::array* list) {
-  std::vector<Digest> digests;
-  for (std::size_t i = 0; list != nullptr && i < list->size(); ++i) {
-    digests.push_back(Digest::parse((*list)[i].value_or("")));
-  }
-  return digests;
+/// None if it is not a list.
+std::vector<const toml::node*> items_of(toml::node_view<const toml::node> list) {
+  return list.is_array()
+             ? transformed(*list.as_array(), [](const toml::node& item) { return &item; })
+             : std::vector<const toml::node*>();
+}
+
+std::vector<Digest> read_digests(toml::node_view<const toml::node> list) {
+  return transformed(items_of(list),
+                     [](const toml::node* item) { return Digest::parse(item->value_or("")); });
 }
 
 toml::array digest_list(const std::vector<Digest>& digests) {
@@ -37,7 +42,7 @@ toml::array digest_list(const std::vector<Digest>& digests) {
 
 void read_pin(const toml::node& node, Settings& settings) {
   const toml::node_view entry(node);
-  const auto keys = read_digests(entry["keys"].as_array());
+  const auto keys = read_digests(entry["keys"]);
   if (!entry["project"].is_string() || keys.empty()) {
     fail(ErrorKind::usage, "the pin at line {} needs a `project` and a list of `keys`",
          node.source().begin.line);
@@ -53,8 +58,8 @@ SourceSetting read_source(const toml::node& node) {
   source.token = entry["token"].value_or("");
   source.key = entry["key"].value_or("");
   source.trusted = entry["trusted"].value_or(false);
-  source.roots = read_digests(entry["roots"].as_array());
-  source.more = read_digests(entry["more"].as_array());
+  source.roots = read_digests(entry["roots"]);
+  source.more = read_digests(entry["more"]);
   if (const auto grace = entry["grace"]) {
     source.grace_days =
         parse_grace("`grace`", grace.is_integer() ? std::to_string(grace.value_or<std::int64_t>(0))
@@ -86,15 +91,11 @@ Settings read_settings(const toml::table& table) {
     }
   }
   Settings settings;
-  if (const auto* sources = table["source"].as_array()) {
-    for (const auto& node : *sources) {
-      settings.sources.push_back(read_source(node));
-    }
+  for (const toml::node* source : items_of(table["source"])) {
+    settings.sources.push_back(read_source(*source));
   }
-  if (const auto* pins = table["pin"].as_array()) {
-    for (const auto& node : *pins) {
-      read_pin(node, settings);
-    }
+  for (const toml::node* pin : items_of(table["pin"])) {
+    read_pin(*pin, settings);
   }
   return settings;
 }
@@ -147,11 +148,8 @@ toml::table source_section(const SourceSetting& source) {
   return entry;
 }
 
-SectionChange source_change(const Settings& before, const Settings& after) {
-  SectionChange change{"source", "name"};
-  std::ranges::transform(before.sources, std::back_inserter(change.before), source_section);
-  std::ranges::transform(after.sources, std::back_inserter(change.after), source_section);
-  return change;
+std::vector<toml::table> source_sections(const Settings& settings) {
+  return transformed(settings.sources, source_section);
 }
 
 toml::table pin_section(const std::string& project, const std::set<std::string>& ids) {
@@ -170,10 +168,9 @@ SectionChange pin_change(const toml::table& document, const Settings& before,
       return before.pins.contains(name) && before.pins.at(name).contains(id);
     });
   }
-  const toml::array* written = document["pin"].as_array();
-  for (std::size_t at = 0; written != nullptr && at < written->size(); ++at) {
+  for (const toml::node* written : items_of(document["pin"])) {
     Settings one;
-    read_pin((*written)[at], one);
+    read_pin(*written, one);
     const std::string& project = one.pins.begin()->first;
     std::set<std::string>& ids = one.pins.begin()->second;
     change.before.push_back(pin_section(project, ids));
@@ -230,7 +227,7 @@ void Settings::save(const Path& path) const {
   std::string text =
       stamp_of(path) ? read_text(path) : fmt::format("format = {}\n", settings_format);
   const auto [document, before] = parse_settings(text, path);
-  const SectionChange wanted = source_change(before, *this);
+  const SectionChange wanted{"source", "name", source_sections(before), source_sections(*this)};
   for (const SourceSetting& source : sources) {
     if (!is_utf8(source.name + source.location + source.token + source.key)) {
       fail(ErrorKind::usage, "the source {} cannot be saved: settings hold only UTF-8",
@@ -240,7 +237,7 @@ void Settings::save(const Path& path) const {
   text = with_sections_changed(with_sections_changed(text, wanted),
                                pin_change(document, before, *this));
   const Settings saved = parse_settings(text, path).second;
-  if (source_change(saved, *this).before != wanted.after || saved.pins != pins) {
+  if (source_sections(saved) != wanted.after || saved.pins != pins) {
     throw Error(ErrorKind::failure,
                 fmt::format("{} is laid out in a way that tfget cannot edit", path.string()),
                 "it is unchanged; make the change by hand");

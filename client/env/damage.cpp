@@ -5,6 +5,7 @@
 #include "client/env/owners.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -88,12 +89,7 @@ std::vector<Damage> check_files(const ExpectedFiles& files) {
       problems[piece.file->first] = "has been changed";
     }
   }
-  std::vector<Damage> damage;
-  damage.reserve(problems.size());
-  for (const auto& [path, problem] : problems) {
-    damage.push_back({path, problem});
-  }
-  return damage;
+  return transformed(problems, [](const auto& found) { return Damage{found.first, found.second}; });
 }
 
 std::vector<Damage> find_damage(const Installed& package, const Environment& environment,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -94,18 +95,14 @@ Journal Journal::read(const Path& root, const Path& file) {
     journal.made_ns = json["made"].is_null() ? std::nullopt : std::optional(json["made"].integer());
     read_changes(json["changes"].items(), journal);
   }
-  for (const JsonView& path : json["areas"].items()) {
-    journal.areas.push_back(inside_path(path, root));
-  }
-  for (const JsonView& path : json["made_folders"].items()) {
-    journal.made_folders.push_back(inside_path(path, root));
-  }
+  const auto inside = [&](const JsonView& path) { return inside_path(path, root); };
+  journal.areas = transformed(json["areas"].items(), inside);
+  journal.made_folders = transformed(json["made_folders"].items(), inside);
   return journal;
 }
 
 void Journal::write() {
-  Strings texts;
-  std::ranges::transform(changes, std::back_inserter(texts), text_of);
+  const Strings texts = transformed(changes, text_of);
   const Json rest = Json::object({{"format", 2},
                                   {"id", id},
                                   {"areas", areas},

@@ -9,6 +9,7 @@
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -225,10 +226,7 @@ std::string some_of(const Strings& names) {
 }
 
 Strings modules_of(const Strings& paths, const std::string& project) {
-  std::set<std::string> all;
-  for (const auto& path : paths) {
-    all.insert(module_of(path));
-  }
+  std::set<std::string> all = to_set(transformed(paths, module_of));
   all.erase("");
   // The outermost modules: `google.protobuf`, where `google` is only a namespace.
   Strings modules;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -71,11 +72,7 @@ Json registry_json(const RegistryAddress& address) {
 
 RegistryAddress read_registry(const JsonView& json) {
   const auto digests = [](const JsonView& list) {
-    std::vector<Digest> all;
-    for (const JsonView& item : list.items()) {
-      all.push_back(item.as<Digest>());
-    }
-    return all;
+    return transformed(list.items(), &JsonView::as<Digest>);
   };
   if (json["roots"].items().empty()) {
     json["roots"].reject("is empty");
@@ -95,17 +92,13 @@ std::optional<SavedChoice> SavedChoice::load(const Path& path) {
   json.expect_format(1);
   SavedChoice choice{.builds = read_builds(json["builds"]),
                      .hosts = {.gpus = json["gpu"].str_or(), .driver = json["driver"].str_or()},
+                     .registries = transformed(json["registries"].items(), read_registry),
                      .index_url = json["index_url"].str_or(),
                      .no_index = json["no_index"].boolean(),
+                     .trusted_hosts = to_set(json["trusted_hosts"].strings()),
                      .key = json["key"].str_or()};
-  for (const std::string& host : json["trusted_hosts"].strings()) {
-    choice.trusted_hosts.insert(host);
-  }
   for (const JsonView& host : json["hosts"].items()) {
     choice.hosts.given.emplace_back(host["name"].str(), Host::from_json(host["host"]));
-  }
-  for (const JsonView& registry : json["registries"].items()) {
-    choice.registries.push_back(read_registry(registry));
   }
   return choice;
 }

@@ -7,6 +7,7 @@
 #include "registry/source/index_page.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -30,11 +31,7 @@ std::string read_name(const JsonView& json) {
 }
 
 std::set<std::string> read_names(const JsonView& json) {
-  std::set<std::string> names;
-  for (const JsonView& item : json.items()) {
-    names.insert(read_name(item));
-  }
-  return names;
+  return to_set(transformed(json.items(), read_name));
 }
 
 std::string read_marker(const JsonView& json) {
@@ -235,13 +232,12 @@ Lock Lock::parse(std::string_view text, const Path& path) {
   const Path folder = normal_path(path).parent_path();
   check_version(json, path);
   Lock lock{.created_by = json["created-by"].str_or(),
+            .environments = transformed(json["environments"].items(), read_marker),
             .requires_python = read_pythons(json["requires-python"]),
             .extras = read_names(json["extras"]),
             .groups = read_names(json["dependency-groups"]),
             .default_groups = read_names(json["default-groups"]),
             .warnings = unknown_keys(json, path)};
-  std::ranges::transform(json["environments"].items(), std::back_inserter(lock.environments),
-                         read_marker);
   for (const JsonView& package : json["packages"].items()) {
     lock.packages.push_back(read_package(package, folder));
   }

@@ -3,6 +3,7 @@
 #include "client/config/toml.hpp"
 #include "client/lock/lock.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -63,26 +64,17 @@ class Writer {
     for (const LockedHost& host : lock.hosts) {
       add(host);
     }
-    for (const LockedArtifact* artifact : by_name(lock.artifacts)) {
+    auto artifacts = transformed(lock.artifacts, [](const auto& entry) { return &entry.second; });
+    std::ranges::stable_sort(artifacts, {}, [](const LockedArtifact* artifact) {
+      return std::tie(artifact->name, artifact->version);
+    });
+    for (const LockedArtifact* artifact : artifacts) {
       add(*artifact);
     }
     return std::move(m_text);
   }
 
  private:
-  static std::vector<const LockedArtifact*> by_name(
-      const std::map<Digest, LockedArtifact>& artifacts) {
-    std::vector<const LockedArtifact*> sorted;
-    sorted.reserve(artifacts.size());
-    for (const auto& [digest, artifact] : artifacts) {
-      sorted.push_back(&artifact);
-    }
-    std::ranges::stable_sort(sorted, {}, [](const LockedArtifact* artifact) {
-      return std::tie(artifact->name, artifact->version);
-    });
-    return sorted;
-  }
-
   void field(std::string_view key, const Json& value) {
     if (!says_nothing(value.view())) {
       m_text += fmt::format("{} = {}\n", key, written(value));

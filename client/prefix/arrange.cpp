@@ -4,6 +4,7 @@
 
 #include "registry/inspect/binary/binary.hpp"
 #include "registry/inspect/pattern.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
 namespace tfget {
@@ -211,11 +212,8 @@ std::vector<SharedObject> libraries_of(const Build& build, const Unpacked& artif
 }
 
 std::vector<Path> library_files(const Build& build, const Unpacked& artifact) {
-  std::vector<Path> files;
-  for (const SharedObject& library : libraries_of(build, artifact)) {
-    files.push_back(artifact.folder / library.path);
-  }
-  return files;
+  return transformed(libraries_of(build, artifact),
+                     [&](const SharedObject& library) { return artifact.folder / library.path; });
 }
 
 PlacedFiles arrange_library(const std::string& name, const Manifest& manifest,

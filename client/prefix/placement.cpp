@@ -1,6 +1,7 @@
 #include "client/prefix/placement.hpp"
 
 #include "schema/base/encoding.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/manifest.hpp"
 
 namespace tfget {
@@ -23,12 +24,8 @@ PrefixPlacement PrefixPlacement::from_json(const JsonView& json) {
     }
     placement.files[inside(path)] = {file["from"].str_or(), file["link"].str_or(), *content};
   }
-  for (const auto& folder : json["folders"].strings()) {
-    placement.folders.insert(inside(folder));
-  }
-  for (const auto& runtime : json["runtimes"].strings()) {
-    placement.runtimes.insert(runtime);
-  }
+  placement.folders = to_set(transformed(json["folders"].strings(), inside));
+  placement.runtimes = to_set(json["runtimes"].strings());
   placement.entry = json["entry"].is_null() ? "" : inside(json["entry"].str());
   return placement;
 }

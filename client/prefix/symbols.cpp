@@ -5,6 +5,7 @@
 #include "client/prefix/mangling.hpp"
 #include "registry/inspect/binary/binary.hpp"
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -89,9 +90,7 @@ std::string meaning_of(const std::string& name, const Build& build) {
 
 }  // namespace
 
-RequiredSymbols::RequiredSymbols(const Strings& names) {
-  std::ranges::transform(names, std::back_inserter(m_names), parse_name);
-}
+RequiredSymbols::RequiredSymbols(const Strings& names) : m_names(transformed(names, parse_name)) {}
 
 std::optional<Strings> RequiredSymbols::missing_by(const Build& build) const {
   Strings missing;
@@ -107,24 +106,21 @@ std::optional<Strings> RequiredSymbols::missing_by(const Build& build) const {
 }
 
 Strings RequiredSymbols::missing_in(const Build& build, const std::vector<Path>& libraries) const {
-  std::vector<std::pair<std::string, std::string>> sought;
-  sought.reserve(m_names.size());
-  for (const std::string& name : m_names) {
-    sought.emplace_back(name, meaning_of(name, build));
-  }
+  struct Sought {
+    std::string name;
+    std::string meaning;
+  };
+  auto sought = transformed(
+      m_names, [&](const std::string& name) { return Sought{name, meaning_of(name, build)}; });
   for (const Path& path : libraries) {
     const File file = File::open(path);
     if (const auto binary = sought.empty() ? std::nullopt : read_binary(file)) {
       for_each_export(file, *binary, [&](std::string_view symbol) {
-        std::erase_if(sought, [&](const auto& each) { return is_met_by(each.second, symbol); });
+        std::erase_if(sought, [&](const Sought& each) { return is_met_by(each.meaning, symbol); });
       });
     }
   }
-  Strings missing;
-  for (auto& [name, meaning] : sought) {
-    missing.push_back(std::move(name));
-  }
-  return missing;
+  return transformed(sought, &Sought::name);
 }
 
 std::string lack_text(const Strings& missing) {

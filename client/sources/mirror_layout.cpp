@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 #include "schema/model/manifest.hpp"
 
@@ -68,10 +69,7 @@ std::string MirrorMarker::str() const {
 Inventory Inventory::parse(std::string_view text, std::string_view what) {
   const Json json = Json::parse(text, what, ErrorKind::integrity);
   json.view().expect_format(1);
-  Inventory inventory;
-  for (const JsonView& build : json.view()["builds"].items()) {
-    inventory.builds.insert(build.as<Digest>());
-  }
+  Inventory inventory{to_set(transformed(json.view()["builds"].items(), &JsonView::as<Digest>))};
   for (const auto& [path, since] : json.view()["superseded"].members()) {
     inventory.superseded[path] = since.integer();
   }

@@ -72,7 +72,6 @@ struct Amount {
 
 /// What is said of a tree after any command.
 struct TreeSummary {
-  std::string name;  ///< Of its source.
   /// Nothing in a dry run, for a tree that is yet to be signed.
   std::optional<Digest> root;
   std::optional<Time> expires;

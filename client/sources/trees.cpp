@@ -55,7 +55,7 @@ bool is_administrators(const RegistryReader& tree) {
 }
 
 TreeSummary summary_of(const RegistryReader& tree, std::size_t builds) {
-  return {tree.address().name, tree.newest_root(), tree.expires(), builds};
+  return {tree.newest_root(), tree.expires(), builds};
 }
 
 std::vector<RegistryAddress> tree_addresses(const RegistryAddress& source) {

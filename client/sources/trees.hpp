@@ -6,9 +6,9 @@
 
 #include "client/sources/mirror_layout.hpp"
 #include "registry/source/registry_reader.hpp"
+#include "schema/trust/pruned.hpp"
 
 // Reading a source that may be a mirror of several trees.
-#include "schema/trust/pruned.hpp"
 
 namespace tfget {
 
