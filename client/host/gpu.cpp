@@ -4,6 +4,7 @@
 
 #include "client/host/platform.hpp"
 #include "client/host/probe.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/library.hpp"
 
@@ -56,11 +57,7 @@ void read_answer(const JsonView& answer, Host& host) {
     host.library_paths.erase(library);
     return;
   }
-  for (const auto& gpu : answer["gpus"].items()) {
-    host.gpus.push_back(
-        {gpu["name"].str(), gpu["cc"].as_optional<ComputeCapability>(),
-         gpu["memory"].is_null() ? std::nullopt : std::optional(gpu["memory"].size())});
-  }
+  host.gpus = mapped(answer["gpus"].items(), Gpu::from_json);
   const auto status = answer["status"].integer();
   if (host.gpus.empty()) {
     host.gpu_problem = problem_of(status, answer["path"].str(), answer["version"].str_or());

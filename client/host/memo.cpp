@@ -4,6 +4,7 @@
 
 #include "schema/base/boot.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/base/text.hpp"
 #include "schema/base/time.hpp"
@@ -63,10 +64,7 @@ void Memos::keep(const std::string& question, const Json& answer,
   if (m_folder.empty()) {
     return;
   }
-  std::set<std::string> paths;
-  for (const Path& path : rests_on) {
-    paths.insert(path.string());
-  }
+  const auto paths = to_set(mapped(rests_on, [](const Path& path) { return path.string(); }));
   try {
     if (const State state = state_of({paths.begin(), paths.end()}, answer);
         state.newest + settling_seconds < current_time()) {

@@ -78,10 +78,6 @@ Json describe_driver() {
                        {"gpus", gpus}});
 }
 
-std::string unpack_version(std::size_t packed, std::size_t major_unit) {
-  return fmt::format("{}.{}.{}", packed / major_unit, packed % major_unit / 100, packed % 100);
-}
-
 Json describe_version(const std::string& path) {
   std::string problem;
   const auto library = SharedLibrary::load(path, problem);
@@ -93,13 +89,13 @@ Json describe_version(const std::string& path) {
   // Each packs its version with a wider major from some release on.
   if (auto* cudnn =
           stem == "cudnn" ? library->function<std::size_t()>("cudnnGetVersion") : nullptr) {
-    return unpack_version(cudnn(), cudnn() < 90000 ? 1000 : 10000);
+    return Dotted::unpack(cudnn(), cudnn() < 90000 ? 1000 : 10000);
   }
   if (stem == "nccl" && call(*library, "ncclGetVersion", &number) == 0) {
-    return unpack_version(static_cast<std::size_t>(number), number < 20000 ? 1000 : 10000);
+    return Dotted::unpack(static_cast<std::size_t>(number), number < 20000 ? 1000 : 10000);
   }
   if (const int packed = stem == "nvinfer" ? call(*library, "getInferLibVersion") : 0; packed > 0) {
-    return unpack_version(static_cast<std::size_t>(packed), packed < 100000 ? 1000 : 10000);
+    return Dotted::unpack(static_cast<std::size_t>(packed), packed < 100000 ? 1000 : 10000);
   }
   if (stem == "cudart" && call(*library, "cudaRuntimeGetVersion", &number) == 0) {
     return fmt::format("{}.{}", number / 1000, number % 1000 / 10);

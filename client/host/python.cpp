@@ -8,6 +8,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
@@ -19,13 +20,10 @@ Path folder_from(const std::string& variable, const Path& fallback) {
 }
 
 bool is_python_name(std::string_view name) {
-  if (!name.ends_with(program_suffix)) {
+  if (!consume_end(name, program_suffix)) {
     return false;
   }
-  name.remove_suffix(std::string_view(program_suffix).size());
-  if (name.ends_with('t')) {
-    name.remove_suffix(1);
-  }
+  consume_end(name, "t");
   return consume(name, "python") && (name.empty() || Dotted::try_parse(name));
 }
 
@@ -156,18 +154,14 @@ Python Python::query(const Path& executable, const Memos& memos) {
                 .prefix = normal_path(json["prefix"].str()),
                 .is_virtual = json["virtual"].boolean(),
                 .externally_managed = json["externally_managed"].boolean()};
-  for (const auto& [name, value] : json["markers"].members()) {
-    python.markers[name] = value.str();
-  }
+  python.markers.merge(json["markers"].table(&JsonView::str));
   for (const auto& [name, path] : json["paths"].members()) {
     python.paths[name] = normal_path(path.str());
   }
   for (const auto& path : json["bundled_wheels"].strings()) {
     python.bundled_wheels.emplace_back(path);
   }
-  for (const auto& path : json["system_sites"].strings()) {
-    python.system_sites.push_back(normal_path(path));
-  }
+  python.system_sites = mapped(json["system_sites"].strings(), normal_path);
   return python;
 }
 

@@ -13,9 +13,7 @@ namespace {
 
 void check(const Grant& grant, Time now) {
   constexpr std::size_t longest_name = 100;
-  const auto is_plain = [](char c) { return is_alnum(c) || contains("._-@+", {&c, 1}); };
-  if (grant.name.empty() || grant.name.size() > longest_name ||
-      !std::ranges::all_of(grant.name, is_plain)) {
+  if (grant.name.empty() || grant.name.size() > longest_name || !is_made_of(grant.name, "._-@+")) {
     fail(ErrorKind::usage, "a name has up to {} letters, digits and ._-@+ marks, and {} does not",
          longest_name, quoted_input(grant.name));
   }

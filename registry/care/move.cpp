@@ -3,6 +3,7 @@
 #include "registry/care/members.hpp"
 #include "registry/store/bucket_tree.hpp"
 #include "registry/store/catalog_copy.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/trust/tuf.hpp"
 
 namespace tfget {
@@ -15,11 +16,8 @@ bool is_same_place(const BucketAddress* left, const std::optional<BucketAddress>
 
 /// The superseded ones too, which readers who are part-way through will ask for.
 void copy_all_signed(const PublicTree& from, const PublicTree& to) {
-  std::set<std::string> paths;
-  for (StoredFile& file : lasting_files(from, Blobs::left_out)) {
-    paths.insert(std::move(file.path));
-  }
-  copy_signed_files(paths, from, to);
+  copy_signed_files(to_set(mapped(lasting_files(from, Blobs::left_out), &StoredFile::path)), from,
+                    to);
 }
 
 void refuse_if_left(Catalog& catalog) {

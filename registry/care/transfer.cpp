@@ -1,9 +1,9 @@
 #include "registry/care/transfer.hpp"
 
-#include <algorithm>
 #include <mutex>
 
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -49,15 +49,12 @@ void copy_blobs(const BlobInventory& inventory, const PublicTree& from, const Pu
   }
   std::mutex counting;
   const auto copy = [&](std::size_t index) {
-    const auto& [blob, build] = *missing[index];
-    try {
-      to.put_blob(blob, from);
-    } catch (const Error& error) {
-      throw error.within(fmt::format("cannot copy {}, of {}", blob.path(), build));
-    }
+    const BlobInventory::Use& use = *missing[index];
+    in_context(fmt::format("cannot copy {}, of {}", use.blob.path(), use.build),
+               [&] { to.put_blob(use.blob, from); });
     const std::scoped_lock lock(counting);
     ++copied.new_blobs;
-    reporter.progress("blobs", copied.new_bytes += blob.size, total);
+    reporter.progress("blobs", copied.new_bytes += use.blob.size, total);
   };
   parallel_for(missing.size(), copy, copies_at_once);
   reporter.finished("blobs");
@@ -66,10 +63,8 @@ void copy_blobs(const BlobInventory& inventory, const PublicTree& from, const Pu
 void copy_signed_files(const std::set<std::string>& paths, const PublicTree& from,
                        const PublicTree& to) {
   const auto held = sizes_of(lasting_files(to, Blobs::left_out));
-  Strings missing;
-  std::ranges::copy_if(paths, std::back_inserter(missing), [&](const std::string& path) {
-    return never_changes(path) && !held.contains(path);
-  });
+  const Strings missing = filtered(
+      paths, [&](const std::string& path) { return never_changes(path) && !held.contains(path); });
   const auto copy = [&](std::size_t index) {
     if (const auto bytes = from.read(missing[index], limits::index_page)) {
       to.put(missing[index], *bytes);

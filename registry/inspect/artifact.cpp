@@ -305,7 +305,7 @@ struct Artifact::State {
       return *members;
     }
     FileHasher hasher;
-    source->stream(0, source->size(), [&](std::string_view piece) { hasher.update(piece); });
+    source->stream_all([&](std::string_view piece) { hasher.update(piece); });
     return {{hasher.finish(filename, true)}};
   }
 

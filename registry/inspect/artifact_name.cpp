@@ -117,8 +117,8 @@ NameGuess guess_library_name(std::string_view filename) {
   if (const auto [stem, suffix] = cut(text, ".so."); !suffix.empty()) {
     text = stem;
     version = Version::try_parse(suffix);
-  } else if (text.ends_with(".so")) {
-    text.remove_suffix(3);
+  } else {
+    consume_end(text, ".so");
   }
   if (const auto at = version_start(text)) {
     version = leading_version(text.substr(*at));

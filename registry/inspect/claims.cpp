@@ -9,6 +9,7 @@
 #include "registry/inspect/library_facts.hpp"
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
 namespace tfget {
@@ -141,17 +142,14 @@ std::optional<IsaSet> sets_of_cpu(std::string_view word) {
   if (name == "x86-64" || name == "amd64" || name == "baseline" || name == "generic") {
     return IsaSet{};
   }
-  const auto found = spellings.find(name);
-  const Sets sets = sets_of_march(found != spellings.end() ? found->second : name);
+  const Sets sets = sets_of_march(lookup(spellings, name).value_or(name));
   return sets != 0 ? std::optional(names_of(sets)) : std::nullopt;
 }
 
 /// Versions lose their dots in folder names: cuda100 is 10.0, cudnn73 is 7.3, and py310 is 3.10.
 std::optional<Dotted> version_of(std::string_view text, Kind kind) {
   consume(text, "v");
-  if (text.ends_with(".x")) {
-    text.remove_suffix(2);
-  }
+  consume_end(text, ".x");
   auto version = Dotted::try_parse(without_driver(text));
   if (kind == Kind::python && version && version->size() == 1 && text.size() > 1) {
     return Dotted::try_parse(fmt::format("{}.{}", text[0], text.substr(1)));

@@ -1,7 +1,5 @@
 #include "registry/inspect/contents.hpp"
 
-#include <algorithm>
-
 #include "registry/inspect/framework.hpp"
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/file.hpp"
@@ -14,7 +12,7 @@ std::string Contents::read_text(const ContentFile& file) const {
     return {};
   }
   const File source = File::open(folder / file.path);
-  return source.read(0, std::min(source.size(), 256 * limits::kib));
+  return source.read_start(256 * limits::kib);
 }
 
 bool may_be_binary(const ContentFile& file) {

@@ -7,6 +7,7 @@
 #include "registry/inspect/leaks.hpp"
 #include "registry/inspect/library_facts.hpp"
 #include "registry/inspect/pattern.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
 namespace tfget {
@@ -23,11 +24,7 @@ std::string describe(const Evidence& evidence) {
 }
 
 std::string describe(const std::set<GpuTarget>& targets) {
-  Strings names;
-  for (const auto& target : targets) {
-    names.push_back(target.str());
-  }
-  return names.empty() ? "none" : join(names, ", ");
+  return targets.empty() ? "none" : join(mapped(targets, &GpuTarget::str), ", ");
 }
 
 /// Applies one claim to a build.
@@ -206,8 +203,7 @@ class Declaration {
     if (m_build.provides.contains(name) || is_platform_library(name)) {
       return;
     }
-    const auto known = std::ranges::find(m_build.libraries, name, &LibraryNeed::name);
-    if (known != m_build.libraries.end()) {
+    if (auto* known = find_by(m_build.libraries, name, &LibraryNeed::name)) {
       return require(*known, use);
     }
     for (const auto& need : m_build.libraries) {

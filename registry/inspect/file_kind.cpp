@@ -16,7 +16,7 @@ constexpr auto seven_zip_magic = "7z\xbc\xaf\x27\x1c"sv;
 constexpr std::uint64_t seven_zip_header = 32;
 
 std::string start_of(const ByteSource& source) {
-  return source.read(0, std::min<std::uint64_t>(source.size(), 1024));
+  return source.read_start(limits::kib);
 }
 
 /// Throws if these are the first bytes of what a failed download leaves.
@@ -30,8 +30,7 @@ void refuse_stand_ins(std::string_view start) {
     throw Error(ErrorKind::usage, "it is a Git LFS pointer, not the file that it stands for",
                 "run `git lfs pull` in its repository, or use the site's download button");
   }
-  if (text.starts_with('<') && (contains(text, "<html") || contains(text, "<!doctype html") ||
-                                contains(text, "<head") || contains(text, "<body"))) {
+  if (text.starts_with('<') && contains_any(text, {"<html", "<!doctype html", "<head", "<body"})) {
     throw Error(ErrorKind::usage, "it is an HTML page, saved in place of the file",
                 "open the link in a browser, and use the page's download or raw link");
   }
@@ -111,11 +110,9 @@ FileKind kind_of(const ByteSource& source) {
   if (start.starts_with("\177ELF") || start.starts_with("MZ")) {
     return FileKind::binary;
   }
-  for (const auto magic :
-       {seven_zip_magic, "\x1f\x8b"sv, "BZh"sv, "\3757zXZ"sv, "\x28\xb5\x2f\xfd"sv}) {
-    if (start.starts_with(magic)) {
-      return FileKind::other_archive;
-    }
+  if (starts_with_any(start,
+                      {seven_zip_magic, "\x1f\x8b", "BZh", "\3757zXZ", "\x28\xb5\x2f\xfd"})) {
+    return FileKind::other_archive;
   }
   refuse_stand_ins(start);
   refuse_unknown(start);
@@ -142,11 +139,7 @@ std::vector<Path> split_set_of(const Path& path) {
     }
     const File file = File::open(part);
     const std::string name = quoted_input(part.filename().string());
-    try {
-      refuse_stand_ins(start_of(file));
-    } catch (const Error& error) {
-      throw error.within("the part " + name);
-    }
+    in_context("the part " + name, [&] { refuse_stand_ins(start_of(file)); });
     if (number == 1) {
       first_size = file.size();
       whole = seven_zip_size(start_of(file));

@@ -13,11 +13,7 @@ constexpr std::size_t most_settings_files = 16;
 constexpr std::size_t longest_list = 1024;
 
 std::map<std::string, Strings> read_lists(const JsonView& json) {
-  std::map<std::string, Strings> lists;
-  for (const auto& [name, list] : json.members()) {
-    lists[name] = list.strings();
-  }
-  return lists;
+  return json.table(&JsonView::strings);
 }
 
 const std::vector<Framework>& frameworks() {

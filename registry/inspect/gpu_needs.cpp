@@ -10,11 +10,6 @@
 namespace tfget {
 namespace {
 
-struct Reading {
-  Dotted version;
-  Evidence evidence;
-};
-
 /// The targets that most of some parts' code has, and the part with most of that code.
 struct MainCode {
   GpuTargets targets;
@@ -62,6 +57,15 @@ std::vector<const Part*> holding_code(const Parts& parts, Role role) {
   return chosen;
 }
 
+/// The same for each kind of target that the build has.
+void add_target_evidence(const Evidence& source, Build& build) {
+  for (const auto& [fact, targets] : {std::pair{"sass", &build.sass}, {"ptx", &build.ptx}}) {
+    if (!targets->empty()) {
+      build.evidence.emplace_back(source).fact = fact;
+    }
+  }
+}
+
 std::optional<MainCode> add_targets(const Parts& parts, Build& build) {
   const auto core = holding_code(parts, Role::core);
   const auto chosen = core.empty() ? holding_code(parts, Role::gpu) : core;
@@ -82,12 +86,9 @@ std::optional<MainCode> add_targets(const Parts& parts, Build& build) {
       }
     }
   }
-  const std::string detail = count_of(main.group->count, "fatbin");
-  for (const auto& [fact, targets] : {std::pair{"sass", &build.sass}, {"ptx", &build.ptx}}) {
-    if (!targets->empty()) {
-      build.evidence.push_back({fact, main.part->module.path, main.group->section, detail});
-    }
-  }
+  add_target_evidence(
+      {"", main.part->module.path, main.group->section, count_of(main.group->count, "fatbin")},
+      build);
   return main;
 }
 
@@ -106,8 +107,8 @@ void for_each_used_library(const Parts& parts, const Visit& visit) {
   }
 }
 
-std::optional<Reading> cuda_from_libraries(const Parts& parts) {
-  std::optional<Reading> best;
+std::optional<VersionReading> cuda_from_libraries(const Parts& parts) {
+  std::optional<VersionReading> best;
   for_each_used_library(parts, [&](const std::string& name, const Part& part) {
     const auto version = cuda_of_library(name);
     if (version && (!best || std::pair(*version, version->size()) >
@@ -118,7 +119,7 @@ std::optional<Reading> cuda_from_libraries(const Parts& parts) {
   return best;
 }
 
-std::optional<Reading> cuda_from_code(const MainCode& main) {
+std::optional<VersionReading> cuda_from_code(const MainCode& main) {
   const Module& module = main.part->module;
   const FatbinGroup& group = *main.group;
   const auto by_ptx =
@@ -127,16 +128,17 @@ std::optional<Reading> cuda_from_code(const MainCode& main) {
       group.cubin ? read_cubin_toolkit(File::open(module.file), *group.cubin) : std::nullopt;
   // clang may write older PTX than the toolkit's own compiler would.
   if (by_cubin > by_ptx) {
-    return Reading{*by_cubin, {"cuda", module.path, group.section, "a cubin's toolkit version"}};
+    return VersionReading{*by_cubin,
+                          {"cuda", module.path, group.section, "a cubin's toolkit version"}};
   }
   if (by_ptx) {
-    return Reading{*by_ptx,
-                   {"cuda", module.path, group.section, "PTX " + group.ptx_version->str()}};
+    return VersionReading{*by_ptx,
+                          {"cuda", module.path, group.section, "PTX " + group.ptx_version->str()}};
   }
   return std::nullopt;
 }
 
-std::optional<Reading> cuda_from_settings(const Survey& survey) {
+std::optional<VersionReading> cuda_from_settings(const Survey& survey) {
   const auto setting = survey.settings.number(survey.framework.cuda_keys);
   if (!setting) {
     return std::nullopt;
@@ -146,24 +148,12 @@ std::optional<Reading> cuda_from_settings(const Survey& survey) {
   if (!version) {
     return std::nullopt;
   }
-  return Reading{version->size() > 2 ? version->major_minor() : *version,
-                 {"cuda", setting->file, setting->key, setting->value}};
+  return VersionReading{version->size() > 2 ? version->major_minor() : *version,
+                        {"cuda", setting->file, setting->key, setting->value}};
 }
 
-/// The first reading gives the major version; the first that agrees and has a minor gives that.
-std::optional<Reading> most_exact(std::initializer_list<std::optional<Reading>> readings) {
-  std::optional<Reading> best;
-  for (const auto& reading : readings) {
-    if (reading && (!best || (best->version.size() == 1 && reading->version.size() > 1 &&
-                              reading->version[0] == best->version[0]))) {
-      best = reading;
-    }
-  }
-  return best;
-}
-
-std::optional<Reading> cudnn_from_libraries(const Parts& parts) {
-  std::optional<Reading> found;
+std::optional<VersionReading> cudnn_from_libraries(const Parts& parts) {
+  std::optional<VersionReading> found;
   for_each_used_library(parts, [&](const std::string& name, const Part& part) {
     const LibraryName library = LibraryName::parse(name);
     if (const auto major = parse_uint(cut(library.suffix, ".").first);
@@ -175,7 +165,7 @@ std::optional<Reading> cudnn_from_libraries(const Parts& parts) {
   return found;
 }
 
-std::optional<Reading> cudnn_from_settings(const Survey& survey) {
+std::optional<VersionReading> cudnn_from_settings(const Survey& survey) {
   const auto major = survey.settings.number(survey.framework.cudnn_keys);
   if (!major) {
     return std::nullopt;
@@ -183,22 +173,22 @@ std::optional<Reading> cudnn_from_settings(const Survey& survey) {
   const Dotted version = Dotted::parse(replace_all(major->value, "64_", ""));
   const auto minor = survey.settings.number(survey.framework.cudnn_minor_keys);
   if (const auto number = minor ? Dotted::try_parse(minor->value) : std::nullopt) {
-    return Reading{{version[0], (*number)[0]}, {"cudnn", minor->file, minor->key, minor->value}};
+    return VersionReading{{version[0], (*number)[0]},
+                          {"cudnn", minor->file, minor->key, minor->value}};
   }
-  return Reading{version.size() > 2 ? version.major_minor() : version,
-                 {"cudnn", major->file, major->key, major->value}};
+  return VersionReading{version.size() > 2 ? version.major_minor() : version,
+                        {"cudnn", major->file, major->key, major->value}};
 }
 
-std::optional<Reading> cudnn_from_dependency(const Survey& survey) {
+std::optional<VersionReading> cudnn_from_dependency(const Survey& survey) {
   const Dependency* package = survey.providers.named("nvidia-cudnn");
   const auto floor = package != nullptr ? package->floor() : std::nullopt;
   if (!floor) {
     return std::nullopt;
   }
   // A floor of 9.0 only asks for that major version.
-  return Reading{
-      (*floor)[1] > 0 ? floor->major_minor() : Dotted::parse(std::to_string((*floor)[0])),
-      {"cudnn", "METADATA", "Requires-Dist", package->requirement.str()}};
+  return VersionReading{(*floor)[1] > 0 ? floor->major_minor() : Dotted::of_major((*floor)[0]),
+                        {"cudnn", "METADATA", "Requires-Dist", package->requirement.str()}};
 }
 
 /// CPU builds ship CUDA's headers too, so the switch outranks a version found in them.
@@ -226,14 +216,11 @@ void add_configured_targets(const Survey& survey, Build& build) {
       }
     }
   }
-  for (const auto& [fact, targets] : {std::pair{"sass", &build.sass}, {"ptx", &build.ptx}}) {
-    if (!targets->empty()) {
-      build.evidence.push_back({fact, setting->file, setting->key, "no fatbin was found"});
-    }
-  }
+  add_target_evidence({"", setting->file, setting->key, "no fatbin was found"}, build);
 }
 
-void take(const std::optional<Reading>& reading, std::optional<Dotted>& field, Build& build) {
+void take(const std::optional<VersionReading>& reading, std::optional<Dotted>& field,
+          Build& build) {
   if (reading) {
     field = reading->version;
     build.evidence.push_back(reading->evidence);
@@ -241,6 +228,18 @@ void take(const std::optional<Reading>& reading, std::optional<Dotted>& field, B
 }
 
 }  // namespace
+
+std::optional<VersionReading> most_exact(
+    const std::vector<std::optional<VersionReading>>& readings) {
+  std::optional<VersionReading> best;
+  for (const auto& reading : readings) {
+    if (reading && (!best || (best->version.size() == 1 && reading->version.size() > 1 &&
+                              reading->version[0] == best->version[0]))) {
+      best = reading;
+    }
+  }
+  return best;
+}
 
 void add_gpu_needs(const Survey& survey, Build& build) {
   const auto main = add_targets(survey.parts, build);

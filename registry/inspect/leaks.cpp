@@ -5,6 +5,7 @@
 
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -148,12 +149,7 @@ std::vector<Leak> LeakScanner::finish() {
     m_held = python_code(m_held);
   }
   scan(m_held, m_done, m_held.size());
-  std::vector<Leak> leaks;
-  leaks.reserve(m_found.size());
-  for (auto& [user, leak] : m_found) {
-    leaks.push_back(std::move(leak));
-  }
-  return leaks;
+  return mapped(m_found, [](auto& found) { return std::move(found.second); });
 }
 
 void LeakScanner::scan(std::string_view text, std::size_t begin, std::size_t end) {

@@ -68,7 +68,7 @@ std::optional<Dotted> cuda_of_windows_suffix(std::string_view suffix) {
     return std::nullopt;
   }
   const auto digits = static_cast<std::uint32_t>(*number);
-  return digits < 50 ? Dotted::parse(std::to_string(digits)) : Dotted(digits / 10, digits % 10);
+  return digits < 50 ? Dotted::of_major(digits) : Dotted(digits / 10, digits % 10);
 }
 
 std::optional<Dotted> cuda_of_library(std::string_view name) {
@@ -83,12 +83,12 @@ std::optional<Dotted> cuda_of_library(std::string_view name) {
     return std::nullopt;
   }
   if (matches_any(in_step, stem) && (*version)[0] >= 11) {
-    return Dotted::parse(std::to_string((*version)[0]));  // Every 11.x has libcudart.so.11.0.
+    return Dotted::of_major((*version)[0]);  // Every 11.x has libcudart.so.11.0.
   }
   if (matches_any(in_step, stem)) {
     return version->size() > 1 && (stem == "cudart" || *version <= Dotted(10, 0))
                ? version->major_minor()
-               : Dotted::parse(std::to_string((*version)[0]));
+               : Dotted::of_major((*version)[0]);
   }
   const bool tells =
       matches_any(once_in_step, stem) && version->size() == 2 && *version <= Dotted(10, 0);

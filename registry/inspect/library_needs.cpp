@@ -3,6 +3,7 @@
 
 #include "registry/inspect/library_facts.hpp"
 #include "registry/inspect/needs.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
 namespace tfget {
@@ -24,8 +25,7 @@ bool comes_with_python(std::string_view name, const Tag& tag) {
 /// unless it was optional.
 void add_library(const Survey& survey, LibraryNeed need, Evidence evidence, const Strings& run_path,
                  Build& build) {
-  const auto known = std::ranges::find(build.libraries, need.name, &LibraryNeed::name);
-  if (known != build.libraries.end()) {
+  if (auto* known = find_by(build.libraries, need.name, &LibraryNeed::name)) {
     if (known->use == LibraryUse::optional && need.use != LibraryUse::optional) {
       const bool installed = !known->provider.empty() && known->extra.empty();
       known->use = installed ? LibraryUse::dependency : need.use;

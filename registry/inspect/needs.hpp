@@ -17,6 +17,16 @@ struct Survey {
   bool windows() const { return parts.front().module.binary.format == BinaryFormat::pe; }
 };
 
+/// A version, and where it was read.
+struct VersionReading {
+  Dotted version;
+  Evidence evidence;
+};
+
+/// The first reading gives the major version; the first that agrees and has a minor gives that.
+std::optional<VersionReading> most_exact(
+    const std::vector<std::optional<VersionReading>>& readings);
+
 /// `glibc` and `glibcxx`.
 void add_runtime_versions(const Survey& survey, Build& build);
 /// `provides`, and the `libraries` that headers name.

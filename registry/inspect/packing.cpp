@@ -2,6 +2,7 @@
 
 #include "schema/archive/pack/writer.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -18,11 +19,7 @@ std::uint64_t largest_useful(const Artifact& artifact) {
 }  // namespace
 
 bool is_worth_packing(const Manifest& manifest) {
-  std::uint64_t total = 0;
-  for (const ManifestFile& file : manifest.files) {
-    total += file.size;
-  }
-  return total >= least_unpacked;
+  return sum_of(manifest.files, &ManifestFile::size) >= least_unpacked;
 }
 
 std::optional<BlobId> make_pack(const Artifact& artifact, const Path& pack, Reporter& reporter) {

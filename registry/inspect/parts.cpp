@@ -7,6 +7,7 @@
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/file.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/library.hpp"
 
@@ -17,11 +18,7 @@ namespace {
 constexpr std::size_t header_budget = 32 * limits::mib;
 
 std::size_t footprint(const Strings& names) {
-  std::size_t bytes = 0;
-  for (const auto& name : names) {
-    bytes += sizeof(std::string) + name.size();
-  }
-  return bytes;
+  return sum_of(names, [](const std::string& name) { return sizeof(std::string) + name.size(); });
 }
 
 std::size_t footprint(const Module& module) {
@@ -104,13 +101,10 @@ std::string platform_tag_of(const Binary& binary) {
                                                              {"windows x86", "win32"},
                                                              {"windows x86_64", "win_amd64"},
                                                              {"windows aarch64", "win_arm64"}};
-  const auto found = special.find(machine_of(binary));
-  if (found != special.end()) {
-    return found->second;
-  }
   std::string arch = binary.arch;
   std::ranges::replace_if(arch, [](char c) { return !is_alnum(c); }, '_');
-  return (binary.format == BinaryFormat::pe ? "win_" : "linux_") + arch;
+  const std::string usual = (binary.format == BinaryFormat::pe ? "win_" : "linux_") + arch;
+  return lookup(special, machine_of(binary)).value_or(usual);
 }
 
 bool suits(const Binary& binary, const Tag& tag) {

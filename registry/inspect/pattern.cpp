@@ -44,10 +44,6 @@ bool is_sample_path(std::string_view path) {
   return path_matches_any(folders, path);
 }
 
-std::string_view base_name(std::string_view path) {
-  return path.substr(path.find_last_of("/\\") + 1);
-}
-
 std::size_t find_word(std::string_view text, std::string_view word, std::size_t from) {
   const auto joins = [&](std::size_t at) {
     return at < text.size() && (is_alnum(text[at]) || text[at] == '_');

@@ -15,9 +15,6 @@ bool path_matches_any(const Strings& patterns, std::string_view path);
 /// Whether the path lies in a folder of tests or examples.
 bool is_sample_path(std::string_view path);
 
-/// What follows the last slash or backslash.
-std::string_view base_name(std::string_view path);
-
 /// The first place from `from` on where `word` stands with no letter, digit or `_` beside it.
 std::size_t find_word(std::string_view text, std::string_view word, std::size_t from = 0);
 

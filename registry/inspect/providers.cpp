@@ -34,20 +34,20 @@ MarkerEnvironment environment_of(const Tag& tag) {
 
 std::optional<Dependency> read_dependency(std::string_view text,
                                           const MarkerEnvironment& environment) {
-  try {
-    Requirement requirement = Requirement::parse_published(text);
-    if (requirement.applies(environment)) {
-      return Dependency{std::move(requirement), {}};
-    }
-    for (const auto& word : words(requirement.marker->str(), "\"'")) {
-      if (is_project_name(word) && requirement.applies(environment, {normal_name(word)})) {
-        return Dependency{std::move(requirement), normal_name(word)};
-      }
-    }
+  // The resolver reports a requirement that cannot be read.
+  auto requirement = Requirement::try_parse_published(text);
+  if (!requirement) {
     return std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;  // The resolver reports a requirement that cannot be read.
   }
+  if (requirement->applies(environment)) {
+    return Dependency{std::move(*requirement), {}};
+  }
+  for (const auto& word : words(requirement->marker->str(), "\"'")) {
+    if (is_project_name(word) && requirement->applies(environment, {normal_name(word)})) {
+      return Dependency{std::move(*requirement), normal_name(word)};
+    }
+  }
+  return std::nullopt;
 }
 
 /// "tensorrt-cu12-libs" becomes "tensorrt-libs".

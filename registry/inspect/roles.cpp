@@ -6,6 +6,7 @@
 #include "registry/inspect/parts.hpp"
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 
 // No Python is run, so which binaries the import loads is inferred: from a framework's table,
 // from the entry scripts, and failing those from sizes and depths.
@@ -51,11 +52,7 @@ Indices closure(const Parts& parts, Indices roots) {
 }
 
 std::uint64_t weight(const Parts& parts, const Indices& roots) {
-  std::uint64_t bytes = 0;
-  for (const std::size_t index : closure(parts, roots)) {
-    bytes += parts[index].size;
-  }
-  return bytes;
+  return sum_of(closure(parts, roots), [&](std::size_t index) { return parts[index].size; });
 }
 
 std::set<std::string_view> outside_of(const Parts& parts, std::size_t root) {
@@ -95,10 +92,7 @@ Indices core_candidates(const Parts& parts) {
     }
     return part.is_extension() ? 0 : 1;
   };
-  int first = 4;
-  for (const auto& part : parts) {
-    first = std::min(first, kind(part));
-  }
+  const int first = kind(*std::ranges::min_element(parts, {}, kind));
   return select(parts, [&](const Part& part) { return kind(part) == first; });
 }
 

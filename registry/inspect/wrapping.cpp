@@ -55,7 +55,7 @@ void join_files(const std::vector<Path>& parts, const Path& whole) {
   File joined = File::create(whole);
   for (const auto& path : parts) {
     const File part = File::open(path);
-    part.stream(0, part.size(), [&](std::string_view piece) { joined.write(piece); });
+    part.stream_all([&](std::string_view piece) { joined.write(piece); });
   }
   joined.close();
 }

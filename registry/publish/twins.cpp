@@ -7,6 +7,7 @@
 
 #include "registry/publish/registry.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -76,11 +77,9 @@ void Registry::yank_as_replaced(CatalogBuild build, const Digest& successor, Tim
 }
 
 void Registry::requeue_builds_of(const std::string& publisher, Time now) {
-  std::vector<std::pair<CatalogBuild, Namesakes>> returning;
-  for (CatalogBuild& build : m_catalog.builds_by(publisher)) {
-    Namesakes namesakes = namesakes_of(statement_of(build));
-    returning.emplace_back(std::move(build), std::move(namesakes));
-  }
+  auto returning = mapped(m_catalog.builds_by(publisher), [&](const CatalogBuild& build) {
+    return std::pair(build, namesakes_of(statement_of(build)));
+  });
   for (auto& [build, namesakes] : returning) {
     if (!build.listing.yanked && !namesakes.twins.empty()) {
       yank_as_replaced(std::move(build), namesakes.twins.back().sha256, now);

@@ -13,11 +13,6 @@ constexpr auto archive_endings =
     std::to_array<std::string_view>({".whl", ".zip", ".egg", ".conda", ".nupkg", ".7z", ".tar",
                                      ".tgz", ".tbz", ".txz", ".gz", ".bz2", ".xz", ".zst"});
 
-/// What indexes and web servers put on the page of a project or a folder.
-constexpr auto listing_marks =
-    std::to_array<std::string_view>({"pypi:repository-version", ">links for ", ": links for ",
-                                     ">index of ", ">directory listing for ", ">simple index<"});
-
 /// The words between its tags.
 std::string text_of_page(std::string_view html) {
   std::string text;
@@ -49,12 +44,13 @@ bool is_metadata(std::string_view text) {
 
 bool is_empty_listing(std::string_view html) {
   const std::string page = lower(html);
-  const bool is_blank = contains(page, "<") && text_of_page(page).empty() &&
-                        !contains(page, "<script") && !contains(page, "<form") &&
-                        !contains(page, "http-equiv=\"refresh") && !contains(page, "<iframe");
-  return is_blank || std::ranges::any_of(listing_marks, [&](std::string_view mark) {
-           return contains(page, mark);
-         });
+  const bool is_blank =
+      contains(page, "<") && text_of_page(page).empty() &&
+      !contains_any(page, {"<script", "<form", "http-equiv=\"refresh", "<iframe"});
+  // What indexes and web servers put on the page of a project or a folder.
+  return is_blank ||
+         contains_any(page, {"pypi:repository-version", ">links for ", ": links for ", ">index of ",
+                             ">directory listing for ", ">simple index<"});
 }
 
 std::string error_page_message(std::string_view what, std::string_view page) {

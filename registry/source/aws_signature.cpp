@@ -5,6 +5,7 @@
 
 #include "schema/base/digest.hpp"
 #include "schema/base/encoding.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
@@ -31,11 +32,7 @@ std::string sorted_query(std::string_view query) {
 }
 
 std::string header_names(const HttpHeaders& headers) {
-  Strings names;
-  for (const auto& [name, value] : headers) {
-    names.push_back(name);
-  }
-  return join(names, ";");
+  return join(keys_in(headers), ";");
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "registry/source/system_settings.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/base/trace.hpp"
 
@@ -74,8 +75,7 @@ std::string request_head(std::string_view method, std::string_view target,
 }  // namespace
 
 std::string HttpResponse::header(const std::string& name) const {
-  const auto found = headers.find(name);
-  return found != headers.end() ? found->second : std::string();
+  return lookup(headers, name).value_or("");
 }
 
 struct TlsContext::State {

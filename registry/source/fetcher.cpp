@@ -97,8 +97,7 @@ class ArchiveGate {
 
 void check_download(const Download& wanted, const File& file, const Digest& digest) {
   if (wanted.url.filename().ends_with(".metadata")) {
-    if (const std::string text = file.read(0, std::min(file.size(), limits::metadata_file));
-        !is_metadata(text)) {
+    if (const std::string text = file.read_start(limits::metadata_file); !is_metadata(text)) {
       reject_error_page(wanted, text);
     }
   }
@@ -174,8 +173,7 @@ std::optional<Document> Fetcher::fetch(const Url& url, std::uint64_t limit,
     if (url.is_file()) {
       if (is_file(url.file_path())) {
         const File file = File::open(url.file_path());
-        file.stream(0, file.size(),
-                    append_up_to(document.emplace(Document{.url = url}).bytes, limit));
+        file.stream_all(append_up_to(document.emplace(Document{.url = url}).bytes, limit));
       }
       return;
     }
@@ -234,7 +232,7 @@ void Fetcher::fetch_rest(const Download& wanted, File& file, Sha256& hash) {
     }
     const File source = File::open(wanted.url.file_path());
     start_over();
-    return source.stream(0, source.size(), append);
+    return source.stream_all(append);
   }
   // Without a digest nothing would show that two halves belong together.
   if (!wanted.sha256) {
@@ -271,7 +269,7 @@ Digest Fetcher::download(const Download& wanted, const Path& path) {
   const bool resumed = file.size() > 0;
   tell_size(wanted, file.size());
   Sha256 hash;
-  file.stream(0, file.size(), [&](std::string_view piece) { hash.update(piece); });
+  file.stream_all([&](std::string_view piece) { hash.update(piece); });
   try {
     if (!resumed || hash.so_far() != wanted.sha256) {
       retry(

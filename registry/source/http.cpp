@@ -5,6 +5,7 @@
 #include "registry/source/secret_path.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -62,7 +63,6 @@ void HttpClient::remember_registry(const Url& folder) {
 /// another folder than its pages, so a login for the origin does where nothing is nearer.
 std::string HttpClient::credentials_for(const Url& url) const {
   std::string nearest;
-  const auto netrc = m_settings.logins.find(url.host);
   std::string for_origin;
   if (const auto known = m_credentials.find(url.origin()); known != m_credentials.end()) {
     for (const auto& [folder, login] : known->second) {
@@ -73,7 +73,7 @@ std::string HttpClient::credentials_for(const Url& url) const {
   if (!nearest.empty() || !for_origin.empty()) {
     return nearest.empty() ? for_origin : nearest;
   }
-  return netrc != m_settings.logins.end() ? netrc->second : "";
+  return lookup(m_settings.logins, url.host).value_or("");
 }
 
 bool HttpClient::has_credentials(const Url& url) {

@@ -25,12 +25,8 @@ IndexFile with_sha256_apart(IndexFile file) {
 }
 
 std::optional<Url> follow_link(const Url& base, std::string_view link, const Url& page) {
-  try {
-    Url url = base.resolve(link);
-    return url.is_file() && !page.is_file() ? std::nullopt : std::optional(std::move(url));
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  auto url = unless_error([&] { return base.resolve(link); });
+  return url && url->is_file() && !page.is_file() ? std::nullopt : std::move(url);
 }
 
 std::optional<char32_t> entity_value(std::string_view name) {
@@ -188,8 +184,7 @@ IndexPage parse_html_page(std::string_view text, const Url& page) {
 
 std::optional<Version> version_of_sdist(std::string_view filename, const std::string& name) {
   for (const std::string_view ending : {".tar.gz", ".zip", ".tar.bz2", ".tgz"}) {
-    if (filename.ends_with(ending)) {
-      const auto stem = filename.substr(0, filename.size() - ending.size());
+    if (std::string_view stem = filename; consume_end(stem, ending)) {
       for (auto dash = stem.find('-'); dash != std::string_view::npos;
            dash = stem.find('-', dash + 1)) {
         if (normal_name(stem.substr(0, dash)) == name) {

@@ -74,7 +74,7 @@ class LocalServer::State {
         "HTTP/1.1 {} -\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
         answer.status, file ? "application/octet-stream" : "text/html; charset=utf-8",
         file ? file->size() : answer.html.size()));
-    file ? file->stream(0, file->size(), write) : write(answer.html);
+    file ? file->stream_all(write) : write(answer.html);
   }
 
   Handler m_handler;

@@ -6,6 +6,7 @@
 #include "registry/source/system_settings.hpp"
 #include "schema/base/child.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
@@ -55,7 +56,7 @@ std::string option_name(const std::string& name) {
                                                           {"no-dependencies", "no-deps"},
                                                           {"pypi-url", "index-url"},
                                                           {"require-venv", "require-virtualenv"}};
-  return aliases.contains(name) ? aliases.at(name) : name;
+  return lookup(aliases, name).value_or(name);
 }
 
 std::string expand_home(std::string_view path) {
@@ -229,8 +230,8 @@ NetworkSettings PipSettings::network() const {
   NetworkSettings network;
   for (const auto& path : {expand_home(value("cert")), environment_value("REQUESTS_CA_BUNDLE"),
                            environment_value("SSL_CERT_FILE")}) {
-    if (!path.empty() && std::ranges::count(network.authorities, path) == 0) {
-      network.authorities.push_back(path);
+    if (!path.empty()) {
+      add_once(network.authorities, path);
     }
   }
   network.client_certificate = expand_home(value("client-cert"));

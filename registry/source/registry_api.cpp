@@ -23,12 +23,8 @@ class ProxyLimit : public Error {
 };
 
 std::optional<Json> as_object(std::string_view bytes) {
-  try {
-    Json document = Json::parse(bytes, "the server's answer", ErrorKind::unreachable);
-    return document.view().is_object() ? std::optional(std::move(document)) : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  auto document = unless_error([&] { return Json::parse(bytes, "the server's answer"); });
+  return document && document->view().is_object() ? std::move(document) : std::nullopt;
 }
 
 [[noreturn]] void reject(const HttpResponse& response, const std::optional<Json>& answer) {

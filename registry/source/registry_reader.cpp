@@ -4,6 +4,7 @@
 
 #include "registry/source/bucket.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/manifest.hpp"
 
 namespace tfget {
@@ -141,9 +142,7 @@ void RegistryReader::refresh(const Digest& fingerprint, Time now) {
 void RegistryReader::take_moment(Updater& updater) {
   m_targets.clear();
   for (const auto& [name, facts] : updater.find_all()) {
-    const auto sha256 = facts.hashes.find("sha256");
-    const auto digest =
-        sha256 != facts.hashes.end() ? Digest::try_parse(sha256->second) : std::nullopt;
+    const auto digest = Digest::try_parse(lookup(facts.hashes, "sha256").value_or(""));
     if (!digest) {
       fail(ErrorKind::integrity, "it lists {} without a SHA-256", quoted_input(name));
     }
@@ -217,12 +216,7 @@ std::optional<BlobId> RegistryReader::target(std::string_view name) const {
 }
 
 Strings RegistryReader::target_names() const {
-  Strings names;
-  names.reserve(m_targets.size());
-  for (const auto& [name, file] : m_targets) {
-    names.push_back(name);
-  }
-  return names;
+  return keys_in(m_targets);
 }
 
 Strings RegistryReader::projects() const {
@@ -249,12 +243,9 @@ std::vector<ListedBuild> RegistryReader::builds_of(const std::string& project,
   if (!holds(project)) {
     return {};
   }
-  std::vector<ListedBuild> builds;
-  try {
-    builds = parse_project_index(read_target(project_target(project)), project, m_publishers);
-  } catch (const Error& error) {
-    throw error.within("registry " + m_address.name);
-  }
+  std::vector<ListedBuild> builds = in_context("registry " + m_address.name, [&] {
+    return parse_project_index(read_target(project_target(project)), project, m_publishers);
+  });
   std::map<std::string, std::size_t> reasons;
   for (ListedBuild& build : builds) {
     const PublicKey& signer = build.signed_statement.signer();

@@ -1,6 +1,7 @@
 #include "registry/source/trust_store.hpp"
 
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/manifest.hpp"
 #include "schema/trust/policy.hpp"
 
@@ -34,11 +35,7 @@ Digest TrustStore::pin(const std::string& root) const {
          quoted_input(root));
   }
   const std::string bytes = read_json(root, limits::tuf_root).pretty();
-  try {
-    self_signed_root(bytes);
-  } catch (const Error& error) {
-    throw error.within(fmt::format("{} is not a sound root", root));
-  }
+  in_context(root + " is not a sound root", [&] { self_signed_root(bytes); });
   if (remembers()) {
     remember(root_file(root_fingerprint(bytes)), bytes);
   }
@@ -106,11 +103,7 @@ void FetchedMetadata::keep(const std::string& role, const std::string& bytes) {
 
 Url url_under(const Url& folder, std::string_view path) {
   check_archive_path(path);
-  Strings segments = split(path, '/');
-  for (std::string& segment : segments) {
-    segment = percent_encode(segment);
-  }
-  return folder.as_folder().resolve(join(segments, "/"));
+  return folder.as_folder().resolve(join(mapped(split(path, '/'), percent_encode), "/"));
 }
 
 }  // namespace tfget

@@ -55,15 +55,12 @@ std::vector<IndexFile> upstream_files(const RegistryReader& registry, Fetcher& f
   if (!document) {
     return {};
   }
-  std::vector<IndexFile> files;
-  try {
-    files = parse_json_page(
-                UpstreamListing::verify(document->bytes, signer->second, name, now).page, url)
-                .files;
-  } catch (const Error& error) {
-    throw error.within(
-        fmt::format("registry {}: the upstream listing of {}", registry.address().name, name));
-  }
+  const std::string context =
+      fmt::format("registry {}: the upstream listing of {}", registry.address().name, name);
+  std::vector<IndexFile> files = in_context(context, [&] {
+    const auto listing = UpstreamListing::verify(document->bytes, signer->second, name, now);
+    return parse_json_page(listing.page, url).files;
+  });
   if (!fetcher.settings().may_read_index(url)) {
     std::erase_if(files, [](const IndexFile& file) { return !file.sha256; });
   }

@@ -1,8 +1,8 @@
 #include "registry/store/access.hpp"
 
-#include <algorithm>
 #include <array>
 
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -13,10 +13,7 @@ constexpr std::string_view select_tokens =
     "SELECT name, scope, projects, expires, sha256, created, revoked FROM tokens";
 
 Grant to_grant(const SqlRow& row) {
-  const Strings projects = words(row.text(2));
-  return {row.text(0),
-          parse_scope(row.text(1)),
-          {projects.begin(), projects.end()},
+  return {row.text(0), parse_scope(row.text(1)), to_set(words(row.text(2))),
           row.optional_integer(3)};
 }
 
@@ -36,11 +33,11 @@ std::string_view to_string(Scope scope) {
 }
 
 Scope parse_scope(std::string_view text) {
-  const auto* found = std::ranges::find(scope_names, text);
-  if (found == scope_names.end()) {
+  const auto scope = enum_named<Scope>(scope_names, text);
+  if (!scope) {
     fail(ErrorKind::usage, "a scope is read, publish or admin, not {}", quoted_input(text));
   }
-  return static_cast<Scope>(found - scope_names.begin());
+  return *scope;
 }
 
 std::string_view Token::status(Time now) const {
@@ -81,10 +78,7 @@ void Access::set_expiry(const Digest& secret, Time expires) {
 }
 
 std::vector<Token> Access::tokens() {
-  std::vector<Token> all;
-  std::ranges::transform(m_database->run(fmt::format("{} ORDER BY created, name", select_tokens)),
-                         std::back_inserter(all), to_token);
-  return all;
+  return mapped(m_database->run(fmt::format("{} ORDER BY created, name", select_tokens)), to_token);
 }
 
 std::size_t Access::revoke(const std::string& name_or_id, Time now) {

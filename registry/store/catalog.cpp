@@ -1,6 +1,7 @@
 #include "registry/store/catalog.hpp"
 
 #include "registry/store/migrations.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -10,26 +11,17 @@ constexpr std::string_view select_builds =
     "SELECT sha256, project, publisher, published, yanked, envelope, "
     "(SELECT value FROM numbers WHERE name = 'turn.' || sha256) FROM builds";
 
-std::vector<CatalogBuild> to_builds(const std::vector<SqlRow>& rows) {
-  std::vector<CatalogBuild> builds;
-  builds.reserve(rows.size());
-  for (const auto& row : rows) {
-    builds.push_back(
-        {Digest::parse(row.text(0)),
-         row.text(1),
-         {row.text(2), row.integer(3), row.optional_text(4), row.optional_integer(6).value_or(0)},
-         Json::parse(row.text(5), "an envelope in the catalogue", ErrorKind::integrity)});
-  }
-  return builds;
-}
-
-Strings first_column(const std::vector<SqlRow>& rows) {
-  Strings values;
-  values.reserve(rows.size());
-  for (const auto& row : rows) {
-    values.push_back(row.text(0));
-  }
-  return values;
+/// `clauses` say which, and in what order.
+std::vector<CatalogBuild> builds_where(Database& database, std::string_view clauses,
+                                       const std::vector<SqlValue>& values) {
+  const auto rows = database.run(fmt::format("{} WHERE {}", select_builds, clauses), values);
+  return mapped(rows, [](const SqlRow& row) {
+    return CatalogBuild{
+        Digest::parse(row.text(0)),
+        row.text(1),
+        {row.text(2), row.integer(3), row.optional_text(4), row.optional_integer(6).value_or(0)},
+        Json::parse(row.text(5), "an envelope in the catalogue", ErrorKind::integrity)};
+  });
 }
 
 }  // namespace
@@ -190,13 +182,11 @@ void Catalog::set_revocation(const std::string& name, const std::optional<Revoca
 }
 
 std::vector<CatalogBuild> Catalog::builds_by(const std::string& publisher) {
-  return to_builds(m_database->run(fmt::format("{} WHERE publisher = ? ORDER BY id", select_builds),
-                                   {publisher}));
+  return builds_where(*m_database, "publisher = ? ORDER BY id", {publisher});
 }
 
 std::vector<CatalogBuild> Catalog::find_builds(const std::string& hex) {
-  return to_builds(m_database->run(
-      fmt::format("{} WHERE sha256 >= ? AND sha256 < ?", select_builds), {hex, hex + "g"}));
+  return builds_where(*m_database, "sha256 >= ? AND sha256 < ?", {hex, hex + "g"});
 }
 
 Strings Catalog::projects() {
@@ -204,8 +194,7 @@ Strings Catalog::projects() {
 }
 
 std::vector<CatalogBuild> Catalog::builds_of(const std::string& project) {
-  return to_builds(
-      m_database->run(fmt::format("{} WHERE project = ? ORDER BY id", select_builds), {project}));
+  return builds_where(*m_database, "project = ? ORDER BY id", {project});
 }
 
 void Catalog::put_build(const CatalogBuild& build) {

@@ -1,5 +1,7 @@
 #include "registry/store/database.hpp"
 
+#include "schema/base/ranges.hpp"
+
 namespace tfget {
 namespace {
 
@@ -14,6 +16,10 @@ void if_connected(const Undo& undo) noexcept {
 }
 
 }  // namespace
+
+Strings first_column(const std::vector<SqlRow>& rows) {
+  return mapped(rows, [](const SqlRow& row) { return row.text(0); });
+}
 
 Database::Transaction::Transaction(Database& database)
     : m_database(&database), m_outermost(database.m_transactions == 0) {

@@ -24,16 +24,12 @@ class SqlRow {
   const std::string& text(std::size_t column) const {
     return std::get<std::string>(m_values.at(column));
   }
+  bool is_null(std::size_t column) const { return m_values.at(column).index() == 0; }
   std::optional<std::string> optional_text(std::size_t column) const {
-    return std::holds_alternative<std::monostate>(m_values.at(column))
-               ? std::nullopt
-               : std::optional(text(column));
+    return is_null(column) ? std::nullopt : std::optional(text(column));
   }
-
   std::optional<std::int64_t> optional_integer(std::size_t column) const {
-    return std::holds_alternative<std::monostate>(m_values.at(column))
-               ? std::nullopt
-               : std::optional(integer(column));
+    return is_null(column) ? std::nullopt : std::optional(integer(column));
   }
 
  private:
@@ -116,6 +112,8 @@ class Database {
   int m_transactions = 0;
   int m_locks = 0;
 };
+
+Strings first_column(const std::vector<SqlRow>& rows);
 
 /// Makes the file if it is missing.
 std::unique_ptr<Database> open_sqlite(const Path& path);

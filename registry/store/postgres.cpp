@@ -5,6 +5,7 @@
 #include "registry/store/libpq.hpp"
 #include "registry/store/postgres_text.hpp"
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -24,8 +25,7 @@ constexpr std::string_view lock_key = "hashtextextended(current_schema() || ' tf
 /// resources, a lock's time-out, or a shutdown.
 bool may_pass(std::string_view sql_state) {
   return sql_state.empty() ||
-         std::ranges::any_of(std::array{"08", "25006", "40", "53", "55P03", "57"},
-                             [&](const char* start) { return sql_state.starts_with(start); });
+         starts_with_any(sql_state, {"08", "25006", "40", "53", "55P03", "57"});
 }
 
 class Postgres final : public Database {
@@ -156,12 +156,8 @@ class Postgres final : public Database {
         {"dbname", m_url.c_str()},
         {"client_encoding", "UTF8"},
         {nullptr, nullptr}};
-    std::vector<const char*> keys;
-    std::vector<const char*> values;
-    for (const auto& [key, value] : options) {
-      keys.push_back(key);
-      values.push_back(value);
-    }
+    const auto keys = keys_in(options);
+    const auto values = mapped(options, [](const auto& option) { return option.second; });
     m_connection.reset(m_pq->connect(keys.data(), values.data(), 1));
     if (m_pq->status(m_connection.get()) != Libpq::connection_ok) {
       reject("", m_pq->error_message(m_connection.get()));

@@ -61,7 +61,7 @@ void PublicTree::write_checked(const BlobId& blob, const Feed& feed) const {
 
 void PublicTree::put_blob(const BlobId& blob, const ByteSource& content) const {
   if (!fault_of(blob.path(), blob).empty()) {
-    write_checked(blob, [&](const ByteSink& sink) { content.stream(0, content.size(), sink); });
+    write_checked(blob, [&](const ByteSink& sink) { content.stream_all(sink); });
   }
 }
 

@@ -84,10 +84,7 @@ class Sqlite final : public Database {
   }
 
   Strings damage() override {
-    Strings found;
-    for (const SqlRow& row : run("PRAGMA integrity_check", {})) {
-      found.push_back(row.text(0));
-    }
+    Strings found = first_column(run("PRAGMA integrity_check", {}));
     std::erase(found, "ok");
     return found;
   }

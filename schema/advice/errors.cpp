@@ -6,6 +6,7 @@
 #include "embedded/signatures_json.hpp"
 #include "schema/advice/log_lines.hpp"
 #include "schema/advice/toolkit.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
 namespace tfget {
@@ -55,9 +56,7 @@ struct Tally {
 };
 
 Strings read_fragments(const JsonView& json) {
-  Strings fragments = json.strings();
-  std::ranges::transform(fragments, fragments.begin(), plain_fragment);
-  return fragments;
+  return mapped(json.strings(), plain_fragment);
 }
 
 std::vector<Pattern> read_patterns(const JsonView& json) {
@@ -70,16 +69,15 @@ std::vector<Signature> read_signatures() {
   const JsonView shared = document.view()["shared"];
   std::vector<Signature> signatures;
   for (const auto& row : document.view()["signatures"].items()) {
-    const auto* level = std::ranges::find(levels, row["level"].str());
-    if (level == levels.end()) {
+    const auto level = enum_named<std::size_t>(levels, row["level"].str());
+    if (!level) {
       row["level"].reject("is not a level");
     }
     std::vector<Pattern> patterns = read_patterns(row["patterns"]);
     for (const auto& name : row["shared"].strings()) {
       std::ranges::move(read_patterns(shared[name]), std::back_inserter(patterns));
     }
-    signatures.push_back({row["id"].str(), row["cause"].str(),
-                          static_cast<std::size_t>(level - levels.begin()), std::move(patterns),
+    signatures.push_back({row["id"].str(), row["cause"].str(), *level, std::move(patterns),
                           row["libraries"].strings(), read_fragments(row["unless"]),
                           read_fragments(row["log_has"]), read_fragments(row["log_lacks"]),
                           row["yields_to"].strings(), read_patterns(row["details"]),
@@ -125,9 +123,8 @@ bool is_among(const Strings& wanted, const std::string& library) {
 
 void gather(Values& values, const Captures& captures) {
   for (const auto& [name, value] : captures) {
-    Strings& list = values[name];
-    if (list.size() < most_values && std::ranges::find(list, value) == list.end()) {
-      list.push_back(value);
+    if (Strings& list = values[name]; list.size() < most_values) {
+      add_once(list, value);
     }
   }
 }
@@ -138,7 +135,7 @@ std::optional<Captures> match(const Signature& signature, const Line& line) {
     auto captures = pattern.find(line);
     if (captures && captures->contains("library")) {
       std::string& library = captures->at("library");
-      library = std::string(file_name(library));
+      library = std::string(base_name(library));
       if (!is_library_filename(library)) {
         continue;
       }
@@ -235,8 +232,8 @@ std::string render_value(const Strings& values, std::string_view form) {
       version = Dotted::try_parse(LibraryName::parse(value).suffix);
     }
     std::string text = version || form == "suffix" ? version.value_or(Dotted()).str() : value;
-    if (!text.empty() && std::ranges::find(shown, text) == shown.end()) {
-      shown.push_back(std::move(text));
+    if (!text.empty()) {
+      add_once(shown, std::move(text));
     }
   }
   return printable(join(shown, ", "));

@@ -4,6 +4,7 @@
 
 #include "embedded/cpu_flags_json.hpp"
 #include "schema/advice/clues.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -55,8 +56,7 @@ bool is_continuation(const Line& line) {
   while (ends_in_cut_mark(text) || text.ends_with('.')) {
     text.remove_suffix(1);
   }
-  return line.text == line.low &&
-         std::ranges::all_of(text, [](char c) { return is_alnum(c) || c == '_' || c == ' '; });
+  return line.text == line.low && is_made_of(text, "_ ");
 }
 
 /// The flags on a line, under any key, since keys follow the locale. None on any other line.
@@ -104,10 +104,7 @@ bool has_lost_its_tail(const Flags& flags) {
 }
 
 void take_flags(const Strings& listed, Clues& clues) {
-  Flags flags;
-  for (const std::string& word : listed) {
-    flags.insert(normal_isa(word));
-  }
+  Flags flags = to_set(mapped(listed, normal_isa));
   const bool is_cut = ends_in_cut_mark(listed.back()) || is_stump(listed.back());
   if (is_cut) {
     flags.erase(normal_isa(listed.back()));
@@ -126,9 +123,7 @@ void take_flags(const Strings& listed, Clues& clues) {
 void read_model(const Line& line, Clues& clues) {
   constexpr std::size_t longest = 80;
   const auto is_processor = [](const std::string& name) {
-    return std::ranges::any_of(
-        std::initializer_list<const char*>{"intel", "amd ", "ryzen", "xeon", "celeron", "pentium"},
-        [&](const char* word) { return contains(name, word); });
+    return contains_any(name, {"intel", "amd ", "ryzen", "xeon", "celeron", "pentium"});
   };
   for (const char* label : {"model name", "modellname", "nom de modèle", "nombre del modelo",
                             "nome do modelo", "Имя модели", "型号名称", "モデル名"}) {

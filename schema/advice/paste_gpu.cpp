@@ -4,6 +4,7 @@
 
 #include "schema/advice/clues.hpp"
 #include "schema/advice/gpu_names.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -30,10 +31,8 @@ std::optional<Dotted> as_driver(std::optional<Dotted> version) {
 }
 
 bool is_gpu_name(std::string_view text) {
-  const std::string low = lower(text);
-  return std::ranges::any_of(std::initializer_list<const char*>{"nvidia ", "geforce ", "tesla ",
-                                                                "quadro ", "titan ", "grid "},
-                             [&](const char* brand) { return low.starts_with(brand); });
+  return starts_with_any(lower(text),
+                         {"nvidia ", "geforce ", "tesla ", "quadro ", "titan ", "grid "});
 }
 
 void read_driver(Lines lines, std::size_t at, Clues& clues) {
@@ -124,11 +123,8 @@ class QueryReader {
 
  private:
   static Strings fields_of(const Line& line) {
-    Strings fields = words(line.has(",") || line.has(";") ? line.text : line.shown, ",;\t");
-    for (std::string& field : fields) {
-      field = std::string(trim(field));
-    }
-    return fields;
+    return mapped(words(line.has(",") || line.has(";") ? line.text : line.shown, ",;\t"),
+                  [](std::string_view field) { return std::string(trim(field)); });
   }
 
   std::size_t m_width = 0;

@@ -29,7 +29,7 @@ std::string soname_suffix(const LibraryName& name, const Dotted& version) {
 }
 
 void take_file(std::string_view path, Clues& clues) {
-  const std::string_view file = file_name(path);
+  const std::string_view file = base_name(path);
   if (!is_of_interest(file) || contains(path, "/stubs/") || contains(path, "/man") ||
       contains(path, "/compat/")) {
     return;
@@ -50,7 +50,7 @@ void take_file(std::string_view path, Clues& clues) {
 }
 
 void take_absence(std::string_view path, Clues& clues) {
-  const std::string_view file = file_name(path);
+  const std::string_view file = base_name(path);
   if (is_of_interest(file)) {
     clues.lacks.insert(lower(file));
     clues.os.offer(lower(file).ends_with(".dll") ? "windows" : "linux", Certainty::guessed);
@@ -89,7 +89,7 @@ void read_listing(const Line& line, Clues& clues) {
                             return part.starts_with("lib") || is_library_filename(part);
                           });
   for (const std::string& part : parts) {
-    if (is_listing || file_name(part) != part) {
+    if (is_listing || base_name(part) != part) {
       take_file(part, clues);
     }
   }

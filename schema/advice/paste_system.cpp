@@ -4,6 +4,7 @@
 
 #include "embedded/distributions_json.hpp"
 #include "schema/advice/clues.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/tag.hpp"
 
 namespace tfget {
@@ -21,19 +22,17 @@ struct Distribution {
   std::vector<Release> releases;
 };
 
+Release read_release(const JsonView& row) {
+  const auto fields = mapped(row.items(), &JsonView::as<Dotted>);
+  return {fields.at(0), fields.at(1), fields.at(2)};
+}
+
 std::vector<Distribution> read_distributions() {
   const Json document = Json::parse(embedded::distributions_json, "the table of distributions");
-  std::vector<Distribution> distributions;
-  for (const auto& row : document.view()["distributions"].items()) {
-    Distribution distribution{row["names"].strings(), row["libc"].str()};
-    for (const auto& release : row["releases"].items()) {
-      const auto fields = release.items();
-      distribution.releases.push_back(
-          {fields.at(0).as<Dotted>(), fields.at(1).as<Dotted>(), fields.at(2).as<Dotted>()});
-    }
-    distributions.push_back(std::move(distribution));
-  }
-  return distributions;
+  return mapped(document.view()["distributions"].items(), [](const JsonView& row) {
+    return Distribution{row["names"].strings(), row["libc"].str(),
+                        mapped(row["releases"].items(), read_release)};
+  });
 }
 
 /// What follows the first `word` that is not part of a longer one.

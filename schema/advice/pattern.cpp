@@ -24,7 +24,7 @@ constexpr auto respellings = std::to_array<std::pair<std::string_view, std::stri
 std::string without_colours(std::string_view text) {
   std::string plain;
   while (!text.empty()) {
-    plain += take_while(text, [](char c) { return c != '\x1b'; });
+    plain += take_until(text, "\x1b");
     if (consume(text, "\x1b") && consume(text, "[")) {
       take_while(text, [](char c) { return !is_alpha(c); });
       text.remove_prefix(text.empty() ? 0 : 1);
@@ -82,10 +82,6 @@ std::string_view word_before(std::string_view text) {
 }
 
 }  // namespace
-
-bool Line::has_any(std::initializer_list<std::string_view> parts) const {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return has(part); });
-}
 
 std::optional<std::string_view> Line::after_label(std::string_view label) const {
   std::string_view rest = low;
@@ -194,10 +190,6 @@ std::optional<Captures> Pattern::match_at(const Line& line, std::size_t start) c
     at = end;
   }
   return captures;
-}
-
-std::string_view file_name(std::string_view path) {
-  return path.substr(path.find_last_of("/\\") + 1);
 }
 
 }  // namespace tfget

@@ -20,7 +20,7 @@ struct Line {
   std::string low;  ///< `text` in lower case.
 
   bool has(std::string_view part) const { return contains(low, part); }
-  bool has_any(std::initializer_list<std::string_view> parts) const;
+  bool has_any(Literals parts) const { return contains_any(low, parts); }
   /// What follows `label`, a remark in brackets and a colon, if the line starts with that label.
   std::optional<std::string_view> after_label(std::string_view label) const;
 };
@@ -57,8 +57,5 @@ class Pattern {
   std::string m_leading_hole;
   std::vector<Step> m_steps;
 };
-
-/// The last part of a path, Windows or POSIX.
-std::string_view file_name(std::string_view path);
 
 }  // namespace tfget

@@ -90,9 +90,7 @@ std::optional<Dotted> unpack_cudnn(std::string_view text) {
   if (!packed || *packed < 1000) {
     return Dotted::leading(text);
   }
-  const std::uint64_t unit = *packed >= 10000 ? 10000 : 1000;
-  return Dotted::try_parse(
-      fmt::format("{}.{}.{}", *packed / unit, *packed % unit / 100, *packed % 100));
+  return Dotted::unpack(*packed, *packed >= 10000 ? 10000 : 1000);
 }
 
 std::optional<Dotted> unpack_cuda(std::string_view text) {

@@ -42,25 +42,25 @@ void check_link(std::string_view path, std::string_view target) {
 /// Takes members from any format, and keeps the rules that are common to them all.
 class Unpacker {
  public:
-  Unpacker(Path folder, std::uint64_t limit) : m_folder(std::move(folder)), m_limit(limit) {}
+  Unpacker(Path folder, std::uint64_t archive_size)
+      : m_folder(std::move(folder)), m_allowance(archive_size) {}
 
   void add_folder(std::string_view name) {
-    count_entry(name);
+    count_entry(name.size(), 0);
     if (const std::string path = normal_member_path(name); !path.empty()) {
       check_archive_path(path);
     }
   }
 
+  /// The readers see that `produce` gives no more than `size`.
   void add_file(std::string_view name, bool executable, std::uint64_t size,
                 const Producer& produce) {
     const std::string path = claim(name);
-    check_room(size);
+    count_entry(name.size(), size);
     make_directories((m_folder / path).parent_path());
     File file = File::create(m_folder / path, executable ? FileMode::executable : FileMode::plain);
     FileHasher hasher;
     produce([&](std::string_view piece) {
-      check_room(piece.size());
-      m_written += piece.size();
       hasher.update(piece);
       file.write(piece);
     });
@@ -71,7 +71,7 @@ class Unpacker {
   void add_link(std::string_view name, std::string_view target) {
     const std::string path = claim(name);
     check_archive_link(path, target);
-    count_names(target.size());
+    count_entry(name.size() + target.size(), 0);
     m_files[path] = {.path = path, .sha256 = Digest::of(""), .link = std::string(target)};
   }
 
@@ -87,7 +87,7 @@ class Unpacker {
     }
     const File original = File::open(m_folder / found->first);
     add_file(name, found->second.executable, original.size(),
-             [&](const ByteSink& sink) { original.stream(0, original.size(), sink); });
+             [&](const ByteSink& sink) { original.stream_all(sink); });
   }
 
   Manifest finish() {
@@ -99,29 +99,12 @@ class Unpacker {
   }
 
  private:
-  void check_room(std::uint64_t size) const {
-    if (size > m_limit - m_written) {
-      fail(ErrorKind::usage, "it unpacks to more than {}, the limit for an archive of its size",
-           human_size(m_limit));
-    }
-  }
-
-  void count_names(std::size_t bytes) {
-    m_name_bytes += bytes;
-    if (m_entries > limits::archive_entries || m_name_bytes > limits::zip_directory) {
-      fail(ErrorKind::usage, "it lists more than the limit of {} entries or {} of names",
-           limits::archive_entries, human_size(limits::zip_directory));
-    }
-  }
-
-  void count_entry(std::string_view name) {
+  void count_entry(std::size_t name_bytes, std::uint64_t size) {
     throw_if_interrupted();
-    ++m_entries;
-    count_names(name.size());
+    m_allowance.add_member(name_bytes, size);
   }
 
-  std::string claim(std::string_view name) {
-    count_entry(name);
+  std::string claim(std::string_view name) const {
     std::string path = normal_member_path(name);
     check_archive_path(path);
     if (m_files.contains(path)) {
@@ -140,10 +123,7 @@ class Unpacker {
   }
 
   Path m_folder;
-  std::uint64_t m_limit;
-  std::uint64_t m_written = 0;
-  std::uint64_t m_entries = 0;
-  std::uint64_t m_name_bytes = 0;
+  Allowance m_allowance;
   std::map<std::string, ManifestFile> m_files;
 };
 
@@ -192,8 +172,8 @@ void check_archive_link(std::string_view path, std::string_view target) {
 }
 
 Manifest unpack_library_archive(const ByteSource& source, const Path& folder) {
-  Unpacker unpacker(folder, unpacked_limit(source.size()));
-  const std::string start = source.read(0, std::min<std::uint64_t>(source.size(), 4));
+  Unpacker unpacker(folder, source.size());
+  const std::string start = source.read_start(4);
   if ((start == "PK\x03\x04" || start == "PK\x05\x06") &&
       package_format_of(source) != PackageFormat::conda) {
     unpack_zip(source, unpacker);

@@ -14,7 +14,7 @@ void check_archive_link(std::string_view path, std::string_view target);
 /// through one; a hard link becomes a copy.
 ///
 /// Refused: a path or a link that leads outside, a device, a name given twice, and more than
-/// `unpacked_limit`. What was written before an Error stays, for the caller to discard.
+/// its `Allowance`. What was written before an Error stays, for the caller to discard.
 Manifest unpack_library_archive(const ByteSource& source, const Path& folder);
 
 }  // namespace tfget

@@ -168,9 +168,9 @@ Member member_of(archive_entry* entry) {
 
 }  // namespace
 
-std::uint64_t unpacked_limit(std::uint64_t size) {
-  return std::min(limits::unpacked, 256 * limits::mib + 100 * std::min(size, limits::unpacked));
-}
+Allowance::Allowance(std::uint64_t file_size)
+    : m_limit(std::min(limits::unpacked,
+                       256 * limits::mib + 100 * std::min(file_size, limits::unpacked))) {}
 
 void Allowance::add_member(std::size_t name_bytes, std::uint64_t size) {
   m_name_bytes += name_bytes;
@@ -230,7 +230,7 @@ MemberReader::MemberReader(ByteStream& stream, Allowance& allowance)
 MemberReader::MemberReader(const ByteSource& source, Allowance& allowance)
     : m_state(std::make_unique<State>()) {
   m_state->allowance = &allowance;
-  const std::string start = source.read(0, std::min<std::uint64_t>(source.size(), 4));
+  const std::string start = source.read_start(4);
   if (start == "PK\x03\x04" || start == "7z\xbc\xaf") {
     archive_read_support_format_zip_seekable(m_state->handle.get());
     archive_read_support_format_7zip(m_state->handle.get());

@@ -8,13 +8,10 @@
 
 namespace tfget {
 
-/// The most that an archive of `size` bytes may unpack to.
-std::uint64_t unpacked_limit(std::uint64_t size);
-
 /// What one file may unpack to, with all the archives inside it. Passing that is an Error.
 class Allowance {
  public:
-  explicit Allowance(std::uint64_t file_size) : m_limit(unpacked_limit(file_size)) {}
+  explicit Allowance(std::uint64_t file_size);
 
   /// Counts a member whether or not it is read, since passing over it takes as long.
   void add_member(std::size_t name_bytes, std::uint64_t size);

@@ -5,6 +5,7 @@
 #include "schema/archive/zip.hpp"
 #include "schema/base/error.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -68,10 +69,8 @@ std::size_t script_length(std::string_view start) {
 }
 
 std::vector<std::uint64_t> payload_sizes(std::string_view script) {
-  std::vector<std::uint64_t> sizes;
-  for (const auto& word : words(shell_value(script, "filesizes"))) {
-    sizes.push_back(parse_uint(word).value_or(0));
-  }
+  auto sizes = mapped(words(shell_value(script, "filesizes")),
+                      [](const std::string& word) { return parse_uint(word).value_or(0); });
   if (sizes.empty() || std::ranges::count(sizes, 0U) > 0) {
     fail(ErrorKind::usage, "its makeself script does not give the size of what follows it");
   }
@@ -106,7 +105,7 @@ bool starts_like_debian(std::string_view start) {
 }
 
 PackageFormat package_format_of(const ByteSource& source) {
-  const std::string start = source.read(0, std::min(source.size(), limits::kib));
+  const std::string start = source.read_start(limits::kib);
   if (starts_like_makeself(start)) {
     return PackageFormat::makeself;
   }

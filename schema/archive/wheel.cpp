@@ -8,6 +8,7 @@
 #include "schema/archive/folders.hpp"
 #include "schema/archive/record.hpp"
 #include "schema/archive/unpack.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -59,9 +60,9 @@ void check_paths(const Zip& zip) {
 Tag merged_tags(const Strings& lines) {
   Tag merged;
   const auto add = [](Strings& all, const Strings& more) {
-    std::ranges::copy_if(more, std::back_inserter(all), [&](const std::string& value) {
-      return std::ranges::count(all, value) == 0;
-    });
+    for (const std::string& value : more) {
+      add_once(all, value);
+    }
   };
   for (const auto& line : lines) {
     if (const auto tag = Tag::try_parse(line)) {
@@ -185,9 +186,9 @@ Wheel::Wheel(const ByteSource& source, Gaps gaps) : m_zip(source) {
 }
 
 std::string Wheel::read_info(std::string_view name) const {
-  const auto found =
-      std::ranges::find(m_zip.entries(), fmt::format("{}/{}", m_dist_info, name), &ZipEntry::name);
-  return found != m_zip.entries().end() ? m_zip.read(*found, limits::metadata_file) : std::string();
+  const auto* entry =
+      find_by(m_zip.entries(), fmt::format("{}/{}", m_dist_info, name), &ZipEntry::name);
+  return entry != nullptr ? m_zip.read(*entry, limits::metadata_file) : std::string();
 }
 
 Manifest Wheel::unpack(const Path& folder) const {

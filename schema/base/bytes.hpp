@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -22,8 +23,11 @@ class ByteSource {
   void read_into(std::uint64_t offset, std::span<char> out) const;
   /// Checks the range before it allocates, so a length read from the input is safe to pass.
   std::string read(std::uint64_t offset, std::uint64_t length) const;
+  /// The first `most` bytes, or all if there are fewer.
+  std::string read_start(std::uint64_t most) const { return read(0, std::min(size(), most)); }
   /// Passes a range to `sink` in pieces, in constant memory.
   void stream(std::uint64_t offset, std::uint64_t length, const ByteSink& sink) const;
+  void stream_all(const ByteSink& sink) const { stream(0, size(), sink); }
   bool holds(std::uint64_t offset, std::uint64_t length) const {
     return offset <= size() && length <= size() - offset;
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -54,6 +55,26 @@ class Error : public std::runtime_error {
 template <class... Args>
 [[noreturn]] void fail(ErrorKind kind, fmt::format_string<Args...> message, Args&&... args) {
   throw Error(kind, fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// What `work` returns; nothing if it throws an Error.
+template <class Work>
+auto unless_error(Work work) -> std::optional<decltype(work())> {
+  try {
+    return work();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+/// What `work` returns. An Error of its has "context: " put before the message.
+template <class Work>
+auto in_context(std::string_view context, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw error.within(context);
+  }
 }
 
 }  // namespace tfget

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "schema/base/encoding.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
@@ -16,12 +17,7 @@ FileStamp stamp_or_blank(const Path& path, Links links) {
 
 std::vector<Path> sorted_entries(const Path& folder, Strings names) {
   std::ranges::sort(names);
-  std::vector<Path> entries;
-  entries.reserve(names.size());
-  for (std::string& name : names) {
-    entries.push_back(folder / std::move(name));
-  }
-  return entries;
+  return mapped(names, [&](std::string& name) { return folder / std::move(name); });
 }
 
 }  // namespace
@@ -36,7 +32,7 @@ Json read_json(const Path& path, std::uint64_t limit) {
 
 Digest digest_of(const ByteSource& source) {
   Sha256 hash;
-  source.stream(0, source.size(), [&](std::string_view piece) { hash.update(piece); });
+  source.stream_all([&](std::string_view piece) { hash.update(piece); });
   return hash.finish();
 }
 
@@ -64,7 +60,7 @@ void write_file(const Path& path, std::string_view bytes, FileMode mode, Durabil
 void copy_contents(const Path& from, const Path& to, FileMode mode) {
   const File source = File::open(from);
   File target = File::create(to, mode);
-  source.stream(0, source.size(), [&](std::string_view piece) { target.write(piece); });
+  source.stream_all([&](std::string_view piece) { target.write(piece); });
   target.close();
 }
 

@@ -46,7 +46,7 @@ std::string hex_of(const ByteSource& source, const std::string& name) {
   const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(),
                                                                    EVP_MD_CTX_free);
   check(method && context && EVP_DigestInit_ex(context.get(), method.get(), nullptr) == 1);
-  source.stream(0, source.size(), [&](std::string_view piece) {
+  source.stream_all([&](std::string_view piece) {
     check(EVP_DigestUpdate(context.get(), piece.data(), piece.size()) == 1);
   });
   std::array<unsigned char, EVP_MAX_MD_SIZE> raw{};

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -37,14 +38,7 @@ bool nests_too_deep(std::string_view text) {
 }
 
 void append_canonical_string(std::string& out, const std::string& text) {
-  out += '"';
-  for (const char c : text) {
-    if (c == '"' || c == '\\') {
-      out += '\\';
-    }
-    out += c;
-  }
-  out += '"';
+  out += fmt::format("\"{}\"", replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""));
 }
 
 void append_canonical(std::string& out, const Value& value) {
@@ -232,11 +226,7 @@ std::optional<std::string> JsonView::optional_str() const {
 }
 
 std::vector<std::string> JsonView::strings() const {
-  std::vector<std::string> result;
-  for (const auto& item : items()) {
-    result.push_back(item.str());
-  }
-  return result;
+  return mapped(items(), &JsonView::str);
 }
 
 std::int64_t JsonView::integer() const {
@@ -270,6 +260,12 @@ void JsonView::expect_format(int newest) const {
                 fmt::format("{} has format {}, and this tfget reads up to format {}",
                             m_document->m_what, format, newest),
                 "upgrade tfget");
+  }
+}
+
+void JsonView::expect_format_if_given(int newest) const {
+  if (!(*this)["format"].is_null()) {
+    expect_format(newest);
   }
 }
 

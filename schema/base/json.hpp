@@ -2,7 +2,9 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
@@ -41,6 +43,12 @@ class Json {
   Json(const std::vector<T>& values) : Json(array(values)) {}
   template <class T>
   Json(const std::set<T>& values) : Json(array(values)) {}
+  template <class T>
+  Json(const std::map<std::string, T>& members) : Json(object()) {
+    for (const auto& [key, value] : members) {
+      set(key, value);
+    }
+  }
   /// Versions and the like are written as their text.
   template <class T>
     requires requires(const T& value) { value.str(); } && (!std::same_as<T, JsonView>)
@@ -59,7 +67,7 @@ class Json {
   static Json array(const Range& values, Convert convert) {
     Json result = array();
     for (const auto& value : values) {
-      result.push(convert(value));
+      result.push(std::invoke(convert, value));
     }
     return result;
   }
@@ -118,6 +126,15 @@ class JsonView {
   std::string str_or(std::string_view fallback = {}) const;
   std::optional<std::string> optional_str() const;
   std::vector<std::string> strings() const;
+  /// `read` of each member, by its key.
+  template <class Read>
+  auto table(Read read) const {
+    std::map<std::string, std::remove_cvref_t<std::invoke_result_t<Read&, JsonView>>> values;
+    for (const auto& [key, value] : members()) {
+      values.emplace(key, std::invoke(read, value));
+    }
+    return values;
+  }
   std::int64_t integer() const;
   /// An integer that is not negative.
   std::uint64_t size() const;
@@ -141,6 +158,8 @@ class JsonView {
 
   /// Checks a stored document's `format` member against the newest that this release reads.
   void expect_format(int newest) const;
+  /// The same for a document that a person may have written without one.
+  void expect_format_if_given(int newest) const;
   /// Throws "DOCUMENT: `FIELD` PROBLEM".
   [[noreturn]] void reject(std::string_view problem) const;
 

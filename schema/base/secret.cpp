@@ -19,8 +19,6 @@ constexpr std::string_view asterisks = "*****";
 constexpr auto secret_variables =
     std::to_array<std::string_view>({"TFGET_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY",
                                      "AWS_SESSION_TOKEN", "PGPASSWORD"});
-constexpr auto signing_words =
-    std::to_array<std::string_view>({"sig", "token", "key", "pass", "secret", "auth", "cred"});
 
 std::string without_tokens(std::string_view text, std::size_t least_digits) {
   std::string clean;
@@ -36,12 +34,6 @@ std::string without_tokens(std::string_view text, std::size_t least_digits) {
   return clean.append(text);
 }
 
-std::string_view take_until(std::string_view& text, std::string_view ends) {
-  const std::string_view taken = text.substr(0, text.find_first_of(ends));
-  text.remove_prefix(taken.size());
-  return taken;
-}
-
 /// A message may have cut the address short within its password, before the `@`.
 std::string host_alone(std::string_view authority) {
   if (const auto at = authority.rfind('@'); at != std::string_view::npos) {
@@ -55,9 +47,8 @@ std::string host_alone(std::string_view authority) {
 
 bool is_signing(std::string_view query) {
   return std::ranges::any_of(split(lower(query), '&'), [](const std::string& field) {
-    return std::ranges::any_of(signing_words, [&](std::string_view word) {
-      return contains(cut(field, "=").first, word);
-    });
+    return contains_any(cut(field, "=").first,
+                        {"sig", "token", "key", "pass", "secret", "auth", "cred"});
   });
 }
 

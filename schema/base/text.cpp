@@ -7,6 +7,7 @@
 
 #include "schema/base/encoding.hpp"
 #include "schema/base/os.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 
@@ -38,6 +39,19 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+bool contains_any(std::string_view text, Literals parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
+}
+
+bool starts_with_any(std::string_view text, Literals prefixes) {
+  return std::ranges::any_of(prefixes,
+                             [&](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
+bool is_made_of(std::string_view text, std::string_view marks) {
+  return std::ranges::all_of(text, [&](char c) { return is_alnum(c) || contains(marks, {&c, 1}); });
+}
+
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
   for (auto at = text.find(from); at != std::string_view::npos && !from.empty();
@@ -56,6 +70,12 @@ bool consume(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
+bool consume_end(std::string_view& text, std::string_view suffix) {
+  const bool found = text.ends_with(suffix);
+  text.remove_suffix(found ? suffix.size() : 0);
+  return found;
+}
+
 std::string_view take_while(std::string_view& text, bool (*test)(char)) {
   std::size_t length = 0;
   while (length < text.size() && test(text[length])) {
@@ -64,6 +84,16 @@ std::string_view take_while(std::string_view& text, bool (*test)(char)) {
   const auto taken = text.substr(0, length);
   text.remove_prefix(length);
   return taken;
+}
+
+std::string_view take_until(std::string_view& text, std::string_view ends) {
+  const std::string_view taken = text.substr(0, text.find_first_of(ends));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+std::string_view base_name(std::string_view path) {
+  return path.substr(path.find_last_of("/\\") + 1);
 }
 
 Strings split(std::string_view text, char separator) {
@@ -136,6 +166,11 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string escape_html(std::string_view text) {
+  std::string html = replace_all(text, "&", "&amp;");
+  return replace_all(replace_all(replace_all(html, "<", "&lt;"), ">", "&gt;"), "\"", "&quot;");
+}
+
 std::string quoted_input(std::string_view text) {
   constexpr std::size_t longest = 200;
   // An error's message would end at a NUL.
@@ -144,18 +179,14 @@ std::string quoted_input(std::string_view text) {
 }
 
 std::string posix_quote(std::string_view word) {
-  const auto plain = [](char c) {
-    return is_alnum(c) || std::string_view("_-+=./:,@%").find(c) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, plain)) {
+  if (!word.empty() && is_made_of(word, "_-+=./:,@%")) {
     return std::string(word);
   }
   return "'" + replace_all(word, "'", "'\\''") + "'";
 }
 
 std::string windows_quote(std::string_view word) {
-  const auto plain = [](char c) { return is_alnum(c) || contains(R"(_-+=./:\)", {&c, 1}); };
-  if (!word.empty() && std::ranges::all_of(word, plain)) {
+  if (!word.empty() && is_made_of(word, R"(_-+=./:\)")) {
     return std::string(word);
   }
   // PowerShell takes curly quotes for straight ones.
@@ -175,11 +206,7 @@ std::string shell_quote(std::string_view word) {
 }
 
 std::string shell_command(const Strings& arguments) {
-  Strings escaped;
-  for (const auto& argument : arguments) {
-    escaped.push_back(shell_quote(argument));
-  }
-  return join(escaped, " ");
+  return join(mapped(arguments, shell_quote), " ");
 }
 
 std::string human_size(std::uint64_t bytes) {

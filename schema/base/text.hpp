@@ -9,6 +9,7 @@
 namespace tfget {
 
 using Strings = std::vector<std::string>;
+using Literals = std::initializer_list<std::string_view>;
 
 constexpr bool is_digit(char c) {
   return c >= '0' && c <= '9';
@@ -27,12 +28,21 @@ std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
+bool contains_any(std::string_view text, Literals parts);
+bool starts_with_any(std::string_view text, Literals prefixes);
+/// Whether `text` has only letters, digits and `marks`, as an empty one does.
+bool is_made_of(std::string_view text, std::string_view marks);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
 /// Drops `prefix` from the front of `text` if it is there.
 bool consume(std::string_view& text, std::string_view prefix);
+bool consume_end(std::string_view& text, std::string_view suffix);
 /// Removes and returns the leading characters that pass `test`.
 std::string_view take_while(std::string_view& text, bool (*test)(char));
+/// Removes and returns what comes before the first of `ends`.
+std::string_view take_until(std::string_view& text, std::string_view ends);
+/// What follows the last slash or backslash.
+std::string_view base_name(std::string_view path);
 
 /// Every piece, empty ones too.
 Strings split(std::string_view text, char separator);
@@ -61,6 +71,8 @@ std::optional<std::uint64_t> parse_uint(std::string_view text, int base = 10);
 /// Makes outside text safe for a terminal: control characters, direction overrides and invalid
 /// UTF-8 become visible escapes. Line breaks are escaped too.
 std::string printable(std::string_view text);
+/// Safe between tags, and in an attribute in double quotes.
+std::string escape_html(std::string_view text);
 /// `text` in backquotes, cut short if it is too long to show in a message.
 std::string quoted_input(std::string_view text);
 /// One word of a POSIX shell command.

@@ -6,6 +6,7 @@
 
 #include "embedded/cuda_json.hpp"
 #include "schema/base/json.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -40,14 +41,9 @@ struct Tables {
   ByGpu<Dotted> unreliable;
 };
 
-std::vector<Release> read_releases(const JsonView& rows) {
-  std::vector<Release> releases;
-  for (const auto& row : rows.items()) {
-    releases.push_back({row["cuda"].as<Dotted>(), row["linux"].as<Dotted>(),
-                        row["windows"].as<Dotted>(),
-                        row["ptx"].as_optional<Dotted>().value_or(Dotted())});
-  }
-  return releases;
+Release read_release(const JsonView& row) {
+  return {row["cuda"].as<Dotted>(), row["linux"].as<Dotted>(), row["windows"].as<Dotted>(),
+          row["ptx"].as_optional<Dotted>().value_or(Dotted())};
 }
 
 /// Maps each row's `key` to a Value made of its `fields`.
@@ -63,15 +59,11 @@ ByGpu<Value> read_by_gpu(const JsonView& rows, std::string_view key, Names... fi
 Tables read_tables() {
   const Json document = Json::parse(embedded::cuda_json, "the CUDA tables");
   const JsonView json = document.view();
-  std::set<ComputeCapability> tegra;
-  for (const auto& item : json["tegra"].items()) {
-    tegra.insert(item.as<ComputeCapability>());
-  }
-  return {read_releases(json["releases"]),
-          read_releases(json["minor_compatibility"]),
+  return {mapped(json["releases"].items(), read_release),
+          mapped(json["minor_compatibility"].items(), read_release),
           read_by_gpu<Retirement>(json["retired"], "below", "last_cuda", "last_driver"),
           read_by_gpu<Dotted>(json["first_cuda"], "gpu", "cuda"),
-          tegra,
+          to_set(mapped(json["tegra"].items(), &JsonView::as<ComputeCapability>)),
           read_by_gpu<ComputeCapability, ComputeCapability>(json["renamed"], "from", "to"),
           read_by_gpu<Dotted>(json["tegra_takes_desktop_code"], "gpu", "cuda"),
           read_by_gpu<CudnnFloor>(json["cudnn_needed"], "gpu", "cudnn", "cuda"),
@@ -106,8 +98,7 @@ const Release* find_release(const Dotted& cuda) {
 }
 
 ComputeCapability current_name(ComputeCapability gpu) {
-  const auto found = tables().renamed.find(gpu);
-  return found != tables().renamed.end() ? found->second : gpu;
+  return lookup(tables().renamed, gpu).value_or(gpu);
 }
 
 bool is_later_in_family(ComputeCapability gpu, ComputeCapability target) {
@@ -129,7 +120,7 @@ std::optional<Dotted> driver_floor(const Dotted& cuda, std::string_view os) {
 
 std::optional<Dotted> full_support_branch(const Dotted& cuda) {
   const Release* release = find_release(cuda);
-  return release != nullptr ? Dotted::try_parse(std::to_string(release->linux_driver[0]))
+  return release != nullptr ? std::optional(Dotted::of_major(release->linux_driver[0]))
                             : std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schema/base/ranges.hpp"
 #include "schema/compat/judge.hpp"
 
 namespace tfget {
@@ -31,10 +32,8 @@ BuildFilter::BuildFilter(const FilterText& text)
     fail(ErrorKind::usage, "{} is not linux, windows or macos", quoted_input(text.os));
   }
   if (!text.isa.empty()) {
-    IsaSet named{"sse2"};
-    for (const auto& name : words(text.isa, ", /+")) {
-      named.insert(normal_isa(name));
-    }
+    IsaSet named = to_set(mapped(words(text.isa, ", /+"), normal_isa));
+    named.emplace("sse2");
     m_isa = with_implied(std::move(named));
     // No CPU has these without the sets that came out beside them.
     if (m_isa->contains("sse4_2")) {
@@ -62,13 +61,7 @@ bool BuildFilter::suits_gpu(const Build& build) const {
   if (!same_release(m_cuda, build.cuda) || !same_release(m_cudnn, build.cudnn)) {
     return false;
   }
-  if (!m_cc) {
-    return true;
-  }
-  const Host host{
-      .gpus = {{"", m_cc}},
-      .unknown = {"os", "arch", "isa", "libc", "glibcxx", "python", "driver", "libraries"}};
-  return build.uses_cuda() && !judge(build, host, Device::gpu).usable_gpus.empty();
+  return !m_cc || (build.uses_cuda() && !judge_on_gpu(build, *m_cc).usable_gpus.empty());
 }
 
 bool BuildFilter::admits(const Build& build) const {

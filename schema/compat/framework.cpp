@@ -4,6 +4,7 @@
 #include <map>
 
 #include "embedded/framework_traits_json.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -26,12 +27,11 @@ Frameworks read_frameworks() {
   const Json document = Json::parse(embedded::framework_traits_json, "the table of frameworks");
   Frameworks frameworks;
   for (const auto& framework : document.view()["frameworks"].items()) {
-    std::vector<Span> spans;
-    for (const auto& row : framework["traits"].items()) {
-      spans.push_back({traits.at(row["trait"].str()), row["from"].as_optional<Version>(),
-                       row["before"].as_optional<Version>(), row["os"].str_or(),
-                       row["gpu"].as_optional<ComputeCapability>()});
-    }
+    const auto spans = mapped(framework["traits"].items(), [&](const JsonView& row) {
+      return Span{traits.at(row["trait"].str()), row["from"].as_optional<Version>(),
+                  row["before"].as_optional<Version>(), row["os"].str_or(),
+                  row["gpu"].as_optional<ComputeCapability>()};
+    });
     for (const auto& name : framework["names"].strings()) {
       frameworks[name] = spans;
     }

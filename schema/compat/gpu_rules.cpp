@@ -1,7 +1,10 @@
 // Whether the build can use each of the host's GPUs.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
+#include "schema/base/ranges.hpp"
 #include "schema/compat/cuda.hpp"
 #include "schema/compat/framework.hpp"
 #include "schema/compat/trial.hpp"
@@ -19,11 +22,7 @@ struct Card {
 };
 
 std::string list_targets(const std::set<GpuTarget>& targets) {
-  Strings names;
-  for (const GpuTarget& target : targets) {
-    names.push_back(target.str());
-  }
-  return join(names, ", ");
+  return join(mapped(targets, &GpuTarget::str), ", ");
 }
 
 std::string describe_code(const Build& build) {
@@ -69,7 +68,7 @@ std::optional<Dotted> cudnn_in_use(const Trial& trial) {
   if (need == nullptr || !trial.cudnn) {
     return trial.cudnn;
   }
-  return need->version ? need->version : Dotted::try_parse(std::to_string((*trial.cudnn)[0]));
+  return need->version ? need->version : Dotted::of_major((*trial.cudnn)[0]);
 }
 
 void check_cudnn(const Trial& trial, const Card& card, Obstacles& found) {
@@ -189,11 +188,8 @@ Obstacles examine(const Trial& trial, const Gpu& gpu, bool driver_fits) {
 }
 
 std::string hiding_hint(const std::vector<std::size_t>& usable) {
-  Strings indices;
-  for (const std::size_t index : usable) {
-    indices.push_back(std::to_string(index));
-  }
-  return fmt::format("set CUDA_VISIBLE_DEVICES={} to use only the others, or ", join(indices, ","));
+  return fmt::format("set CUDA_VISIBLE_DEVICES={} to use only the others, or ",
+                     fmt::join(usable, ","));
 }
 
 }  // namespace

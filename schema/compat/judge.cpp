@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "schema/base/ranges.hpp"
 #include "schema/compat/trial.hpp"
 
 namespace tfget {
@@ -16,12 +17,12 @@ constexpr auto cause_names = std::to_array<std::string_view>(
 
 template <class Enum, class Names>
 Enum parse_name(std::string_view text, const Names& names, std::string_view what) {
-  const auto* found = std::ranges::find(names, lower(trim(text)));
-  if (found == names.end()) {
+  const auto value = enum_named<Enum>(names, lower(trim(text)));
+  if (!value) {
     fail(ErrorKind::usage, "{} is not {}; use one of {}", quoted_input(text), what,
          join(names, ", "));
   }
-  return static_cast<Enum>(found - names.begin());
+  return *value;
 }
 
 /// Among equal effects, the causes are declared in the order in which a user must mend them.
@@ -67,10 +68,8 @@ Verdict Judgement::verdict() const {
 }
 
 Json Judgement::to_json() const {
-  return Json::object({{"verdict", to_string(verdict())},
-                       {"findings", Json::array(findings, [](const Finding& finding) {
-                          return finding.to_json();
-                        })}});
+  return Json::object(
+      {{"verdict", to_string(verdict())}, {"findings", Json::array(findings, &Finding::to_json)}});
 }
 
 Judgement judge(const Build& build, const Host& host, Device device) {
@@ -86,11 +85,15 @@ Judgement judge(const Build& build, const Host& host, Device device) {
     check_library_versions(trial);
   }
   // Findings that tie keep the order of the host's GPUs.
-  auto& findings = trial.result.findings;
-  for (auto next = findings.begin(); next != findings.end(); ++next) {
-    std::rotate(std::upper_bound(findings.begin(), next, *next, is_graver), next, next + 1);
-  }
+  std::ranges::stable_sort(trial.result.findings, is_graver);
   return std::move(trial.result);
+}
+
+Judgement judge_on_gpu(const Build& build, ComputeCapability cc) {
+  const Host host{
+      .gpus = {{"", cc}},
+      .unknown = {"os", "arch", "isa", "libc", "glibcxx", "python", "driver", "libraries"}};
+  return judge(build, host, Device::gpu);
 }
 
 }  // namespace tfget

@@ -71,5 +71,7 @@ struct Judgement {
 
 /// Whether `build` will run on `host`, and if not, every reason. Pure.
 Judgement judge(const Build& build, const Host& host, Device device);
+/// On a machine of which only its one GPU is known.
+Judgement judge_on_gpu(const Build& build, ComputeCapability cc);
 
 }  // namespace tfget

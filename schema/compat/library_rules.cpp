@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schema/base/ranges.hpp"
 #include "schema/compat/trial.hpp"
 
 namespace tfget {
@@ -9,18 +10,8 @@ namespace {
 
 using Needs = std::vector<const Need*>;
 
-void add_once(Strings& list, std::string item) {
-  if (std::ranges::find(list, item) == list.end()) {
-    list.push_back(std::move(item));
-  }
-}
-
 Strings names_of(const Needs& needs) {
-  Strings names;
-  for (const Need* need : needs) {
-    names.push_back(need->stated->name);
-  }
-  return names;
+  return mapped(needs, [](const Need* need) { return need->stated->name; });
 }
 
 /// What a person installs to get the library.

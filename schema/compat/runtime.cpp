@@ -10,10 +10,6 @@
 namespace tfget {
 namespace {
 
-Dotted major_of(std::uint32_t major) {
-  return Dotted::parse(std::to_string(major));
-}
-
 void end_before(VersionRange& range, const Dotted& end) {
   range.before = std::min(range.before.value_or(end), end);
 }
@@ -22,7 +18,7 @@ void narrow_cudnn(VersionRange& range, const Trial& trial, const std::vector<Hos
   if (trial.cudnn && trial.cudnn->size() > 1) {
     const Dotted built = trial.cudnn->major_minor();
     range = {built, needs_same_cudnn_minor(trial) ? Dotted(built[0], built[1] + 1)
-                                                  : major_of(built[0] + 1)};
+                                                  : Dotted::of_major(built[0] + 1)};
   }
   if (!range.from) {
     return;
@@ -78,7 +74,7 @@ std::optional<Dotted> cuda_of_library(const std::string& name) {
     suffix.insert(suffix.size() - 1, ".");
   }
   const auto version = Dotted::try_parse(suffix);
-  return version && (*version)[0] >= first_stable_cuda ? major_of((*version)[0]) : version;
+  return version && (*version)[0] >= first_stable_cuda ? Dotted::of_major((*version)[0]) : version;
 }
 
 bool is_same_cuda_series(const Dotted& left, const Dotted& right) {
@@ -104,7 +100,7 @@ VersionRange versions_for(const Build& build, const std::string& library,
   if (const auto number = parse_uint(name.suffix);
       number && *number < UINT16_MAX && name.is_gpu() && name.group != LibraryGroup::cuda) {
     const auto major = static_cast<std::uint32_t>(*number);
-    range = {major_of(major), major_of(major + 1)};
+    range = {Dotted::of_major(major), Dotted::of_major(major + 1)};
   }
   if (name.group == LibraryGroup::cudnn) {
     narrow_cudnn(range, trial, hosts);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 #include "schema/model/name.hpp"
 
@@ -13,38 +14,23 @@ constexpr auto use_names =
     std::to_array<std::string_view>({"unstated", "linked", "opened", "optional", "dependency"});
 
 IsaSet read_isa(const JsonView& json) {
-  IsaSet isa;
-  for (const auto& name : json.strings()) {
-    isa.insert(normal_isa(name));
-  }
-  return isa;
+  return to_set(mapped(json.strings(), normal_isa));
 }
 
 std::set<GpuTarget> read_targets(const JsonView& json) {
-  std::set<GpuTarget> targets;
-  for (const auto& item : json.items()) {
-    targets.insert(item.as<GpuTarget>());
-  }
-  return targets;
-}
-
-std::set<std::string> read_set(const JsonView& json) {
-  const Strings values = json.strings();
-  return {values.begin(), values.end()};
+  return to_set(mapped(json.items(), &JsonView::as<GpuTarget>));
 }
 
 LibraryNeed read_library(const std::string& name, const JsonView& details) {
   // A use that a later release invents is taken as a plain need.
-  const auto* use = std::ranges::find(use_names, details["use"].str_or());
   return {name,
-          use != use_names.end() ? static_cast<LibraryUse>(use - use_names.begin())
-                                 : LibraryUse::unstated,
+          enum_named<LibraryUse>(use_names, details["use"].str_or()).value_or(LibraryUse::unstated),
           details["provider"].str_or(), details["extra"].str_or(), details["system"].boolean()};
 }
 
 /// `libraries` decides what the host must have, so a document edited by hand means what it says.
 std::vector<LibraryNeed> read_libraries(const JsonView& json) {
-  const auto required = read_set(json["libraries"]);
+  const auto required = to_set(json["libraries"].strings());
   std::vector<LibraryNeed> libraries;
   for (const auto& name : required) {
     const LibraryNeed need = read_library(name, json["library_details"][name]);
@@ -78,11 +64,11 @@ ArtifactKind read_kind(const JsonView& json, const Tag& tag) {
   if (json.is_null()) {
     return tag.needs_python() ? ArtifactKind::wheel : ArtifactKind::library;
   }
-  const auto* const found = std::ranges::find(kind_names, json.str());
-  if (found == kind_names.end()) {
+  const auto kind = enum_named<ArtifactKind>(kind_names, json.str());
+  if (!kind) {
     json.reject("is not wheel, library, runtime or interpreter");
   }
-  return static_cast<ArtifactKind>(found - kind_names.begin());
+  return *kind;
 }
 
 }  // namespace
@@ -99,9 +85,7 @@ bool Build::uses_cuda() const {
 }
 
 Build Build::from_json(const JsonView& json) {
-  if (!json["format"].is_null()) {
-    json.expect_format(1);
-  }
+  json.expect_format_if_given(1);
   Build build;
   if (!is_project_name(json["name"].str())) {
     json["name"].reject("is not a project's name");
@@ -123,11 +107,9 @@ Build Build::from_json(const JsonView& json) {
   build.ptx = read_targets(json["ptx"]);
   build.ptx_version = json["ptx_version"].as_optional<Dotted>();
   build.libraries = read_libraries(json);
-  build.provides = read_set(json["provides"]);
-  for (const auto& [name, version] : json["provided_versions"].members()) {
-    build.provided_versions[name] = version.str();
-  }
-  build.unknown = read_set(json["unknown"]);
+  build.provides = to_set(json["provides"].strings());
+  build.provided_versions = json["provided_versions"].table(&JsonView::str);
+  build.unknown = to_set(json["unknown"].strings());
   for (const auto& item : json["evidence"].items()) {
     build.evidence.push_back({item["fact"].str(), item["file"].str_or(), item["where"].str_or(),
                               item["detail"].str_or()});
@@ -156,10 +138,6 @@ Json Build::to_json() const {
                                          {"extra", Json::or_null(need.extra)},
                                          {"system", need.system}}));
   }
-  Json versions = Json::object();
-  for (const auto& [library, provided] : provided_versions) {
-    versions.set(library, provided);
-  }
   const auto evidence_json = [](const Evidence& item) {
     return Json::object(
         {{"fact", item.fact}, {"file", item.file}, {"where", item.where}, {"detail", item.detail}});
@@ -185,7 +163,7 @@ Json Build::to_json() const {
       {"libraries", required},
       {"library_details", details},
       {"provides", provides},
-      {"provided_versions", versions},
+      {"provided_versions", provided_versions},
       {"unknown", unknown},
       {"evidence", Json::array(evidence, evidence_json)},
       {"inspector", inspector},

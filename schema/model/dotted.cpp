@@ -39,6 +39,11 @@ std::optional<Dotted> Dotted::leading(std::string_view text) {
   return try_parse(digits);
 }
 
+std::optional<Dotted> Dotted::unpack(std::uint64_t packed, std::uint64_t major_unit) {
+  return try_parse(
+      fmt::format("{}.{}.{}", packed / major_unit, packed % major_unit / 100, packed % 100));
+}
+
 std::strong_ordering Dotted::operator<=>(const Dotted& other) const {
   for (std::size_t i = 0; i < std::max(size(), other.size()); ++i) {
     if ((*this)[i] != other[i]) {

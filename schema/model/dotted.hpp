@@ -17,8 +17,13 @@ class Dotted {
   Dotted(std::uint32_t major, std::uint32_t minor);
   static std::optional<Dotted> try_parse(std::string_view text);
   static Dotted parse(std::string_view text);
+  /// A version with one part, which stands for any of its minors.
+  static Dotted of_major(std::uint32_t major) { return parse(std::to_string(major)); }
   /// The version that `text` starts with, ignoring what follows: "3.13.0rc1" gives 3.13.0.
   static std::optional<Dotted> leading(std::string_view text);
+
+  /// From one number, as NVIDIA's libraries give it: 7605 is 7.6.5 where a major counts 1000.
+  static std::optional<Dotted> unpack(std::uint64_t packed, std::uint64_t major_unit);
 
   /// Zero past the last part.
   std::uint32_t operator[](std::size_t index) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schema/base/ranges.hpp"
 #include "schema/base/spelling.hpp"
 
 namespace tfget {
@@ -29,10 +30,7 @@ void check_keys(const JsonView& json, const JsonView& model) {
   if (!json.is_object() || !model.is_object()) {
     return;
   }
-  Strings known;
-  for (const auto& [key, value] : model.members()) {
-    known.push_back(key);
-  }
+  const Strings known = keys_in(model.members());
   const bool takes_any = known == Strings{any_name};
   for (const auto& [key, value] : json.members()) {
     if (!takes_any && std::ranges::count(known, key) == 0) {
@@ -44,9 +42,7 @@ void check_keys(const JsonView& json, const JsonView& model) {
 
 void check_document(const JsonView& json, const Json& model) {
   // The keys of a later format are no slip.
-  if (!json["format"].is_null()) {
-    json.expect_format(1);
-  }
+  json.expect_format_if_given(1);
   check_keys(json, model.view());
 }
 

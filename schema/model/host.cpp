@@ -1,15 +1,11 @@
 #include "schema/model/host.hpp"
 
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 #include "schema/model/tag.hpp"
 
 namespace tfget {
 namespace {
-
-Gpu read_gpu(const JsonView& json) {
-  return {json["name"].str_or(), json["cc"].as_optional<ComputeCapability>(),
-          json["memory"].is_null() ? std::nullopt : std::optional(json["memory"].size())};
-}
 
 Interpreter read_interpreter(const JsonView& json) {
   return {json["path"].str(), json["version"].as<Dotted>(), json["abi"].str_or(),
@@ -18,15 +14,11 @@ Interpreter read_interpreter(const JsonView& json) {
 }
 
 void read_libraries(const JsonView& json, Host& host) {
-  for (const auto& [name, version] : json["libraries"].members()) {
-    host.libraries[name] = version.str_or();
-  }
-  for (const auto& [name, path] : json["library_paths"].members()) {
-    host.library_paths[name] = path.str();
-  }
+  host.libraries =
+      json["libraries"].table([](const JsonView& version) { return version.str_or(); });
+  host.library_paths = json["library_paths"].table(&JsonView::str);
   if (!json["system_libraries"].is_null()) {
-    const Strings names = json["system_libraries"].strings();
-    host.system_libraries.emplace(names.begin(), names.end());
+    host.system_libraries = to_set(json["system_libraries"].strings());
   }
   for (const auto& item : json["off_path"].items()) {
     host.off_path.push_back({item["name"].str(), item["version"].str_or(), item["path"].str()});
@@ -43,6 +35,11 @@ Json text_map(const std::map<std::string, std::string>& values) {
 
 }  // namespace
 
+Gpu Gpu::from_json(const JsonView& json) {
+  return {json["name"].str_or(), json["cc"].as_optional<ComputeCapability>(),
+          json["memory"].is_null() ? std::nullopt : std::optional(json["memory"].size())};
+}
+
 Libc Libc::parse(std::string_view text) {
   const Strings parts = words(lower(text), " -");
   if (parts.empty() || parts.size() > 2 || (parts[0] != "glibc" && parts[0] != "musl")) {
@@ -57,19 +54,11 @@ std::string Libc::str() const {
 }
 
 Host Host::from_json(const JsonView& json) {
-  if (!json["format"].is_null()) {
-    json.expect_format(1);
-  }
+  json.expect_format_if_given(1);
   Host host;
-  for (const auto& field : json["unknown"].strings()) {
-    host.unknown.insert(field);
-  }
-  for (const auto& name : json["lacks"].strings()) {
-    host.lacks.insert(name);
-  }
-  for (const auto& name : json["within"].strings()) {
-    host.within.insert(name);
-  }
+  host.unknown = to_set(json["unknown"].strings());
+  host.lacks = to_set(json["lacks"].strings());
+  host.within = to_set(json["within"].strings());
   host.os = lower(trim(host.unknown.contains("os") ? json["os"].str_or() : json["os"].str()));
   if (host.os == "darwin") {
     host.os = "macos";
@@ -80,9 +69,7 @@ Host Host::from_json(const JsonView& json) {
     json["os"].reject("must be linux, windows or macos");
   }
   host.cpu = json["cpu"].str_or();
-  for (const auto& name : json["isa"].strings()) {
-    host.isa.insert(normal_isa(name));
-  }
+  host.isa = to_set(mapped(json["isa"].strings(), normal_isa));
   host.libc = json["libc"].as_optional<Libc>();
   host.glibcxx = json["glibcxx"].as_optional<Dotted>();
   host.python = json["python"].as_optional<Dotted>();
@@ -91,14 +78,10 @@ Host Host::from_json(const JsonView& json) {
   if (host.python && contains(abi, fmt::format("{}{}", (*host.python)[0], (*host.python)[1]))) {
     host.python_abi = abi;
   }
-  for (const auto& item : json["interpreters"].items()) {
-    host.interpreters.push_back(read_interpreter(item));
-  }
+  host.interpreters = mapped(json["interpreters"].items(), read_interpreter);
   host.driver = json["driver"].as_optional<Dotted>();
   host.driver_cuda = json["driver_cuda"].as_optional<Dotted>();
-  for (const auto& item : json["gpus"].items()) {
-    host.gpus.push_back(read_gpu(item));
-  }
+  host.gpus = mapped(json["gpus"].items(), Gpu::from_json);
   if (const auto problem = json["gpu_problem"]; !problem.is_null()) {
     host.gpu_problem = {problem["kind"].str(), problem["detail"].str_or()};
   }

@@ -17,6 +17,8 @@ struct Gpu {
   std::string name;
   std::optional<ComputeCapability> cc;  ///< Nothing if it is not known.
   std::optional<std::uint64_t> memory;  ///< In bytes.
+
+  static Gpu from_json(const JsonView& json);
 };
 
 /// "glibc 2.28" or "musl 1.2".

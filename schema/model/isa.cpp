@@ -5,6 +5,7 @@
 #include <map>
 #include <ranges>
 
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -38,8 +39,7 @@ constexpr auto known = std::to_array<Known>({
 });
 
 const Known* find_known(std::string_view name) {
-  const auto* found = std::ranges::find(known, name, &Known::name);
-  return found != known.end() ? found : nullptr;
+  return find_by(known, name, &Known::name);
 }
 
 }  // namespace
@@ -65,8 +65,7 @@ std::string normal_isa(std::string_view name) {
       {"avxvnni", "avx_vnni"}};
   const std::string plain = replace_all(
       replace_all(replace_all(lower(trim(name)), "avx-512", "avx512"), ".", "_"), "-", "_");
-  const auto found = spellings.find(plain);
-  return found != spellings.end() ? found->second : plain;
+  return lookup(spellings, plain).value_or(plain);
 }
 
 std::string isa_label(std::string_view name) {
@@ -103,12 +102,10 @@ IsaSet with_implied(IsaSet isa) {
 }
 
 int isa_width(const IsaSet& isa) {
-  int width = 0;
-  for (const auto& name : with_implied(isa)) {
+  return sum_of(with_implied(isa), [](const std::string& name) {
     const Known* set = find_known(name);
-    width += set != nullptr ? set->width : 1;
-  }
-  return width;
+    return set != nullptr ? set->width : 1;
+  });
 }
 
 }  // namespace tfget

@@ -5,6 +5,7 @@
 
 #include "schema/base/encoding.hpp"
 #include "schema/base/json.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -68,9 +69,7 @@ Manifest Manifest::parse(std::string_view text, std::string_view what) {
                       {},
                       item["link"].str_or()};
     check_archive_path(file.path);
-    for (const auto& block : item["blocks"].items()) {
-      file.blocks.push_back(block.as<Digest>());
-    }
+    file.blocks = mapped(item["blocks"].items(), &JsonView::as<Digest>);
     if (!is_covered(file)) {
       item["blocks"].reject("does not cover the file");
     }

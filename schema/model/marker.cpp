@@ -5,6 +5,7 @@
 
 #include "schema/base/error.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 #include "schema/model/name.hpp"
 #include "schema/model/specifier.hpp"
@@ -160,11 +161,7 @@ bool Marker::Node::holds(const MarkerEnvironment& environment, std::string_view 
     if (variable == "extra") {
       return normal_name(operand.variable ? extra : operand.text);
     }
-    if (!operand.variable) {
-      return operand.text;
-    }
-    const auto found = environment.find(operand.text);
-    return found != environment.end() ? found->second : std::string();
+    return operand.variable ? lookup(environment, operand.text).value_or("") : operand.text;
   };
   return compare(value(left), operation, value(right),
                  std::ranges::count(version_variables, variable) > 0);

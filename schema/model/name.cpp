@@ -1,7 +1,5 @@
 #include "schema/model/name.hpp"
 
-#include <algorithm>
-
 #include "schema/base/error.hpp"
 #include "schema/base/text.hpp"
 
@@ -17,8 +15,7 @@ bool is_separator(char c) {
 bool is_project_name(std::string_view text) {
   constexpr std::size_t longest = 150;  // A name must leave room for a digest in a file name.
   return !text.empty() && text.size() <= longest && is_alnum(text.front()) &&
-         is_alnum(text.back()) &&
-         std::ranges::all_of(text, [](char c) { return is_alnum(c) || is_separator(c); });
+         is_alnum(text.back()) && is_made_of(text, "-_.");
 }
 
 std::string normal_name(std::string_view text) {

@@ -54,8 +54,7 @@ Requirement read_requirement(std::string_view text, bool published) {
       fail(ErrorKind::usage, "one URL must follow its `@`");
     }
   } else {
-    requirement.specifiers =
-        parse_range(take_while(text, [](char c) { return c != ';'; }), published);
+    requirement.specifiers = parse_range(take_until(text, ";"), published);
   }
   if (consume(text, ";")) {
     requirement.marker = Marker::parse(text);
@@ -82,11 +81,7 @@ Requirement Requirement::parse_published(std::string_view text) {
 }
 
 std::optional<Requirement> Requirement::try_parse_published(std::string_view text) {
-  try {
-    return read_requirement(text, true);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return unless_error([&] { return read_requirement(text, true); });
 }
 
 bool Requirement::applies(const MarkerEnvironment& environment,

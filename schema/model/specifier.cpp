@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -156,11 +157,10 @@ bool Specifiers::is_exact() const {
 }
 
 std::string Specifiers::str() const {
-  Strings pieces;
-  for (const auto& clause : m_clauses) {
-    pieces.push_back(std::string(clause.operation) + clause.text);
-  }
-  return join(pieces, ",");
+  const auto text_of = [](const Clause& clause) {
+    return std::string(clause.operation) + clause.text;
+  };
+  return join(mapped(m_clauses, text_of), ",");
 }
 
 }  // namespace tfget

@@ -4,13 +4,14 @@
 #include <map>
 
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
 namespace {
 
 bool is_tag_word(std::string_view word) {
-  return !word.empty() && std::ranges::all_of(word, [](char c) { return is_alnum(c) || c == '_'; });
+  return !word.empty() && is_made_of(word, "_");
 }
 
 /// A leading digit would make it a build number.
@@ -103,8 +104,7 @@ std::string normal_arch(std::string_view name) {
   static const std::map<std::string, std::string> spellings = {
       {"amd64", "x86_64"}, {"x64", "x86_64"}, {"x86-64", "x86_64"}, {"i386", "x86"},
       {"i486", "x86"},     {"i586", "x86"},   {"i686", "x86"},      {"arm64", "aarch64"}};
-  const auto found = spellings.find(lower(name));
-  return found != spellings.end() ? found->second : lower(name);
+  return lookup(spellings, lower(name)).value_or(lower(name));
 }
 
 Platform Platform::parse(std::string_view tag) {
@@ -149,10 +149,10 @@ std::optional<int> python_distance(const Tag& tag, const PythonAbi& python) {
 }
 
 std::optional<WheelName> WheelName::try_parse(std::string_view filename) {
-  if (!filename.ends_with(".whl")) {
+  if (!consume_end(filename, ".whl")) {
     return std::nullopt;
   }
-  Strings parts = split(filename.substr(0, filename.size() - 4), '-');
+  Strings parts = split(filename, '-');
   WheelName wheel;
   if (parts.size() >= 6 && !parts[2].empty() && is_digit(parts[2].front())) {
     wheel.build = parts[2];

@@ -1,5 +1,7 @@
 #include "schema/model/version.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <tuple>
@@ -116,9 +118,7 @@ Version Version::parse(std::string_view text) {
 std::string Version::str() const {
   constexpr std::array phases = {"a", "b", "rc"};
   std::string text = epoch != 0 ? fmt::format("{}!", epoch) : "";
-  for (std::size_t i = 0; i < release.size(); ++i) {
-    text += fmt::format("{}{}", i == 0 ? "" : ".", release[i]);
-  }
+  text += fmt::format("{}", fmt::join(release, "."));
   if (pre) {
     text += fmt::format("{}{}", phases.at(static_cast<std::size_t>(pre->first)), pre->second);
   }

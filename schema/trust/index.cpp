@@ -1,6 +1,7 @@
 #include "schema/trust/index.hpp"
 
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -41,20 +42,16 @@ std::string project_target(std::string_view name) {
 }
 
 std::optional<std::string> project_of_target(std::string_view target) {
-  if (!consume(target, "projects/") || !target.ends_with(".json")) {
+  if (!consume(target, "projects/") || !consume_end(target, ".json")) {
     return std::nullopt;
   }
-  target.remove_suffix(5);
   return is_project_name(target) ? std::optional<std::string>(target) : std::nullopt;
 }
 
 Publishers parse_publishers(std::string_view bytes) {
   const Json document = read_publishers(bytes);
-  Publishers publishers;
-  for (const auto& [name, entry] : document.view()["publishers"].members()) {
-    publishers.emplace(name, PublicKey::from_json(entry["key"]));
-  }
-  return publishers;
+  return document.view()["publishers"].table(
+      [](const JsonView& entry) { return PublicKey::from_json(entry["key"]); });
 }
 
 std::string Revocation::text(std::string_view publisher) const {
@@ -96,12 +93,7 @@ std::vector<ListedBuild> parse_project_index(std::string_view bytes, std::string
   parallel_for(items.size(), [&](std::size_t index) {
     checked[index] = read_build(items[index], name, publishers);
   });
-  std::vector<ListedBuild> builds;
-  builds.reserve(checked.size());
-  for (auto& build : checked) {
-    builds.push_back(std::move(*build));
-  }
-  return builds;
+  return mapped(checked, [](std::optional<ListedBuild>& build) { return std::move(*build); });
 }
 
 std::string format_project_index(std::string_view name,

@@ -1,6 +1,7 @@
 #include "schema/trust/policy.hpp"
 
 #include "schema/base/json.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 
@@ -8,9 +9,8 @@ RegistryPolicy RegistryPolicy::parse(std::string_view bytes) {
   const Json document = Json::parse(bytes, "the registry's policy", ErrorKind::integrity);
   const JsonView json = document.view();
   json.expect_format(1);
-  const auto mixed = json["mixed"].strings();
-  const auto denied = json["denied"].strings();
-  return {json["upstream"].boolean(), {mixed.begin(), mixed.end()}, {denied.begin(), denied.end()}};
+  return {json["upstream"].boolean(), to_set(json["mixed"].strings()),
+          to_set(json["denied"].strings())};
 }
 
 std::string RegistryPolicy::str() const {

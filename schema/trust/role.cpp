@@ -1,28 +1,21 @@
 #include "schema/trust/role.hpp"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "schema/base/digest.hpp"
 #include "schema/base/encoding.hpp"
-#include "schema/trust/openssl.hpp"
+#include "schema/base/hashes.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/trust/role_key.hpp"
 
 namespace tfget {
 namespace {
 
-std::optional<std::string> hash_of(std::string_view algorithm, std::string_view bytes) {
-  const std::map<std::string_view, const EVP_MD*> known{
-      {"sha256", EVP_sha256()}, {"sha384", EVP_sha384()}, {"sha512", EVP_sha512()}};
-  const auto found = known.find(algorithm);
-  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-  unsigned size = 0;
-  if (found == known.end() ||
-      EVP_Digest(bytes.data(), bytes.size(), digest.data(), &size, found->second, nullptr) != 1) {
-    return std::nullopt;
-  }
-  return to_hex({reinterpret_cast<const char*>(digest.data()), size});
+bool has_hash(std::string_view bytes, const Hash& hash) {
+  const bool is_strong =
+      hash.algorithm == "sha256" || hash.algorithm == "sha384" || hash.algorithm == "sha512";
+  return is_strong && hashes_of(MemorySource(bytes), {hash}).contains(hash);
 }
 
 std::int64_t read_version(const JsonView& json) {
@@ -94,7 +87,7 @@ FileFacts FileFacts::from_json(const JsonView& json) {
 bool FileFacts::match(std::string_view bytes) const {
   return length.value_or(bytes.size()) == bytes.size() &&
          std::ranges::all_of(
-             hashes, [&](const auto& hash) { return hash_of(hash.first, bytes) == hash.second; });
+             hashes, [&](const auto& hash) { return has_hash(bytes, {hash.first, hash.second}); });
 }
 
 MetaFile MetaFile::from_json(const JsonView& json) {
@@ -139,8 +132,7 @@ RoleDocument RoleDocument::parse(std::string_view bytes, std::string_view type,
 }
 
 std::size_t RoleDocument::count_signers(const Authority& authority) const {
-  const Strings ids = authority.key_ids();
-  const std::set<std::string> listed(ids.begin(), ids.end());
+  const auto listed = to_set(authority.key_ids());
   const std::string message = body().copy().canonical();
   std::vector<RoleKey> signers;
   for (const auto& signature : envelope()["signatures"].items()) {

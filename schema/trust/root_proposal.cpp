@@ -5,6 +5,7 @@
 
 #include "schema/base/encoding.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -48,10 +49,8 @@ KeySet changed_root_keys(const RoleDocument& previous, const RootChange& change)
 }
 
 std::string role_text(const RoleDocument& root, std::string_view role) {
-  Strings ids;
-  for (const auto& [id, key] : keys_of(root, role)) {
-    ids.push_back(id.substr(0, 12));
-  }
+  const Strings ids =
+      mapped(keys_of(root, role), [](const auto& key) { return key.first.substr(0, 12); });
   return fmt::format("{} of {}", root.authority_of(role).threshold(), join(ids, ", "));
 }
 
@@ -84,12 +83,11 @@ RootProposal RootProposal::draft(const RoleDocument& previous, const RootChange&
   Json keys = Json::object();
   Json roles = Json::object();
   for (const auto& [role, held] : holders) {
-    Strings ids;
     for (const auto& [id, key] : held) {
       keys.set(id, key.to_json());
-      ids.push_back(id);
     }
-    roles.set(role, Json::object({{"keyids", ids}, {"threshold", role == "root" ? threshold : 1}}));
+    roles.set(role, Json::object({{"keyids", keys_in(held)},
+                                  {"threshold", role == "root" ? threshold : 1}}));
   }
   Json body = previous.body().copy();
   body.set("version", previous.version() + 1)

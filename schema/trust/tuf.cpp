@@ -113,16 +113,9 @@ RoleDocument TrustedMetadata::load(std::string_view bytes, std::string_view role
 }
 
 void TrustedMetadata::remember(std::string_view timestamp, std::string_view snapshot) {
-  const auto if_still_signed = [&](std::string_view bytes,
-                                   std::string_view role) -> std::optional<RoleDocument> {
-    try {
-      return bytes.empty() ? std::nullopt : std::optional(load(bytes, role));
-    } catch (const Error&) {
-      return std::nullopt;
-    }
-  };
-  m_timestamp = if_still_signed(timestamp, "timestamp");
-  m_snapshot = if_still_signed(snapshot, "snapshot");
+  // One that is missing, or that the present keys did not sign, is forgotten.
+  m_timestamp = unless_error([&] { return load(timestamp, "timestamp"); });
+  m_snapshot = unless_error([&] { return load(snapshot, "snapshot"); });
 }
 
 void TrustedMetadata::update_timestamp(std::string_view bytes) {

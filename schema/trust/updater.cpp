@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -175,11 +176,7 @@ std::map<std::string, FileFacts> Updater::find_all() {
 }
 
 std::vector<const RoleDocument*> Updater::roles() const {
-  std::vector<const RoleDocument*> documents;
-  documents.reserve(m_targets.size() + 2);
-  for (const auto& [name, role] : m_targets) {
-    documents.push_back(&role);
-  }
+  auto documents = mapped(m_targets, [](const auto& role) { return &role.second; });
   documents.push_back(&m_trusted.snapshot());
   documents.push_back(&m_trusted.timestamp());
   return documents;

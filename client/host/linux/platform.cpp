@@ -17,11 +17,7 @@ namespace tfget {
 namespace {
 
 std::string text_or_empty(const Path& path, std::uint64_t limit = limits::text_file) {
-  try {
-    return read_file(path, limit);
-  } catch (const Error&) {
-    return {};
-  }
+  return unless_error([&] { return read_file(path, limit); }).value_or("");
 }
 
 /// The loader passes over a library for another machine, and goes on to the next folder.

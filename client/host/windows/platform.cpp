@@ -12,6 +12,8 @@
 // It needs windows.h first.
 #include <cfgmgr32.h>
 
+#include "schema/base/ranges.hpp"
+
 namespace tfget {
 namespace {
 
@@ -126,9 +128,7 @@ std::vector<Path> loader_inputs(const std::vector<Path>& first) {
   std::vector<Path> places = first;
   places.insert(places.end(), {system_folder(), system_folder().parent_path()});
   for (const Path& folder : search_path()) {
-    if (Path normal = normal_path(folder); std::ranges::count(places, normal) == 0) {
-      places.push_back(std::move(normal));
-    }
+    add_once(places, normal_path(folder));
   }
   return places;
 }

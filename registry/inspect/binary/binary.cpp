@@ -6,12 +6,12 @@
 #include "registry/inspect/binary/pe.hpp"
 #include "schema/base/error.hpp"
 #include "schema/base/file.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 
 const Section* Binary::section(std::string_view name) const {
-  const auto found = std::ranges::find(sections, name, &Section::name);
-  return found != sections.end() ? &*found : nullptr;
+  return find_by(sections, name, &Section::name);
 }
 
 const Section* Binary::segment_at(std::uint64_t address) const {
@@ -32,20 +32,15 @@ std::uint64_t Binary::offset_of(std::uint64_t address) const {
 }
 
 std::uint64_t Binary::tag(std::uint64_t name) const {
-  const auto found = dynamic.find(name);
-  return found != dynamic.end() ? found->second : 0;
+  return lookup(dynamic, name).value_or(0);
 }
 
 std::optional<Binary> try_read_binary(const Path& path) {
-  try {
-    return read_binary(File::open(path));
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return unless_error([&] { return read_binary(File::open(path)); }).value_or(std::nullopt);
 }
 
 std::optional<Binary> read_binary(const ByteSource& source) {
-  const std::string magic = source.read(0, std::min<std::uint64_t>(source.size(), 4));
+  const std::string magic = source.read_start(4);
   const bool is_elf = magic == "\177ELF";
   if (!is_elf && !magic.starts_with("MZ")) {
     return std::nullopt;

@@ -45,8 +45,6 @@ struct Binary {
   std::map<std::string, Strings> version_needs;
   /// The symbol versions that it defines, such as "GLIBCXX_3.4.30".
   Strings version_definitions;
-  /// The linker's version in a PE header, such as "14.29"; otherwise empty.
-  std::string linker_version;
   /// A .NET assembly that holds no machine code, so that its `arch` and `bits` bind nothing.
   bool managed = false;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -16,30 +17,17 @@ constexpr std::uint64_t df_1_pie = 0x08000000;
 
 std::string arch_of(std::uint64_t machine, const Binary& binary) {
   const bool wide = binary.bits == 64;
-  switch (machine) {
-    case 3:
-      return "x86";
-    case 8:
-      return wide ? "mips64" : "mips";
-    case 20:
-      return "ppc";
-    case 21:
-      return binary.big_endian ? "ppc64" : "ppc64le";
-    case 22:
-      return wide ? "s390x" : "s390";
-    case 40:
-      return "armv7l";
-    case 62:
-      return "x86_64";
-    case 183:
-      return "aarch64";
-    case 243:
-      return wide ? "riscv64" : "riscv32";
-    case 258:
-      return "loongarch64";
-    default:
-      return fmt::format("machine{}", machine);
-  }
+  const std::map<std::uint64_t, std::string> names{{3, "x86"},
+                                                   {8, wide ? "mips64" : "mips"},
+                                                   {20, "ppc"},
+                                                   {21, binary.big_endian ? "ppc64" : "ppc64le"},
+                                                   {22, wide ? "s390x" : "s390"},
+                                                   {40, "armv7l"},
+                                                   {62, "x86_64"},
+                                                   {183, "aarch64"},
+                                                   {243, wide ? "riscv64" : "riscv32"},
+                                                   {258, "loongarch64"}};
+  return lookup(names, machine).value_or(fmt::format("machine{}", machine));
 }
 
 class ElfReader {
@@ -130,11 +118,7 @@ class ElfReader {
       m_binary.sections = m_binary.segments;
     }
     // Callers read every section, so overlaps must not multiply their work.
-    std::uint64_t total = 0;
-    for (const Section& section : m_binary.sections) {
-      total += section.size;
-    }
-    if (total > 2 * m_source.size()) {
+    if (sum_of(m_binary.sections, &Section::size) > 2 * m_source.size()) {
       fail(ErrorKind::usage, "its sections overlap");
     }
   }
@@ -199,9 +183,7 @@ class ElfReader {
         needed.push_back(word(at + m_word));
       }
     }
-    for (const auto index : needed) {
-      m_binary.needed.push_back(text(index));
-    }
+    m_binary.needed = mapped(needed, [&](std::uint64_t index) { return text(index); });
     if (m_binary.dynamic.contains(dt::soname)) {
       m_binary.soname = text(m_binary.tag(dt::soname));
     }

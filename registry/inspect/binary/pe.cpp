@@ -4,6 +4,7 @@
 
 #include "registry/inspect/binary/reader.hpp"
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -12,19 +13,12 @@ constexpr std::uint64_t import_entry = 20;
 constexpr std::uint64_t delay_entry = 32;
 
 std::string arch_of(std::uint64_t machine) {
-  switch (machine) {
-    case 0x14c:
-      return "x86";
-    case 0x8664:
-      return "x86_64";
-    case 0xaa64:
-      return "aarch64";
-    case 0x1c0:
-    case 0x1c4:
-      return "armv7l";
-    default:
-      return fmt::format("machine{}", machine);
-  }
+  static const std::map<std::uint64_t, std::string> names{{0x14c, "x86"},
+                                                          {0x8664, "x86_64"},
+                                                          {0xaa64, "aarch64"},
+                                                          {0x1c0, "armv7l"},
+                                                          {0x1c4, "armv7l"}};
+  return lookup(names, machine).value_or(fmt::format("machine{}", machine));
 }
 
 void read_optional_header(std::string_view header, Binary& binary) {
@@ -34,8 +28,6 @@ void read_optional_header(std::string_view header, Binary& binary) {
   }
   const bool wide = magic == 0x20b;
   binary.bits = wide ? 64 : 32;
-  const unsigned linker = le16(header, 2);
-  binary.linker_version = fmt::format("{}.{}", linker & 0xffU, linker >> 8U);
   binary.entry = le32(header, 16);
   binary.image_base = wide ? le64(header, 24) : le32(header, 28);
   const std::size_t table = wide ? 112 : 96;
@@ -47,7 +39,6 @@ void read_optional_header(std::string_view header, Binary& binary) {
 }
 
 void read_sections(const ByteSource& source, std::string_view table, Binary& binary) {
-  std::uint64_t total = 0;
   for (; !table.empty(); table.remove_prefix(40)) {
     const std::string_view name = table.substr(0, 8);
     Section section{std::string(name.substr(0, name.find('\0'))),
@@ -67,10 +58,9 @@ void read_sections(const ByteSource& source, std::string_view table, Binary& bin
            "it is cut short: section {} takes {} bytes at offset {}, and it ends at {}",
            quoted_input(section.name), section.size, section.offset, source.size());
     }
-    total += section.size;
     binary.sections.push_back(std::move(section));
   }
-  if (total > 2 * source.size()) {
+  if (sum_of(binary.sections, &Section::size) > 2 * source.size()) {
     fail(ErrorKind::usage, "its sections overlap");
   }
   binary.segments = binary.sections;

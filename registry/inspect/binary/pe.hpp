@@ -7,7 +7,7 @@ namespace tfget {
 /// Indices into `Binary::directories`.
 namespace pe_directory {
 inline constexpr std::size_t exports = 0, imports = 1, exceptions = 3, relocations = 5,
-                             load_config = 10, delay_imports = 13, dotnet = 14;
+                             delay_imports = 13, dotnet = 14;
 }  // namespace pe_directory
 
 /// Nothing for a file that only starts like one, such as a DOS program or a text.

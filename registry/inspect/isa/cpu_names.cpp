@@ -4,6 +4,7 @@
 
 #include "embedded/cpus_json.hpp"
 #include "schema/base/json.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -15,8 +16,7 @@ JsonView table() {
 }
 
 std::set<std::string> listed_words(std::string_view field) {
-  const Strings listed = table()[field].strings();
-  return {listed.begin(), listed.end()};
+  return to_set(table()[field].strings());
 }
 
 /// Where a set's name starts in a word such as "libfooavx2", if anywhere.

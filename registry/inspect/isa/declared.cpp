@@ -136,7 +136,7 @@ bool mentions_any(const ByteSource& source, const Binary& binary,
     std::string window;
     for (std::uint64_t at = 0; at < section.size && !found; at += limits::mib) {
       window = source.read(section.offset + at, std::min(section.size - at, limits::mib + overlap));
-      found = std::ranges::any_of(texts, [&](auto text) { return contains(window, text); });
+      found = contains_any(window, texts);
     }
   }
   return found;

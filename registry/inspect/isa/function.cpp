@@ -278,8 +278,7 @@ bool Code::uses_text(const Function& function,
     }
     const std::string bytes = read(
         reference.target, std::min(segment->size - (reference.target - segment->address), near));
-    const auto text = std::string_view(bytes).substr(0, bytes.find('\0'));
-    return std::ranges::any_of(parts, [&](auto part) { return contains(text, part); });
+    return contains_any(std::string_view(bytes).substr(0, bytes.find('\0')), parts);
   });
 }
 

@@ -1,5 +1,7 @@
 #include "registry/inspect/isa/graph.hpp"
 
+#include "schema/base/ranges.hpp"
+
 namespace tfget {
 namespace {
 
@@ -72,11 +74,7 @@ std::optional<std::size_t> Graph::node_at(std::uint64_t address) const {
 
 void Graph::add_data(const std::vector<Function>& functions) {
   const Binary& binary = m_code.binary();
-  std::vector<std::uint64_t> starts;
-  starts.reserve(binary.sections.size() + m_linkage.pointers().size());
-  for (const Section& section : binary.sections) {
-    starts.push_back(section.address);
-  }
+  auto starts = mapped(binary.sections, &Section::address);
   for (const Pointer& pointer : m_linkage.pointers()) {
     starts.push_back(pointer.value);
   }

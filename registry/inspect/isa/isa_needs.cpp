@@ -6,6 +6,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/file.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -84,19 +85,15 @@ void read_isa_needs(const std::vector<Module>& modules, Build& build) {
   }
   // The largest first, so that evidence names the module that matters most.
   std::ranges::sort(x86, std::greater{}, [](const Module* module) {
-    std::uint64_t size = 0;
-    for (const Section& segment : module->binary.segments) {
-      size += segment.executable ? segment.size : 0;
-    }
+    const auto size = sum_of(module->binary.segments, [](const Section& segment) {
+      return segment.executable ? segment.size : 0;
+    });
     return std::pair(size, std::string_view(module->path));
   });
   const ModuleSet set(x86);
   const std::vector<Reading> readings = read_modules(x86, set);
-  std::vector<Sets> needs;
-  needs.reserve(readings.size());
-  for (const Reading& reading : readings) {
-    needs.push_back(reading.proofs ? reading.proofs->sets() : 0);
-  }
+  const auto needs = mapped(
+      readings, [](const Reading& reading) { return reading.proofs ? reading.proofs->sets() : 0; });
   const std::vector<bool> required = set.required(needs);
   Sets held = 0;
   for (std::size_t index = 0; index < x86.size(); ++index) {

@@ -21,14 +21,11 @@ Pointer::Kind kind_of_import(std::string_view name) {
     return Pointer::Kind::feature_import;
   }
   const std::string plain = replace_all(lower(name.substr(0, 200)), "_", "");
-  for (const char* part : {"cpuid", "cpuinfo", "cpufeature", "cpumodel", "cpuindicator", "cpuflags",
+  const bool is_about_cpu =
+      contains_any(plain, {"cpuid", "cpuinfo", "cpufeature", "cpumodel", "cpuindicator", "cpuflags",
                            "cpucap", "cpusupport", "cpuhas", "cpuhave", "hassse", "simd",
-                           "hardwaresupport", "ia32cap", "xstatefeatures", "avx"}) {
-    if (contains(plain, part)) {
-      return Pointer::Kind::cpu_import;
-    }
-  }
-  return Pointer::Kind::import;
+                           "hardwaresupport", "ia32cap", "xstatefeatures", "avx"});
+  return is_about_cpu ? Pointer::Kind::cpu_import : Pointer::Kind::import;
 }
 
 bool is_python_function(std::string_view name) {
@@ -312,7 +309,7 @@ std::string Linkage::name_of(std::uint64_t address) const {
     for (std::uint64_t index = 1; index < symbols.size(); ++index) {
       if (const ElfSymbol symbol = symbols.at(index);
           symbol.function && symbol.address == address) {
-        return printable(symbols.name(symbol).substr(0, longest));
+        return printable(symbols.name(symbol).substr(0, longest_shown));
       }
     }
   }

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -86,8 +87,7 @@ Sets sets_of(const ZydisDecodedInstruction& instruction) {
   if (name.starts_with("avx512")) {
     return avx512_sets(name);
   }
-  const auto found = spellings.find(name);
-  return set_named(found != spellings.end() ? found->second : normal_isa(name));
+  return set_named(lookup(spellings, name).value_or(normal_isa(name)));
 }
 
 Traits traits_of(const ZydisDecodedInstruction& instruction) {
@@ -98,9 +98,7 @@ Traits traits_of(const ZydisDecodedInstruction& instruction) {
     return trait::bit_scan_reverse;
   }
   std::string_view name = ZydisMnemonicGetString(instruction.mnemonic);
-  const auto starts = [&](std::initializer_list<std::string_view> prefixes) {
-    return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
-  };
+  const auto starts = [&](Literals prefixes) { return starts_with_any(name, prefixes); };
   const bool legacy = instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
   const std::string_view extension = ZydisISAExtGetString(instruction.meta.isa_ext);
   const bool is_vector = legacy ? (extension.starts_with("SSE") || extension == "SSSE3") &&

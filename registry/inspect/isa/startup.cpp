@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -19,8 +20,7 @@ Sets guarded_set(std::int32_t feature) {
       {12, "avx"},         {14, "avx2"},        {15, "fma"},      {27, "avx512f"},
       {38, "avx512_vnni"}, {39, "avx512_bf16"}, {40, "avx_vnni"}, {41, "amx_tile"},
       {42, "amx_int8"},    {43, "amx_bf16"}};
-  const auto found = names.find(feature);
-  return found != names.end() ? set_named(found->second) : 0;
+  return set_named(lookup(names, feature).value_or(""));
 }
 
 /// The guard calls one function for each set that it was built with, starting with SSE and SSE2.
@@ -56,8 +56,8 @@ bool can_complain(const Code& code, Linkage& linkage, std::uint64_t address) {
     for (const Reference& call : function.first_references()) {
       const auto callee =
           call.use == Use::call && found.size() < nearest ? linkage.callee(call) : std::nullopt;
-      if (callee && std::ranges::find(found, *callee) == found.end()) {
-        found.push_back(*callee);
+      if (callee) {
+        add_once(found, *callee);
       }
     }
   }

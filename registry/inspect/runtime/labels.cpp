@@ -37,7 +37,7 @@ std::optional<Dotted> cuda_in_conda_range(std::string_view range) {
   const auto ceiling = Dotted::leading(high);
   const bool narrow =
       floor && (ceiling ? *ceiling <= Dotted((*floor)[0], (*floor)[1] + 1) : !low.starts_with('>'));
-  return !floor || narrow ? floor : Dotted::parse(std::to_string((*floor)[0]));
+  return !floor || narrow ? floor : Dotted::of_major((*floor)[0]);
 }
 
 void read_conda(const std::string& text, RuntimeLabels& labels) {

@@ -4,18 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "registry/inspect/needs.hpp"
 #include "registry/inspect/runtime/gather.hpp"
 #include "schema/model/build.hpp"
 
 // What a runtime's packaging says of it. The binaries outrank all of this.
 
 namespace tfget {
-
-/// A version, and where it was read.
-struct VersionReading {
-  Dotted version;
-  Evidence evidence;
-};
 
 struct RuntimeLabels {
   std::string file;  ///< Where the name, version and licence were read.

@@ -9,6 +9,7 @@
 #include "registry/inspect/needs.hpp"
 #include "registry/inspect/pattern.hpp"
 #include "registry/inspect/runtime/versions.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 #include "schema/model/name.hpp"
 
@@ -132,21 +133,15 @@ std::vector<VersionReading> cuda_in_binaries(const Parts& parts, const Build& bu
   return readings;
 }
 
-/// The first reading gives the major version; the first that agrees and has a minor gives that.
 void add_cuda(const Parts& parts, const RuntimeLabels& labels, Build& build) {
   std::vector<VersionReading> readings = cuda_in_binaries(parts, build);
   readings.insert(readings.end(), labels.cuda.begin(), labels.cuda.end());
-  if (readings.empty()) {
+  if (const auto best = most_exact({readings.begin(), readings.end()})) {
+    build.cuda = best->version;
+    build.evidence.emplace_back(best->evidence).fact = "cuda";
+  } else {
     build.unknown.emplace("cuda");
-    return;
   }
-  const auto exact = std::ranges::find_if(readings, [&](const VersionReading& reading) {
-    return reading.version.size() > 1 && reading.version[0] == readings.front().version[0];
-  });
-  VersionReading& best = exact != readings.end() ? *exact : readings.front();
-  build.cuda = best.version;
-  best.evidence.fact = "cuda";
-  build.evidence.push_back(best.evidence);
 }
 
 void add_name(const Lead& lead, const RuntimeLabels& labels, const std::string& given,
@@ -171,8 +166,7 @@ void add_version(const Lead& lead, const RuntimeLabels& labels, const std::strin
     build.evidence.push_back({"version", labels.file, "", "the package's version"});
     return;
   }
-  const auto found = build.provided_versions.find(lead.library);
-  const std::string own = found != build.provided_versions.end() ? found->second : "";
+  const std::string own = lookup(build.provided_versions, lead.library).value_or("");
   const auto named = versions_in(filename);
   const auto fuller = std::ranges::find_if(named, [&](const Dotted& version) {
     return own.empty() ? version != build.cuda || named.size() == 1

@@ -31,8 +31,7 @@ const Patterns& patterns() {
 
 /// Such a name is safe in a path and in any generated file.
 bool is_plain_name(std::string_view name) {
-  return !name.empty() && name.size() <= 128 && is_alnum(name.front()) &&
-         std::ranges::all_of(name, [](char c) { return is_alnum(c) || contains("._+-", {&c, 1}); });
+  return !name.empty() && name.size() <= 128 && is_alnum(name.front()) && is_made_of(name, "._+-");
 }
 
 RuntimeRole library_role(std::string_view name) {

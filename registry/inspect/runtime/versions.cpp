@@ -93,10 +93,8 @@ std::optional<VersionReading> coded_version(const Module& module, const std::str
   if (!code || *code < 1000) {
     return std::nullopt;
   }
-  const std::uint32_t major = *code < 10'000 ? 1000 : 10'000;
-  return VersionReading{
-      Dotted::parse(fmt::format("{}.{}.{}", *code / major, *code % major / 100, *code % 100)),
-      {"", module.path, function, fmt::format("returns {}", *code)}};
+  return VersionReading{Dotted::unpack(*code, *code < 10'000 ? 1000 : 10'000).value(),
+                        {"", module.path, function, fmt::format("returns {}", *code)}};
 }
 
 /// What follows "NCCL version " in its banner: "2.4.8+cuda10.0".

@@ -45,7 +45,7 @@ Reply show_audit(const Call& call) {
   return Reply::json(
              Json::object(
                  {{"entries", Json::array(call.registry()->catalog().audit().latest(limit, before),
-                                          std::mem_fn(&AuditEntry::to_json))}}))
+                                          &AuditEntry::to_json)}}))
       .set("Cache-Control", "no-store");
 }
 

@@ -7,6 +7,7 @@
 #include "registry/server/core/permit.hpp"
 #include "registry/server/simple/routes.hpp"
 #include "registry/source/api_codes.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget {
@@ -15,10 +16,8 @@ namespace {
 constexpr std::size_t longest_filename = 255;
 
 SignedStatement verified(const JsonView& envelope, Registry& registry) {
-  Strings ids;
-  for (const JsonView& signature : envelope["signatures"].items()) {
-    ids.push_back(signature["keyid"].str_or());
-  }
+  const Strings ids = mapped(envelope["signatures"].items(),
+                             [](const JsonView& signature) { return signature["keyid"].str_or(); });
   const PublicKey key = enrolled_key(registry, ids).second;
   try {
     return SignedStatement::verify(envelope, key);

@@ -9,6 +9,7 @@
 #include "registry/server/api/routes.hpp"
 #include "registry/server/core/limits.hpp"
 #include "registry/server/web/fit.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/hand_written.hpp"
 
 namespace tfget {
@@ -91,8 +92,7 @@ std::vector<Host> hosts_in(const JsonView& body) {
   if (documents.empty() || documents.size() > most_hosts) {
     body.reject(fmt::format("must have a `host`, or up to {} `hosts`", most_hosts));
   }
-  std::vector<Host> hosts;
-  std::ranges::transform(documents, std::back_inserter(hosts), read_written_host);
+  std::vector<Host> hosts = mapped(documents, read_written_host);
   std::ranges::for_each(hosts, check_judgeable);
   return hosts;
 }

@@ -1,14 +1,9 @@
 #include "registry/server/core/call.hpp"
 
-#include <algorithm>
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
-
-bool is_made_of(std::string_view text, std::string_view marks) {
-  return !text.empty() &&
-         std::ranges::all_of(text, [&](char c) { return is_alnum(c) || contains(marks, {&c, 1}); });
-}
 
 /// What the proxy nearest to the caller said, if it is harmless in a command or a link.
 std::string_view forwarded(const HttpRequest& request, std::string_view header,
@@ -34,8 +29,7 @@ std::string way_to_root(const Strings& segments) {
 }
 
 std::string Call::query(std::string_view name) const {
-  const auto found = m_query.find(name);
-  return found != m_query.end() ? found->second : std::string();
+  return lookup(m_query, name).value_or("");
 }
 
 std::uint64_t Call::query_number(std::string_view name, std::uint64_t fallback, std::uint64_t least,

@@ -1,6 +1,5 @@
 #include "registry/server/core/log.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "schema/base/limits.hpp"
@@ -14,14 +13,8 @@ constexpr std::size_t most_waiting = 4 * limits::mib;
 constexpr std::size_t longest_value = 512;
 
 void append_member(std::string& line, std::string_view name, std::string_view value) {
-  value = value.substr(0, longest_value);
   line.append(",\"").append(name).append("\":");
-  if (std::ranges::all_of(value,
-                          [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; })) {
-    line.append("\"").append(value).append("\"");
-  } else {
-    line.append(Json(printable(value)).dump());
-  }
+  append_json_string(line, printable(value.substr(0, longest_value)));
 }
 
 const std::string& time_now() {

@@ -1,12 +1,11 @@
 #include "registry/server/core/router.hpp"
 
-#include <algorithm>
-
 #include "registry/server/core/gate.hpp"
 #include "registry/server/core/permit.hpp"
 #include "registry/server/core/tree.hpp"
 #include "registry/server/http/reply_head.hpp"
 #include "registry/source/api_codes.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/secret.hpp"
 
 namespace tfget {
@@ -52,12 +51,6 @@ std::optional<Strings> fill(const Strings& pattern, const Strings& segments) {
   return values;
 }
 
-std::optional<BucketAddress> bucket_of(const Service& service) try {
-  return BucketAddress::of(service.options().folder);
-} catch (const Error&) {
-  return std::nullopt;
-}
-
 /// What a caller is told. The server's troubles and the places of its files are for its log alone.
 Error fit_to_show(const Error& error, const Service& service) {
   if (status_of(error) == 500) {
@@ -67,7 +60,9 @@ Error fit_to_show(const Error& error, const Service& service) {
     return {error.kind(), "the registry's storage cannot be used just now",
             "try again; the server's log has the cause"};
   }
-  const auto bucket = bucket_of(service);
+  const auto bucket = unless_error([&] {
+                        return BucketAddress::of(service.options().folder);
+                      }).value_or(std::nullopt);
   const auto clean = [&](std::string text) {
     if (service.is_writable()) {
       text = replace_all(text, service.state_folder().string(), "DIR.state");
@@ -77,9 +72,8 @@ Error fit_to_show(const Error& error, const Service& service) {
     }
     return replace_all(text, service.options().folder.string(), "DIR");
   };
-  Strings details;
-  std::ranges::transform(error.details(), std::back_inserter(details), clean);
-  return Error(error.kind(), clean(error.what()), clean(error.hint()), std::move(details))
+  return Error(error.kind(), clean(error.what()), clean(error.hint()),
+               mapped(error.details(), clean))
       .with_code(error.code());
 }
 
@@ -133,13 +127,7 @@ Strings Router::segments_of(const HttpRequest& request) const {
     path.remove_prefix(m_prefix.size());
   }
   consume(path, "/");
-  Strings segments = split(path, '/');
-  for (std::string& segment : segments) {
-    if (contains(segment, "%")) {
-      segment = percent_decode(segment);
-    }
-  }
-  return segments;
+  return mapped(split(path, '/'), percent_decode);
 }
 
 Router::Match Router::match(std::string_view method, const Strings& segments) const {
@@ -259,10 +247,8 @@ void Router::answer_route(const HttpRequest& request, const Strings& segments, c
   }
 }
 
-std::optional<std::uint64_t> Router::generation() const try {
-  return m_service->generation();
-} catch (const Error&) {
-  return std::nullopt;
+std::optional<std::uint64_t> Router::generation() const {
+  return unless_error([&] { return m_service->generation(); });
 }
 
 void Router::answer_unmatched(const HttpRequest& request, const Strings& segments,

@@ -6,6 +6,7 @@
 #include "registry/choose/family.hpp"
 #include "registry/server/core/project_cache.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -50,9 +51,7 @@ const RegistryReader& Shelf::holder_of(const std::string& project) const {
 }
 
 std::vector<Digest> Shelf::roots() const {
-  std::vector<Digest> roots;
-  std::ranges::transform(m_readers, std::back_inserter(roots), &RegistryReader::root);
-  return roots;
+  return mapped(m_readers, &RegistryReader::root);
 }
 
 bool Shelf::holds(const std::string& project) const {

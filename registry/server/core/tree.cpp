@@ -13,8 +13,7 @@ constexpr std::uint64_t small_file = 16 * limits::kib;
 
 bool is_plain_name(std::string_view name) {
   return !name.empty() && is_alnum(name[0]) && !name.starts_with("tfget-tmp-") &&
-         std::ranges::all_of(
-             name, [](char c) { return is_alnum(c) || c == '.' || c == '-' || c == '_'; });
+         is_made_of(name, ".-_");
 }
 
 /// Up to this size, a bucket's file is read whole, and kept for others who ask.
@@ -77,7 +76,7 @@ std::optional<Reply> folder_file(const Path& folder, const Strings& segments) {
   }
   const std::string& name = segments.back();
   if (!never_changes(name)) {
-    return changing_file(name, file->read(0, std::min(file->size(), limits::tuf_targets)));
+    return changing_file(name, file->read_start(limits::tuf_targets));
   }
   Reply reply = Reply::immutable_file(std::move(*file), content_type_of(name), name);
   if (const FileBody body = std::get<FileBody>(reply.body); body.length <= small_file) {

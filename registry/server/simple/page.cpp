@@ -39,26 +39,7 @@ std::pair<int, int> liking_for(std::string_view type, std::string_view accept) {
 }
 
 std::string escaped(std::string_view text) {
-  std::string html;
-  for (const char c : printable(text)) {
-    switch (c) {
-      case '&':
-        html += "&amp;";
-        break;
-      case '<':
-        html += "&lt;";
-        break;
-      case '>':
-        html += "&gt;";
-        break;
-      case '"':
-        html += "&quot;";
-        break;
-      default:
-        html += c;
-    }
-  }
-  return html;
+  return escape_html(printable(text));
 }
 
 std::string html_document(std::string_view title, std::string_view body) {

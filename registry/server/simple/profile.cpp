@@ -9,6 +9,7 @@
 
 #include "schema/base/digest.hpp"
 #include "schema/base/encoding.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 #include "schema/model/tag.hpp"
 
@@ -53,8 +54,7 @@ bool is_worth_naming(std::string_view library) {
 }
 
 bool is_value(std::string_view text) {
-  return std::ranges::all_of(text,
-                             [](char c) { return is_alnum(c) || contains("._+-=", {&c, 1}); });
+  return is_made_of(text, "._+-=");
 }
 
 std::string pack(std::string_view text) {
@@ -117,9 +117,8 @@ std::string library_fact(const std::string& name, const std::string& version) {
 std::string write_host(const Host& host) {
   Strings facts;
   const auto add = [&](char letter, const std::string& value) {
-    if (const std::string fact = letter + value;
-        !value.empty() && is_value(value) && std::ranges::count(facts, fact) == 0) {
-      facts.push_back(fact);
+    if (!value.empty() && is_value(value)) {
+      add_once(facts, letter + value);
     }
   };
   const auto text = [](const auto& value) { return value ? value->str() : std::string(); };
@@ -253,9 +252,7 @@ Profile Profile::parse(std::string_view text) {
 std::string Profile::str() const {
   Strings rows{std::string(to_string(device))};
   for (const Host& host : hosts) {
-    if (std::string row = write_host(host); std::ranges::count(rows, row) == 0) {
-      rows.push_back(std::move(row));
-    }
+    add_once(rows, write_host(host));
   }
   const std::string bytes = pack(join(rows, "\n"));
   std::string text = std::string(format_mark) + to_base64url(check_bytes(bytes) + bytes);

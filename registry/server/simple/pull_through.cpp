@@ -78,11 +78,7 @@ class PullThrough::Transfer {
  private:
   /// A download that fails removes its file before it says so.
   std::optional<File> open_partial() const {
-    try {
-      return File::open(m_state.path);
-    } catch (const Error&) {
-      return std::nullopt;
-    }
+    return unless_error([&] { return File::open(m_state.path); });
   }
 
   std::mutex m_mutex;

@@ -5,6 +5,7 @@
 #include "registry/choose/family.hpp"
 #include "registry/server/simple/team_files.hpp"
 #include "registry/server/simple/upstream.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -154,10 +155,8 @@ class IndexRoutes {
       }
     }
     if (!hopeless.empty()) {
-      Strings versions;
-      std::ranges::transform(hopeless, std::back_inserter(versions), &Version::str);
       page.left_out.push_back("upstream files that do not suit this machine, of versions " +
-                              join(versions, ", "));
+                              join(mapped(hopeless, &Version::str), ", "));
     }
   }
 

@@ -1,7 +1,5 @@
 #include "registry/server/simple/soundness.hpp"
 
-#include <algorithm>
-
 #include "registry/source/arrival.hpp"
 #include "schema/archive/inflate.hpp"
 #include "schema/archive/zip.hpp"
@@ -11,7 +9,7 @@ namespace tfget {
 
 bool is_sound_archive(const ByteSource& file) {
   constexpr std::uint64_t telling = 4096;
-  const std::string start = file.read(0, std::min(file.size(), telling));
+  const std::string start = file.read_start(telling);
   try {
     if (start.starts_with("PK")) {
       return !Zip(file).entries().empty();

@@ -1,24 +1,14 @@
 #include "registry/server/simple/stand_in.hpp"
 
 #include "schema/archive/inflate.hpp"
+#include "schema/archive/record.hpp"
+#include "schema/base/bytes.hpp"
 #include "schema/base/digest.hpp"
-#include "schema/base/encoding.hpp"
 
 namespace tfget {
 namespace {
 
 using Members = std::vector<std::pair<std::string, std::string>>;
-
-/// Each is a value and its width in bytes.
-std::string little_endian_fields(std::initializer_list<std::pair<std::uint64_t, unsigned>> fields) {
-  std::string bytes;
-  for (const auto& [value, width] : fields) {
-    for (unsigned i = 0; i < width; ++i) {
-      bytes += static_cast<char>(value >> (8 * i));
-    }
-  }
-  return bytes;
-}
 
 /// Not compressed, and dated 1 January 1980.
 std::string stored_zip(const Members& members) {
@@ -29,26 +19,18 @@ std::string stored_zip(const Members& members) {
   std::string body;
   std::string directory;
   for (const auto& [path, bytes] : members) {
-    const std::string header = little_endian_fields({{zip_version, 2},
-                                                     {0, 6},
-                                                     {first_day, 2},
-                                                     {update_crc32(0, bytes), 4},
-                                                     {bytes.size(), 4},
-                                                     {bytes.size(), 4},
-                                                     {path.size(), 2},
-                                                     {0, 2}});
-    directory +=
-        fmt::format("PK\x01\x02{}{}{}{}", little_endian_fields({{made_on_unix, 2}}), header,
-                    little_endian_fields({{0, 8}, {plain_file, 2}, {body.size(), 4}}), path);
+    const std::string header =
+        to_little_endian(2, {zip_version, 0, 0, 0, first_day}) +
+        to_little_endian(4, {update_crc32(0, bytes), bytes.size(), bytes.size()}) +
+        to_little_endian(2, {path.size(), 0});
+    directory += fmt::format(
+        "PK\x01\x02{}{}{}{}", to_little_endian(2, {made_on_unix}), header,
+        to_little_endian(2, {0, 0, 0, 0, plain_file}) + to_little_endian(4, {body.size()}), path);
     body += fmt::format("PK\x03\x04{}{}{}", header, path, bytes);
   }
   return body + directory + "PK\x05\x06" +
-         little_endian_fields({{0, 4},
-                               {members.size(), 2},
-                               {members.size(), 2},
-                               {directory.size(), 4},
-                               {body.size(), 4},
-                               {0, 2}});
+         to_little_endian(2, {0, 0, members.size(), members.size()}) +
+         to_little_endian(4, {directory.size(), body.size()}) + to_little_endian(2, {0});
 }
 
 }  // namespace
@@ -66,8 +48,7 @@ StandIn::StandIn(const std::string& project, const Build& build)
                    "Tag: py2-none-any\nTag: py3-none-any\n"}};
   std::string record;
   for (const auto& [path, bytes] : members) {
-    record += fmt::format("{},sha256={},{}\n", path, to_base64url(Digest::of(bytes).bytes()),
-                          bytes.size());
+    record += fmt::format("{},{},{}\n", path, record_hash(Digest::of(bytes)), bytes.size());
   }
   members.emplace_back(info + "RECORD", record + info + "RECORD,,\n");
   wheel = stored_zip(members);

@@ -20,13 +20,6 @@ BuildsOf builds_on(const Shelf& shelf) {
   return [&shelf](const std::string& project) { return *shelf.builds_of(project); };
 }
 
-bool consume_metadata_ending(std::string_view& filename) {
-  constexpr std::string_view ending = ".metadata";
-  const bool found = filename.ends_with(ending);
-  filename.remove_suffix(found ? ending.size() : 0);
-  return found;
-}
-
 std::optional<Digest> TeamFiles::metadata_digest(const Shelf& shelf, const Statement& statement) {
   // Without the wheel, its download should be what fails, as that says why.
   if (!shelf.path_of_blob(statement.artifact.sha256)) {
@@ -79,7 +72,7 @@ PageFile TeamFiles::describe(const Shelf& shelf, const Offered& offered, const s
 Reply TeamFiles::serve(const Call& call, const std::string& project, const std::string& sha256,
                        std::string_view filename) {
   const auto shelf = call.service().shelf();
-  const bool wants_metadata = consume_metadata_ending(filename);
+  const bool wants_metadata = consume_end(filename, ".metadata");
   const auto name = WheelName::try_parse(filename);
   const auto digest = Digest::try_parse(sha256);
   const CandidatePtr found = digest ? shelf->find(project, *digest) : nullptr;

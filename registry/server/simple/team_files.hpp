@@ -32,7 +32,4 @@ class TeamFiles {
   std::map<Digest, Digest> m_metadata;
 };
 
-/// Takes `.metadata` off the end of a file name, if it is there.
-bool consume_metadata_ending(std::string_view& filename);
-
 }  // namespace tfget

@@ -8,6 +8,7 @@
 #include "registry/source/arrival.hpp"
 #include "registry/source/upstream_listing.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -75,15 +76,11 @@ Upstream::Upstream(Service& service)
 }
 
 std::vector<PageFile> Upstream::files_of(const std::string& project, const std::string& root) {
-  const UpstreamPages::Files files = m_pages.files_of(project);
-  std::vector<PageFile> entries;
-  entries.reserve(files->size());
-  for (const IndexFile& file : *files) {
-    entries.push_back(
-        {as_passed_on(file), fmt::format("{}upstream/{}/{}/{}", root, project, key_of(file).hex(),
-                                         percent_encode(file.filename))});
-  }
-  return entries;
+  return mapped(*m_pages.files_of(project), [&](const IndexFile& file) {
+    return PageFile{as_passed_on(file),
+                    fmt::format("{}upstream/{}/{}/{}", root, project, key_of(file).hex(),
+                                percent_encode(file.filename))};
+  });
 }
 
 PrivateKey Upstream::key() {
@@ -111,7 +108,7 @@ bool Upstream::holds_sound(const Path& path, const Digest& key, bool is_metadata
     return true;
   }
   const File file = File::open(path);
-  if (is_metadata_file ? !is_metadata(file.read(0, std::min(file.size(), limits::metadata_file)))
+  if (is_metadata_file ? !is_metadata(file.read_start(limits::metadata_file))
                        : !is_sound_archive(file) && digest_of(file) != key) {
     m_service->log().warn(
         fmt::format("{} is not the upstream's file, and is removed", path.string()));
@@ -128,7 +125,7 @@ bool Upstream::holds_sound(const Path& path, const Digest& key, bool is_metadata
 Reply Upstream::serve(const std::string& project, const std::string& key,
                       std::string_view filename) {
   const std::string label(filename);
-  const std::string ending = consume_metadata_ending(filename) ? ".metadata" : "";
+  const std::string ending = consume_end(filename, ".metadata") ? ".metadata" : "";
   const auto digest = Digest::try_parse(key);
   const Path path = m_folder / "files" / project / (digest.value_or(Digest()).hex() + ending);
   if (digest && holds_sound(path, *digest, !ending.empty())) {

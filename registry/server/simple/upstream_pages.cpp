@@ -26,9 +26,7 @@ NetworkSettings hasty(NetworkSettings settings) {
 }
 
 bool has_odd_name(const IndexFile& file) {
-  return file.filename.size() > longest_filename || !std::ranges::all_of(file.filename, [](char c) {
-           return is_alnum(c) || contains("._+-!", {&c, 1});
-         });
+  return file.filename.size() > longest_filename || !is_made_of(file.filename, "._+-!");
 }
 
 }  // namespace
@@ -162,11 +160,8 @@ UpstreamPages::Files UpstreamPages::last_listed(const std::string& project) {
 }
 
 std::optional<bool> UpstreamPages::has(const std::string& project) {
-  try {
-    return is_file(path_of(project)) || !fetch(project, m_hasty).files->empty();
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return unless_error(
+      [&] { return is_file(path_of(project)) || !fetch(project, m_hasty).files->empty(); });
 }
 
 }  // namespace tfget

@@ -60,11 +60,14 @@ Html build_row(const BuildSummary& summary, const std::string& root, const Html&
       cell("Python", python.empty() ? "Library" : python), cpu_cell(build), gpu);
 }
 
+Html gpu_legend() {
+  return html(R"(<p class="legend"><span><i class="cc sass"></i>Machine code</span>)"
+              R"(<span><i class="cc ptx"></i>Compiles PTX at first start</span>)"
+              R"(<span><i class="cc no"></i>Does not run</span></p>)");
+}
+
 Html generation_mark(const Build& build, ComputeCapability cc) {
-  const Host host{
-      .gpus = {{"", cc}},
-      .unknown = {"os", "arch", "isa", "libc", "glibcxx", "python", "driver", "libraries"}};
-  const Judgement judgement = judge(build, host, Device::gpu);
+  const Judgement judgement = judge_on_gpu(build, cc);
   const bool compiles = std::ranges::count(judgement.findings, Cause::jit, &Finding::cause) > 0;
   const auto [style, meaning] = judgement.usable_gpus.empty()
                                     ? std::pair("no", "does not run")
@@ -94,12 +97,6 @@ Html gpu_strip(const Build& build, const std::set<ComputeCapability>& generation
   return html(
       R"(<span class="strip">{}</span>)",
       Html::each(generations, [&](ComputeCapability cc) { return generation_mark(build, cc); }));
-}
-
-Html gpu_legend() {
-  return html(R"(<p class="legend"><span><i class="cc sass"></i>Machine code</span>)"
-              R"(<span><i class="cc ptx"></i>Compiles PTX at first start</span>)"
-              R"(<span><i class="cc no"></i>Does not run</span></p>)");
 }
 
 Html build_table(std::span<const BuildSummary> builds, const std::string& root) {

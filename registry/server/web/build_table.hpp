@@ -18,7 +18,6 @@ Html build_table(std::span<const BuildSummary> builds, const std::string& root);
 std::set<ComputeCapability> generations_of(const Build& build);
 /// Each of `generations`, marked by whether the build runs on it, and how.
 Html gpu_strip(const Build& build, const std::set<ComputeCapability>& generations);
-Html gpu_legend();
 
 /// A machine's cells in a table with the columns of `machine_headings`.
 Html machine_cells(const Host& host);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -104,8 +105,7 @@ Html Paging::buttons(std::size_t total, std::string_view form) const {
 }
 
 std::string field_of(const Fields& fields, std::string_view name) {
-  const auto found = fields.find(name);
-  return found != fields.end() ? std::string(trim(found->second)) : std::string();
+  return std::string(trim(lookup(fields, name).value_or("")));
 }
 
 std::string project_url(const std::string& root, const std::string& project) {
@@ -125,10 +125,8 @@ Html setup_steps(const Call& call, const Shelf& shelf) {
   const std::string folder = served.folder.filename().string();
   Strings command{"tfget", "source", "add", is_project_name(folder) ? folder : "team",
                   call.public_url()};
-  Strings roots;
-  for (const Digest& root : shelf.roots()) {
-    roots.push_back("sha256:" + root.hex());
-  }
+  const Strings roots =
+      mapped(shelf.roots(), [](const Digest& root) { return "sha256:" + root.hex(); });
   command.insert(command.end(), {"--root", join(roots, ",")});
   if (served.is_private) {
     command.insert(command.end(), {"--token", "YOUR_TOKEN"});

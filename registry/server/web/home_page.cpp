@@ -6,6 +6,7 @@
 #include "registry/server/web/labels.hpp"
 #include "registry/server/web/pages.hpp"
 #include "registry/server/web/search_form.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -49,8 +50,7 @@ Html nothing_found() {
 }
 
 Html project_list(const Call& call, const Shelf& shelf, const std::string& part) {
-  Strings names;
-  std::ranges::copy_if(shelf.projects(), std::back_inserter(names), [&](const std::string& name) {
+  Strings names = filtered(shelf.projects(), [&](const std::string& name) {
     return part.empty() || is_found_by(name, part);
   });
   if (names.empty()) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "registry/choose/select.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
 namespace tfget {
@@ -12,13 +13,12 @@ namespace {
 std::string os_label(const std::string& os) {
   static const std::map<std::string, std::string> labels = {
       {"linux", "Linux"}, {"windows", "Windows"}, {"macos", "macOS"}, {"any", "Any system"}};
-  const auto found = labels.find(os);
-  return found != labels.end() ? found->second : os;
+  return lookup(labels, os).value_or(os);
 }
 
-void add_once(Strings& labels, std::string label) {
-  if (!label.empty() && std::ranges::count(labels, label) == 0) {
-    labels.push_back(std::move(label));
+void add_label(Strings& labels, std::string label) {
+  if (!label.empty()) {
+    add_once(labels, std::move(label));
   }
 }
 
@@ -44,8 +44,8 @@ Strings system_labels(const Tag& tag) {
   Strings labels;
   for (const auto& name : tag.platforms) {
     const Platform platform = Platform::parse(name);
-    add_once(labels, std::string(trim(fmt::format("{} {}{}", os_label(platform.os), platform.arch,
-                                                  platform.libc == "musl" ? " (musl)" : ""))));
+    add_label(labels, std::string(trim(fmt::format("{} {}{}", os_label(platform.os), platform.arch,
+                                                   platform.libc == "musl" ? " (musl)" : ""))));
   }
   return labels;
 }
@@ -53,7 +53,7 @@ Strings system_labels(const Tag& tag) {
 std::string python_label(const Tag& tag) {
   Strings labels;
   for (const auto& word : tag.needs_python() ? tag.pythons : Strings()) {
-    add_once(labels, one_python_label(word, tag.abis));
+    add_label(labels, one_python_label(word, tag.abis));
   }
   return join(labels, ", ");
 }
@@ -82,8 +82,8 @@ std::string widest_isa(const IsaSet& isa) {
 
 std::string system_label(const Host& host) {
   Strings parts;
-  add_once(parts, std::string(trim(os_label(host.os) + " " + host.arch)));
-  add_once(parts, host.libc ? host.libc->str() : "");
+  add_label(parts, std::string(trim(os_label(host.os) + " " + host.arch)));
+  add_label(parts, host.libc ? host.libc->str() : "");
   return join(parts, ", ");
 }
 
@@ -100,7 +100,7 @@ std::string gpu_label(const Host& host) {
   Strings models;
   for (const Gpu& gpu : host.gpus) {
     const std::string name = gpu.name.empty() ? "GPU" : gpu.name;
-    add_once(models, gpu.cc ? fmt::format("{} ({})", name, gpu.cc->str()) : name);
+    add_label(models, gpu.cc ? fmt::format("{} ({})", name, gpu.cc->str()) : name);
   }
   if (!models.empty() || host.unknown.contains("gpus")) {
     return join(models, ", ");
@@ -110,11 +110,11 @@ std::string gpu_label(const Host& host) {
 
 std::string gpu_software_label(const Host& host) {
   Strings parts;
-  add_once(parts, host.driver ? "driver " + host.driver->str() : "");
+  add_label(parts, host.driver ? "driver " + host.driver->str() : "");
   for (const auto& [stem, label] : {std::pair("cudart", "CUDA "), std::pair("cudnn", "cuDNN ")}) {
     for (const auto& [file, version] : host.libraries) {
       if (const LibraryName name = LibraryName::parse(file); name.stem == stem) {
-        add_once(parts, label + (version.empty() ? name.suffix : version));
+        add_label(parts, label + (version.empty() ? name.suffix : version));
       }
     }
   }
@@ -124,7 +124,7 @@ std::string gpu_software_label(const Host& host) {
 std::string python_label(const Host& host) {
   Strings versions;
   for (const Interpreter& python : described_pythons(host)) {
-    add_once(versions, python.version.major_minor().str());
+    add_label(versions, python.version.major_minor().str());
   }
   return join(versions, ", ");
 }

@@ -6,6 +6,7 @@
 #include "registry/server/web/frame.hpp"
 #include "registry/server/web/pages.hpp"
 #include "registry/server/web/search_form.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget {
@@ -13,10 +14,8 @@ namespace {
 
 Html heading(const Call& call, const Shelf& shelf, const std::string& name,
              const std::vector<BuildSummary>& builds) {
-  std::set<Version> versions;
-  for (const BuildSummary& summary : builds) {
-    versions.insert(summary.build.version);
-  }
+  const auto versions =
+      to_set(mapped(builds, [](const BuildSummary& summary) { return summary.build.version; }));
   Strings relatives = family_names(name);
   std::erase_if(relatives,
                 [&](const std::string& other) { return other == name || !shelf.holds(other); });
@@ -53,10 +52,8 @@ Html matching_builds(const Call& call, const std::vector<BuildSummary>& builds) 
       matches, std::greater(),
       [](const BuildSummary* summary) -> const Version& { return summary->build.version; });
   const Paging paging(call.query(), builds_on_a_page);
-  std::vector<BuildSummary> rows;
-  for (const BuildSummary* summary : paging.of(matches)) {
-    rows.push_back(*summary);
-  }
+  const auto rows =
+      mapped(paging.of(matches), [](const BuildSummary* summary) { return *summary; });
   return html("{}{}", build_table(rows, call.root()), paging.links(matches.size(), call.query()));
 }
 

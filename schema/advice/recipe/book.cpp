@@ -7,37 +7,25 @@
 #include "embedded/tensorflow_ps1_in.hpp"
 #include "embedded/tensorflow_recipes_json.hpp"
 #include "embedded/tensorflow_sh_in.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
 
 template <class T>
 std::vector<T> read_words(const JsonView& text) {
-  std::vector<T> items;
-  for (const auto& word : words(text.str())) {
-    items.push_back(T::parse(word));
-  }
-  return items;
-}
-
-Values read_values(const JsonView& object) {
-  Values values;
-  for (const auto& [name, value] : object.members()) {
-    values[name] = value.str();
-  }
-  return values;
+  return mapped(words(text.str()), T::parse);
 }
 
 RecipeBook::Rule read_rule(const JsonView& row) {
-  BuildSettings effect{.values = read_values(row["set"]), .answers = read_values(row["answers"])};
+  BuildSettings effect{.values = row["set"].table(&JsonView::str),
+                       .lists = row["add"].table(&JsonView::strings),
+                       .answers = row["answers"].table(&JsonView::str)};
   if (const auto flag = row["flag"].optional_str()) {
     effect.flags.insert(*flag);
   }
   if (const auto refusal = row["refuse"].optional_str()) {
     effect.refusals.push_back(*refusal);
-  }
-  for (const auto& [name, items] : row["add"].members()) {
-    effect.lists[name] = items.strings();
   }
   return {row["versions"].as_optional<Specifiers>().value_or(Specifiers()), row["when"].str_or(),
           std::move(effect)};
@@ -59,7 +47,7 @@ RecipeBook read_book(std::string_view facts, std::string_view bash, std::string_
                                read_words<Dotted>(row["cuda"]), row["cudnn"].as<Dotted>()});
     }
   }
-  std::ranges::transform(top["rules"].items(), std::back_inserter(book.rules), read_rule);
+  book.rules = mapped(top["rules"].items(), read_rule);
   return book;
 }
 
@@ -73,8 +61,7 @@ Tools read_tools() {
   Tools tools;
   for (const auto& [system, rows] : document.view()["cpu_flags"].members()) {
     for (const auto& row : rows.items()) {
-      const Strings sets = words(row["isa"].str_or());
-      IsaSet isa = with_implied({sets.begin(), sets.end()});
+      IsaSet isa = with_implied(to_set(words(row["isa"].str_or())));
       isa.erase("sse");
       isa.erase("sse2");
       tools.cpu_flags[system].push_back({row["flag"].str(), std::move(isa)});
@@ -83,12 +70,9 @@ Tools read_tools() {
   for (const auto& row : document.view()["toolkits"].items()) {
     const auto release = row["release"].as<Dotted>();
     const auto cudnn = read_words<Dotted>(row["cudnn"]);
-    const auto targets = read_words<ComputeCapability>(row["targets"]);
-    tools.toolkits[release.major_minor()] = {release,
-                                             row["gcc"].as<Dotted>(),
-                                             cudnn.at(0),
+    tools.toolkits[release.major_minor()] = {release, row["gcc"].as<Dotted>(), cudnn.at(0),
                                              cudnn.at(1),
-                                             {targets.begin(), targets.end()}};
+                                             to_set(read_words<ComputeCapability>(row["targets"]))};
   }
   return tools;
 }
@@ -122,8 +106,7 @@ bool meets(const Flags& flags, std::string_view condition) {
 }
 
 const RecipeBook::Project* RecipeBook::project(std::string_view name) const {
-  const auto found = std::ranges::find(projects, name, &Project::name);
-  return found != projects.end() ? &*found : nullptr;
+  return find_by(projects, name, &Project::name);
 }
 
 BuildSettings RecipeBook::settings(const Version& version, Flags flags) const {

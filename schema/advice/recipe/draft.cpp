@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "schema/advice/toolkit.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/compat/cuda.hpp"
 #include "schema/model/library.hpp"
 
@@ -19,8 +20,7 @@ void lower_to(std::optional<Dotted>& least, const std::optional<Dotted>& value) 
 }
 
 std::optional<Dotted> dotted_value(const BuildSettings& settings, const std::string& name) {
-  const auto found = settings.values.find(name);
-  return found != settings.values.end() ? Dotted::try_parse(found->second) : std::nullopt;
+  return Dotted::try_parse(lookup(settings.values, name).value_or(""));
 }
 
 /// For each GPU, the toolkit's newest target that is not past it. Where there is none, the oldest
@@ -48,8 +48,8 @@ Dotted cudnn_for(const Hosts& hosts, const Dotted& tested, const CudaToolkit& to
   Dotted usual = std::clamp(tested, toolkit.oldest_cudnn, toolkit.newest_cudnn);
   std::optional<Dotted> oldest;
   for (const Host& host : hosts) {
-    const auto found = host.libraries.find(cudnn_library(usual, host.os));
-    const auto own = found != host.libraries.end() ? Dotted::leading(found->second) : std::nullopt;
+    const auto own =
+        Dotted::leading(lookup(host.libraries, cudnn_library(usual, host.os)).value_or(""));
     if (own && own->size() > 1 && (*own)[0] == usual[0]) {
       lower_to(oldest, own->major_minor());
     }

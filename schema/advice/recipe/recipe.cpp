@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <iterator>
 #include <ranges>
 #include <tuple>
 
 #include "schema/advice/recipe/draft.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -16,9 +16,7 @@ namespace {
 using Release = RecipeBook::Release;
 
 std::string list_of(const std::vector<Dotted>& versions) {
-  Strings texts;
-  std::ranges::transform(versions, std::back_inserter(texts), &Dotted::str);
-  return join(texts, ", ");
+  return join(mapped(versions, &Dotted::str), ", ");
 }
 
 bool is_among(const Dotted& version, const std::vector<Dotted>& versions) {
@@ -32,9 +30,7 @@ std::vector<Dotted> pythons_of(const Host& host) {
     series.push_back(host.python->major_minor());
   }
   for (const Interpreter& interpreter : host.interpreters) {
-    if (!is_among(interpreter.version.major_minor(), series)) {
-      series.push_back(interpreter.version.major_minor());
-    }
+    add_once(series, interpreter.version.major_minor());
   }
   return series;
 }
@@ -224,8 +220,7 @@ Recipe make_recipe(const RecipeRequest& request) {
   const std::string spec = request.requirement.str();
   const auto* project = book.project(request.requirement.name);
   if (project == nullptr || !request.requirement.url.empty()) {
-    Strings names;
-    std::ranges::transform(book.projects, std::back_inserter(names), &RecipeBook::Project::name);
+    const Strings names = mapped(book.projects, &RecipeBook::Project::name);
     throw Error(ErrorKind::no_fit, fmt::format("there is no recipe for {}", quoted_input(spec)),
                 fmt::format("name one of {}, with or without a version", join(names, ", ")));
   }

@@ -2,10 +2,10 @@
 // `%if CONDITION`, `%else` and `%end`.
 
 #include <algorithm>
-#include <iterator>
 
 #include "schema/advice/recipe/draft.hpp"
 #include "schema/advice/recipe/recipe.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -52,9 +52,7 @@ std::string comment(std::string_view text) {
 }
 
 Strings capabilities_of(const Build& build) {
-  Strings names;
-  std::ranges::transform(build.sass, std::back_inserter(names), &GpuTarget::str);
-  return names;
+  return mapped(build.sass, &GpuTarget::str);
 }
 
 std::string describe(const Host& host) {
@@ -91,8 +89,7 @@ std::string summary_of(const Recipe& recipe) {
   for (const std::string& note : recipe.notes) {
     text.push_back("  Note: " + note);
   }
-  std::ranges::transform(text, text.begin(), comment);
-  return join(text, "\n");
+  return join(mapped(text, comment), "\n");
 }
 
 /// The book's own values, and the recipe's choices. None of them holds text from a host.
@@ -181,7 +178,7 @@ Json recipe_json(const Recipe& recipe) {
                        {"bazel", cmake ? Json() : Json(recipe.bazel)},
                        {"compiler", Json::object({{"name", values.at("compiler")},
                                                   {"versions", recipe.compilers}})},
-                       {"nccl", values.contains("nccl") ? Json(values.at("nccl")) : Json()},
+                       {"nccl", lookup(values, "nccl")},
                        {"cpu_flags", recipe.cpu_flags},
                        {"configure", answers},
                        {"notes", recipe.notes},

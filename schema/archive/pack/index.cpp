@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schema/archive/library_archive.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -76,9 +77,7 @@ void read_chunks(PackIndex& index, std::string_view table, std::uint64_t offset,
     if (chunk.piece_count == 0 || chunk.piece_count > index.pieces.size() - next_piece) {
       fail(ErrorKind::integrity, "its chunks hold other pieces than its manifest lists");
     }
-    for (const PackPiece& piece : index.pieces_of(chunk)) {
-      chunk.size += piece.size;
-    }
+    chunk.size = sum_of(index.pieces_of(chunk), &PackPiece::size);
     if (chunk.size > frame_window || chunk.frame_size == 0 ||
         chunk.frame_size > longest_frame(chunk.size)) {
       fail(ErrorKind::integrity, "a chunk holds more than the limit of {}, or has a false length",
@@ -102,10 +101,7 @@ NewerPack::NewerPack(std::uint32_t format)
 
 PackIndex PackIndex::plan(Manifest manifest) {
   PackIndex index = without_chunks(std::move(manifest));
-  std::uint64_t total = 0;
-  for (const PackPiece& piece : index.pieces) {
-    total += piece.size;
-  }
+  const std::uint64_t total = sum_of(index.pieces, &PackPiece::size);
   const std::uint64_t room = std::clamp(total / wanted_chunks, Manifest::block_size, frame_window);
   for (std::size_t number = 0; number < index.pieces.size(); ++number) {
     const std::uint64_t size = index.pieces[number].size;

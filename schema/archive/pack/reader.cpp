@@ -153,8 +153,7 @@ Manifest read_pack(const ByteSource& pack, const PackPromise& promise,
     fail(ErrorKind::integrity, "it has {} bytes, not the signed size of {}", pack.size(),
          promise.size);
   }
-  const auto preamble =
-      pack.read(0, std::min<std::uint64_t>(pack.size(), PackIndex::preamble_size));
+  const auto preamble = pack.read_start(PackIndex::preamble_size);
   PackReader reader(
       PackIndex::parse(pack.read(0, PackIndex::head_size(preamble, promise)), promise), folder);
   reader.for_each_chunk([&](const PackChunk& chunk) {

@@ -6,6 +6,7 @@
 #include "schema/archive/pack/index.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -31,10 +32,7 @@ std::uint64_t write_frame(const PackIndex& index, const PackChunk& chunk, const 
 
 Digest write_pack(Manifest manifest, const Path& folder, const Path& pack, Reporter& reporter) {
   PackIndex index = PackIndex::plan(std::move(manifest));
-  std::uint64_t total = 0;
-  for (const PackChunk& chunk : index.chunks) {
-    total += chunk.size;
-  }
+  const std::uint64_t total = sum_of(index.chunks, &PackChunk::size);
   // The head comes first and gives every frame's length, so the frames wait on disk.
   const TempDir frames(pack.parent_path());
   const auto frame_path = [&](std::size_t number) {

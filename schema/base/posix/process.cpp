@@ -14,6 +14,7 @@
 #include "schema/base/child.hpp"
 #include "schema/base/error.hpp"
 #include "schema/base/exec.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget {
 namespace {
@@ -78,10 +79,7 @@ Strings environment_for(const Command& command) {
 }
 
 std::vector<char*> pointers_to(Strings& strings) {
-  std::vector<char*> pointers;
-  for (auto& text : strings) {
-    pointers.push_back(text.data());
-  }
+  auto pointers = mapped(strings, [](std::string& text) { return text.data(); });
   pointers.push_back(nullptr);
   return pointers;
 }
@@ -131,8 +129,7 @@ std::string signal_name(int signal) {
   static const std::map<int, std::string> names = {
       {SIGILL, "SIGILL"},   {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},  {SIGFPE, "SIGFPE"},
       {SIGKILL, "SIGKILL"}, {SIGSEGV, "SIGSEGV"}, {SIGTERM, "SIGTERM"}};
-  const auto found = names.find(signal);
-  return found != names.end() ? found->second : fmt::format("signal {}", signal);
+  return lookup(names, signal).value_or(fmt::format("signal {}", signal));
 }
 
 /// The leader of a process group.

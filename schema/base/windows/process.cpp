@@ -5,6 +5,7 @@
 #include "schema/base/child.hpp"
 #include "schema/base/exec.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/base/windows/win32.hpp"
 
@@ -178,8 +179,7 @@ std::string signal_for(DWORD status) {
       {STATUS_ACCESS_VIOLATION, "SIGSEGV"},    {STATUS_STACK_OVERFLOW, "SIGSEGV"},
       {STATUS_IN_PAGE_ERROR, "SIGBUS"},        {STATUS_INTEGER_DIVIDE_BY_ZERO, "SIGFPE"},
       {STATUS_STACK_BUFFER_OVERRUN, "SIGABRT"}};
-  const auto found = names.find(status);
-  return found != names.end() ? found->second : "";
+  return lookup(names, status).value_or("");
 }
 
 class WindowsChild final : public ChildProcess {
@@ -240,11 +240,7 @@ Path program_for(const Command& command) {
 }  // namespace
 
 Strings own_variable_names() {
-  Strings names;
-  for (const auto& [name, entry] : own_variables()) {
-    names.push_back(name);
-  }
-  return names;
+  return keys_in(own_variables());
 }
 
 std::unique_ptr<ChildProcess> ChildProcess::start(const Command& command) {

@@ -79,7 +79,6 @@ TEST(Pe, ReadsBothWordSizes) {
     EXPECT_EQ(binary.soname, "demo.dll");
     EXPECT_EQ(binary.needed, Strings{"KERNEL32.dll"});
     EXPECT_EQ(binary.delayed, Strings{"nvcuda.dll"});
-    EXPECT_EQ(binary.linker_version, "14.29");
     EXPECT_TRUE(binary.section(".text")->executable);
     EXPECT_EQ(exports_of(image), Strings{"run"});
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 #include "schema/model/library.hpp"
 
@@ -18,8 +19,7 @@ constexpr auto gpu_problems = std::to_array<std::string_view>(
 
 /// `text` if it is short and has only letters, digits and `marks`; otherwise nothing.
 std::string if_made_of(std::string_view text, std::string_view marks) {
-  const auto allowed = [&](char c) { return is_alnum(c) || contains(marks, {&c, 1}); };
-  return text.size() <= longest_text && std::ranges::all_of(text, allowed) ? std::string(text) : "";
+  return text.size() <= longest_text && is_made_of(text, marks) ? std::string(text) : "";
 }
 
 std::string word(std::string_view text) {
@@ -33,8 +33,7 @@ std::string product(std::string_view name) {
 }
 
 std::set<std::string> words_in(const std::set<std::string>& texts) {
-  std::set<std::string> kept;
-  std::ranges::transform(texts, std::inserter(kept, kept.end()), word);
+  auto kept = to_set(mapped(texts, word));
   kept.erase("");
   return kept;
 }
@@ -45,12 +44,7 @@ std::vector<Gpu> models_of(const std::vector<Gpu>& gpus) {
   for (const Gpu& gpu : gpus) {
     models.emplace(gpu.cc, product(gpu.name));
   }
-  std::vector<Gpu> kept;
-  kept.reserve(models.size());
-  for (const auto& [cc, name] : models) {
-    kept.push_back({name, cc});
-  }
-  return kept;
+  return mapped(models, [](const auto& model) { return Gpu{model.second, model.first}; });
 }
 
 }  // namespace

@@ -30,16 +30,10 @@ Host read_hardware(const JsonView& json) {
   return hardware_of(Host::from_json(json));
 }
 
-void check_format(const JsonView& json) {
-  if (!json["format"].is_null()) {
-    json.expect_format(record_format);
-  }
-}
-
 }  // namespace
 
 Outcome Outcome::from_json(const JsonView& json) {
-  check_format(json);
+  json.expect_format_if_given(record_format);
   const std::string& status = json["status"].str();
   const std::string& device = json["device"].str();
   if (status != "passed" && status != "failed") {
@@ -82,7 +76,7 @@ Requirement BuildRequest::parse_spec(std::string_view text) {
 }
 
 BuildRequest BuildRequest::from_json(const JsonView& json) {
-  check_format(json);
+  json.expect_format_if_given(record_format);
   return {parse_spec(json["spec"].str()), parse_device(json["device"].str_or("auto")),
           read_hardware(json["host"])};
 }
