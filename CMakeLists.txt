@@ -30,6 +30,7 @@ else()
   include(cmake/Dependencies.cmake)
 endif()
 include(cmake/Targets.cmake)
+include(cmake/BoostUrl.cmake)
 
 add_subdirectory(schema/base)
 add_subdirectory(schema/model)

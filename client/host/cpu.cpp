@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "schema/base/os.hpp"
 #include "schema/base/text.hpp"
 
 namespace tfget {
@@ -86,7 +87,17 @@ Cpu detect_cpu() {
   const std::array brand{read(0x80000002), read(0x80000003), read(0x80000004)};
   std::array<char, sizeof brand + 1> name{};
   std::memcpy(name.data(), brand.data(), sizeof brand);
-  return {join(words(name.data()), " "), usable_isa(leaves)};
+  Cpu cpu{join(words(name.data()), " "), usable_isa(leaves)};
+  if constexpr (!on_windows) {
+    for (const auto& [set, is_usable] : isa_by_library()) {
+      if (is_usable) {
+        cpu.isa.insert(set);
+      } else {
+        cpu.isa.erase(set);
+      }
+    }
+  }
+  return cpu;
 }
 
 #else

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 
 #include "schema/model/isa.hpp"
@@ -22,12 +23,16 @@ struct CpuidLeaves {
 /// The sets that programs can use: AVX counts only if the system saves its registers.
 IsaSet usable_isa(const CpuidLeaves& leaves);
 
+/// Whether programs can use each set that cpu_features is sure of. Windows has no such library.
+std::map<std::string, bool> isa_by_library();
+
 struct Cpu {
   std::string name;
   IsaSet isa;
 };
 
-/// On x86, from CPUID alone: /proc/cpuinfo describes the real machine, not an emulated one.
+/// On x86, from cpu_features, and from CPUID for what that leaves open. Neither goes by
+/// /proc/cpuinfo, which describes the real machine, not an emulated one.
 /// Elsewhere the result is empty.
 Cpu detect_cpu();
 

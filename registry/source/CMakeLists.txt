@@ -8,4 +8,4 @@ tfget_library(source
   LINUX posix/system_settings.cpp
   WINDOWS windows/system_settings.cpp
   PUBLIC tfget_archive tfget_trust
-  PRIVATE Boost::headers OpenSSL::SSL)
+  PRIVATE Boost::headers Boost::url OpenSSL::SSL)

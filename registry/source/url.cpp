@@ -1,6 +1,6 @@
 #include "registry/source/url.hpp"
 
-#include <algorithm>
+#include <boost/url.hpp>
 
 #include "schema/base/files.hpp"
 #include "schema/base/secret.hpp"
@@ -9,34 +9,14 @@
 namespace tfget {
 namespace {
 
-/// Encodes what may not stand in a request line, and each character of `also`.
-std::string encode_unsafe(std::string_view text, std::string_view also = {}) {
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte <= 0x20 || byte >= 0x7f || contains("\"<>\\^`{|}", {&c, 1}) ||
-        contains(also, {&c, 1})) {
-      encoded += fmt::format("%{:02X}", byte);
-    } else {
-      encoded += c;
-    }
-  }
-  return encoded;
-}
+namespace urls = boost::urls;
+using Characters = urls::grammar::lut_chars;
 
-std::string without_dot_segments(std::string_view path) {
-  Strings kept;
-  const Strings segments = split(path.substr(1), '/');
-  for (const auto& segment : segments) {
-    const bool dots = segment == "." || segment == "..";
-    if (segment == ".." && !kept.empty()) {
-      kept.pop_back();
-    }
-    if (!dots || &segment == &segments.back()) {
-      kept.push_back(dots ? "" : segment);
-    }
-  }
-  return "/" + join(kept, "/");
+constexpr Characters path_characters = urls::pchars + Characters("/[]");
+
+/// Encodes what may not stand in a request line. Escapes are passed on as they were written.
+std::string encode_unsafe(std::string_view text) {
+  return replace_all(urls::encode(text, path_characters + Characters("?")), "%25", "%");
 }
 
 std::uint16_t default_port(std::string_view scheme) {
@@ -44,49 +24,58 @@ std::uint16_t default_port(std::string_view scheme) {
 }
 
 void read_authority(std::string_view text, Url& url) {
+  // People leave any character in a password unescaped, so it ends at the last `@`.
   if (const auto at = text.rfind('@'); at != std::string_view::npos) {
     url.credentials =
         percent_decode(text.substr(0, at)) + (contains(text.substr(0, at), ":") ? "" : ":");
     text.remove_prefix(at + 1);
   }
-  const bool bracketed = consume(text, "[");
-  auto [host, port] = cut(text, bracketed ? "]" : ":");
-  if (bracketed) {
-    consume(port, ":");
-  }
-  url.host = lower(host);
+  // Boost 1.81 takes the start of 10.0.0.1.example.org for the whole host, unless that is escaped.
+  const std::string escaped =
+      text.starts_with('[') ? std::string(text) : replace_all(text, ".", "%2E");
+  const auto authority = urls::parse_authority(escaped);
+  url.host = authority ? lower(authority->host_address()) : "";
+  const std::string_view port = authority ? std::string_view(authority->port()) : "";
   const auto number = port.empty() ? default_port(url.scheme) : parse_uint(port).value_or(0);
-  const auto is_host_character = [](char c) { return is_alnum(c) || contains(".-_:", {&c, 1}); };
   // The text is not echoed: a mistyped address may have a password in any of its parts.
-  if (url.is_file() && !url.host.empty() && url.host != "localhost") {
+  if (url.is_file() && !text.empty() && url.host != "localhost") {
     fail(ErrorKind::usage, "a file: address must have three slashes, as in file:///srv/registry");
   }
-  if (!url.is_file() && (url.host.empty() || !std::ranges::all_of(url.host, is_host_character) ||
-                         number == 0 || number > 65535)) {
+  if (!url.is_file() &&
+      (url.host.empty() || !is_made_of(url.host, ".-_:") || number == 0 || number > 65535)) {
     fail(ErrorKind::usage, "an {} address has no valid host and port", url.scheme);
   }
   url.port = static_cast<std::uint16_t>(number);
 }
 
+/// Boost.URL refuses a space or a stray `%`, and would respell `%2B`, which a signature covers. So
+/// it is given all but the delimiters escaped once more, and decoding gives back what was written.
+urls::url shielded(std::string_view start, std::string_view target) {
+  return urls::url(std::string(start) +
+                   urls::encode(target, urls::unreserved_chars + Characters("/?")));
+}
+
 /// Sets the path, query and fragment from a reference that has no scheme or host.
 void follow(std::string_view reference, Url& url) {
   const auto [target, fragment] = cut(reference, "#");
-  const auto path = cut(target, "?").first;
+  urls::url whole = shielded("http://host", url.path + url.query);
+  whole.resolve(shielded(target.starts_with('/') ? "//host" : "", target)).value();
+  // In Boost 1.81, `path()` goes by a length that is not corrected when a dot is dropped.
+  const std::string path = percent_decode(whole.encoded_path());
+  // Unlike RFC 3986, Boost.URL keeps each `..` that climbs above the root.
+  std::string_view below = path;
+  while (below.starts_with("/../") || below == "/..") {
+    below.remove_prefix(3);
+  }
+  url.path = below.empty() ? "/" : encode_unsafe(below);
+  url.query = whole.has_query() ? "?" + encode_unsafe(percent_decode(whole.encoded_query())) : "";
   url.fragment = fragment;
-  if (!target.empty()) {
-    url.query = encode_unsafe(target.substr(path.size()));
-  }
-  if (!path.empty()) {
-    url.path = without_dot_segments(
-        (path.starts_with('/') ? "" : url.path.substr(0, url.path.rfind('/') + 1)) +
-        encode_unsafe(path));
-  }
 }
 
 }  // namespace
 
 std::string percent_encode(std::string_view text) {
-  return encode_unsafe(text, "!#$%&'()*+,/:;=?@[]");
+  return urls::encode(text, urls::unreserved_chars);
 }
 
 Url Url::with_token(std::string_view token) const {
@@ -99,11 +88,11 @@ Url Url::with_token(std::string_view token) const {
 
 std::string percent_decode(std::string_view text) {
   std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = text[i] == '%' && i + 2 < text.size() ? parse_uint(text.substr(i + 1, 2), 16)
-                                                            : std::nullopt;
-    decoded += byte ? static_cast<char>(*byte) : text[i];
-    i += byte ? 2 : 0;
+  // A `%` that starts no escape stands for itself.
+  while (decoded += take_until(text, "%"), !text.empty()) {
+    const auto escape = urls::make_pct_string_view(text.substr(0, 3));
+    decoded += escape ? escape->decode() : "%";
+    text.remove_prefix(escape ? 3 : 1);
   }
   return decoded;
 }
@@ -124,7 +113,7 @@ Url Url::parse(std::string_view text) {
   if (url.scheme != "http" && url.scheme != "https" && !url.is_file()) {
     fail(ErrorKind::usage, "{}:// addresses cannot be read; use https, http or a path", url.scheme);
   }
-  read_authority(take_while(rest, [](char c) { return c != '/' && c != '?' && c != '#'; }), url);
+  read_authority(take_until(rest, "/?#"), url);
   follow(rest, url);
   return url;
 }
@@ -132,7 +121,7 @@ Url Url::parse(std::string_view text) {
 Url Url::from_path(const Path& path) {
   const std::string whole = normal_path(path);
   return {.scheme = "file",
-          .path = (whole.starts_with('/') ? "" : "/") + encode_unsafe(whole, "%?#")};
+          .path = (whole.starts_with('/') ? "" : "/") + urls::encode(whole, path_characters)};
 }
 
 Path Url::file_path() const {
@@ -173,8 +162,9 @@ std::string Url::str_with_credentials() const {
   if (credentials.empty()) {
     return str();
   }
-  return fmt::format("{}://{}@{}{}{}", scheme, encode_unsafe(credentials, "%/?#@[]"), authority(),
-                     path, query);
+  return fmt::format("{}://{}@{}{}{}", scheme,
+                     urls::encode(credentials, urls::pchars - Characters("@")), authority(), path,
+                     query);
 }
 
 std::string Url::recorded() const {

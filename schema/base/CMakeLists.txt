@@ -8,4 +8,4 @@ tfget_library(base
           windows/file_system.cpp windows/leases.cpp windows/process.cpp windows/registry_key.cpp
           windows/system.cpp windows/win32.cpp
   PUBLIC fmt::fmt Threads::Threads
-  PRIVATE Boost::headers nlohmann_json::nlohmann_json OpenSSL::Crypto ${CMAKE_DL_LIBS})
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json OpenSSL::Crypto utf8::cpp ${CMAKE_DL_LIBS})

@@ -3,10 +3,11 @@
 #include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
-#include <boost/locale/utf.hpp>
+#include <boost/nowide/utf/convert.hpp>
 #include <climits>
 #include <iterator>
 #include <utility>
@@ -17,7 +18,7 @@
 namespace tfget {
 namespace {
 
-namespace utf = boost::locale::utf;
+namespace utf = boost::nowide::utf;
 
 constexpr char32_t replacement_character = 0xfffd;
 
@@ -31,27 +32,6 @@ int base64_length(std::size_t size) {
 
 unsigned char* unsigned_data(std::string& text) {
   return reinterpret_cast<unsigned char*>(text.data());
-}
-
-/// Moves past one character, or past one unit where there is none.
-template <class Unit>
-utf::code_point take_character(std::basic_string_view<Unit>& text) {
-  const Unit* next = text.data();
-  const utf::code_point code = utf::utf_traits<Unit>::decode(next, next + text.size());
-  text.remove_prefix(utf::is_valid_codepoint(code) ? static_cast<std::size_t>(next - text.data())
-                                                   : 1);
-  return code;
-}
-
-template <class Unit>
-std::string valid_utf8(std::basic_string_view<Unit> text) {
-  std::string valid;
-  valid.reserve(text.size());
-  while (!text.empty()) {
-    const utf::code_point code = take_character(text);
-    append_utf8(valid, utf::is_valid_codepoint(code) ? code : replacement_character);
-  }
-  return valid;
 }
 
 }  // namespace
@@ -113,8 +93,11 @@ std::optional<std::string> from_base64(std::string_view text) {
 }
 
 std::optional<char32_t> take_code_point(std::string_view& text) {
-  const utf::code_point code = take_character(text);
-  return utf::is_valid_codepoint(code) ? std::optional<char32_t>(code) : std::nullopt;
+  const char* next = text.data();
+  const utf::code_point code = utf::utf_traits<char>::decode(next, next + text.size());
+  const bool is_valid = utf::is_valid_codepoint(code);
+  text.remove_prefix(is_valid ? static_cast<std::size_t>(next - text.data()) : 1);
+  return is_valid ? std::optional<char32_t>(code) : std::nullopt;
 }
 
 void append_utf8(std::string& text, char32_t code) {
@@ -122,14 +105,7 @@ void append_utf8(std::string& text, char32_t code) {
 }
 
 bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    if (static_cast<unsigned char>(text.front()) < 0x80) {
-      text.remove_prefix(1);
-    } else if (!take_code_point(text)) {
-      return false;
-    }
-  }
-  return true;
+  return utf8::is_valid(text);
 }
 
 void TextStream::take_mark() {
@@ -165,7 +141,7 @@ std::string TextStream::take_text(bool is_last) {
   if (is_last && !std::exchange(m_pending, {}).empty()) {
     units += static_cast<char16_t>(replacement_character);
   }
-  return valid_utf8<char16_t>(units);
+  return utf::convert_string<char>(units.data(), units.data() + units.size());
 }
 
 std::string TextStream::feed(std::string_view piece) {
@@ -185,7 +161,7 @@ std::string unmarked_text(std::string_view bytes) {
 }
 
 std::string with_valid_utf8(std::string_view text) {
-  return is_utf8(text) ? std::string(text) : valid_utf8(text);
+  return utf8::replace_invalid(text);
 }
 
 std::string decode_text(std::string_view bytes) {

@@ -40,7 +40,7 @@ class TextStream {
 
 /// A whole text through TextStream, for a file that may hold paths or passwords.
 std::string unmarked_text(std::string_view bytes);
-/// With U+FFFD for each byte that is not UTF-8.
+/// With U+FFFD for each sequence that is not UTF-8.
 std::string with_valid_utf8(std::string_view text);
 /// `unmarked_text`, and then `with_valid_utf8`.
 std::string decode_text(std::string_view bytes);

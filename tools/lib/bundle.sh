@@ -21,8 +21,11 @@ take() {
 take_headers() {
   local boost
   boost=$(private_apt apt-cache pkgnames libboost1. | grep -E '^libboost1\.[0-9]+-dev$' | sort -V)
-  take "${boost##*$'\n'}" libcli11-dev libfmt-dev libtomlplusplus-dev libzycore-dev \
+  boost=${boost##*$'\n'}
+  take "$boost" libcli11-dev libfmt-dev libtomlplusplus-dev libutfcpp-dev libzycore-dev \
     nlohmann-json3-dev
+  # Boost.URL is compiled from the headers of 1.81, and is a package of its own after that.
+  [ "$boost" = libboost1.81-dev ] || take "${boost/libboost/libboost-url}"
 }
 
 # compile NAME FILE... [-- OPTION...]: makes libNAME.a of C files.
@@ -133,7 +136,7 @@ bundle() {
     take libz-mingw-w64-dev
     openssl_target=mingw64 from_source bzip2 lz4 libzstd xz-utils sqlite3 openssl
   else
-    take libbz2-dev liblz4-dev liblzma-dev libzstd-dev zlib1g-dev
+    take libbz2-dev libcpu-features-dev liblz4-dev liblzma-dev libzstd-dev zlib1g-dev
   fi
   # Of the distribution's static libraries, only these two ask for a newer glibc than 2.17.
   case $1 in

@@ -48,11 +48,13 @@ apt_install_one() {
 }
 
 install_build_packages() {
-  apt_install ca-certificates ccache cmake g++ libarchive-dev libcli11-dev libfmt-dev libisal-dev \
-    liblz4-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libzstd-dev libzycore-dev \
-    libzydis-dev ninja-build nlohmann-json3-dev pkg-config python3 python3-venv
-  # The default Boost is too old on Debian 12.
-  apt_install_one libboost1.88-dev libboost1.83-dev libboost1.81-dev libboost-dev
+  apt_install ca-certificates ccache cmake g++ libarchive-dev libcli11-dev libcpu-features-dev \
+    libfmt-dev libisal-dev liblz4-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libutfcpp-dev \
+    libzstd-dev libzycore-dev libzydis-dev ninja-build nlohmann-json3-dev pkg-config python3 \
+    python3-venv
+  # The default Boost is too old on Debian 12. After 1.81, Boost.URL is a package of its own, which
+  # brings the headers.
+  apt_install_one libboost-url1.88-dev libboost-url1.83-dev libboost1.81-dev libboost-url-dev
 }
 
 # build_in FOLDER [CMAKE_OPTION...] -- [TARGET...]

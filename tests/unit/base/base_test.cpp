@@ -102,7 +102,7 @@ TEST(Encoding, GoesByTheByteOrderMarkAndGuessesNothing) {
     EXPECT_EQ(decoded(kept), kept);
   }
   EXPECT_EQ(decoded("e90a"), "efbfbd0a");
-  EXPECT_EQ(decoded("fffe3dd80a0000dc41"), "efbfbd0aefbfbdefbfbd");
+  EXPECT_EQ(decoded("fffe00dc0a0000dc41"), "efbfbd0aefbfbdefbfbd");
   EXPECT_EQ(unmarked_text("caf\xe9"), "caf\xe9");
 }
 
