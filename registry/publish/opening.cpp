@@ -198,7 +198,7 @@ Registry Registry::open(const Path& folder, const Path& given_state, Purpose pur
   }
   Registry registry(folder, state, {postgres_of(state), BucketAddress::of(folder)});
   Catalog& catalog = registry.m_catalog;
-  if (catalog.database().is_shared() && catalog.roots().empty()) {
+  if (catalog.roots().empty()) {
     throw Error(ErrorKind::failure,
                 fmt::format("the database {} holds no registry", catalog.database().shown()),
                 "if it was lost, restore a backup");

@@ -27,15 +27,6 @@ bool is_same_root(std::string_view left, std::string_view right) {
 bool Registry::owns_folder() {
   const RoleDocument shown = self_signed_root(root_in(FolderTree(m_folder), "root.json"));
   const Strings known = m_catalog.roots();
-  if (known.empty()) {
-    // A catalogue from before roots were kept in it.
-    const std::string id = read_private_key(m_state / "keys/targets").public_key().id();
-    if (shown.version() != 1 || shown.body()["keys"][id].is_null()) {
-      return false;
-    }
-    m_catalog.set_root(1, shown.bytes());
-    return true;
-  }
   // After a crash the folder may be a root behind, and after a restore, ahead.
   const auto newest = static_cast<std::int64_t>(known.size());
   return shown.version() <= newest
@@ -51,11 +42,7 @@ RoleDocument Registry::root() {
     if (!next) {
       return newest;
     }
-    try {
-      newest = next_root(newest, *next);
-    } catch (const Error& error) {
-      throw error.within(m_tree->shown() + "/" + path);
-    }
+    newest = in_context(m_tree->shown() + "/" + path, [&] { return next_root(newest, *next); });
     m_catalog.set_root(newest.version(), newest.bytes());
   }
 }

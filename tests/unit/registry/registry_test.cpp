@@ -50,6 +50,34 @@ TEST(Url, ResolvesTheExamplesOfRfc3986) {
   EXPECT_THROW(base.resolve("g:h"), Error);
 }
 
+TEST(Url, TakesWhatIndexesWriteAndRespellsNoEscape) {
+  const Url page = Url::parse("https://a.test/simple/x/");
+  for (const auto& [link, target] : std::map<std::string, std::string>{
+           {"../../x 1.0-é.whl", "/x%201.0-%C3%A9.whl"},
+           {"/x-1+cpu%2B%2b%7E.whl?a=b+c%2F%3D[]", "/x-1+cpu%2B%2b%7E.whl?a=b+c%2F%3D[]"},
+           {"/50%/%2e%2e/a\\b|c:d@e?", "/50%/%2e%2e/a%5Cb%7Cc:d@e?"},
+           {"/a//b/../c/.", "/a//c/"}}) {
+    EXPECT_EQ(page.resolve(link).str(), "https://a.test" + target);
+  }
+  EXPECT_EQ(page.resolve("x#a=b c#d").fragment, "a=b c#d");
+  EXPECT_EQ(page.resolve("x-1%2Ba+b%.whl").filename(), "x-1+a+b%.whl");
+  EXPECT_EQ(Url::parse("file:///C:/Program Files/x").str(), "file:///C:/Program%20Files/x");
+}
+
+TEST(Url, TakesAnyPasswordAndHost) {
+  const Url url = Url::parse("https://ann@a.test:p@ [é]^%:@10.0.0.1.a_b.test:8443//x");
+  EXPECT_EQ(url.credentials, "ann@a.test:p@ [é]^%:");
+  EXPECT_EQ(url.str(), "https://10.0.0.1.a_b.test:8443//x");
+  EXPECT_EQ(Url::parse(url.str_with_credentials()).credentials, url.credentials);
+  EXPECT_EQ(Url::parse("http://[::FFFF:10.0.0.1]").host, "::ffff:10.0.0.1");
+  try {
+    Url::parse("https://ann:secret/@a.test");
+    ADD_FAILURE();
+  } catch (const Error& error) {
+    EXPECT_STREQ(error.what(), "an https address has no valid host and port");
+  }
+}
+
 TEST(Url, KeepsPasswordsToItself) {
   const Url url = Url::parse("HTTPS://ann:p%40ss@Host.test:443/a b?token=1#f");
   EXPECT_EQ(url.credentials, "ann:p@ss");
@@ -302,10 +330,10 @@ TEST_F(Publishing, LetsNoPinBeMetByWhatTheRegistrySigned) {
   EXPECT_TRUE(RegistryReader(reader().address(), trust, fetcher, now).builds_of("demo").empty());
 }
 
-TEST_F(Publishing, AdoptsTheRootOfACatalogueThatKeptNone) {
+TEST_F(Publishing, RefusesACatalogueThatHasLostItsRoots) {
   registry.catalog().database().run("DELETE FROM settings");
-  Registry::open(registry.folder(), {}).renew(std::nullopt, now);
-  EXPECT_EQ(registry.catalog().roots(), Strings{file("root.json")});
+  EXPECT_TRUE(throws(ErrorKind::failure, "holds no registry",
+                     [&] { Registry::open(registry.folder(), {}); }));
 }
 
 TEST_F(Publishing, KeepsPrivateKeysOutOfThePublicFolder) {
