@@ -1,3 +1,3 @@
-foreach(part inspect source choose store publish care server)
+foreach(part inspect net read choose store publish admin server)
   add_subdirectory(${part})
 endforeach()

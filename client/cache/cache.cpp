@@ -5,7 +5,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/trace.hpp"
 
-namespace tfget {
+namespace tfget::inline cache {
 
 namespace names = cache_layout;
 
@@ -38,7 +38,7 @@ Path Cache::draft_path(const Digest& key) const {
 
 std::shared_ptr<Unpacked> Cache::find(const Digest& sha256) const {
   const Path entry = leased(names::entries, sha256);
-  auto unpacked = open_entry(entry, sha256, Scrutiny::usual);
+  auto unpacked = open_entry(entry, sha256, CheckLevel::usual);
   trace(fmt::format("the cache {} {}", unpacked ? "has" : "lacks", sha256.short_hex()));
   if (unpacked) {
     note_use(entry);
@@ -96,4 +96,4 @@ void Cache::remember(const Digest& sha256, const Build& build) const {
   write_file(reading_path(sha256), build.to_json().dump(), FileMode::plain, Durability::casual);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cache

@@ -8,7 +8,7 @@
 #include "schema/base/leases.hpp"
 #include "schema/base/reporter.hpp"
 
-namespace tfget {
+namespace tfget::inline cache {
 
 /// Unpacked artifacts by digest, shared by all environments, and what was read from each. Whatever
 /// this object names is safe from pruning while it lasts. Anything can be deleted between commands.
@@ -51,4 +51,4 @@ class Cache {
   mutable Leases m_leases;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline cache

@@ -4,12 +4,13 @@
 #include <mutex>
 
 #include "client/cache/pool.hpp"
+#include "client/env/copier.hpp"
 #include "client/env/damage.hpp"
 #include "schema/base/boot.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
 
-namespace tfget {
+namespace tfget::inline cache {
 namespace {
 
 constexpr std::string_view manifest_file = "manifest.json";
@@ -62,12 +63,6 @@ void settle(const Path& entry) {
   }
 }
 
-void write_new(const Path& path, std::string_view bytes) {
-  File file = File::create(path);
-  file.write(bytes);
-  file.close();
-}
-
 }  // namespace
 
 bool has_its_contents(const Unpacked& unpacked) {
@@ -86,16 +81,16 @@ void seal_entry(const Path& entry, const Unpacked& unpacked, const Path& pool) {
   const auto state = state_of(unpacked.manifest, [&](const ManifestFile& file) {
     return sharing.share(files + file.path, file);
   });
-  write_new(entry / manifest_file, unpacked.manifest_text);
-  write_new(entry / boot_file, boot_id());
-  write_new(entry / state_file, state.value_or(Digest()).hex());
+  create_file(entry / manifest_file, unpacked.manifest_text);
+  create_file(entry / boot_file, boot_id());
+  create_file(entry / state_file, state.value_or(Digest()).hex());
 }
 
 void void_entry(const Path& entry) {
   discard(entry / state_file);
 }
 
-std::shared_ptr<Unpacked> open_entry(const Path& entry, const Digest& key, Scrutiny scrutiny) {
+std::shared_ptr<Unpacked> open_entry(const Path& entry, const Digest& key, CheckLevel level) {
   try {
     const Digest state = Digest::parse(read_file(entry / state_file, limits::kib));
     auto unpacked = std::make_shared<Unpacked>(Unpacked{
@@ -116,8 +111,8 @@ std::shared_ptr<Unpacked> open_entry(const Path& entry, const Digest& key, Scrut
       return nullptr;
     }
     const bool doubtful = may_have_lost_power(entry);
-    if (doubtful || scrutiny == Scrutiny::contents ? !has_its_contents(*unpacked)
-                                                   : !check_files(touched).empty()) {
+    if (doubtful || level == CheckLevel::contents ? !has_its_contents(*unpacked)
+                                                  : !check_files(touched).empty()) {
       void_entry(entry);
       return nullptr;
     }
@@ -141,4 +136,4 @@ Time last_use(const Path& entry) {
   return stamp_of(entry / state_file).value_or(FileStamp()).mtime_ns / 1'000'000'000;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cache

@@ -4,7 +4,7 @@
 
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline cache {
 namespace {
 
 /// A file of one disk block saves no more than its name in the pool costs.
@@ -99,4 +99,4 @@ FileStamp FilePool::share(const Path& path, const ManifestFile& file) {
   return *stamp;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cache

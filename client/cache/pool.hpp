@@ -5,7 +5,7 @@
 #include "schema/base/file.hpp"
 #include "schema/model/manifest.hpp"
 
-namespace tfget {
+namespace tfget::inline cache {
 
 /// Makes equal files of different builds one file, with a hard link in each build and one here.
 /// Nothing rests on the pool: its files are compared before use, and any may be removed at any
@@ -31,4 +31,4 @@ class FilePool {
   std::atomic<bool> m_has_links = true;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline cache

@@ -7,7 +7,7 @@
 #include "schema/base/leases.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline cache {
 namespace {
 
 using Kind = CacheItem::Kind;
@@ -122,4 +122,4 @@ PruneOutcome prune_cache(const Path& root, const CacheUsage& usage, const PruneO
   return std::move(tally.outcome);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cache

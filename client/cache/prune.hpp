@@ -4,7 +4,7 @@
 
 #include "client/cache/usage.hpp"
 
-namespace tfget {
+namespace tfget::inline cache {
 
 /// What to drop, besides all that is damaged or abandoned.
 struct PruneRules {
@@ -37,4 +37,4 @@ PruneOutcome plan_pruning(const CacheUsage& usage, const PruneRules& rules);
 /// Removes what `plan` names, apart from what has come into use since. It waits for nobody.
 PruneOutcome prune_cache(const Path& root, const CacheUsage& usage, const PruneOutcome& plan);
 
-}  // namespace tfget
+}  // namespace tfget::inline cache

@@ -1,13 +1,15 @@
 #include "client/cache/usage.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "client/cache/layout.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/leases.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline cache {
 namespace {
 
 namespace names = cache_layout;
@@ -74,9 +76,9 @@ CacheItem survey_item(const Path& path, const std::string& folder, CacheUsage& u
   return item;
 }
 
-void examine_build(CacheItem& item, const CacheUsage& usage, Scrutiny scrutiny) {
+void examine_build(CacheItem& item, const CacheUsage& usage, CheckLevel level) {
   item.used = last_use(item.path);
-  const auto unpacked = open_entry(item.path, item.lease, scrutiny);
+  const auto unpacked = open_entry(item.path, item.lease, level);
   item.damaged = !unpacked;
   item.title = unpacked ? title_of(unpacked->manifest) : "";
   // A file that other builds hold too may have been linked for one of them, so it counts only if
@@ -95,38 +97,25 @@ void examine_build(CacheItem& item, const CacheUsage& usage, Scrutiny scrutiny) 
 }  // namespace
 
 std::uint64_t CacheUsage::size() const {
-  std::uint64_t total = 0;
-  for (const auto& [inode, stored] : files) {
-    total += stored.size;
-  }
-  return total;
+  return sum_of(std::views::values(files), &Stored::size);
 }
 
 std::uint64_t CacheUsage::size_of(const CacheItem& item) const {
-  std::uint64_t total = 0;
-  for (const std::uint64_t inode : item.files) {
-    total += files.at(inode).size;
-  }
-  return total;
+  return sum_of(item.files, [&](std::uint64_t inode) { return files.at(inode).size; });
 }
 
 std::uint64_t CacheUsage::linked_size() const {
-  std::uint64_t total = 0;
-  for (const auto& [inode, stored] : files) {
-    total += stored.links_outside > 0 ? stored.size : 0;
-  }
-  return total;
+  return sum_of(std::views::values(files),
+                [](const Stored& stored) { return stored.links_outside > 0 ? stored.size : 0; });
 }
 
 std::uint64_t CacheUsage::saved_size() const {
-  std::uint64_t total = 0;
-  for (const auto& [inode, stored] : files) {
-    total += stored.size * (std::max<std::size_t>(stored.holders, 1) - 1);
-  }
-  return total;
+  return sum_of(std::views::values(files), [](const Stored& stored) {
+    return stored.size * (std::max<std::size_t>(stored.holders, 1) - 1);
+  });
 }
 
-CacheUsage survey_cache(const Path& root, Scrutiny scrutiny) {
+CacheUsage survey_cache(const Path& root, CheckLevel level) {
   CacheUsage usage;
   for (const Path& top : list_folder(root)) {
     const std::string name = top.filename().string();
@@ -143,7 +132,7 @@ CacheUsage survey_cache(const Path& root, Scrutiny scrutiny) {
   Leases leases(root / names::leases);
   for (CacheItem& item : usage.items) {
     if (item.kind == Kind::build) {
-      examine_build(item, usage, scrutiny);
+      examine_build(item, usage, level);
     }
     if (item.kind != Kind::object) {
       item.in_use = !leases.try_seize(item.lease);
@@ -153,4 +142,4 @@ CacheUsage survey_cache(const Path& root, Scrutiny scrutiny) {
   return usage;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cache

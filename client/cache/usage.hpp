@@ -6,7 +6,7 @@
 
 #include "client/cache/entry.hpp"
 
-namespace tfget {
+namespace tfget::inline cache {
 
 /// Something in the cache that is kept or dropped whole.
 struct CacheItem {
@@ -53,6 +53,6 @@ struct CacheUsage {
 };
 
 /// Other processes may change the cache meanwhile, and what vanishes is left out.
-CacheUsage survey_cache(const Path& root, Scrutiny scrutiny);
+CacheUsage survey_cache(const Path& root, CheckLevel level);
 
-}  // namespace tfget
+}  // namespace tfget::inline cache

@@ -6,7 +6,7 @@
 
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 bool takes_colour(Stream stream) {
@@ -30,4 +30,4 @@ std::string line_for(Stream stream, std::string_view line) {
              : fmt::format("\x1b[{}m{}\x1b[0m{}\n", style->second, word, text.substr(word.size()));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

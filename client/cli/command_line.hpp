@@ -5,6 +5,7 @@
 #include <string>
 
 #include "client/cli/help/outline.hpp"
+#include "client/session/config.hpp"
 #include "schema/base/json.hpp"
 #include "schema/base/text.hpp"
 
@@ -14,9 +15,7 @@ namespace CLI {
 class App;
 }
 
-namespace tfget {
-
-class Config;
+namespace tfget::inline cli {
 
 /// What a command has to say, in both forms.
 struct Report {
@@ -41,24 +40,37 @@ class Subcommand {
   Subcommand(CLI::App& app, Action& chosen) : m_app(&app), m_chosen(&chosen) {}
 
   Subcommand group(const std::string& name, const std::string& help);
-  /// A command that calls `run(config, options)`; `declare(command, options)` adds its options.
-  template <class Options, class Declare>
-  void command(const std::string& name, const std::string& help,
-               Report (*run)(const Config&, const Options&), Declare declare) {
-    const auto options = std::make_shared<Options>();
-    Subcommand added =
-        leaf(name, help, [run, options](const Config& config) { return run(config, *options); });
-    declare(added, *options);
+  /// A command that calls `run(config, *options)`. Only one command runs, so several may share
+  /// their options.
+  template <class Options>
+  Subcommand command(const std::string& name, const std::string& help,
+                     Report (*run)(const Config&, const Options&),
+                     std::shared_ptr<Options> options) {
+    return leaf(name, help, [run, options = std::move(options)](const Config& config) {
+      return run(config, *options);
+    });
   }
 
   /// A `name` without dashes is positional.
-  void value(const std::string& name, std::string& into, const std::string& placeholder,
-             const std::string& help, Presence presence = Presence::optional);
-  void values(const std::string& name, Strings& into, const std::string& placeholder,
-              const std::string& help, Presence presence = Presence::optional);
+  Subcommand& value(const std::string& name, std::string& into, const std::string& placeholder,
+                    const std::string& help, Presence presence = Presence::optional);
+  Subcommand& values(const std::string& name, Strings& into, const std::string& placeholder,
+                     const std::string& help, Presence presence = Presence::optional);
   /// The first positional argument and all after it, options too.
-  void rest(const std::string& name, Strings& into, const std::string& help);
-  void flag(const std::string& name, bool& into, const std::string& help);
+  Subcommand& rest(const std::string& name, Strings& into, const std::string& help);
+  Subcommand& flag(const std::string& name, bool& into, const std::string& help);
+
+  /// Options that several commands take, through the `declare` for their type, or through `add`.
+  template <class Shared>
+  Subcommand& with(Shared& shared) {
+    declare(*this, shared);
+    return *this;
+  }
+  template <class Declare, class Shared>
+  Subcommand& with(Declare add, Shared& shared) {
+    add(*this, shared);
+    return *this;
+  }
 
   CommandOutline outline() const;
 
@@ -86,4 +98,4 @@ class CommandLine {
   Action m_chosen;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -4,7 +4,7 @@
 
 // Each adds its commands, in the order that help lists them.
 
-namespace tfget {
+namespace tfget::inline cli {
 
 void add_install_command(Subcommand& top);
 void add_verify_command(Subcommand& top);
@@ -28,4 +28,4 @@ void add_lock_command(Subcommand& top);
 void add_mirror_commands(Subcommand& top);
 void add_help_commands(Subcommand& top);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

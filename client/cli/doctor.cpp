@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "client/cli/commands.hpp"
 #include "client/cli/options.hpp"
@@ -6,12 +5,13 @@
 #include "client/host/detect.hpp"
 #include "client/session/target.hpp"
 #include "client/verify/examine.hpp"
-#include "schema/advice/errors.hpp"
 #include "schema/base/console.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
+#include "schema/diagnose/errors.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct DoctorOptions {
@@ -113,7 +113,7 @@ Report doctor(const Config& config, const DoctorOptions& options) {
 }  // namespace
 
 void finish_piped_log(const Strings& arguments) {
-  const auto has = [&](const char* word) { return std::ranges::count(arguments, word) > 0; };
+  const auto has = [&](const char* word) { return includes(arguments, word); };
   if (!has("doctor") || !(has("-") || has("/dev/stdin")) || !input_is_pipe()) {
     return;
   }
@@ -126,13 +126,12 @@ void finish_piped_log(const Strings& arguments) {
 }
 
 void add_doctor_command(Subcommand& top) {
-  top.command(
-      "doctor", "Say why an import dies or a GPU sits idle, from an environment or a log", doctor,
-      [](Subcommand& command, DoctorOptions& options) {
-        command.values("LOG", options.logs, "", "A file of error output; - is standard input");
-        declare(command, options.target);
-        command.flag("--no-smoke", options.no_smoke, "Run nothing that is in the environment");
-      });
+  const auto options = std::make_shared<DoctorOptions>();
+  top.command("doctor", "Say why an import dies or a GPU sits idle, from an environment or a log",
+              doctor, options)
+      .values("LOG", options->logs, "", "A file of error output; - is standard input")
+      .with(options->target)
+      .flag("--no-smoke", options->no_smoke, "Run nothing that is in the environment");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

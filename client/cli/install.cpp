@@ -6,7 +6,7 @@
 #include "client/publish/smoke_reports.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct InstallCommandOptions {
@@ -75,16 +75,17 @@ Report install(const Config& given, const InstallCommandOptions& options) {
     fail(ErrorKind::usage, "--overwrite goes with --prefix");
   }
   Config config = given;
-  config.memos = Memos(config.cache().root() / "memos");
+  config.probe_cache = ProbeCache(config.cache().root() / "memos");
   Target target(config, options.target,
                 options.dry_run ? Target::Access::look : Target::Access::create);
   target.look_for_files();
-  const Places places = places_for(target, target.is_named() || target.exists(), options.hosts,
-                                   options.dry_run ? Purpose::plan : Purpose::install);
+  const PossibleEnvs possible =
+      possible_envs_for(target, target.is_named() || target.exists(), options.hosts,
+                        options.dry_run ? Purpose::plan : Purpose::install);
   const auto wanted = UserRequirements::read(options.choice, target.config());
   wanted.note_settings(target.config());
   Session session(target.config(), wanted.file);
-  Planning planning(session, wanted, places);
+  Planning planning(session, wanted, possible);
   planning.expect_fitting_options();
   planning.request.upgrade = options.upgrade;
   planning.request.reinstall = options.reinstall;
@@ -104,32 +105,27 @@ Report install(const Config& given, const InstallCommandOptions& options) {
 }  // namespace
 
 void add_install_command(Subcommand& top) {
-  top.command(
-      "install", "Install the best build that will run here, and test it", install,
-      [](Subcommand& command, InstallCommandOptions& options) {
-        command.values("SPEC", options.choice.specs, "",
-                       "A requirement such as tensorflow-gpu==1.12, or a build's file or URL");
-        declare_files(command, options.choice);
-        declare(command, options.target);
-        declare_prefix(command, options.target.prefix);
-        declare_layout(command, options.choice.layout);
-        declare_symbols(command, options.choice.symbols);
-        command.flag("--overwrite", options.overwrite,
-                     "Replace files that are in the way in --prefix");
-        declare(command, options.hosts);
-        declare(command, options.choice);
-        command.flag("--dry-run", options.dry_run,
-                     "Print the plan, and leave the environment alone");
-        command.value("--link-mode", options.link_mode, "clone|copy|hardlink",
-                      "How files come from the cache; hard links share every edit");
-        command.flag("--no-smoke", options.no_smoke, "Skip the smoke test");
-        command.flag("--keep-failed", options.keep_failed,
-                     "Leave a build that fails its smoke test installed");
-        command.flag("-U,--upgrade", options.upgrade,
-                     "Choose afresh, even if what is installed would do");
-        command.flag("--reinstall", options.reinstall, "Install again what is already installed");
-        command.flag("--report", options.report, report_help);
-      });
+  const auto options = std::make_shared<InstallCommandOptions>();
+  top.command("install", "Install the best build that will run here, and test it", install, options)
+      .values("SPEC", options->choice.specs, "",
+              "A requirement such as tensorflow-gpu==1.12, or a build's file or URL")
+      .with(declare_files, options->choice)
+      .with(options->target)
+      .with(declare_prefix, options->target.prefix)
+      .with(declare_layout, options->choice.layout)
+      .with(declare_symbols, options->choice.symbols)
+      .flag("--overwrite", options->overwrite, "Replace files that are in the way in --prefix")
+      .with(options->hosts)
+      .with(options->choice)
+      .flag("--dry-run", options->dry_run, "Print the plan, and leave the environment alone")
+      .value("--link-mode", options->link_mode, "clone|copy|hardlink",
+             "How files come from the cache; hard links share every edit")
+      .flag("--no-smoke", options->no_smoke, "Skip the smoke test")
+      .flag("--keep-failed", options->keep_failed,
+            "Leave a build that fails its smoke test installed")
+      .flag("-U,--upgrade", options->upgrade, "Choose afresh, even if what is installed would do")
+      .flag("--reinstall", options->reinstall, "Install again what is already installed")
+      .flag("--report", options->report, report_help);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -7,7 +7,7 @@
 #include "client/cli/runtime_report.hpp"
 #include "client/resolve/explain.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 Json step_json(const Step& step) {
@@ -62,20 +62,19 @@ Strings plan_lines(const Plan& plan, bool dry_run) {
   return lines;
 }
 
-Strings creation_lines(const Target& target, const Destination& destination, bool dry_run) {
+Strings creation_lines(const Target& target, const TargetEnv& env, bool dry_run) {
   const std::string creation =
       fmt::format("{} {}", dry_run ? "would create" : "created", target.root().string());
   if (target.exists() || target.prefix() != nullptr) {
     return target.exists() ? Strings() : Strings{creation};
   }
   Strings lines;
-  if (destination.interpreter) {
-    lines.push_back(fmt::format("{} with {}", creation, provided_title(*destination.interpreter)));
-    append(lines, provided_lines(*destination.interpreter), "  ");
-  } else if (const auto& version = destination.hosts.front().python) {
-    lines.push_back(
-        fmt::format("{} with Python {}{}", creation, version->str(),
-                    destination.python ? " from " + destination.python->interpreter.path : ""));
+  if (env.interpreter) {
+    lines.push_back(fmt::format("{} with {}", creation, managed_title(*env.interpreter)));
+    append(lines, managed_lines(*env.interpreter), "  ");
+  } else if (const auto& version = env.hosts.front().python) {
+    lines.push_back(fmt::format("{} with Python {}{}", creation, version->str(),
+                                env.python ? " from " + env.python->interpreter.path : ""));
   }
   return lines;
 }
@@ -91,11 +90,11 @@ Report install_report(const InstallResult& result, const Target& target, bool dr
                     {"kept", result.kept},
                     {"notes", plan.notes},
                     {"warnings", plan.warnings}}),
-      creation_lines(target, plan.destination, dry_run)};
+      creation_lines(target, plan.env, dry_run)};
   report.json.set(target.kind(), target.root().string()).set("created", !target.exists());
   if (target.prefix() == nullptr) {
-    report.json.set("python", plan.destination.hosts.front().python)
-        .set("interpreter", provided_json(plan.destination.interpreter));
+    report.json.set("python", plan.env.hosts.front().python)
+        .set("interpreter", managed_json(plan.env.interpreter));
   }
   append(report.lines, plan_lines(plan, dry_run));
   if (plan.steps.empty()) {
@@ -107,4 +106,4 @@ Report install_report(const InstallResult& result, const Target& target, bool dr
   return report;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

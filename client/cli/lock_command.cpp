@@ -10,10 +10,11 @@
 #include "client/sources/trees.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/rewrite.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct Options {
@@ -52,14 +53,14 @@ std::optional<Lock> earlier_lock(const Options& options) {
 }
 
 void keep_earlier_choices(const Lock& earlier, const Options& options, const std::string& host,
-                          Request& request, std::vector<Destination>& destinations) {
-  const auto was_locked = [&](const Destination& destination) {
-    return why_not_for(earlier, destination.markers, {}).empty();
+                          Request& request, std::vector<TargetEnv>& envs) {
+  const auto was_locked = [&](const TargetEnv& env) {
+    return why_not_for(earlier, env.markers, {}).empty();
   };
-  if (std::ranges::any_of(destinations, was_locked)) {
-    std::erase_if(destinations, std::not_fn(was_locked));
+  if (std::ranges::any_of(envs, was_locked)) {
+    std::erase_if(envs, std::not_fn(was_locked));
   }
-  request.pins = pins_for(earlier, destinations.front().markers, host);
+  request.pins = pins_for(earlier, envs.front().markers, host);
   for (const auto& name : options.upgraded_names()) {
     request.pins.erase(family_key(parse_project_name(name)));
   }
@@ -135,9 +136,9 @@ Strings changes_between(const Lock& earlier, const Lock& lock) {
 
 Json host_json(const HostPlan& host) {
   return Json::object({{"name", host.name},
-                       {"python", host.plan.destination.hosts.front().python},
-                       {"marker", marker_for(host.plan.destination.markers)},
-                       {"interpreter", provided_json(host.plan.destination.interpreter)},
+                       {"python", host.plan.env.hosts.front().python},
+                       {"marker", marker_for(host.plan.env.markers)},
+                       {"interpreter", managed_json(host.plan.env.interpreter)},
                        {"files", Json::array(host.plan.steps, [](const Step& step) {
                           return judged_json({step.candidate, step.judgement})
                               .set("requested", step.requested)
@@ -146,12 +147,12 @@ Json host_json(const HostPlan& host) {
 }
 
 Strings host_lines(const HostPlan& host) {
-  const Host& facts = host.plan.destination.hosts.front();
+  const Host& facts = host.plan.env.hosts.front();
   Strings lines{fmt::format("{} ({} {}, Python {}): {}", host.name, facts.os, facts.arch,
                             facts.python.value().major_minor().str(),
                             count_of(host.plan.steps.size(), "file"))};
-  if (host.plan.destination.interpreter) {
-    lines.push_back("  " + provided_title(*host.plan.destination.interpreter));
+  if (host.plan.env.interpreter) {
+    lines.push_back("  " + managed_title(*host.plan.env.interpreter));
   }
   for (const Step& step : host.plan.steps) {
     if (step.requested) {
@@ -168,14 +169,13 @@ Strings host_lines(const HostPlan& host) {
 
 std::vector<HostPlan> plans_for(Session& session, const UserRequirements& wanted,
                                 const Options& options, const std::optional<Lock>& earlier) {
-  const auto adjust = [&](const std::string& host, Request& request,
-                          std::vector<Destination>& destinations) {
-    if (earlier && !options.upgrade && !request.preset) {
-      keep_earlier_choices(*earlier, options, host, request, destinations);
+  const auto adjust = [&](const std::string& host, Request& request, std::vector<TargetEnv>& envs) {
+    if (earlier && !options.upgrade && !request.lock_file) {
+      keep_earlier_choices(*earlier, options, host, request, envs);
     }
   };
   const bool keeps_python =
-      earlier && !options.upgrade && std::ranges::count(options.upgraded_names(), "python") == 0;
+      earlier && !options.upgrade && !includes(options.upgraded_names(), "python");
   auto plans = plan_for_hosts(
       session, wanted, options.hosts,
       {.python = options.python, .earlier = keeps_python ? &*earlier : nullptr, .adjust = adjust});
@@ -243,25 +243,21 @@ Report lock(const Config& config, const Options& options) {
 }  // namespace
 
 void add_lock_command(Subcommand& top) {
-  top.command("lock", "Write the exact files for one or more hosts to a pylock.toml", lock,
-              [](Subcommand& command, Options& options) {
-                command.values(
-                    "SPEC", options.choice.specs, "",
-                    "A requirement such as tensorflow-gpu==1.12, a wheel, or a wheel's URL");
-                declare_files(command, options.choice);
-                command.value("-o,--output", options.output, "FILE",
-                              "Where to write it; pylock.toml by default, and `-` prints it");
-                declare_each(command, options.hosts);
-                command.value("--python", options.python, "EXE",
-                              "The interpreter or version to lock for; with --host, a version");
-                declare(command, options.choice);
-                command.flag("-U,--upgrade", options.upgrade,
-                             "Choose afresh, instead of keeping what the lock has");
-                command.values("-P,--upgrade-package", options.upgraded, "NAME",
-                               "Choose afresh for this project alone; may repeat");
-                command.flag("--check", options.check,
-                             "Write nothing, and exit with 1 if the lock would change");
-              });
+  const auto options = std::make_shared<Options>();
+  top.command("lock", "Write the exact files for one or more hosts to a pylock.toml", lock, options)
+      .values("SPEC", options->choice.specs, "",
+              "A requirement such as tensorflow-gpu==1.12, a wheel, or a wheel's URL")
+      .with(declare_files, options->choice)
+      .value("-o,--output", options->output, "FILE",
+             "Where to write it; pylock.toml by default, and `-` prints it")
+      .with(declare_each, options->hosts)
+      .value("--python", options->python, "EXE",
+             "The interpreter or version to lock for; with --host, a version")
+      .with(options->choice)
+      .flag("-U,--upgrade", options->upgrade, "Choose afresh, instead of keeping what the lock has")
+      .values("-P,--upgrade-package", options->upgraded, "NAME",
+              "Choose afresh for this project alone; may repeat")
+      .flag("--check", options->check, "Write nothing, and exit with 1 if the lock would change");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "client/cli/cache/commands.hpp"
 #include "client/cli/colour.hpp"
@@ -13,10 +12,11 @@
 #include "client/session/config.hpp"
 #include "registry/server/api/inspection.hpp"
 #include "schema/base/conceal.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/secret.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 Report run(const Strings& arguments, Terminal& terminal) {
@@ -63,7 +63,7 @@ int main_with(const Strings& arguments) {
   }
   catch_interrupts();
   // Read before parsing, so that a mistake in the arguments is reported as JSON too.
-  const bool as_json = std::ranges::count(arguments, "--json") > 0;
+  const bool as_json = includes(arguments, "--json");
   Terminal terminal;
   Report report;
   Stream stream = Stream::errors;
@@ -91,7 +91,7 @@ int main_with(const Strings& arguments) {
 }
 
 }  // namespace
-}  // namespace tfget
+}  // namespace tfget::inline cli
 
 int main(int argc, char** argv) try {
   const tfget::Strings arguments = tfget::own_arguments(argc, argv);

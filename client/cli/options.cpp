@@ -1,6 +1,6 @@
 #include "client/cli/options.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 void declare_gpus(Subcommand& command, HostOptions& options) {
@@ -104,4 +104,4 @@ void declare_prefix(Subcommand& command, std::string& folder) {
                 "A folder of C libraries, in place of a Python environment");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -6,7 +6,7 @@
 
 // The options that several commands share.
 
-namespace tfget {
+namespace tfget::inline cli {
 
 void declare(Subcommand& top, GlobalOptions& options);
 void declare(Subcommand& command, TargetOptions& options);
@@ -20,4 +20,4 @@ void declare_layout(Subcommand& command, std::string& layout);
 void declare_symbols(Subcommand& command, Strings& symbols);
 void declare_prefix(Subcommand& command, std::string& folder);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

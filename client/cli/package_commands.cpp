@@ -4,13 +4,14 @@
 #include "client/cli/options.hpp"
 #include "client/cli/render.hpp"
 #include "client/env/staging.hpp"
-#include "client/interpreter/placed.hpp"
+#include "client/interpreter/installed_python.hpp"
 #include "client/prefix/change.hpp"
 #include "client/session/target.hpp"
 #include "registry/choose/siblings.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct ListOptions {
@@ -50,10 +51,10 @@ Json package_json(const Installed& package) {
 Report list_packages(const Config& config, const ListOptions& options) {
   const Target target(config, options.target, Target::Access::look);
   std::vector<Installed> packages;
-  if (const auto placed = target.environment() != nullptr
-                              ? PlacedPython::open(interpreter_folder(target.root()))
+  if (const auto python = target.environment() != nullptr
+                              ? InstalledPython::open(interpreter_folder(target.root()))
                               : std::nullopt) {
-    const auto& parts = placed->parts();
+    const auto& parts = python->parts();
     packages.assign(parts.begin(), options.all ? parts.end() : parts.begin() + 1);
   }
   for (const Installed* package : target.packages()) {
@@ -94,8 +95,7 @@ bool loads_from(const Installed& user, const Installed& holder) {
 void warn_of_dependents(const std::vector<const Installed*>& removed,
                         const Environment& environment, Reporter& reporter) {
   for (const Installed& other : environment.installed()) {
-    for (const auto& text :
-         std::ranges::count(removed, &other) == 0 ? other.metadata.requires_dist : Strings()) {
+    for (const auto& text : !includes(removed, &other) ? other.metadata.requires_dist : Strings()) {
       const auto requirement = Requirement::try_parse_published(text);
       const auto is_needed = [&](const Installed* package) {
         const std::string& name = package->metadata.name;
@@ -104,8 +104,7 @@ void warn_of_dependents(const std::vector<const Installed*>& removed,
                 stands_for(as_candidate(*package)->build, requirement->name, Device::cpu));
       };
       const auto still_serves = [&](const Installed& package) {
-        return &package != &other && std::ranges::count(removed, &package) == 0 &&
-               is_needed(&package) &&
+        return &package != &other && !includes(removed, &package) && is_needed(&package) &&
                stub_requirements(as_candidate(package)->build, environment.python().markers)
                    .empty();
       };
@@ -116,7 +115,7 @@ void warn_of_dependents(const std::vector<const Installed*>& removed,
       }
     }
     for (const Installed* package : removed) {
-      if (std::ranges::count(removed, &other) == 0 && loads_from(other, *package)) {
+      if (!includes(removed, &other) && loads_from(other, *package)) {
         reporter.warn(fmt::format("{} needs {}", other.title(), package->metadata.name));
       }
     }
@@ -157,19 +156,17 @@ Report uninstall(const Config& config, const UninstallOptions& options) {
 }  // namespace
 
 void add_package_commands(Subcommand& top) {
-  top.command("list", "List what tfget has installed", list_packages,
-              [](Subcommand& command, ListOptions& options) {
-                declare(command, options.target);
-                declare_prefix(command, options.target.prefix);
-                command.flag("--all", options.all, "Also list what other tools installed");
-              });
-  top.command("uninstall", "Remove packages", uninstall,
-              [](Subcommand& command, UninstallOptions& options) {
-                command.values("NAME", options.names, "",
-                               "The packages to remove; their dependencies stay", required);
-                declare(command, options.target);
-                declare_prefix(command, options.target.prefix);
-              });
+  const auto listed = std::make_shared<ListOptions>();
+  const auto options = std::make_shared<UninstallOptions>();
+  top.command("list", "List what tfget has installed", list_packages, listed)
+      .with(listed->target)
+      .with(declare_prefix, listed->target.prefix)
+      .flag("--all", listed->all, "Also list what other tools installed");
+  top.command("uninstall", "Remove packages", uninstall, options)
+      .values("NAME", options->names, "", "The packages to remove; their dependencies stay",
+              required)
+      .with(options->target)
+      .with(declare_prefix, options->target.prefix);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

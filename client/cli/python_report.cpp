@@ -2,7 +2,7 @@
 
 #include "client/cli/render.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 std::string licence_of(const Candidate& part) {
@@ -11,36 +11,36 @@ std::string licence_of(const Candidate& part) {
 
 }  // namespace
 
-Json provided_json(const std::optional<ProvidedPython>& provided) {
-  if (!provided) {
+Json managed_json(const std::optional<ManagedPython>& managed) {
+  if (!managed) {
     return {};
   }
-  return Json::object({{"version", provided->version()},
-                       {"size", provided->size()},
-                       {"licence", Json::or_null(provided->python().build.licence)},
-                       {"trust", provided->python().trust()},
-                       {"packages", Json::array(provided->parts, [](const CandidatePtr& part) {
+  return Json::object({{"version", managed->version()},
+                       {"size", managed->size()},
+                       {"licence", Json::or_null(managed->python().build.licence)},
+                       {"trust", managed->python().trust()},
+                       {"packages", Json::array(managed->parts, [](const CandidatePtr& part) {
                           return candidate_json(*part);
                         })}});
 }
 
-std::string provided_title(const ProvidedPython& provided) {
-  return fmt::format("Python {} ({}, {})", provided.version().str(),
-                     count_of(provided.parts.size(), "package"), human_size(provided.size()));
+std::string managed_title(const ManagedPython& managed) {
+  return fmt::format("Python {} ({}, {})", managed.version().str(),
+                     count_of(managed.parts.size(), "package"), human_size(managed.size()));
 }
 
-Strings provided_lines(const ProvidedPython& provided) {
-  const Candidate& python = provided.python();
+Strings managed_lines(const ManagedPython& managed) {
+  const Candidate& python = managed.python();
   Strings lines{
       fmt::format("from {}; {}; licence {}",
                   python.listed ? python.registry_name : python.file.url.resolve("..").shown(),
                   trust_text(python.trust(), python.listed ? python.listed->listing.publisher : ""),
                   licence_of(python))};
   std::map<std::string, Strings> by_licence;
-  for (std::size_t i = 1; i < provided.parts.size(); ++i) {
-    std::string_view name = provided.parts[i]->build.name;
+  for (std::size_t i = 1; i < managed.parts.size(); ++i) {
+    std::string_view name = managed.parts[i]->build.name;
     consume(name, interpreter_prefix);
-    by_licence[licence_of(*provided.parts[i])].emplace_back(name);
+    by_licence[licence_of(*managed.parts[i])].emplace_back(name);
   }
   Strings others;
   for (const auto& [licence, names] : by_licence) {
@@ -51,4 +51,4 @@ Strings provided_lines(const ProvidedPython& provided) {
   return lines;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -2,17 +2,17 @@
 
 #include <optional>
 
-#include "client/interpreter/provided.hpp"
+#include "client/interpreter/managed_python.hpp"
 
 // The wording and JSON for a provided Python.
 
-namespace tfget {
+namespace tfget::inline cli {
 
 /// Null if there is none.
-Json provided_json(const std::optional<ProvidedPython>& provided);
+Json managed_json(const std::optional<ManagedPython>& managed);
 /// Its source, size, trust and licences, to follow a line that names it.
-Strings provided_lines(const ProvidedPython& provided);
+Strings managed_lines(const ManagedPython& managed);
 /// "Python 3.6.15 (24 packages, 59.1 MB)".
-std::string provided_title(const ProvidedPython& provided);
+std::string managed_title(const ManagedPython& managed);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -1,4 +1,4 @@
-#include "schema/advice/recipe/recipe.hpp"
+#include "schema/diagnose/recipe/recipe.hpp"
 
 #include <optional>
 
@@ -6,7 +6,7 @@
 #include "client/cli/options.hpp"
 #include "client/session/destinations.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct RecipeOptions {
@@ -18,9 +18,9 @@ struct RecipeOptions {
   bool library = false;
 };
 
-std::optional<Dotted> series_in(const std::string& text, std::string_view option,
-                                std::string_view example) {
-  auto version = Dotted::try_parse(text);
+std::optional<NumericVersion> series_in(const std::string& text, std::string_view option,
+                                        std::string_view example) {
+  auto version = NumericVersion::try_parse(text);
   if (!text.empty() && (!version || version->size() < 2)) {
     fail(ErrorKind::usage, "{} takes a version such as {}, not {}", option, example,
          quoted_input(text));
@@ -51,18 +51,16 @@ Report print_recipe(const Config& config, const RecipeOptions& options) {
 }  // namespace
 
 void add_recipe_command(Subcommand& top) {
+  const auto options = std::make_shared<RecipeOptions>();
   top.command("recipe", "Print a script that builds what no source has, and publishes it",
-              print_recipe, [](Subcommand& command, RecipeOptions& options) {
-                command.value("SPEC", options.spec, "",
-                              "A requirement such as tensorflow-gpu==1.12", required);
-                declare(command, options.hosts);
-                command.value("--device", options.device, "auto|gpu|cpu",
-                              "The device to build for");
-                command.flag("--library", options.library, "Build the C library, not the wheel");
-                command.value("--python", options.python, "X.Y",
-                              "Build for this Python, whether or not the hosts have it yet");
-                command.value("--cuda", options.cuda, "X.Y", "Build with this CUDA");
-              });
+              print_recipe, options)
+      .value("SPEC", options->spec, "", "A requirement such as tensorflow-gpu==1.12", required)
+      .with(options->hosts)
+      .value("--device", options->device, "auto|gpu|cpu", "The device to build for")
+      .flag("--library", options->library, "Build the C library, not the wheel")
+      .value("--python", options->python, "X.Y",
+             "Build for this Python, whether or not the hosts have it yet")
+      .value("--cuda", options->cuda, "X.Y", "Build with this CUDA");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

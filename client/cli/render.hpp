@@ -9,7 +9,7 @@
 
 // Wording and JSON that several commands share.
 
-namespace tfget {
+namespace tfget::inline cli {
 
 /// Rows as lines, with columns aligned.
 Strings table(const std::vector<Strings>& rows);
@@ -27,4 +27,4 @@ std::string reader_command(const Path& folder, const Digest& fingerprint);
 
 Report error_report(const Error& error);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -12,7 +12,7 @@
 #include "registry/server/web/feedback/hardware.hpp"
 #include "registry/server/web/labels.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct RequestOptions {
@@ -36,15 +36,15 @@ Url registry_to_ask(Session& session, const std::string& project) {
 
 /// The machine with every Python that a build could be for. Its system libraries stay private, so
 /// it names those that the refused builds missed.
-Host machine_of(const std::vector<Destination>& destinations, const Selection& losers) {
-  Host host = destinations.front().hosts.front();
+Host machine_of(const std::vector<TargetEnv>& envs, const Selection& rejected) {
+  Host host = envs.front().hosts.front();
   host.interpreters.clear();
-  for (const Destination& destination : destinations) {
-    if (const Host& one = destination.hosts.front(); one.python) {
+  for (const TargetEnv& env : envs) {
+    if (const Host& one = env.hosts.front(); one.python) {
       host.interpreters.push_back({.version = *one.python, .abi = one.python_abi});
     }
   }
-  for (const Judged& judged : losers.refused) {
+  for (const Judged& judged : rejected.refused) {
     for (const Finding& finding : judged.judgement.findings) {
       std::ranges::transform(finding.missing, std::inserter(host.lacks, host.lacks.end()), lower);
     }
@@ -87,20 +87,20 @@ Report request_build(const Config& config, const RequestOptions& options) {
     fail(ErrorKind::usage, "a request is for one machine, so --host may be given only once");
   }
   const Target target(config, options.target, Target::Access::look);
-  const Places places{
-      .at_hand = destinations_for(target, target.is_named(), options.hosts, Purpose::plan),
+  const PossibleEnvs possible{
+      .on_system = envs_for(target, target.is_named(), options.hosts, Purpose::plan),
       .machines = options.hosts.hosts(config)};
   const auto wanted = UserRequirements::read(
       {.specs = {requirement.str()}, .device = options.device}, target.config());
   Session session(target.config(), wanted.file);
   const Url registry = registry_to_ask(session, requirement.name);
-  Planning planning(session, wanted, places);
+  Planning planning(session, wanted, possible);
   try {
     return already_fits(planning.choose().selection.ranked.front(), options);
   } catch (const NoFit& refusal) {
     return record(session,
                   {requirement, planning.request.policy.device,
-                   machine_of(places.at_hand, refusal.selection())},
+                   machine_of(possible.on_system, refusal.selection())},
                   registry, options.dry_run);
   }
 }
@@ -108,17 +108,14 @@ Report request_build(const Config& config, const RequestOptions& options) {
 }  // namespace
 
 void add_request_command(Subcommand& top) {
+  const auto options = std::make_shared<RequestOptions>();
   top.command("request", "Ask a registry's publishers for a build, when none fits", request_build,
-              [](Subcommand& command, RequestOptions& options) {
-                command.value("SPEC", options.spec, "",
-                              "A requirement such as tensorflow-gpu==1.12", required);
-                declare(command, options.target);
-                declare(command, options.hosts);
-                command.value("--device", options.device, "auto|gpu|cpu",
-                              "The device that the build is wanted for");
-                command.flag("--dry-run", options.dry_run,
-                             "Show what would be sent, and send nothing");
-              });
+              options)
+      .value("SPEC", options->spec, "", "A requirement such as tensorflow-gpu==1.12", required)
+      .with(options->target)
+      .with(options->hosts)
+      .value("--device", options->device, "auto|gpu|cpu", "The device that the build is wanted for")
+      .flag("--dry-run", options->dry_run, "Show what would be sent, and send nothing");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

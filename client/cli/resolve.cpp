@@ -9,10 +9,10 @@
 #include "client/resolve/explain.hpp"
 #include "registry/choose/family.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
-constexpr std::size_t losers_shown = 20;
+constexpr std::size_t rejected_shown = 20;
 
 struct ResolveOptions {
   std::string spec;
@@ -23,9 +23,9 @@ struct ResolveOptions {
 
 Report report_of(const Plan& plan, Sources& sources) {
   const Selection& selection = plan.selection;
-  const auto& interpreter = plan.destination.interpreter;
+  const auto& interpreter = plan.env.interpreter;
   const Judged& winner = selection.ranked.front();
-  const std::vector<Judged> losers = losers_of(selection);
+  const std::vector<Judged> rejected = rejected_in(selection);
 
   const Candidate& chosen = *winner.candidate;
   const std::string note = passed_over_note(selection, chosen, {});
@@ -34,9 +34,9 @@ Report report_of(const Plan& plan, Sources& sources) {
       Json::object({{"chosen", judged_json(winner)},
                     {"device", to_string(selection.device)},
                     {"mirrored", !absence},
-                    {"interpreter", provided_json(interpreter)},
+                    {"interpreter", managed_json(interpreter)},
                     {"note", Json::or_null(note)}})
-          .set("rejected", Json::array(losers, judged_json)),
+          .set("rejected", Json::array(rejected, judged_json)),
       {fmt::format("chosen for the {}: {}", upper(to_string(selection.device)), label_of(chosen)),
        fmt::format(
            "  {}; {}",
@@ -48,7 +48,7 @@ Report report_of(const Plan& plan, Sources& sources) {
                                        join(winner.runtime, ", ")));
   }
   if (interpreter) {
-    report.lines.push_back("  with " + provided_title(*interpreter));
+    report.lines.push_back("  with " + managed_title(*interpreter));
   }
   append(report.lines, finding_lines(winner.judgement), "  ");
   if (!note.empty()) {
@@ -60,18 +60,18 @@ Report report_of(const Plan& plan, Sources& sources) {
   // An index lists each release for many platforms; a registry's builds are few, and each is of
   // interest.
   std::size_t shown = 0;
-  for (const Judged& loser : losers) {
-    if ((loser.candidate->listed || !loser.is_foreign()) && shown < losers_shown) {
+  for (const Judged& loser : rejected) {
+    if ((loser.candidate->listed || !loser.is_foreign()) && shown < rejected_shown) {
       ++shown;
       report.lines.push_back("rejected: " + label_of(*loser.candidate));
       append(report.lines, reasons_against(loser), "  ");
     }
   }
-  if (shown < losers.size()) {
+  if (shown < rejected.size()) {
     report.lines.push_back(
         fmt::format("{} older, or for another Python or platform; --json lists them",
-                    count_of(losers.size() - shown, "more build") +
-                        (losers.size() - shown == 1 ? " is" : " are")));
+                    count_of(rejected.size() - shown, "more build") +
+                        (rejected.size() - shown == 1 ? " is" : " are")));
   }
   return report;
 }
@@ -80,12 +80,13 @@ Report resolve(const Config& config, const ResolveOptions& options) {
   ChoiceOptions choice = options.choice;
   choice.specs = {options.spec};
   const Target target(config, options.target, Target::Access::look);
-  Places places = places_for(target, target.is_named(), options.hosts, Purpose::plan);
-  places.may_be_libraries = true;
+  PossibleEnvs possible =
+      possible_envs_for(target, target.is_named(), options.hosts, Purpose::plan);
+  possible.may_be_libraries = true;
   const auto wanted = UserRequirements::read(choice, target.config());
   wanted.note_settings(target.config());
   Session session(target.config(), wanted.file);
-  Planning planning(session, wanted, places);
+  Planning planning(session, wanted, possible);
   planning.expect_fitting_options();
   return report_of(planning.choose(), planning.session().sources());
 }
@@ -93,17 +94,16 @@ Report resolve(const Config& config, const ResolveOptions& options) {
 }  // namespace
 
 void add_resolve_command(Subcommand& top) {
+  const auto options = std::make_shared<ResolveOptions>();
   top.command("resolve", "Show which build would be chosen, and why each other lost", resolve,
-              [](Subcommand& command, ResolveOptions& options) {
-                command.value("SPEC", options.spec, "",
-                              "A requirement such as tensorflow-gpu==1.12", required);
-                declare(command, options.target);
-                declare(command, options.hosts);
-                declare(command, options.choice);
-                declare_symbols(command, options.choice.symbols);
-                declare_prefix(command, options.target.prefix);
-                declare_layout(command, options.choice.layout);
-              });
+              options)
+      .value("SPEC", options->spec, "", "A requirement such as tensorflow-gpu==1.12", required)
+      .with(options->target)
+      .with(options->hosts)
+      .with(options->choice)
+      .with(declare_symbols, options->choice.symbols)
+      .with(declare_prefix, options->target.prefix)
+      .with(declare_layout, options->choice.layout);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

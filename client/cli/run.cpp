@@ -9,7 +9,7 @@
 #include "schema/base/os.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct RunOptions {
@@ -88,12 +88,12 @@ Report run(const Config& config, const RunOptions& options) {
 }  // namespace
 
 void add_run_command(Subcommand& top) {
+  const auto options = std::make_shared<RunOptions>();
   top.command("run", "Start a command with an environment's programs and runtime libraries", run,
-              [](Subcommand& command, RunOptions& options) {
-                declare(command, options.target);
-                declare_prefix(command, options.target.prefix);
-                command.rest("COMMAND", options.command, "The program and its arguments");
-              });
+              options)
+      .with(options->target)
+      .with(declare_prefix, options->target.prefix)
+      .rest("COMMAND", options->command, "The program and its arguments");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -3,7 +3,7 @@
 #include "client/cli/render.hpp"
 #include "registry/choose/report.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 Strings row_of(const Step& step) {
@@ -60,4 +60,4 @@ void add_runtime_facts(Json& json, const Step& step) {
   json.set("is_runtime", step.is_runtime).set("borrowed", borrowed);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

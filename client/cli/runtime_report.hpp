@@ -3,7 +3,7 @@
 #include "client/plan/plan.hpp"
 #include "schema/base/json.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 
 /// The runtimes that a plan adds, each with its size and licence, and what it borrows from the
 /// host.
@@ -12,4 +12,4 @@ Strings runtime_lines(const Plan& plan, bool dry_run);
 /// Adds the same to a step's JSON.
 void add_runtime_facts(Json& json, const Step& step);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

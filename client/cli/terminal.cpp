@@ -11,7 +11,7 @@
 #include "schema/base/text.hpp"
 #include "schema/base/trace.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 /// Nothing can be done about a closed standard error, and it must not stop an install.
@@ -99,4 +99,4 @@ void Terminal::draw_bar() {
   m_bar_shown = true;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

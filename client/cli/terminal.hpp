@@ -9,7 +9,7 @@
 
 #include "schema/base/reporter.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 
 /// Notes, warnings and, on a terminal, one progress bar for all that is being fetched. All go to
 /// standard error.
@@ -48,4 +48,4 @@ class Terminal final : public Reporter {
   std::chrono::steady_clock::time_point m_last_drawn = std::chrono::steady_clock::now();
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

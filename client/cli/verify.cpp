@@ -8,15 +8,16 @@
 #include "client/host/detect.hpp"
 #include "client/imports/interpreter.hpp"
 #include "client/interpreter/use.hpp"
-#include "client/prefix/prefix_site.hpp"
+#include "client/prefix/prefix_checker.hpp"
 #include "client/publish/smoke_reports.hpp"
 #include "client/session/choice.hpp"
 #include "client/session/target.hpp"
-#include "client/verify/environment_site.hpp"
+#include "client/verify/environment_checker.hpp"
 #include "client/verify/examine.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct VerifyCommandOptions {
@@ -52,7 +53,7 @@ std::vector<const Installed*> packages_named(const Strings& names, const Environ
                                   : "`tfget doctor` examines what other tools installed");
     }
     std::ranges::copy_if(members, std::back_inserter(packages), [&](const Installed* member) {
-      return is_ours(*member) && std::ranges::count(packages, member) == 0;
+      return is_ours(*member) && !includes(packages, member);
     });
   }
   return packages;
@@ -79,8 +80,8 @@ void send_reports(Session& session, const VerifyCommandOptions& options,
 /// named, and its packages are taken out of `names`.
 bool verify_interpreter(Session& session, const Target& target, const VerifyOptions& wanted,
                         Strings& names, Verified& verified) {
-  const auto placed = PlacedPython::open(interpreter_folder(target.root()));
-  if (!placed) {
+  const auto python = InstalledPython::open(interpreter_folder(target.root()));
+  if (!python) {
     if (auto foreign = foreign_interpreter(target.root())) {
       verified.unowned.push_back(std::move(*foreign));
     }
@@ -88,20 +89,20 @@ bool verify_interpreter(Session& session, const Target& target, const VerifyOpti
   }
   Verifier verifier = verifier_of(session);
   verified.interpreter =
-      verify_python(*placed, verifier, session.acquirer(), session.config().local_host(),
+      verify_python(*python, verifier, session.downloader(), session.config().local_host(),
                     target.lock(), wanted, session.reporter());
-  for (const Installed& part : placed->parts()) {
+  for (const Installed& part : python->parts()) {
     std::erase(names, part.metadata.name);
   }
-  return std::ranges::count(verified.interpreter, std::optional(ErrorKind::integrity),
-                            &Verification::failure) == 0;
+  return !includes(verified.interpreter, std::optional(ErrorKind::integrity),
+                   &Verification::failure);
 }
 
 void verify_packages(Session& session, const VerifyCommandOptions& options, const Target& target,
                      const Strings& names, const VerifyOptions& wanted, Verified& verified) {
   const Environment& environment = *target.environment();
   const Host host = local_host_for(session.config().local_host(), environment.python());
-  EnvironmentSite site(environment, target.lock(), session.acquirer(), session.reporter());
+  EnvironmentChecker site(environment, target.lock(), session.downloader(), session.reporter());
   std::vector<const Installed*> packages = packages_named(names, environment);
   if (!names.empty()) {
     packages = site.with_unsound_dependencies(std::move(packages));
@@ -130,8 +131,8 @@ void verify_libraries(Session& session, const VerifyCommandOptions& options, con
   wanted.smoke_all = false;
   wanted.ignored.insert(Cause::python);  // NVIDIA's wheels are only unpacked here.
   const Host& host = session.config().local_host();
-  const Site site =
-      site_of(*target.prefix(), target.lock(), host, session.acquirer(), session.reporter());
+  const VerifyTarget site = verify_target_of(*target.prefix(), target.lock(), host,
+                                             session.downloader(), session.reporter());
   verified.packages = verifier_of(session).verify(
       site, options.names.empty() ? target.packages() : target.named(options.names), host, wanted);
   send_reports(session, options, verified.packages, host);
@@ -174,22 +175,21 @@ Report verify(const Config& given, const VerifyCommandOptions& options) {
 }  // namespace
 
 void add_verify_command(Subcommand& top) {
+  const auto options = std::make_shared<VerifyCommandOptions>();
   top.command("verify", "Check signatures, yanks and every file, judge again and test again",
-              verify, [](Subcommand& command, VerifyCommandOptions& options) {
-                command.values("NAME", options.names, "",
-                               "The packages to check; by default all that tfget installed");
-                declare(command, options.target);
-                declare_prefix(command, options.target.prefix);
-                command.flag("--no-smoke", options.no_smoke, "Skip the smoke test");
-                command.flag("--repair", options.repair,
-                             "Replace damaged files, and undo an unfinished install");
-                command.flag("--report", options.report, report_help);
-                command.flag("--offline", options.offline, "Do not ask any source about yanks");
-                command.value("--device", options.device, "gpu|cpu",
-                              "Test on this device instead of the one it was installed for");
-                command.values("--ignore", options.ignored, "CAUSE",
-                               "Do not hold this cause against a build; may repeat");
-              });
+              verify, options)
+      .values("NAME", options->names, "",
+              "The packages to check; by default all that tfget installed")
+      .with(options->target)
+      .with(declare_prefix, options->target.prefix)
+      .flag("--no-smoke", options->no_smoke, "Skip the smoke test")
+      .flag("--repair", options->repair, "Replace damaged files, and undo an unfinished install")
+      .flag("--report", options->report, report_help)
+      .flag("--offline", options->offline, "Do not ask any source about yanks")
+      .value("--device", options->device, "gpu|cpu",
+             "Test on this device instead of the one it was installed for")
+      .values("--ignore", options->ignored, "CAUSE",
+              "Do not hold this cause against a build; may repeat");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

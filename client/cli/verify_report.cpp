@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "client/cli/render.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 constexpr std::size_t damage_shown = 20;
@@ -105,26 +106,20 @@ Strings result_lines(const Verification& result) {
 
 /// For each source that could not be asked, how stale the oldest answer from it is.
 Strings staleness_lines(const std::vector<Verification>& results, bool offline) {
-  std::map<std::string, std::pair<Time, Strings>> stale;
+  std::map<std::string, std::vector<const Receipt*>> stale;
   for (const Verification& result : results) {
     const auto& receipt = result.package.receipt;
     if (receipt && receipt->yanks_checked && !result.refusal &&
         (offline || !result.source_problem.empty())) {
-      auto& [oldest, names] =
-          stale
-              .try_emplace(offline ? "--offline was given" : result.source_problem,
-                           *receipt->yanks_checked, Strings())
-              .first->second;
-      oldest = std::min(oldest, *receipt->yanks_checked);
-      names.push_back(receipt->build.name);
+      stale[offline ? "--offline was given" : result.source_problem].push_back(&*receipt);
     }
   }
   Strings lines;
-  for (const auto& [why, entry] : stale) {
+  for (const auto& [why, receipts] : stale) {
+    const Receipt& oldest = *std::ranges::min(receipts, {}, &Receipt::yanks_checked);
     lines.push_back(fmt::format(
-        "yanks were last checked at {} for {}, and not now: {}", format_time(entry.first),
-        entry.second.size() == 1 ? entry.second.front() : count_of(entry.second.size(), "package"),
-        why));
+        "yanks were last checked at {} for {}, and not now: {}", format_time(*oldest.yanks_checked),
+        receipts.size() == 1 ? oldest.build.name : count_of(receipts.size(), "package"), why));
   }
   return lines;
 }
@@ -143,11 +138,7 @@ Strings remedies_for_trust(const std::vector<Verification>& results) {
 }
 
 std::size_t files_in(const std::vector<Verification>& results) {
-  std::size_t files = 0;
-  for (const Verification& result : results) {
-    files += result.files_checked;
-  }
-  return files;
+  return sum_of(results, &Verification::files_checked);
 }
 
 std::size_t failures_in(const std::vector<Verification>& results) {
@@ -162,7 +153,7 @@ int exit_code_of(const std::vector<Verification>& results, const Verified& verif
   }
   for (const ErrorKind kind : {ErrorKind::integrity, ErrorKind::no_fit, ErrorKind::smoke,
                                ErrorKind::unreachable, ErrorKind::usage, ErrorKind::failure}) {
-    if (std::ranges::count(results, std::optional(kind), &Verification::failure) > 0) {
+    if (includes(results, std::optional(kind), &Verification::failure)) {
       return static_cast<int>(kind);
     }
   }
@@ -170,13 +161,11 @@ int exit_code_of(const std::vector<Verification>& results, const Verified& verif
 }
 
 Strings unchecked_lines(const std::vector<Metadata>& packages) {
-  Strings titles;
-  std::ranges::transform(packages, std::back_inserter(titles), &Metadata::title);
   Strings lines;
-  if (!titles.empty()) {
+  if (!packages.empty()) {
     lines.push_back(fmt::format("not checked, for lack of a receipt from tfget: {}",
-                                count_of(titles.size(), "package")));
-    append(lines, wrapped(titles), "  ");
+                                count_of(packages.size(), "package")));
+    append(lines, wrapped(mapped(packages, &Metadata::title)), "  ");
   }
   return lines;
 }
@@ -204,9 +193,8 @@ Strings hints_for(const std::vector<Verification>& results, const Verified& veri
                   bool repaired) {
   const auto any = [&](const auto& holds) { return std::ranges::any_of(results, holds); };
   const auto has = [&](Damage::Kind kind) {
-    return any([&](const Verification& result) {
-      return std::ranges::count(result.damage, kind, &Damage::kind) > 0;
-    });
+    return any(
+        [&](const Verification& result) { return includes(result.damage, kind, &Damage::kind); });
   };
   Strings hints;
   if (!repaired && (has(Damage::Kind::changed) || has(Damage::Kind::bytecode))) {
@@ -227,7 +215,7 @@ Strings hints_for(const std::vector<Verification>& results, const Verified& veri
   }
   for (const Verification& result : results) {
     if (result.refusal && !result.refusal->hint().empty() &&
-        std::ranges::count(hints, result.refusal->hint()) == 0) {
+        !includes(hints, result.refusal->hint())) {
       hints.push_back(result.refusal->hint());
     }
   }
@@ -248,7 +236,7 @@ Strings hints_for(const std::vector<Verification>& results, const Verified& veri
 
 Report verify_report(const Verified& verified, const VerifyOptions& options) {
   std::vector<Verification> all = verified.interpreter;
-  std::ranges::copy(verified.packages, std::back_inserter(all));
+  extend(all, verified.packages);
   const int exit_code = exit_code_of(all, verified);
   const auto identity = [](const Metadata& package) {
     return Json::object({{"name", package.name}, {"version", package.version}});
@@ -285,4 +273,4 @@ Report verify_report(const Verified& verified, const VerifyOptions& options) {
   return report;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

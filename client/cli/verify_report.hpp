@@ -4,7 +4,7 @@
 #include "client/verify/verify.hpp"
 
 // The wording and JSON of `tfget verify`.
-namespace tfget {
+namespace tfget::inline cli {
 
 /// What was found in an environment or a prefix.
 struct Verified {
@@ -23,4 +23,4 @@ struct Verified {
 
 Report verify_report(const Verified& verified, const VerifyOptions& options);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -5,7 +5,7 @@
 #include "schema/base/encoding.hpp"
 #include "schema/base/secret.hpp"
 
-namespace tfget {
+namespace tfget::inline conda {
 namespace {
 
 constexpr std::string_view mask = "*****";
@@ -191,4 +191,4 @@ CondaComplaint complaint_in(const std::optional<Json>& answer, const Strings& la
   return complaint;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline conda

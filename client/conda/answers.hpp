@@ -8,7 +8,7 @@
 
 // What micromamba, mamba and conda print with --json, read without any I/O.
 
-namespace tfget {
+namespace tfget::inline conda {
 
 struct CondaSettings {
   Strings channels;
@@ -46,4 +46,4 @@ struct CondaComplaint {
 };
 CondaComplaint complaint_in(const std::optional<Json>& answer, const Strings& last_lines);
 
-}  // namespace tfget
+}  // namespace tfget::inline conda

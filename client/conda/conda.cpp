@@ -4,10 +4,11 @@
 
 #include "schema/base/files.hpp"
 #include "schema/base/process.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/secret.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline conda {
 namespace {
 
 constexpr int default_seconds = 600;
@@ -189,7 +190,7 @@ const std::vector<Url>& Conda::secret_channels() {
   std::vector<Url> channels = secret_channels_in(text);
   if (const Path file = home_folder() / ".mamba/auth/authentication.json"; is_file(file)) {
     const Json logins = read_json(file);
-    std::ranges::move(secret_channels_in_logins(logins.view()), std::back_inserter(channels));
+    extend(channels, secret_channels_in_logins(logins.view()));
   }
   return m_secret_channels.emplace(std::move(channels));
 }
@@ -319,4 +320,4 @@ std::vector<CondaPackage> Conda::solve(const Strings& specs, const Host& host) {
   return packages;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline conda

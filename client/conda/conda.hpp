@@ -10,7 +10,7 @@
 #include "client/conda/answers.hpp"
 #include "schema/base/reporter.hpp"
 
-namespace tfget {
+namespace tfget::inline conda {
 
 /// The user's micromamba, mamba or conda, asked only what its channels hold and what goes with
 /// what. It installs and downloads no package. Answers are kept for the run, a failure is an
@@ -63,4 +63,4 @@ class Conda {
 inline constexpr std::string_view how_to_get_conda =
     "install micromamba, mamba or conda, or name one in TFGET_CONDA";
 
-}  // namespace tfget
+}  // namespace tfget::inline conda

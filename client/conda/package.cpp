@@ -5,7 +5,7 @@
 
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline conda {
 namespace {
 
 struct PlatformNames {
@@ -32,10 +32,10 @@ std::string platform_tag(std::string_view subdir) {
 }
 
 /// The least glibc that the package asks for.
-std::optional<Dotted> glibc_of(const CondaPackage& package) {
+std::optional<NumericVersion> glibc_of(const CondaPackage& package) {
   for (std::string_view need : package.depends) {
     if (consume(need, "__glibc >=")) {
-      return Dotted::leading(need);
+      return NumericVersion::leading(need);
     }
   }
   return std::nullopt;
@@ -47,7 +47,7 @@ Version version_from_conda(std::string_view text) {
   if (const auto version = Version::try_parse(text)) {
     return *version;
   }
-  const auto release = Dotted::leading(text);
+  const auto release = NumericVersion::leading(text);
   Version version = Version::parse(release ? release->str() : "0");
   std::string rest = lower(text.substr(release ? release->str().size() : 0));
   std::ranges::replace_if(rest, std::not_fn(is_alnum), ' ');
@@ -84,4 +84,4 @@ CandidatePtr candidate_from(const CondaPackage& package, ArtifactKind kind) {
                 .build_tag = package.build});
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline conda

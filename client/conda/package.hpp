@@ -5,7 +5,7 @@
 #include "registry/choose/candidate.hpp"
 #include "schema/model/host.hpp"
 
-namespace tfget {
+namespace tfget::inline conda {
 
 /// One build in a conda channel. It always has a SHA-256: those without are never listed.
 struct CondaPackage {
@@ -33,4 +33,4 @@ std::string conda_platform(const Host& host);
 /// called `runtime-PACKAGE`, and a part of an interpreter `interpreter-PACKAGE`.
 CandidatePtr candidate_from(const CondaPackage& package, ArtifactKind kind);
 
-}  // namespace tfget
+}  // namespace tfget::inline conda

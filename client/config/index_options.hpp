@@ -11,7 +11,7 @@
 
 // What pip's settings, uv's, a requirements file or the command line say about indexes.
 
-namespace tfget {
+namespace tfget::inline config {
 
 struct IndexLocation {
   /// A URL or a path, as it was written. Empty for pip's own default.
@@ -61,4 +61,4 @@ struct FileLimits {
   bool operator==(const FileLimits&) const = default;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline config

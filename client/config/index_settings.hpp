@@ -3,7 +3,7 @@
 #include "client/config/requirements_file.hpp"
 #include "schema/model/marker.hpp"
 
-namespace tfget {
+namespace tfget::inline config {
 
 /// Where to look beyond the registries. As it is made, it names no index.
 struct IndexSettings {
@@ -29,4 +29,4 @@ IndexOptions index_options_of(const PipSettings& pip);
 /// From the NAME=URL of --index-for.
 IndexAssignments parse_assignments(const Strings& pairs);
 
-}  // namespace tfget
+}  // namespace tfget::inline config

@@ -8,7 +8,7 @@
 #include "schema/base/system.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline config {
 namespace {
 
 constexpr int deepest_inclusion = 16;
@@ -282,4 +282,4 @@ bool RequirementsFile::needs_hashes() const {
           }));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline config

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "client/config/index_options.hpp"
-#include "registry/source/pip_settings.hpp"
+#include "registry/net/pip_settings.hpp"
 #include "schema/base/digest.hpp"
 #include "schema/base/hashes.hpp"
 
-namespace tfget {
+namespace tfget::inline config {
 
 /// One requirement, file or URL, as it was written.
 struct SpecLine {
@@ -51,4 +51,4 @@ struct RequirementsFile {
 /// A URL or a path as pip takes it, which may be `file:RELATIVE` or start with `~`.
 Url pip_location(std::string_view text);
 
-}  // namespace tfget
+}  // namespace tfget::inline config

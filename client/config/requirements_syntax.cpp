@@ -7,7 +7,7 @@
 #include "schema/base/system.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline config {
 namespace {
 
 struct OptionSyntax {
@@ -175,4 +175,4 @@ RequirementsLine RequirementsLine::parse(std::string_view line) {
   return parsed;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline config

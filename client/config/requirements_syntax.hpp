@@ -7,7 +7,7 @@
 
 // The grammar of pip's requirements files. Pure but for ${VARIABLE}.
 
-namespace tfget {
+namespace tfget::inline config {
 
 struct LogicalLine {
   std::string text;
@@ -34,4 +34,4 @@ struct RequirementsLine {
   static RequirementsLine parse(std::string_view line);
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline config

@@ -8,7 +8,7 @@
 #include "schema/base/digest.hpp"
 #include "schema/base/file.hpp"
 
-namespace tfget {
+namespace tfget::inline config {
 
 struct SourceSetting {
   std::string name;
@@ -42,4 +42,4 @@ struct Settings {
   void save(const Path& path) const;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline config

@@ -8,7 +8,7 @@
 #include "schema/base/encoding.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline config {
 namespace {
 
 /// Lines from `first` up to `end`, counted from zero.
@@ -165,4 +165,4 @@ std::string with_sections_changed(std::string_view text, const SectionChange& ch
   return editor.text();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline config

@@ -7,7 +7,7 @@
 
 // Changes a TOML file where its meaning changes, and nowhere else. No comment is ever dropped.
 
-namespace tfget {
+namespace tfget::inline config {
 
 /// What the sections `[[name]]` of a file say, and what they are to say.
 struct SectionChange {
@@ -22,4 +22,4 @@ struct SectionChange {
 /// `text` must be valid TOML, but for bytes in its comments.
 std::string with_sections_changed(std::string_view text, const SectionChange& change);
 
-}  // namespace tfget
+}  // namespace tfget::inline config

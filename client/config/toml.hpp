@@ -7,7 +7,7 @@
 
 // TOML by way of Json, whose views name the field in every error.
 
-namespace tfget {
+namespace tfget::inline config {
 
 /// Dates and times become RFC 3339 strings. `what` names the document in errors.
 Json parse_toml(std::string_view text, std::string_view what);
@@ -20,4 +20,4 @@ std::vector<std::string_view> toml_comments(std::string_view text);
 /// A value on one line. It may hold no null and no fraction.
 std::string toml_value(const JsonView& value);
 
-}  // namespace tfget
+}  // namespace tfget::inline config

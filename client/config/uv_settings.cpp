@@ -3,14 +3,15 @@
 #include <algorithm>
 
 #include "client/config/toml.hpp"
-#include "registry/source/pip_settings.hpp"
-#include "registry/source/url.hpp"
+#include "registry/net/pip_settings.hpp"
+#include "registry/net/url.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline config {
 namespace {
 
 /// With the login of UV_INDEX_NAME_USERNAME and _PASSWORD.
@@ -29,9 +30,9 @@ std::string with_uv_login(const IndexLocation& index) {
 
 /// Settings are read from the strongest down, so the first default and the first of a name count.
 void add_uv_index(IndexLocation index, bool is_default, IndexOptions& options) {
-  const bool is_taken = !index.name.empty() &&
-                        (std::ranges::count(options.extra, index.name, &IndexLocation::name) > 0 ||
-                         (options.main && options.main->name == index.name));
+  const bool is_taken =
+      !index.name.empty() && (includes(options.extra, index.name, &IndexLocation::name) ||
+                              (options.main && options.main->name == index.name));
   if (is_taken || index.text.empty() || (is_default && options.main)) {
     return;
   }
@@ -169,4 +170,4 @@ IndexOptions uv_index_options(const Path& directory, const MarkerEnvironment& ma
   return options;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline config

@@ -1,7 +1,7 @@
 #include "client/config/version.hpp"
 
-namespace tfget {
+namespace tfget::inline config {
 
 const char* const program_version = TFGET_VERSION;
 
-}  // namespace tfget
+}  // namespace tfget::inline config

@@ -1,7 +1,7 @@
 #pragma once
 
-namespace tfget {
+namespace tfget::inline config {
 
 extern const char* const program_version;
 
-}  // namespace tfget
+}  // namespace tfget::inline config

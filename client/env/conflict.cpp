@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 /// The titles of the step called `name` and of all that need it, directly or not.
@@ -50,4 +50,4 @@ PlanConflict::PlanConflict(const PathConflict& conflict, const Plan& plan)
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

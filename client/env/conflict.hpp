@@ -3,7 +3,7 @@
 #include "client/env/claims.hpp"
 #include "client/plan/plan.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// A PathConflict, with what was asked for sorted by which of the two packages it brings. Each is a
 /// spec that names just that build.
@@ -23,4 +23,4 @@ class PlanConflict : public PathConflict {
   std::shared_ptr<Requests> m_requests = std::make_shared<Requests>();
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline env

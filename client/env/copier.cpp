@@ -4,7 +4,7 @@
 #include "schema/base/os.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 /// On Windows a link has the rights of the cached file, and those in a profile are its user's
@@ -37,6 +37,12 @@ LinkMode parse_link_mode(std::string_view text) {
   return text == "copy" ? LinkMode::copy : LinkMode::hardlink;
 }
 
+void create_file(const Path& path, std::string_view bytes, bool executable) {
+  File file = File::create(path, executable ? FileMode::executable : FileMode::plain);
+  file.write(bytes);
+  file.close();
+}
+
 bool Copier::try_link(const Path& from, const Path& to, FileMode mode) {
   const FileStamp cached = stamp_of(from).value_or(FileStamp());
   const FileStamp wanted = stamp_of_new_file(to, mode);
@@ -63,4 +69,4 @@ void Copier::copy(const Path& from, const Path& to, bool executable) {
   copy_contents(from, to, mode);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -5,7 +5,7 @@
 
 #include "client/env/environment.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 struct Damage {
   enum class Kind {
@@ -27,4 +27,4 @@ std::vector<Damage> check_files(const ExpectedFiles& files);
 std::vector<Damage> find_damage(const Installed& package, const Environment& environment,
                                 std::size_t& files_checked);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

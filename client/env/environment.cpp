@@ -14,11 +14,12 @@
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/spelling.hpp"
 #include "schema/model/library.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 /// An egg's requires.txt, whose sections are [EXTRA], [:MARKER] or [EXTRA:MARKER].
@@ -76,22 +77,6 @@ bool is_missed(const Installed& package, const std::string& path, const Layout& 
                              }));
 }
 
-void read_receipt(Installed& package) {
-  const Path path = package.info / receipt_name;
-  if (!stamp_of(path) && !stamp_of(package.info / manifest_name)) {
-    return;
-  }
-  try {
-    const Json json = read_json(path);
-    package.receipt = Receipt::from_json(json.view());
-    // Whatever METADATA has come to say, this is what was installed.
-    package.metadata.name = package.receipt->build.name;
-    package.metadata.version = package.receipt->build.version;
-  } catch (const Error& error) {
-    package.receipt_problem = error.what();
-  }
-}
-
 }  // namespace
 
 CandidatePtr as_candidate(const Installed& package) {
@@ -125,26 +110,17 @@ std::optional<std::vector<ListedFile>> Installed::listed() const {
     return std::nullopt;
   }
   const std::string text = read_file(list_file(), limits::metadata_file);
-  std::vector<ListedFile> files;
-  if (info.extension() == ".dist-info") {
-    const Path site = info.parent_path();
-    for (const RecordRow& row : parse_record(text)) {
-      files.push_back({normal_path(site / row.path), digest_in(row)});
-    }
-  } else {
-    for (const std::string& path : words(text, "\r\n")) {
-      files.push_back({normal_path(info / path)});
-    }
+  if (info.extension() != ".dist-info") {
+    return mapped(words(text, "\r\n"),
+                  [&](const std::string& path) { return ListedFile{normal_path(info / path)}; });
   }
-  return files;
+  return mapped(parse_record(text), [site = info.parent_path()](const RecordRow& row) {
+    return ListedFile{normal_path(site / row.path), digest_in(row)};
+  });
 }
 
 Strings Installed::files() const {
-  Strings paths;
-  for (ListedFile& file : listed().value_or(std::vector<ListedFile>())) {
-    paths.push_back(std::move(file.path));
-  }
-  return paths;
+  return mapped(listed().value_or(std::vector<ListedFile>()), &ListedFile::path);
 }
 
 Build Installed::as_supplier() const {
@@ -174,19 +150,14 @@ ExpectedFiles Installed::expected_files(const Layout& layout) const {
   ExpectedFiles expected;
   const Scheme root =
       info.parent_path() == layout.folder(Scheme::purelib) ? Scheme::purelib : Scheme::platlib;
-  const Path path = info / manifest_name;
-  const std::string text = is_file(path) ? read_file(path, limits::manifest) : "";
-  if (Digest::of(text) == receipt.value().manifest_sha256) {
-    for (ManifestFile& file : Manifest::parse(text, path.string()).files) {
-      std::string target = is_runtime()
-                               ? (layout.runtime_folder(metadata.name) / file.path).string()
-                               : layout.target_of(file.path, metadata.name, root);
-      if (!is_installers_own(target, info)) {
-        expected[std::move(target)] = std::move(file);
-      }
+  for (ManifestFile& file : manifest().value_or(Manifest()).files) {
+    std::string target = is_runtime() ? (layout.runtime_folder(metadata.name) / file.path).string()
+                                      : layout.target_of(file.path, metadata.name, root);
+    if (!is_installers_own(target, info)) {
+      expected[std::move(target)] = std::move(file);
     }
   }
-  for (const ManifestFile& file : receipt->generated) {
+  for (const ManifestFile& file : receipt.value().generated) {
     // Only scripts, records and the runtime's hook are ever made, so a receipt cannot vouch for a
     // changed module.
     const Path target = layout.root() / file.path;
@@ -197,8 +168,27 @@ ExpectedFiles Installed::expected_files(const Layout& layout) const {
       expected[target.string()] = file;
     }
   }
-  expected[path.string()].sha256 = receipt->manifest_sha256;
+  expected[info / manifest_name].sha256 = receipt->manifest_sha256;
   return expected;
+}
+
+std::optional<Manifest> Installed::manifest() const {
+  const Path path = info / manifest_name;
+  const std::string text = is_file(path) ? read_file(path, limits::manifest) : "";
+  return receipt && receipt->manifest_sha256 == Digest::of(text)
+             ? std::optional(Manifest::parse(text, path.string()))
+             : std::nullopt;
+}
+
+void Installed::read_receipt() {
+  try {
+    receipt = Receipt::read(info / receipt_name);
+    // Whatever its other records have come to say, this is what was installed.
+    metadata.name = receipt->build.name;
+    metadata.version = receipt->build.version;
+  } catch (const Error& error) {
+    receipt_problem = error.what();
+  }
 }
 
 void Installed::save_receipt() const {
@@ -213,7 +203,10 @@ std::vector<Installed> packages_in(const Path& folder) {
                         ? read_metadata(info)
                         : std::nullopt;
     if (metadata) {
-      read_receipt(packages.emplace_back(Installed{std::move(*metadata), info}));
+      Installed& package = packages.emplace_back(Installed{std::move(*metadata), info});
+      if (stamp_of(info / receipt_name) || stamp_of(info / manifest_name)) {
+        package.read_receipt();
+      }
     }
   }
   return packages;
@@ -254,12 +247,7 @@ void Environment::look_for_files() {
 }
 
 std::vector<const Installed*> Environment::packages() const {
-  std::vector<const Installed*> all;
-  all.reserve(m_installed.size());
-  for (const Installed& package : m_installed) {
-    all.push_back(&package);
-  }
-  return all;
+  return addresses_in(m_installed);
 }
 
 const std::vector<Installed>& Environment::external() const {
@@ -271,9 +259,7 @@ const std::vector<Installed>& Environment::external() const {
 
 std::vector<const Installed*> Environment::importable() const {
   std::vector<const Installed*> all = packages();
-  for (const Installed& package : external()) {
-    all.push_back(&package);
-  }
+  extend(all, addresses_in(external()));
   return all;
 }
 
@@ -281,7 +267,7 @@ std::vector<const Installed*> Environment::family_members(const std::string& nam
   std::vector<const Installed*> members;
   const Strings names = family_names(name);
   for (const Installed& package : m_installed) {
-    if (std::ranges::count(names, package.metadata.name) > 0) {
+    if (includes(names, package.metadata.name)) {
       members.push_back(&package);
     }
   }
@@ -299,31 +285,31 @@ std::string Environment::spelling_hint_for(const std::string& name) const {
   return spelling_hint(name, names);
 }
 
-Supplies Environment::supplies() const {
-  Supplies supplies;
+Provides Environment::provides() const {
+  Provides provides;
   for (const Installed& package : m_installed) {
-    supplies.add(package.as_supplier());
+    provides.add(package.as_supplier());
     if (!package.receipt) {
       continue;
     }
     for (const auto& [name, path] : package.receipt->borrowed) {
       if (is_file(path)) {
-        supplies.borrowed[package.metadata.name].insert(name);
+        provides.borrowed[package.metadata.name].insert(name);
       }
     }
   }
   for (const Installed& package : external()) {
-    supplies.add(package.as_supplier());
+    provides.add(package.as_supplier());
   }
-  return supplies;
+  return provides;
 }
 
-Destination Environment::destination(std::vector<Host> hosts) const {
-  Destination destination{std::move(hosts), m_python.markers, m_python, {}, supplies()};
+TargetEnv Environment::env(std::vector<Host> hosts) const {
+  TargetEnv env{std::move(hosts), m_python.markers, m_python, {}, provides()};
   for (const Installed* package : importable()) {
-    add_installed(destination, as_candidate(*package));
+    add_installed(env, as_candidate(*package));
   }
-  return destination;
+  return env;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

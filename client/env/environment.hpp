@@ -9,7 +9,7 @@
 #include "client/env/receipt.hpp"
 #include "client/plan/plan.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// By absolute path.
 using ExpectedFiles = std::map<std::string, ManifestFile>;
@@ -45,6 +45,10 @@ struct Installed {
   /// What its receipt and manifest say each file should be. If the manifest is not the one in the
   /// receipt, then only the files that installing made, the manifest among them.
   ExpectedFiles expected_files(const Layout& layout) const;
+  /// The manifest that is stored with it; nothing unless that is the one in its receipt.
+  std::optional<Manifest> manifest() const;
+  /// Sets its receipt, and its name and version from that, or else `receipt_problem`.
+  void read_receipt();
   void save_receipt() const;
 };
 
@@ -79,9 +83,9 @@ class Environment {
   std::vector<const Installed*> family_members(const std::string& name) const;
 
   /// The projects that are installed and the shared libraries that they hold.
-  Supplies supplies() const;
+  Provides provides() const;
   /// What planning needs to know of it.
-  Destination destination(std::vector<Host> hosts) const;
+  TargetEnv env(std::vector<Host> hosts) const;
 
  private:
   Python m_python;
@@ -91,4 +95,4 @@ class Environment {
   std::int64_t m_last_written = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline env

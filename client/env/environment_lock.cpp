@@ -4,7 +4,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 Path lock_file_of(const Path& root) {
@@ -91,4 +91,4 @@ Unfinished wait_to_read(const Path& root, Reporter& reporter) {
   return unfinished;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

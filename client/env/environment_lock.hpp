@@ -6,7 +6,7 @@
 #include "schema/base/file.hpp"
 #include "schema/base/reporter.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// The right to change an environment. Taking it undoes whatever a killed tfget left half done.
 class EnvironmentLock {
@@ -39,4 +39,4 @@ bool is_claimed(const Path& root);
 /// of what a killed one has left. It writes nothing.
 Unfinished wait_to_read(const Path& root, Reporter& reporter);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -5,9 +5,10 @@
 #include "client/env/search_path.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 /// In Python's order. PYTHONPATH and the user's own site-packages are not the environment's, and
@@ -15,7 +16,7 @@ namespace {
 std::vector<Path> external_directories(const Environment& environment) {
   const std::vector<Path> own = environment.layout().package_folders();
   std::vector<Path> sites = own;
-  std::ranges::copy(environment.python().system_sites, std::back_inserter(sites));
+  extend(sites, environment.python().system_sites);
   std::set<Path> seen;
   std::ranges::transform(own, std::inserter(seen, seen.end()), real_path);
   std::vector<Path> directories;
@@ -82,4 +83,4 @@ std::vector<Installed> external_packages(const Environment& environment) {
   return packages;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -4,7 +4,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 /// With its time, so that a receipt which is written again starts afresh even if it says the same.
@@ -61,4 +61,4 @@ void CheckHistory::record(const Installed& package) const {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -2,7 +2,7 @@
 
 #include "schema/base/path.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 struct Installed;
 
@@ -27,4 +27,4 @@ class CheckHistory {
   Path m_folder;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -7,7 +7,7 @@
 #include "schema/archive/wheel.hpp"
 #include "schema/base/error.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 std::string module_for(const std::string& project) {
@@ -78,4 +78,4 @@ std::vector<HookFile> hook_files(const std::string& project, const Manifest& whe
   return {{loader + ".pth", trigger(modules, loader)}, {loader + ".py", loader_text(preload)}};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

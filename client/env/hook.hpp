@@ -6,7 +6,7 @@
 #include "schema/base/text.hpp"
 #include "schema/model/manifest.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// What to load. Each path is absolute, or relative to site-packages.
 struct Preload {
@@ -26,4 +26,4 @@ bool is_hook_file(std::string_view name, const std::string& project);
 std::vector<HookFile> hook_files(const std::string& project, const Manifest& wheel,
                                  const Preload& preload);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -6,7 +6,7 @@
 
 #include "schema/base/file.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// The folder of an environment or a prefix that holds its lock and its journal.
 inline constexpr std::string_view work_folder = ".tfget";
@@ -71,4 +71,4 @@ void sweep_work_folder(const Path& root);
 /// The .dist-info or the like that `path` is or lies in; empty if there is none.
 std::string_view record_holding(std::string_view path);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -9,9 +9,10 @@
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 constexpr std::string_view spare_prefix = "tfget-spare-";
@@ -126,7 +127,7 @@ bool is_interpreter_or_activator(std::string_view filename) {
     return true;
   }
   name.remove_suffix(name.ends_with('t') ? 1 : 0);
-  return (consume(name, "python") || consume(name, "pypy")) && Dotted::try_parse(name);
+  return (consume(name, "python") || consume(name, "pypy")) && NumericVersion::try_parse(name);
 }
 
 std::string spare_name(const Digest& sha256) {
@@ -225,10 +226,7 @@ std::string some_of(const Strings& names) {
 }
 
 Strings modules_of(const Strings& paths, const std::string& project) {
-  std::set<std::string> all;
-  for (const auto& path : paths) {
-    all.insert(module_of(path));
-  }
+  std::set<std::string> all = to_set(mapped(paths, module_of));
   all.erase("");
   // The outermost modules: `google.protobuf`, where `google` is only a namespace.
   Strings modules;
@@ -261,4 +259,4 @@ Path interpreter_folder(const Path& environment) {
   return environment / "lib/tfget-python";
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -11,7 +11,7 @@
 
 // Where a wheel's files go in an environment, and the files that installing it makes.
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// Both are in a package's .dist-info and its RECORD, so whoever uninstalls it removes them.
 inline constexpr std::string_view receipt_name = "tfget-receipt.json";
@@ -89,4 +89,4 @@ Strings modules_of(const Strings& paths, const std::string& project);
 /// Where an environment keeps the Python that was provided for it.
 Path interpreter_folder(const Path& environment);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "registry/choose/supplies.hpp"
+#include "registry/choose/provides.hpp"
 #include "registry/inspect/binary/binary.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 class Gatherer {
@@ -138,4 +138,4 @@ std::vector<LibraryFile> libraries_for(const Build& build,
   return std::move(gatherer).ordered();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -6,7 +6,7 @@
 #include "schema/base/files.hpp"
 #include "schema/model/build.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 struct LibraryFile {
   Path path;    ///< Where it is, or will be.
@@ -26,4 +26,4 @@ std::vector<LibraryFile> libraries_for(const Build& build,
                                        const std::vector<LibraryHolder>& holders,
                                        const std::map<std::string, std::string>& borrowed);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

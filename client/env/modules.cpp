@@ -6,7 +6,7 @@
 #include "schema/base/text.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 /// Another encoding could make code of what reads here as a comment.
@@ -177,4 +177,4 @@ bool is_only_a_script(std::string_view source) {
   return in_main;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -5,7 +5,7 @@
 
 // How Python reads the names and the text of modules. Pure.
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// What can answer for a module's name in one folder. Python takes the last of these that is there.
 enum class ModuleForm {
@@ -40,4 +40,4 @@ bool hands_over_to_module(std::string_view source, std::string_view name);
 /// Whether it does nothing unless it is run, as by `python -m`.
 bool is_only_a_script(std::string_view source);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -7,7 +7,7 @@
 #include "schema/model/name.hpp"
 #include "schema/model/requirement.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 bool depends_on(const Metadata& package, const Metadata& other) {
@@ -108,4 +108,4 @@ bool may_shadow(std::string_view module, const std::string& winner, const std::s
          (top == module && name == winner && name != loser);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -7,7 +7,7 @@
 
 // When two packages may hold one path with different bytes. Pure.
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// One package's side of such a path.
 struct Holder {
@@ -36,4 +36,4 @@ std::string_view inside_site(std::string_view path, const Layout& layout);
 /// `winner` although `loser` has one too.
 bool may_shadow(std::string_view module, const std::string& winner, const std::string& loser);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -3,7 +3,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 std::size_t SamePath::operator()(std::string_view path) const {
   return on_windows ? std::hash<std::string>()(lower(path)) : std::hash<std::string_view>()(path);
@@ -85,4 +85,4 @@ Holder holder_of(const Holding& holding, const std::string& path, const Layout& 
   return holder;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -6,7 +6,7 @@
 #include "client/env/environment.hpp"
 #include "client/env/overlap.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// A file as one installed package lists it.
 struct Holding {
@@ -52,4 +52,4 @@ Holder holder_of(const Holding& holding, const std::string& path, const Layout& 
 std::optional<EntryPoint> script_at(const Installed& package, const std::string& path,
                                     const Layout& layout);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -4,9 +4,10 @@
 
 #include "client/env/wheel_files.hpp"
 #include "registry/choose/family.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 std::vector<LibraryFile> libraries_in(const Installed& package) {
@@ -33,10 +34,10 @@ std::vector<LibraryFile> libraries_in(const Candidate& candidate, const Layout& 
 /// From 3.8 on, Python on Windows does not look in PATH for the DLLs that a module links to. So
 /// those that the host has there are loaded by the hook, as borrowed ones are.
 std::map<std::string, std::string> dlls_on_path(const Plan& plan) {
-  const Host& host = plan.destination.hosts.front();
+  const Host& host = plan.env.hosts.front();
   std::map<std::string, std::string> found;
   for (const auto& [name, path] : host.library_paths) {
-    if (host.os == "windows" && host.python >= Dotted(3, 8) &&
+    if (host.os == "windows" && host.python >= NumericVersion(3, 8) &&
         !contains(lower(path), "/system32/")) {
       found.emplace(lower(name), path);
     }
@@ -80,7 +81,7 @@ Preload Preloads::of(const Step& step) const {
   auto borrowed = step.borrowed;
   for (const LibraryNeed& need : step.candidate->build.libraries) {
     const auto is_holder = [&](const LibraryHolder& holder) {
-      return std::ranges::count(holder.build.provides, lower(need.name), lower) > 0;
+      return includes(holder.build.provides, lower(need.name), lower);
     };
     if (const auto copy = m_on_path.find(lower(need.name));
         copy != m_on_path.end() && need.use == LibraryUse::linked &&
@@ -101,8 +102,7 @@ Preload Preloads::of(const Step& step) const {
 std::vector<Path> runtime_folders(const Environment& environment) {
   std::vector<Path> folders;
   const auto add_folder_of = [&](const Path& file) {
-    if (const Path folder = normal_path(file).parent_path();
-        std::ranges::count(folders, folder) == 0) {
+    if (const Path folder = normal_path(file).parent_path(); !includes(folders, folder)) {
       folders.push_back(folder);
     }
   };
@@ -122,4 +122,4 @@ std::vector<Path> runtime_folders(const Environment& environment) {
   return folders;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -3,7 +3,7 @@
 #include "client/env/environment.hpp"
 #include "client/env/library_set.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// Works out what each package of a plan must load before it is imported.
 class Preloads {
@@ -22,4 +22,4 @@ class Preloads {
 /// The folders of an environment's runtime libraries, and of those that it borrows from the host.
 std::vector<Path> runtime_folders(const Environment& environment);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 
-namespace tfget {
+#include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
+
+namespace tfget::inline env {
 namespace {
 
 constexpr std::string_view gpu_untested_text = "GPU untested";
@@ -17,6 +20,11 @@ std::optional<Time> read_time(const JsonView& json) {
 }
 
 }  // namespace
+
+Receipt Receipt::read(const Path& path) {
+  const Json json = read_json(path, limits::metadata_file);
+  return from_json(json.view());
+}
 
 Receipt Receipt::from_json(const JsonView& json) {
   json.expect_format(1);
@@ -63,12 +71,8 @@ Receipt Receipt::from_json(const JsonView& json) {
     receipt.borrowed[name] = path.str();
   }
   receipt.preload = {runtime["libraries"].strings(), runtime["toolkit"].str_or()};
-  for (const auto& extra : json["extras"].strings()) {
-    receipt.extras.insert(extra);
-  }
-  for (const auto& cause : json["ignored"].strings()) {
-    receipt.ignored.insert(parse_cause(cause));
-  }
+  receipt.extras = to_set(json["extras"].strings());
+  receipt.ignored = to_set(mapped(json["ignored"].strings(), parse_cause));
   return receipt;
 }
 
@@ -123,4 +127,4 @@ Json Receipt::to_json() const {
   });
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -9,7 +9,7 @@
 #include "registry/choose/candidate.hpp"
 #include "schema/compat/judge.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// What tfget knew when it installed a package: enough to verify it with no network.
 struct Receipt {
@@ -66,8 +66,9 @@ struct Receipt {
   std::string smoke_summary;
   bool gpu_untested = false;
 
+  static Receipt read(const Path& path);
   static Receipt from_json(const JsonView& json);
   Json to_json() const;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline env

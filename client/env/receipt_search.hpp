@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "registry/source/registry_reader.hpp"
+#include "registry/read/registry_reader.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// The registries' servers that the receipts in an environment or a prefix name, each once. Nothing
 /// is run to find them, and a receipt that cannot be read is passed over.
 std::vector<RegistryAddress> servers_in_receipts(const Path& root);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -2,10 +2,10 @@
 
 #include "client/env/environment.hpp"
 #include "registry/choose/family.hpp"
-#include "registry/source/registry_reader.hpp"
+#include "registry/read/registry_reader.hpp"
 #include "schema/base/boot.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 bool can_be_yanked(Origin origin) {
   return origin == Origin::registry || origin == Origin::index;
@@ -78,4 +78,4 @@ CandidatePtr candidate_from(const Receipt& receipt) {
   return shared(std::move(candidate));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

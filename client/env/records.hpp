@@ -2,11 +2,11 @@
 
 #include "client/env/receipt.hpp"
 #include "client/plan/plan.hpp"
-#include "registry/source/trust_store.hpp"
+#include "registry/read/trust_store.hpp"
 
 // From a plan to receipts and back, for environments and prefixes alike.
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// Whether its source can withdraw a file, and so is worth asking.
 bool can_be_yanked(Origin origin);
@@ -20,4 +20,4 @@ Receipt receipt_for(const Step& step, const Policy& policy, Time now);
 /// The receipt has all that it takes to fetch the same bytes again.
 CandidatePtr candidate_from(const Receipt& receipt);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -3,7 +3,7 @@
 #include "client/env/damage.hpp"
 #include "schema/base/boot.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 /// In place of a boot id, which it never equals.
@@ -50,4 +50,4 @@ bool check_after_restart(const Environment& environment,
   return !checked.empty();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

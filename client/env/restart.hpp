@@ -6,7 +6,7 @@
 // Installing syncs no file, so a power cut may leave some empty or full of zeros, with the right
 // sizes and times. A receipt therefore names the boot in which its files were written.
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// Whether it was installed before the machine last started, and has not been found sound since.
 bool is_doubtful(const Receipt& receipt);
@@ -18,4 +18,4 @@ bool was_found_damaged(const Receipt& receipt);
 bool check_after_restart(const Environment& environment,
                          const std::function<void(const Installed&)>& save, Reporter& reporter);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

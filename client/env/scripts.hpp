@@ -5,7 +5,7 @@
 
 // An environment's folder of programs, which each system fills in its own way.
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// Where an environment keeps its interpreter.
 Path interpreter_in(const Path& environment);
@@ -19,4 +19,4 @@ std::string program_for(const std::string& source, const std::string& interprete
 /// Python 2 has no venv module.
 void create_for_python2(const Path& folder, const Python& base);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -5,9 +5,10 @@
 #include "client/env/modules.hpp"
 #include "schema/archive/zip.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 /// `setup.py develop` may put these two around the paths in easy-install.pth, to move them forward.
@@ -75,8 +76,7 @@ SearchPath SearchPath::of(const Environment& environment) {
       if (path.string().ends_with(".pth") && is_file(path)) {
         PathFile& file = search.path_files.emplace_back(PathFile{path});
         const bool goes_first = read_path_file(file) || !own.contains(real_path(site));
-        std::ranges::copy(file.folders,
-                          std::back_inserter(goes_first ? search.before : search.after));
+        extend(goes_first ? search.before : search.after, file.folders);
       }
     }
   }
@@ -124,4 +124,4 @@ std::vector<Path> files_for_module(const Path& folder, std::string_view name) {
   return files;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -2,7 +2,7 @@
 
 #include "client/env/environment.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// A .pth file, as Python reads it when it starts.
 struct PathFile {
@@ -33,4 +33,4 @@ std::vector<Path> directories_added_by(const Path& site);
 /// The files in `folder` that Python could take for the module `name`.
 std::vector<Path> files_for_module(const Path& folder, std::string_view name);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -7,15 +7,16 @@
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 std::vector<const Installed*> all_but(const std::vector<const Installed*>& leaving,
                                       const Environment& environment) {
   std::vector<const Installed*> others = environment.packages();
-  std::erase_if(others, [&](const Installed* one) { return std::ranges::count(leaving, one) > 0; });
+  std::erase_if(others, [&](const Installed* one) { return includes(leaving, one); });
   return others;
 }
 
@@ -48,12 +49,7 @@ std::vector<ListedFile> files_to_remove(const Installed& package, const Layout& 
   for (const Path& path : files_under(package.info)) {
     digests.try_emplace(path, Digest());  // No file has that digest.
   }
-  std::vector<ListedFile> files;
-  files.reserve(digests.size());
-  for (const auto& [path, sha256] : digests) {
-    files.push_back({path, sha256});
-  }
-  return files;
+  return mapped(digests, [](const auto& file) { return ListedFile{file.first, file.second}; });
 }
 
 /// Whether removing it loses nothing of anyone's own. `listed_ns` is when the package's list of
@@ -78,17 +74,17 @@ void stage_copies(std::span<const WheelFile> files, const std::string& project, 
     const auto rest = files.subspan(number * stretch);
     for (const WheelFile& file : rest.first(std::min(rest.size(), stretch))) {
       throw_if_interrupted();
-      const std::string staged = transaction.stage(file.target, project);
-      if (!file.source.empty()) {
-        copier.copy(file.source, staged, file.expected.executable);
-        continue;
-      }
-      File output =
-          File::create(staged, file.expected.executable ? FileMode::executable : FileMode::plain);
-      output.write(file.content);
-      output.close();
+      file.write(transaction.stage(file.target, project), copier);
     }
   });
+}
+
+void stage_without_bytecode(std::span<const WheelFile> files, const std::string& project,
+                            Copier& copier, Transaction& transaction) {
+  stage_copies(files, project, copier, transaction);
+  for (const Path& bytecode : bytecode_of(mapped(files, &WheelFile::target))) {
+    transaction.remove(bytecode, project);
+  }
 }
 
 Stager::Stager(Transaction& transaction, const Environment& environment,
@@ -148,19 +144,11 @@ void Stager::hand_over(const std::string& path, const Installed& from) {
 }
 
 void Stager::replace(std::span<const WheelFile> files, const std::string& name) {
-  const std::string project = family_key(name);
-  stage_copies(files, project, m_copier, *m_transaction);
-  Strings targets;
-  std::ranges::transform(files, std::back_inserter(targets), &WheelFile::target);
-  for (const Path& bytecode : bytecode_of(targets)) {
-    m_transaction->remove(bytecode, project);
-  }
+  stage_without_bytecode(files, family_key(name), m_copier, *m_transaction);
 }
 
 Strings Stager::add(std::vector<WheelFiles> wheels, std::vector<std::optional<Receipt>> receipts) {
   Settlement settlement = settle_claims(wheels, m_staying, *m_layout);
-  const std::set<std::string> overridden(settlement.overridden.begin(),
-                                         settlement.overridden.end());
   for (std::size_t place = 0; place < wheels.size(); ++place) {
     WheelFiles wheel = std::move(wheels[place]);
     std::optional<Receipt>& receipt = receipts[place];
@@ -176,7 +164,7 @@ Strings Stager::add(std::vector<WheelFiles> wheels, std::vector<std::optional<Re
       return settlement.left_out[place].contains(file.target);
     });
     for (const WheelFile& file : wheel.files) {
-      if (m_handed_over.erase(file.target) > 0 || overridden.contains(file.target)) {
+      if (m_handed_over.erase(file.target) > 0 || settlement.overridden.contains(file.target)) {
         m_transaction->remove(file.target, family_key(name));
       }
     }
@@ -203,4 +191,4 @@ void Stager::apply() {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -9,11 +9,15 @@
 #include "client/env/transaction.hpp"
 #include "client/env/wheel_files.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// Writes `files` into a transaction, on all cores. No two may have one target.
 void stage_copies(std::span<const WheelFile> files, const std::string& project, Copier& copier,
                   Transaction& transaction);
+
+/// The same, and takes out the bytecode of the files that they replace.
+void stage_without_bytecode(std::span<const WheelFile> files, const std::string& project,
+                            Copier& copier, Transaction& transaction);
 
 /// Puts the packages of an environment into a transaction, and takes them out.
 class Stager {
@@ -41,9 +45,9 @@ class Stager {
   Owners m_staying;
   Copier m_copier;
   /// The files that are a leaving package's version, at a path that one which stays also holds.
-  std::map<std::string, const Installed*> m_handed_over;
+  std::map<Path, const Installed*> m_handed_over;
   /// Those for which the one that stays has no copy of its own.
   std::map<const Installed*, Strings> m_without_own;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -1,17 +1,16 @@
 #include "client/env/transaction.hpp"
 
-#include <algorithm>
-
 #include "client/env/layout.hpp"
 #include "client/env/undo.hpp"
 #include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/base/trace.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 /// Whether a file that is made in one folder can be renamed into the other, and then has the group
@@ -254,15 +253,13 @@ void Transaction::remove_vacated() const {
     }
   }
   for (std::string_view folder : vacated) {
-    while (!folder.empty() && std::ranges::count(m_lasting, m_root / folder) == 0 &&
+    while (!folder.empty() && !includes(m_lasting, m_root / folder) &&
            remove_if_empty(m_root / folder)) {
       folder = folder_holding(folder);
     }
   }
 }
 
-// A package's records go out first and come in last. Another tool therefore never takes a package
-// that is half there for one that is installed.
 void Transaction::apply(const std::vector<Path>& lasting) {
   if (m_staged.empty() && m_removals.empty() && m_displaced.empty()) {
     return;
@@ -303,4 +300,4 @@ bool Transaction::roll_back() {
   return undo(m_journal, UndoneBy::its_own_run, *m_reporter);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

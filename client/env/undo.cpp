@@ -8,9 +8,10 @@
 #include "registry/choose/family.hpp"
 #include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 using Change = Journal::Change;
@@ -143,7 +144,7 @@ class Undo {
       }
     }
     std::erase_if(m_taken_over, [&](const std::string& project) {
-      return std::ranges::count(m_journal->changes, project, &Change::project) == 0;
+      return !includes(m_journal->changes, project, &Change::project);
     });
   }
 
@@ -285,4 +286,4 @@ Strings report_kept(const Journal& journal, Reporter& reporter) {
   return places;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -3,7 +3,7 @@
 #include "client/env/journal.hpp"
 #include "schema/base/reporter.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// Whether the run that wrote a journal is the one that undoes it.
 enum class UndoneBy { its_own_run, a_later_run };
@@ -21,4 +21,4 @@ bool undo(const Journal& journal, UndoneBy by, Reporter& reporter);
 /// Tells where the files that `journal` displaced now are, and returns those places.
 Strings report_kept(const Journal& journal, Reporter& reporter);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

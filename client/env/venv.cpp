@@ -6,8 +6,9 @@
 #include "client/env/layout.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 constexpr auto venv_folders = std::to_array({"bin", "include", "lib", "lib64", "Scripts"});
@@ -66,7 +67,7 @@ VenvContents contents_of_venv(const Path& root, std::optional<std::int64_t> made
   }
   for (const Path& entry : list_folder(root)) {
     if (is_folder(entry) && !is_work(entry) && list_folder(entry).empty() &&
-        std::ranges::count(venv_folders, entry.filename()) == 0) {
+        !includes(venv_folders, entry.filename())) {
       contents.strangers.push_back(entry.filename());
     }
   }
@@ -77,8 +78,7 @@ VenvContents contents_of_venv(const Path& root, std::optional<std::int64_t> made
 
 void expect_room_for_venv(const Path& folder) {
   for (const Path& file : files_under(folder, [&](const Path& inner) {
-         return inner.parent_path() == folder &&
-                std::ranges::count(venv_folders, inner.filename()) == 0;
+         return inner.parent_path() == folder && !includes(venv_folders, inner.filename());
        })) {
     if (file.filename() != ".gitignore" &&
         comes_with_venv(file, stamp_of(file).value_or(FileStamp()), folder)) {
@@ -110,7 +110,8 @@ Python create_venv(const Path& folder, const Python& base) {
   } else {
     // From the real executable, so that the new environment does not lean on another one.
     Command command = base.command({"-I", "-m", "venv", "--without-pip", folder.string()});
-    if (stamp_of(folder / ".gitignore") && base.interpreter.version >= Dotted::parse("3.13")) {
+    if (stamp_of(folder / ".gitignore") &&
+        base.interpreter.version >= NumericVersion::parse("3.13")) {
       command.arguments.emplace_back("--without-scm-ignore-files");
     }
     if (base.is_virtual) {
@@ -131,4 +132,4 @@ Python create_venv(const Path& folder, const Python& base) {
   return python;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

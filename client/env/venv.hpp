@@ -2,7 +2,7 @@
 
 #include "client/env/scripts.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 /// Refuses a folder in which making an environment would overwrite something.
 void expect_room_for_venv(const Path& folder);
@@ -17,4 +17,4 @@ Strings strangers_in_venv(const Path& folder, std::optional<std::int64_t> made_n
 /// Removes what came with a new environment, a provided Python included, and nothing else.
 void remove_venv(const Path& folder, std::optional<std::int64_t> made_ns);
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -1,6 +1,5 @@
 #include "client/env/wheel_files.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "client/env/overlap.hpp"
@@ -8,8 +7,9 @@
 #include "schema/archive/record.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 WheelFile made_file(const Path& target, std::string content, bool executable,
@@ -60,12 +60,10 @@ std::string record_of(const WheelFiles& wheel) {
   const auto relative = [site = info.parent_path().string()](const std::string& path) {
     return relative_to(site, path);
   };
-  std::vector<RecordRow> rows;
-  rows.reserve(wheel.files.size() + 2);
-  for (const WheelFile& file : wheel.files) {
-    rows.push_back({relative(file.target), record_hash(file.expected.sha256),
-                    std::to_string(file.expected.size)});
-  }
+  auto rows = mapped(wheel.files, [&](const WheelFile& file) {
+    return RecordRow{relative(file.target), record_hash(file.expected.sha256),
+                     std::to_string(file.expected.size)};
+  });
   rows.push_back({relative((info / "RECORD").string())});
   if (wheel.with_receipt) {
     // Without a hash, since the result of a later smoke test goes into it.
@@ -158,6 +156,16 @@ std::string WheelFile::bytes() const {
   return source.empty() ? content : read_file(source, limits::metadata_file);
 }
 
+void WheelFile::write(const Path& path, Copier& copier) const {
+  if (!link.empty()) {
+    make_link(link, path);
+  } else if (!source.empty()) {
+    copier.copy(source, path, expected.executable);
+  } else {
+    create_file(path, content, expected.executable);
+  }
+}
+
 std::set<Digest> likely_shared(const WheelFiles& wheel, const Layout& layout) {
   std::set<Digest> digests;
   for (const WheelFile& file : wheel.files) {
@@ -182,8 +190,8 @@ void add_record(WheelFiles& wheel, std::set<Digest> spares, const Layout& layout
                         true});
     }
   }
-  std::ranges::move(copies, std::back_inserter(wheel.files));
+  extend(wheel.files, std::move(copies));
   wheel.files.push_back(made_file(wheel.info / "RECORD", record_of(wheel), false, layout));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

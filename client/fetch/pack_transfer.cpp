@@ -9,7 +9,7 @@
 #include "schema/archive/pack/reader.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline fetch {
 namespace {
 
 /// The source has no such pack that this program can read, or has it no longer.
@@ -153,4 +153,4 @@ std::optional<Manifest> fetch_pack(const RemotePack& pack, const Path& folder, F
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline fetch

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "registry/source/fetcher.hpp"
+#include "registry/net/fetcher.hpp"
 #include "schema/archive/pack/index.hpp"
 
-namespace tfget {
+namespace tfget::inline fetch {
 
 struct RemotePack {
   Url url;
@@ -21,4 +21,4 @@ struct RemotePack {
 std::optional<Manifest> fetch_pack(const RemotePack& pack, const Path& folder, Fetcher& fetcher,
                                    Reporter& reporter);
 
-}  // namespace tfget
+}  // namespace tfget::inline fetch

@@ -4,11 +4,11 @@
 
 #include "client/env/layout.hpp"
 #include "client/fetch/pack_transfer.hpp"
-#include "registry/source/registry_reader.hpp"
+#include "registry/read/registry_reader.hpp"
 #include "schema/archive/members.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline fetch {
 namespace {
 
 void vet_wheel(const Manifest& manifest) {
@@ -30,7 +30,7 @@ void vet(const Manifest& manifest, const Statement& statement) {
     vet_wheel(manifest);
     return;
   }
-  Allowance allowance(statement.artifact.size);
+  ExtractionLimit allowance(statement.artifact.size);
   for (const ManifestFile& file : manifest.files) {
     allowance.add_member(file.path.size() + file.link.size(), file.size);
   }
@@ -100,4 +100,4 @@ std::shared_ptr<Unpacked> acquire_packed(const Candidate& candidate, const Cache
   return cache.store(key, [&](const Path&) { return std::move(*manifest); }, draft);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline fetch

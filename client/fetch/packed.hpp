@@ -1,9 +1,9 @@
 #pragma once
 
 #include "client/cache/cache.hpp"
-#include "registry/source/fetcher.hpp"
+#include "registry/net/fetcher.hpp"
 
-namespace tfget {
+namespace tfget::inline fetch {
 
 /// Brings a signed build into the cache through its pack, or finds it there. Null if the artifact
 /// itself must be fetched: there is no pack to be had, or its digest is pinned.
@@ -14,4 +14,4 @@ namespace tfget {
 std::shared_ptr<Unpacked> acquire_packed(const Candidate& candidate, const Cache& cache,
                                          Fetcher& fetcher, Reporter& reporter);
 
-}  // namespace tfget
+}  // namespace tfget::inline fetch

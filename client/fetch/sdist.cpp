@@ -13,7 +13,7 @@
 #include "schema/model/requirement.hpp"
 #include "schema/model/tag.hpp"
 
-namespace tfget {
+namespace tfget::inline fetch {
 namespace {
 
 constexpr int build_seconds = 2 * 3600;
@@ -167,4 +167,4 @@ void SdistBuilder::build(const Path& archive, const std::string& filename, const
   move_path(work.path() / "wheel", output);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline fetch

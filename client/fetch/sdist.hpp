@@ -6,7 +6,7 @@
 #include "client/sources/sources.hpp"
 #include "schema/base/reporter.hpp"
 
-namespace tfget {
+namespace tfget::inline fetch {
 
 /// Builds wheels from source archives with the target Python's pip. It does so in an environment
 /// of its own, so that a build can neither see nor change the user's.
@@ -25,4 +25,4 @@ class SdistBuilder {
   Reporter* m_reporter;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline fetch

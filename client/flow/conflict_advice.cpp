@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "client/cli/render.hpp"
 #include "client/flow/suggest.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline flow {
 namespace {
 
 Path unused_beside(const Path& root) {
@@ -26,7 +26,7 @@ NoFit with_ways_out(const PlanConflict& conflict, const Config& config, const St
     Strings command = command_without(config, {"--env", "-r", "--requirement"}, specs);
     for (const Strings& part : parts) {
       std::ranges::copy_if(part, std::back_inserter(command), [&](const std::string& word) {
-        return !word.starts_with("--no-") || std::ranges::count(command, word) == 0;
+        return !word.starts_with("--no-") || !includes(command, word);
       });
     }
     return shell_command(command);
@@ -47,7 +47,7 @@ NoFit with_ways_out(const PlanConflict& conflict, const Config& config, const St
          install({only_incoming, elsewhere})});
   } else {
     Strings again = command_without(config, {"--env"}, {});
-    append(again, elsewhere);
+    extend(again, elsewhere);
     suggestions.push_back(
         {fmt::format("to have {} in place of {}, run this and then install again",
                      conflict.incoming(), conflict.other()),
@@ -57,4 +57,4 @@ NoFit with_ways_out(const PlanConflict& conflict, const Config& config, const St
   return {conflict.as(ErrorKind::no_fit), {}, std::move(suggestions)};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline flow

@@ -8,7 +8,7 @@
 #include "client/session/choice.hpp"
 #include "client/session/destinations.hpp"
 
-namespace tfget {
+namespace tfget::inline flow {
 
 struct HostPlanning {
   PlanDepth depth = PlanDepth::exact;
@@ -16,10 +16,10 @@ struct HostPlanning {
   std::string python;
   /// If set, a host that is provided with a Python keeps the one that it has in this lock.
   const Lock* earlier = nullptr;
-  /// As in Places.
+  /// As in PossibleEnvs.
   bool may_be_libraries = false;
   /// If set, has the last word on each host's request and the Pythons that it may use.
-  std::function<void(const std::string& host, Request&, std::vector<Destination>&)> adjust;
+  std::function<void(const std::string& host, Request&, std::vector<TargetEnv>&)> adjust;
 };
 
 /// What each host would install in an empty environment, with all dependencies. The hosts may have
@@ -27,4 +27,4 @@ struct HostPlanning {
 std::vector<HostPlan> plan_for_hosts(Session& session, const UserRequirements& wanted,
                                      const HostOptions& options, const HostPlanning& planning = {});
 
-}  // namespace tfget
+}  // namespace tfget::inline flow

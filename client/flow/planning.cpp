@@ -8,30 +8,31 @@
 #include "client/install/environment_writer.hpp"
 #include "client/interpreter/series.hpp"
 #include "client/prefix/prefix_writer.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline flow {
 namespace {
 
-constexpr int most_pythons_provided = 3;
+constexpr int most_managed_pythons = 3;
 
 }  // namespace
 
-Planning::Planning(Session& session, const UserRequirements& wanted, Places places)
+Planning::Planning(Session& session, const UserRequirements& wanted, PossibleEnvs possible)
     : m_options(&wanted.options),
-      m_places(std::move(places)),
-      m_session(&session.for_host(m_places.machines.front(), m_places.markers())),
-      m_planner(m_session->sources(), m_session->acquirer()) {
-  request = wanted.request(*m_session, m_places.markers());
-  m_places = with_pythons_that_start(std::move(m_places), request.policy);
+      m_possible(std::move(possible)),
+      m_session(&session.for_host(m_possible.machines.front(), m_possible.markers())),
+      m_planner(m_session->sources(), m_session->downloader()) {
+  request = wanted.request(*m_session, m_possible.markers());
+  m_possible = with_pythons_that_start(std::move(m_possible), request.policy);
 }
 
 bool Planning::is_for_libraries() {
   if (!m_libraries &&
-      (m_places.prefix != nullptr ||
-       (m_places.may_be_libraries && asks_for_libraries(request, m_session->sources())))) {
-    m_libraries.emplace(m_places.machines, m_places.is_local, m_places.prefix, m_options->layout,
-                        m_options->symbols, m_planner);
+      (m_possible.prefix != nullptr ||
+       (m_possible.may_be_libraries && asks_for_libraries(request, m_session->sources())))) {
+    m_libraries.emplace(m_possible.machines, m_possible.is_local, m_possible.prefix,
+                        m_options->layout, m_options->symbols, m_planner);
   }
   return m_libraries.has_value();
 }
@@ -45,14 +46,13 @@ void Planning::expect_fitting_options() {
   }
 }
 
-std::optional<Plan> Planning::try_on(Request wanted, std::vector<Destination> destinations,
-                                     PlanDepth depth) {
-  if (m_places.adjust) {
-    m_places.adjust(wanted, destinations);
+std::optional<Plan> Planning::try_on(Request wanted, std::vector<TargetEnv> envs, PlanDepth depth) {
+  if (m_possible.adjust) {
+    m_possible.adjust(wanted, envs);
   }
   try {
-    Plan plan = m_planner.plan(wanted, destinations, depth);
-    m_settled = std::move(destinations);
+    Plan plan = m_planner.plan(wanted, envs, depth);
+    m_settled = std::move(envs);
     return plan;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::no_fit) {
@@ -60,81 +60,84 @@ std::optional<Plan> Planning::try_on(Request wanted, std::vector<Destination> de
     }
     const auto* no_fit = dynamic_cast<const NoFit*>(&error);
     m_refusal = {error, no_fit != nullptr ? std::optional(no_fit->selection()) : std::nullopt,
-                 std::move(destinations)};
+                 std::move(envs)};
     return std::nullopt;
   }
 }
 
 /// A preview fetches a Python only if it cannot do without, as for a source archive to compile.
-std::optional<Plan> Planning::try_provided(const Request& wanted, const std::vector<Dotted>& series,
-                                           int most, PythonSearch& search, PlanDepth depth) {
-  for (const Dotted& version : series) {
-    const auto provided = most > 0 ? search.find(version) : std::nullopt;
-    if (!provided) {
+std::optional<Plan> Planning::try_managed(const Request& wanted,
+                                          const std::vector<NumericVersion>& series, int most,
+                                          PythonSearch& search, PlanDepth depth) {
+  for (const NumericVersion& version : series) {
+    const auto managed = most > 0 ? search.find(version) : std::nullopt;
+    if (!managed) {
       continue;
     }
     --most;
     const std::optional<Refusal> earlier = std::exchange(m_refusal, std::nullopt);
     std::optional<Plan> plan;
     if (depth == PlanDepth::preview && !search.needs_it_to_plan()) {
-      plan = try_on(wanted, {search.described_with(*provided)}, depth);
+      plan = try_on(wanted, {search.described_with(*managed)}, depth);
     }
-    if (!plan && !(m_refusal && m_refusal->losers)) {
+    if (!plan && !(m_refusal && m_refusal->rejected)) {
       m_refusal.reset();
-      plan = try_on(wanted, {search.running(*provided)}, depth);
+      plan = try_on(wanted, {search.running(*managed)}, depth);
     }
     if (plan) {
       return plan;
     }
     // The best provided Python's refusal tells the most.
-    m_refusal = earlier && earlier->destinations.front().interpreter ? earlier : m_refusal;
+    m_refusal = earlier && earlier->envs.front().interpreter ? earlier : m_refusal;
   }
   return std::nullopt;
 }
 
 Plan Planning::plan_with_any_python(const Request& wanted, PlanDepth depth) {
-  const Places& places = m_places;
-  if (places.lack && places.hosts.empty()) {
-    throw Error(*places.lack);
+  const PossibleEnvs& possible = m_possible;
+  if (possible.lack && possible.hosts.empty()) {
+    throw Error(*possible.lack);
   }
   m_refusal.reset();
-  const bool has_python = !places.lack && !places.is_supposed;
-  std::optional<Plan> plan = has_python ? try_on(wanted, places.at_hand, depth) : std::nullopt;
+  const bool has_python = !possible.lack && !possible.is_assumed;
+  std::optional<Plan> plan = has_python ? try_on(wanted, possible.on_system, depth) : std::nullopt;
   if (plan) {
     return std::move(*plan);
   }
-  if (places.hosts.empty() || (m_refusal && !m_refusal->losers && !wanted.preset)) {
+  if (possible.hosts.empty() || (m_refusal && !m_refusal->rejected && !wanted.lock_file)) {
     refuse(wanted);
   }
 
-  PythonSearch search(*m_session, m_planner, wanted, places);
-  const std::vector<Dotted> serving = search.serving(m_refusal ? m_refusal->losers : std::nullopt);
+  PythonSearch search(*m_session, m_planner, wanted, possible);
+  const std::vector<NumericVersion> serving =
+      search.serving(m_refusal ? m_refusal->rejected : std::nullopt);
   // With no Python at hand, it takes one to learn why nothing fits.
-  plan = serving.empty() && places.lack
-             ? try_provided(wanted, all_series(places.version), 1, search, depth)
-             : try_provided(wanted, serving, most_pythons_provided, search, depth);
-  const bool was_provided = m_refusal && m_refusal->destinations.front().interpreter;
-  if (!plan && !was_provided && places.is_supposed) {
-    plan = try_on(wanted, places.at_hand, depth);
+  plan = serving.empty() && possible.lack
+             ? try_managed(wanted, all_series(possible.version), 1, search, depth)
+             : try_managed(wanted, serving, most_managed_pythons, search, depth);
+  const bool was_managed = m_refusal && m_refusal->envs.front().interpreter;
+  if (!plan && !was_managed && possible.is_assumed) {
+    plan = try_on(wanted, possible.on_system, depth);
   }
   if (plan) {
     return std::move(*plan);
   }
-  if (!was_provided && (places.lack || !serving.empty())) {
-    Refusal& refusal = places.lack ? m_refusal.emplace(Refusal{*places.lack}) : m_refusal.value();
+  if (!was_managed && (possible.lack || !serving.empty())) {
+    Refusal& refusal =
+        possible.lack ? m_refusal.emplace(Refusal{*possible.lack}) : m_refusal.value();
     Strings details = refusal.error.details();
-    std::ranges::move(search.reasons(serving), std::back_inserter(details));
+    extend(details, search.reasons(serving));
     refusal.error = Error(refusal.error.kind(), refusal.error.what(), search.hint(), details);
   }
   refuse(wanted);
 }
 
 void Planning::refuse(const Request& wanted) {
-  const auto& [error, losers, destinations] = m_refusal.value();
-  if (!losers) {
+  const auto& [error, rejected, envs] = m_refusal.value();
+  if (!rejected) {
     throw Error(error);
   }
-  const auto& refused = losers->refused;
+  const auto& refused = rejected->refused;
   if (!refused.empty() && std::ranges::all_of(refused, [](const Judged& judged) {
         return judged.candidate->build.kind == ArtifactKind::library;
       })) {
@@ -142,12 +145,12 @@ void Planning::refuse(const Request& wanted) {
         Error(ErrorKind::no_fit,
               refused.front().candidate->build.name + " is a C library, not a Python package",
               "install it with --prefix DIR"),
-        *losers);
+        *rejected);
   }
   throw std::exchange(m_has_planned, true)
-      ? NoFit(error, *losers)
-      : with_suggestions({error, *losers}, m_session->config(), m_planner, *m_options, wanted,
-                         destinations);
+      ? NoFit(error, *rejected)
+      : with_suggestions({error, *rejected}, m_session->config(), m_planner, *m_options, wanted,
+                         envs);
 }
 
 Plans Planning::plan(const Request& wanted, PlanDepth depth) {
@@ -163,7 +166,7 @@ Plans Planning::plan(const Request& wanted, PlanDepth depth) {
           ? refusal
           : with_suggestions(refusal, m_session->config(), m_planner, *m_options,
                              m_libraries->cautious(wanted),
-                             {m_libraries->destination(wanted.requirements.front().name)});
+                             {m_libraries->env(wanted.requirements.front().name)});
     }
   }
   m_has_planned = true;
@@ -209,7 +212,7 @@ InstallResult Planning::install(const Target& target, const InstallOptions& opti
   } else {
     writer = std::make_unique<EnvironmentWriter>(
         target.root(), target.exists() ? target.environment()->last_written() : 0, local, options,
-        m_session->acquirer(), reporter);
+        m_session->downloader(), reporter);
   }
   try {
     return Installer(*writer, *target.lock(), options, m_session->sources(), reporter)
@@ -219,4 +222,4 @@ InstallResult Planning::install(const Target& target, const InstallOptions& opti
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline flow

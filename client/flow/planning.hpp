@@ -1,12 +1,12 @@
 #pragma once
 
-#include "client/flow/places.hpp"
+#include "client/flow/possible_envs.hpp"
 #include "client/install/installer.hpp"
 #include "client/prefix/change.hpp"
 #include "client/prefix/library_planner.hpp"
 #include "client/session/choice.hpp"
 
-namespace tfget {
+namespace tfget::inline flow {
 
 class PythonSearch;
 
@@ -14,7 +14,7 @@ class PythonSearch;
 class Planning {
  public:
   /// `wanted` is borrowed.
-  Planning(Session& session, const UserRequirements& wanted, Places places);
+  Planning(Session& session, const UserRequirements& wanted, PossibleEnvs possible);
 
   /// A command may add to it before it plans.
   Request request;
@@ -37,29 +37,28 @@ class Planning {
   struct Refusal {
     Error error;
     /// Nothing unless `error` was a NoFit.
-    std::optional<Selection> losers;
-    std::vector<Destination> destinations;
+    std::optional<Selection> rejected;
+    std::vector<TargetEnv> envs;
   };
 
   bool is_for_libraries();
   /// Once a Python has served, it keeps to that.
   Plans plan(const Request& wanted, PlanDepth depth);
   Plan plan_with_any_python(const Request& wanted, PlanDepth depth);
-  std::optional<Plan> try_provided(const Request& wanted, const std::vector<Dotted>& series,
-                                   int most, PythonSearch& search, PlanDepth depth);
-  std::optional<Plan> try_on(Request wanted, std::vector<Destination> destinations,
-                             PlanDepth depth);
+  std::optional<Plan> try_managed(const Request& wanted, const std::vector<NumericVersion>& series,
+                                  int most, PythonSearch& search, PlanDepth depth);
+  std::optional<Plan> try_on(Request wanted, std::vector<TargetEnv> envs, PlanDepth depth);
   [[noreturn]] void refuse(const Request& wanted);
 
   const ChoiceOptions* m_options;
-  Places m_places;
+  PossibleEnvs m_possible;
   Session* m_session;
   Planner m_planner;
   std::optional<LibraryPlanner> m_libraries;
-  std::vector<Destination> m_settled;
+  std::vector<TargetEnv> m_settled;
   std::optional<Refusal> m_refusal;
   /// Only the first refusal is shown, so only that is worth finding suggestions for.
   bool m_has_planned = false;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline flow

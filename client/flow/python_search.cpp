@@ -11,21 +11,18 @@
 #include "client/lock/locked_python.hpp"
 #include "client/lock/view.hpp"
 
-namespace tfget {
+namespace tfget::inline flow {
 namespace {
 
-bool is_served_by(const LockedPlanner& locked, const Policy& policy,
-                  const Destination& destination) {
-  const std::vector destinations{destination};
-  return why_not_for(locked.lock(), destination.markers, locked.parts()).empty() &&
-         offers_of(locked.lock(), locked.parts(), policy, destinations)
-             .front()
-             .refusals.refused.empty();
+bool is_served_by(const LockedPlanner& locked, const Policy& policy, const TargetEnv& env) {
+  const std::vector envs{env};
+  return why_not_for(locked.lock(), env.markers, locked.parts()).empty() &&
+         offers_of(locked.lock(), locked.parts(), policy, envs).front().refusals.refused.empty();
 }
 
 /// Such a Python loads its own C++ library in place of the host's.
-bool brings_cpp_library(const ProvidedPython& provided) {
-  return std::ranges::any_of(provided.parts, [](const CandidatePtr& part) {
+bool brings_cpp_library(const ManagedPython& managed) {
+  return std::ranges::any_of(managed.parts, [](const CandidatePtr& part) {
     return part->build.name.starts_with(fmt::format("{}libstdcxx", interpreter_prefix));
   });
 }
@@ -33,35 +30,36 @@ bool brings_cpp_library(const ProvidedPython& provided) {
 }  // namespace
 
 PythonSearch::PythonSearch(Session& session, Planner& planner, const Request& request,
-                           const Places& places)
+                           const PossibleEnvs& possible)
     : m_session(&session),
       m_planner(&planner),
       m_request(&request),
-      m_places(&places),
-      m_locked(dynamic_cast<const LockedPlanner*>(request.preset.get())),
-      m_finder(session.sources(), request.policy, places.hosts) {}
+      m_possible(&possible),
+      m_locked(dynamic_cast<const LockedPlanner*>(request.lock_file.get())),
+      m_finder(session.sources(), request.policy, possible.hosts) {}
 
-bool PythonSearch::is_at_hand(const Dotted& series) const {
-  return !m_places->is_supposed &&
-         std::ranges::any_of(m_places->at_hand, [&](const Destination& destination) {
-           const Host& host = destination.hosts.front();
+bool PythonSearch::is_on_system(const NumericVersion& series) const {
+  return !m_possible->is_assumed &&
+         std::ranges::any_of(m_possible->on_system, [&](const TargetEnv& env) {
+           const Host& host = env.hosts.front();
            return host.python && host.python->major_minor() == series.major_minor() &&
                   (host.python_abi.empty() || host.python_abi == usual_abi(series, host.os));
          });
 }
 
-std::vector<Dotted> PythonSearch::ranked(const std::optional<Selection>& losers) {
+std::vector<NumericVersion> PythonSearch::ranked(const std::optional<Selection>& rejected) {
   // What a lock has comes first, and among equals, what is signed.
-  std::multimap<std::tuple<bool, std::vector<Standing>, bool>, Dotted, std::greater<>> scored;
-  for (const Dotted& series : all_series(m_places->version)) {
-    const Destination destination = supposed_destination(m_places->hosts, series);
-    if (is_at_hand(series) ||
-        (m_locked != nullptr ? !is_served_by(*m_locked, m_request->policy, destination)
-                             : losers && !would_mend(*losers, destination))) {
+  std::multimap<std::tuple<bool, std::vector<Standing>, bool>, NumericVersion, std::greater<>>
+      scored;
+  for (const NumericVersion& series : all_series(m_possible->version)) {
+    const TargetEnv env = assumed_env(m_possible->hosts, series);
+    if (is_on_system(series) ||
+        (m_locked != nullptr ? !is_served_by(*m_locked, m_request->policy, env)
+                             : rejected && !would_mend(*rejected, env))) {
       continue;
     }
-    const auto standings = m_locked != nullptr ? std::vector<Standing>()
-                                               : m_planner->standings(*m_request, destination);
+    const auto standings =
+        m_locked != nullptr ? std::vector<Standing>() : m_planner->standings(*m_request, env);
     if (std::ranges::all_of(standings, &Standing::fits)) {
       scored.emplace(std::tuple(in_lock(series).has_value(), standings,
                                 m_finder.in_registries(series).has_value()),
@@ -76,37 +74,36 @@ bool PythonSearch::needs_it_to_plan() {
   return m_session->config().pythons().empty();
 }
 
-std::vector<Dotted> PythonSearch::serving(const std::optional<Selection>& losers) {
+std::vector<NumericVersion> PythonSearch::serving(const std::optional<Selection>& rejected) {
   try {
-    return ranked(losers);
+    return ranked(rejected);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unreachable || !needs_it_to_plan()) {
       throw;
     }
     // Only a pip knows the default index, and any Python brings one.
-    for (const Dotted& series : all_series(m_places->version)) {
-      if (const auto provided = find(series)) {
-        running(*provided);
-        return ranked(losers);
+    for (const NumericVersion& series : all_series(m_possible->version)) {
+      if (const auto managed = find(series)) {
+        running(*managed);
+        return ranked(rejected);
       }
     }
-    if (m_places->lack) {
+    if (m_possible->lack) {
       return {};
     }
     throw;
   }
 }
 
-std::optional<ProvidedPython> PythonSearch::in_lock(const Dotted& version) const {
-  const Lock* lock = m_locked != nullptr ? &m_locked->lock() : m_places->earlier;
-  auto locked = lock != nullptr
-                    ? python_in_lock(*lock, supposed_destination(m_places->hosts, version),
-                                     m_places->host_name)
-                    : std::nullopt;
+std::optional<ManagedPython> PythonSearch::in_lock(const NumericVersion& version) const {
+  const Lock* lock = m_locked != nullptr ? &m_locked->lock() : m_possible->earlier;
+  auto locked = lock != nullptr ? python_in_lock(*lock, assumed_env(m_possible->hosts, version),
+                                                 m_possible->host_name)
+                                : std::nullopt;
   return locked && is_release_of(locked->version(), version) ? locked : std::nullopt;
 }
 
-std::optional<ProvidedPython> PythonSearch::from_lock(const Dotted& version) {
+std::optional<ManagedPython> PythonSearch::from_lock(const NumericVersion& version) {
   const auto locked = in_lock(version);
   if (!locked) {
     return std::nullopt;
@@ -115,8 +112,8 @@ std::optional<ProvidedPython> PythonSearch::from_lock(const Dotted& version) {
     return m_session->registry_at(signer.registry, signer.root);
   });
   try {
-    ProvidedPython found =
-        found_again(*locked, m_locked != nullptr ? m_locked->lock() : *m_places->earlier, finder,
+    ManagedPython found =
+        found_again(*locked, m_locked != nullptr ? m_locked->lock() : *m_possible->earlier, finder,
                     m_request->policy);
     if (!found.python().listed) {
       m_session->config().trust().refuse_if_pinned(std::string(interpreter_name));
@@ -131,7 +128,7 @@ std::optional<ProvidedPython> PythonSearch::from_lock(const Dotted& version) {
   }
 }
 
-std::optional<ProvidedPython> PythonSearch::find(const Dotted& version) {
+std::optional<ManagedPython> PythonSearch::find(const NumericVersion& version) {
   if (!m_request->policy.runtimes) {
     return std::nullopt;
   }
@@ -146,47 +143,47 @@ std::optional<ProvidedPython> PythonSearch::find(const Dotted& version) {
   }
 }
 
-Destination PythonSearch::described_with(const ProvidedPython& provided) {
-  Destination destination = described_destinations(supposing(m_places->hosts, provided.version()),
-                                                   m_session->config().pythons())
-                                .front();
-  if (destination.python) {
-    destination.stand_in = std::exchange(destination.python, std::nullopt);
+TargetEnv PythonSearch::described_with(const ManagedPython& managed) {
+  TargetEnv env =
+      described_envs(assuming(m_possible->hosts, managed.version()), m_session->config().pythons())
+          .front();
+  if (env.python) {
+    env.stand_in = std::exchange(env.python, std::nullopt);
   }
-  destination.interpreter = provided;
-  return destination;
+  env.interpreter = managed;
+  return env;
 }
 
-Destination PythonSearch::running(ProvidedPython provided) {
+TargetEnv PythonSearch::running(ManagedPython managed) {
   const Host& here = m_session->config().local_host();
-  if (!m_places->is_here && !runs_on(provided, {here})) {
-    return described_with(provided);
+  if (!m_possible->is_here && !runs_on(managed, {here})) {
+    return described_with(managed);
   }
-  if (!provided.python().unpacked) {
+  if (!managed.python().unpacked) {
     m_session->reporter().note(fmt::format("no Python at hand will do; getting Python {} ({})",
-                                           provided.version().str(), human_size(provided.size())));
+                                           managed.version().str(), human_size(managed.size())));
   }
-  const Python python = python_in_cache(provided, m_session->acquirer(),
+  const Python python = python_in_cache(managed, m_session->downloader(),
                                         m_session->config().cache(), m_session->reporter());
   const Host with_it = local_host_for(here, python);
-  std::vector<Host> hosts = supposing(m_places->hosts, python.interpreter.version);
+  std::vector<Host> hosts = assuming(m_possible->hosts, python.interpreter.version);
   for (Host& host : hosts) {
-    host = m_places->is_local ? local_host_for(std::move(host), python)
-                              : with_python(std::move(host), python);
-    if (brings_cpp_library(provided)) {
+    host = m_possible->is_local ? local_host_for(std::move(host), python)
+                                : with_python(std::move(host), python);
+    if (brings_cpp_library(managed)) {
       host.glibcxx = with_it.glibcxx;
       host.unknown.erase("glibcxx");
     }
   }
   return {.hosts = hosts,
-          .markers = m_places->is_here ? python.markers : markers_of(hosts.front()),
+          .markers = m_possible->is_here ? python.markers : markers_of(hosts.front()),
           .python = python,
           .installed = seeds_of(python),
-          .interpreter = std::move(provided)};
+          .interpreter = std::move(managed)};
 }
 
-Strings PythonSearch::reasons(const std::vector<Dotted>& serving) const {
-  Strings lines{serving.empty() || m_places->version
+Strings PythonSearch::reasons(const std::vector<NumericVersion>& serving) const {
+  Strings lines{serving.empty() || m_possible->version
                     ? "none could be provided:"
                     : series_text(serving) + " would do, but none could be provided:"};
   for (const std::string& reason :
@@ -201,4 +198,4 @@ std::string PythonSearch::hint() const {
                                     : "install that Python, or leave out --no-runtime";
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline flow

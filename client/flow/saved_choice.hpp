@@ -7,7 +7,7 @@
 #include "client/session/choice.hpp"
 #include "client/session/destinations.hpp"
 
-namespace tfget {
+namespace tfget::inline flow {
 
 /// What a mirror is to hold, and from where. It is kept with the administrator and not on the
 /// mirror's disk, since whoever could edit it could have anything signed.
@@ -40,4 +40,4 @@ HostOptions lasting(const HostOptions& hosts, const Config& config);
 /// Whether no option was given.
 bool is_blank(const ChoiceOptions& builds);
 
-}  // namespace tfget
+}  // namespace tfget::inline flow

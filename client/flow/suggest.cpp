@@ -7,21 +7,22 @@
 
 #include "registry/choose/family.hpp"
 #include "registry/choose/siblings.hpp"
-#include "schema/advice/recipe/recipe.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
+#include "schema/diagnose/recipe/recipe.hpp"
 
-namespace tfget {
+namespace tfget::inline flow {
 namespace {
 
 class Adviser {
  public:
   Adviser(const Config& config, Planner& planner, const ChoiceOptions& options,
-          const Request& request, const std::vector<Destination>& destinations, std::size_t place)
+          const Request& request, const std::vector<TargetEnv>& envs, std::size_t place)
       : m_config(&config),
         m_planner(&planner),
         m_options(&options),
         m_request(&request),
-        m_destinations(&destinations),
+        m_envs(&envs),
         m_place(place) {}
 
   std::optional<Suggestion> on_the_cpu() const {
@@ -39,14 +40,14 @@ class Adviser {
   std::optional<Suggestion> from_lock_on_the_cpu() const {
     Request request = *m_request;
     request.policy.device = Device::cpu;
-    m_planner->plan(request, *m_destinations, PlanDepth::preview);
+    m_planner->plan(request, *m_envs, PlanDepth::preview);
     return Suggestion{"to run it on the CPU", command_for(request)};
   }
 
   /// The same version with the extra that brings its GPU libraries.
-  std::optional<Suggestion> with_extra(const Selection& losers) const {
+  std::optional<Suggestion> with_extra(const Selection& rejected) const {
     Request request = *m_request;
-    for (const Judged& judged : losers.refused) {
+    for (const Judged& judged : rejected.refused) {
       for (const LibraryNeed& need : judged.candidate->build.libraries) {
         if (need.from_host() && !need.extra.empty() &&
             request.requirements[m_place].extras == m_request->requirements[m_place].extras) {
@@ -60,18 +61,18 @@ class Adviser {
                : confirmed("to fetch NVIDIA's libraries with it", request, *fitting.front());
   }
 
-  std::optional<Suggestion> nearest_version(const Selection& losers) const {
+  std::optional<Suggestion> nearest_version(const Selection& rejected) const {
     Request request = *m_request;
     request.requirements[m_place].specifiers = {};
-    if (losers.device == Device::gpu) {
+    if (rejected.device == Device::gpu) {
       request.policy.device = Device::gpu;
     }
-    const Version& wanted = losers.refused.front().candidate->build.version;
+    const Version& wanted = rejected.refused.front().candidate->build.version;
 
     auto fitting = fits(request);
     // A version that has just been refused would fare no better under another Python.
     std::erase_if(fitting, [&](const CandidatePtr& listed) {
-      const CandidatePtr candidate = m_planner->tools().acquirer->recalled(listed);
+      const CandidatePtr candidate = m_planner->tools().downloader->recalled(listed);
       return (candidate->knowledge == Knowledge::name &&
               (!candidate->is_small || candidate->is_sdist)) ||
              m_request->requirements[m_place].specifiers.contains(candidate->build.version);
@@ -102,9 +103,9 @@ class Adviser {
         family_of(nearest->build.name) == nullptr) {
       request.policy.device = m_request->policy.device;
     }
-    return confirmed(losers.device == Device::gpu ? "the nearest version that suits this GPU"
-                                                  : "the nearest version that fits",
-                     request, *m_planner->tools().acquirer->recalled(nearest));
+    return confirmed(rejected.device == Device::gpu ? "the nearest version that suits this GPU"
+                                                    : "the nearest version that fits",
+                     request, *m_planner->tools().downloader->recalled(nearest));
   }
 
   /// Whether no build at all would do, as opposed to none that agrees with other requirements.
@@ -112,14 +113,14 @@ class Adviser {
 
   std::optional<Suggestion> recipe() const {
     const std::size_t files = options_named({"--host"}).size() / 2;
-    for (const Destination& destination : *m_destinations) {
-      const std::optional<Dotted>& python = destination.hosts.front().python;
+    for (const TargetEnv& env : *m_envs) {
+      const std::optional<NumericVersion>& python = env.hosts.front().python;
       const auto found = find_recipe({.requirement = m_request->requirements[m_place],
-                                      .hosts = destination.hosts,
+                                      .hosts = env.hosts,
                                       .device = m_request->policy.device,
                                       .python = python});
       // A lock chooses for each host on its own, but a recipe serves all that are named.
-      if (found && files <= destination.hosts.size()) {
+      if (found && files <= env.hosts.size()) {
         Strings command = command_about("recipe", {"--host", "--gpu", "--driver", "--device"});
         if (python) {
           command.insert(command.end(), {"--python", found->python.str()});
@@ -193,7 +194,7 @@ class Adviser {
  private:
   bool can_plan(const Request& request) const {
     try {
-      m_planner->plan(request, *m_destinations, PlanDepth::preview);
+      m_planner->plan(request, *m_envs, PlanDepth::preview);
       return true;
     } catch (const NoFit&) {
       return false;
@@ -203,7 +204,7 @@ class Adviser {
   std::optional<Suggestion> with_sibling(const std::string& name, bool reinstall) const {
     Request request = *m_request;
     Strings added;
-    if (std::ranges::count(request.requirements, name, &Requirement::name) == 0) {
+    if (!includes(request.requirements, name, &Requirement::name)) {
       request.requirements.push_back({name});
       added.push_back(name);
     }
@@ -238,7 +239,7 @@ class Adviser {
   std::string command_asking_for(const Request& request) const {
     Strings command = command_without(*m_config, {"-r", "--requirement"}, m_options->specs);
     for (const Requirement& requirement : request.requirements) {
-      if (requirement.applies(m_destinations->front().markers)) {
+      if (requirement.applies(m_envs->front().markers)) {
         command.push_back(requirement.str());
       }
     }
@@ -267,10 +268,10 @@ class Adviser {
     return command;
   }
 
-  /// Every build that would do for the requirement, the best destination's first.
+  /// Every build that would do for the requirement, the best environment's first.
   std::vector<CandidatePtr> fits(Request request) const {
     request.requirements = {request.requirements[m_place]};
-    return m_planner->survey(request, *m_destinations);
+    return m_planner->survey(request, *m_envs);
   }
 
   std::optional<Suggestion> confirmed(std::string purpose, const Request& request,
@@ -302,7 +303,7 @@ class Adviser {
   Planner* m_planner;
   const ChoiceOptions* m_options;
   const Request* m_request;
-  const std::vector<Destination>* m_destinations;
+  const std::vector<TargetEnv>* m_envs;
   std::size_t m_place;  ///< Of the requirement that nothing fits.
 };
 
@@ -316,7 +317,7 @@ Strings command_without(const Config& config, const Strings& dropped, Strings sp
       return option.size() == 2 ? argument.starts_with(option) : cut(argument, "=").first == option;
     };
     const auto spec = std::ranges::find(specs, argument);
-    if (std::exchange(is_value, std::ranges::count(dropped, argument) > 0) ||
+    if (std::exchange(is_value, includes(dropped, argument)) ||
         std::ranges::any_of(dropped, is_dropped) || argument == "--json") {
       continue;
     }
@@ -331,23 +332,23 @@ Strings command_without(const Config& config, const Strings& dropped, Strings sp
 
 NoFit with_suggestions(const NoFit& refusal, const Config& config, Planner& planner,
                        const ChoiceOptions& options, const Request& request,
-                       const std::vector<Destination>& destinations) {
-  const Selection& losers = refusal.selection();
-  const bool any_refused = !losers.refused.empty();
+                       const std::vector<TargetEnv>& envs) {
+  const Selection& rejected = refusal.selection();
+  const bool any_refused = !rejected.refused.empty();
   if (options.specs.empty() && options.requirement_files.empty()) {
     return refusal;
   }
-  if (!any_refused && losers.siblings.empty() && losers.conflicting.empty() &&
-      (request.requirements.size() != 1 || request.preset)) {
+  if (!any_refused && rejected.siblings.empty() && rejected.conflicting.empty() &&
+      (request.requirements.size() != 1 || request.lock_file)) {
     return refusal;
   }
-  const std::string key = family_key(any_refused ? losers.refused.front().candidate->build.name
+  const std::string key = family_key(any_refused ? rejected.refused.front().candidate->build.name
                                                  : request.requirements.front().name);
   const auto asked = std::ranges::find(
       request.requirements, key,
       [](const Requirement& requirement) { return family_key(requirement.name); });
   const auto place = static_cast<std::size_t>(asked - request.requirements.begin());
-  const Adviser adviser(config, planner, options, request, destinations,
+  const Adviser adviser(config, planner, options, request, envs,
                         asked != request.requirements.end() ? place : 0);
   const bool by_name =
       asked != request.requirements.end() && !request.direct.contains(key) && request.build.empty();
@@ -359,31 +360,31 @@ NoFit with_suggestions(const NoFit& refusal, const Config& config, Planner& plan
     }
   };
   try {
-    if (!losers.siblings.empty()) {
-      offer(request.preset ? std::nullopt : adviser.settling(losers.siblings));
-      return {refusal, losers, std::move(suggestions)};
+    if (!rejected.siblings.empty()) {
+      offer(request.lock_file ? std::nullopt : adviser.settling(rejected.siblings));
+      return {refusal, rejected, std::move(suggestions)};
     }
-    if (losers.device == Device::gpu && respellable) {
-      offer(adviser.with_extra(losers));
+    if (rejected.device == Device::gpu && respellable) {
+      offer(adviser.with_extra(rejected));
     }
-    if (losers.device == Device::gpu && any_refused) {
-      offer(request.preset ? adviser.from_lock_on_the_cpu() : adviser.on_the_cpu());
+    if (rejected.device == Device::gpu && any_refused) {
+      offer(request.lock_file ? adviser.from_lock_on_the_cpu() : adviser.on_the_cpu());
     }
     if (respellable) {
-      offer(adviser.nearest_version(losers));
+      offer(adviser.nearest_version(rejected));
     }
-    if (suggestions.empty() && !request.preset) {
-      offer(adviser.loosening(losers.conflicting));
+    if (suggestions.empty() && !request.lock_file) {
+      offer(adviser.loosening(rejected.conflicting));
     }
-    if (by_name && !request.preset &&
-        (any_refused || (losers.conflicting.empty() && adviser.nothing_fits()))) {
+    if (by_name && !request.lock_file &&
+        (any_refused || (rejected.conflicting.empty() && adviser.nothing_fits()))) {
       offer(adviser.recipe());
       offer(adviser.request_from_publishers());
     }
   } catch (const Error&) {
     throw_if_interrupted();  // Otherwise the refusal is still the answer, with fewer suggestions.
   }
-  return {refusal, losers, std::move(suggestions)};
+  return {refusal, rejected, std::move(suggestions)};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline flow

@@ -3,7 +3,7 @@
 #include "client/resolve/planner.hpp"
 #include "client/session/choice.hpp"
 
-namespace tfget {
+namespace tfget::inline flow {
 
 /// The user's command without --json, the options in `dropped` with their values, and `specs`.
 Strings command_without(const Config& config, const Strings& dropped, Strings specs);
@@ -14,6 +14,6 @@ Strings command_without(const Config& config, const Strings& dropped, Strings sp
 /// one exists, and `tfget request`, where a registry server could be asked.
 NoFit with_suggestions(const NoFit& refusal, const Config& config, Planner& planner,
                        const ChoiceOptions& options, const Request& request,
-                       const std::vector<Destination>& destinations);
+                       const std::vector<TargetEnv>& envs);
 
-}  // namespace tfget
+}  // namespace tfget::inline flow

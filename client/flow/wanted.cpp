@@ -4,12 +4,13 @@
 #include <map>
 
 #include "client/flow/host_plans.hpp"
-#include "client/interpreter/provided.hpp"
+#include "client/interpreter/managed_python.hpp"
 #include "client/mirror/update.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline flow {
 namespace {
 
 /// The requirements files are one install, and each spec is another.
@@ -37,14 +38,14 @@ std::vector<ChoiceOptions> installs_in(const ChoiceOptions& all) {
 }
 
 /// Hosts may share one Python and differ in its other packages, and the mirror signs it once.
-void add_interpreter(const ProvidedPython& provided, std::vector<CandidatePtr>& chosen) {
-  std::ranges::copy(provided.parts, std::back_inserter(chosen));
+void add_interpreter(const ManagedPython& managed, std::vector<CandidatePtr>& chosen) {
+  extend(chosen, managed.parts);
   CandidatePtr& python =
-      *std::ranges::find(chosen, provided.python().file.sha256,
+      *std::ranges::find(chosen, managed.python().file.sha256,
                          [](const CandidatePtr& candidate) { return candidate->file.sha256; });
   if (!python->listed) {
     Candidate with_parts = revision_of(python);
-    record_parts(with_parts.build, provided);
+    record_parts(with_parts.build, managed);
     python = shared(std::move(with_parts));
   }
 }
@@ -90,8 +91,8 @@ Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRe
     for (const auto& [name, plan] :
          plan_for_hosts(session, UserRequirements::read(install, session.config()), hosts,
                         {.depth = depth, .may_be_libraries = true})) {
-      if (plan.destination.interpreter) {
-        add_interpreter(*plan.destination.interpreter, chosen);
+      if (plan.env.interpreter) {
+        add_interpreter(*plan.env.interpreter, chosen);
       }
       for (const std::string& warning : plan.warnings) {
         session.reporter().warn(warning);
@@ -151,4 +152,4 @@ Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRe
   return {std::move(chosen), std::move(refusals)};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline flow

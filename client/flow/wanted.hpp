@@ -5,7 +5,7 @@
 
 #include "client/flow/saved_choice.hpp"
 
-namespace tfget {
+namespace tfget::inline flow {
 
 /// What to do when a host can be given nothing that fits and is trusted.
 enum class OnRefusal { stop, go_on };
@@ -23,4 +23,4 @@ RequirementsFile settings_in(const SavedChoice& choice, const Config& config);
 /// What the hosts would get from each install, and from all at once where that can be had.
 Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRefusal on_refusal);
 
-}  // namespace tfget
+}  // namespace tfget::inline flow

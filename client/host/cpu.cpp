@@ -6,9 +6,10 @@
 
 #include <cstring>
 
+#include "schema/base/os.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline host {
 namespace {
 
 enum Register : std::uint8_t { eax, ebx, ecx, edx };
@@ -86,7 +87,17 @@ Cpu detect_cpu() {
   const std::array brand{read(0x80000002), read(0x80000003), read(0x80000004)};
   std::array<char, sizeof brand + 1> name{};
   std::memcpy(name.data(), brand.data(), sizeof brand);
-  return {join(words(name.data()), " "), usable_isa(leaves)};
+  Cpu cpu{join(words(name.data()), " "), usable_isa(leaves)};
+  if constexpr (!on_windows) {
+    for (const auto& [set, is_usable] : isa_by_library()) {
+      if (is_usable) {
+        cpu.isa.insert(set);
+      } else {
+        cpu.isa.erase(set);
+      }
+    }
+  }
+  return cpu;
 }
 
 #else
@@ -97,4 +108,4 @@ Cpu detect_cpu() {
 
 #endif
 
-}  // namespace tfget
+}  // namespace tfget::inline host

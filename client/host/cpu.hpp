@@ -2,11 +2,12 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 
 #include "schema/model/isa.hpp"
 
-namespace tfget {
+namespace tfget::inline host {
 
 /// What an x86 CPU says of itself. Each leaf is EAX, EBX, ECX, EDX, and is zero if it is absent.
 struct CpuidLeaves {
@@ -22,13 +23,17 @@ struct CpuidLeaves {
 /// The sets that programs can use: AVX counts only if the system saves its registers.
 IsaSet usable_isa(const CpuidLeaves& leaves);
 
+/// Whether programs can use each set that cpu_features is sure of. Windows has no such library.
+std::map<std::string, bool> isa_by_library();
+
 struct Cpu {
   std::string name;
   IsaSet isa;
 };
 
-/// On x86, from CPUID alone: /proc/cpuinfo describes the real machine, not an emulated one.
+/// On x86, from cpu_features, and from CPUID for what that leaves open. Neither goes by
+/// /proc/cpuinfo, which describes the real machine, not an emulated one.
 /// Elsewhere the result is empty.
 Cpu detect_cpu();
 
-}  // namespace tfget
+}  // namespace tfget::inline host

@@ -6,9 +6,9 @@
 #include "client/host/platform.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline host {
 
-Host detect_host(const Memos& memos) {
+Host detect_host(const ProbeCache& probe_cache) {
   Cpu cpu = detect_cpu();
   Host host{.os = own_os(),
             .arch = own_arch(),
@@ -19,7 +19,7 @@ Host detect_host(const Memos& memos) {
   if (host.isa.empty()) {
     host.unknown.emplace("isa");
   }
-  detect_libraries(host, memos);
+  detect_libraries(host, probe_cache);
   detect_gpus(host);
   return host;
 }
@@ -34,10 +34,10 @@ Host with_python(Host host, const Python& python) {
   return host;
 }
 
-Host local_host_for(Host host, const Python& python, const Memos& memos) {
+Host local_host_for(Host host, const Python& python, const ProbeCache& probe_cache) {
   if (const auto run_path = inherited_run_path(python); !run_path.empty()) {
     auto driver = host.libraries.extract(driver_library(host.os));
-    detect_libraries(host, memos, run_path);
+    detect_libraries(host, probe_cache, run_path);
     host.libraries.erase(driver_library(host.os));
     host.libraries.insert(std::move(driver));
   }
@@ -58,7 +58,7 @@ Host with_gpus(Host host, const std::vector<ComputeCapability>& gpus) {
   return host;
 }
 
-Host with_driver(Host host, const Dotted& driver) {
+Host with_driver(Host host, const NumericVersion& driver) {
   host.driver = driver;
   host.driver_cuda.reset();
   host.unknown.erase("driver");
@@ -67,7 +67,7 @@ Host with_driver(Host host, const Dotted& driver) {
 }
 
 MarkerEnvironment markers_of(const Host& host) {
-  const Dotted version = host.python.value_or(Dotted(3, 0));
+  const NumericVersion version = host.python.value_or(NumericVersion(3, 0));
   const std::string full = fmt::format("{}.{}.{}", version[0], version[1], version[2]);
   const bool windows = host.os == "windows";
   const bool macos = host.os == "macos";
@@ -88,4 +88,4 @@ MarkerEnvironment markers_of(const Host& host) {
   };
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline host

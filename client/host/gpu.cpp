@@ -4,10 +4,11 @@
 
 #include "client/host/platform.hpp"
 #include "client/host/probe.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline host {
 namespace {
 
 // From cuda.h.
@@ -56,11 +57,7 @@ void read_answer(const JsonView& answer, Host& host) {
     host.library_paths.erase(library);
     return;
   }
-  for (const auto& gpu : answer["gpus"].items()) {
-    host.gpus.push_back(
-        {gpu["name"].str(), gpu["cc"].as_optional<ComputeCapability>(),
-         gpu["memory"].is_null() ? std::nullopt : std::optional(gpu["memory"].size())});
-  }
+  host.gpus = mapped(answer["gpus"].items(), Gpu::from_json);
   const auto status = answer["status"].integer();
   if (host.gpus.empty()) {
     host.gpu_problem = problem_of(status, answer["path"].str(), answer["version"].str_or());
@@ -68,10 +65,10 @@ void read_answer(const JsonView& answer, Host& host) {
   if (status == error_stub || status < 0) {
     return;
   }
-  host.driver = Dotted::try_parse(answer["version"].str_or());
+  host.driver = NumericVersion::try_parse(answer["version"].str_or());
   if (!host.driver) {
-    const auto of_file = Dotted::try_parse(host.libraries[library]);
-    host.driver = of_file > Dotted(100, 0) ? of_file : kernel_driver_version();
+    const auto of_file = NumericVersion::try_parse(host.libraries[library]);
+    host.driver = of_file > NumericVersion(100, 0) ? of_file : kernel_driver_version();
   }
   if (host.driver) {
     host.libraries[library] = host.driver->str();
@@ -79,7 +76,7 @@ void read_answer(const JsonView& answer, Host& host) {
     host.unknown.emplace("driver");
   }
   if (const auto api = static_cast<std::uint32_t>(answer["api"].integer()); api > 0) {
-    host.driver_cuda = Dotted(api / 1000, api % 1000 / 10);
+    host.driver_cuda = NumericVersion(api / 1000, api % 1000 / 10);
   }
 }
 
@@ -110,4 +107,4 @@ void detect_gpus(Host& host) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline host

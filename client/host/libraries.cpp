@@ -9,16 +9,17 @@
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline host {
 namespace {
 
-std::optional<Dotted> newest_glibcxx(const Path& path) {
-  std::optional<Dotted> newest;
+std::optional<NumericVersion> newest_glibcxx(const Path& path) {
+  std::optional<NumericVersion> newest;
   for (std::string_view name : try_read_binary(path).value_or(Binary{}).version_definitions) {
     if (consume(name, "GLIBCXX_")) {
-      newest = std::max(newest, Dotted::try_parse(name));
+      newest = std::max(newest, NumericVersion::try_parse(name));
     }
   }
   return newest;
@@ -111,7 +112,7 @@ std::vector<Path> outward_links(const std::vector<Path>& folders) {
 /// A folder's time shows a file that is added or removed, but not one that is copied over, nor what
 /// becomes of a link's target.
 void add_sources_of(const Host& host, const LoadableLibraries& found, std::vector<Path>& inputs) {
-  std::ranges::move(outward_links(inputs), std::back_inserter(inputs));
+  extend(inputs, outward_links(inputs));
   for (const auto& [name, path] : found) {
     const bool was_read = host.libraries.contains(name) || name.starts_with("libstdc++");
     inputs.push_back(was_read ? path : path.parent_path());
@@ -121,7 +122,7 @@ void add_sources_of(const Host& host, const LoadableLibraries& found, std::vecto
   }
 }
 
-Host remembered_survey(const Memos& memos, const std::vector<Path>& run_path) {
+Host remembered_survey(const ProbeCache& probe_cache, const std::vector<Path>& run_path) {
   const std::vector<Path> searched = loader_inputs(run_path);
   const std::vector<Path> usual = usual_cuda_folders();
   std::vector<Path> inputs = searched;
@@ -130,21 +131,22 @@ Host remembered_survey(const Memos& memos, const std::vector<Path>& run_path) {
   for (const Path& input : inputs) {
     question += "\n" + input.string();
   }
-  if (const auto answer = memos.recall(question)) {
+  if (const auto answer = probe_cache.recall(question)) {
     return Host::from_json(answer->view());
   }
   const LoadableLibraries found = loadable_libraries(searched);
   Host host = survey(found);
   find_off_path(host, usual);
   add_sources_of(host, found, inputs);
-  memos.keep(question, host.to_json(), inputs);
+  probe_cache.keep(question, host.to_json(), inputs);
   return host;
 }
 
 }  // namespace
 
-void detect_libraries(Host& host, const Memos& memos, const std::vector<Path>& run_path) {
-  Host found = remembered_survey(memos, run_path);
+void detect_libraries(Host& host, const ProbeCache& probe_cache,
+                      const std::vector<Path>& run_path) {
+  Host found = remembered_survey(probe_cache, run_path);
   host.libraries = std::move(found.libraries);
   host.library_paths = std::move(found.library_paths);
   host.off_path = std::move(found.off_path);
@@ -180,16 +182,16 @@ std::vector<Path> inherited_run_path(const Python& python) {
   return folders;
 }
 
-std::optional<Dotted> glibc_needed_by(const Python& python) {
+std::optional<NumericVersion> glibc_needed_by(const Python& python) {
   const Path& stdlib = python.paths.at("stdlib");
   std::vector<Path> files = list_readable(stdlib / "lib-dynload");
   files.emplace_back(python.interpreter.path);
-  std::optional<Dotted> newest;
+  std::optional<NumericVersion> newest;
   for (std::size_t next = 0; next < files.size(); ++next) {
     const Binary binary = try_read_binary(files[next]).value_or(Binary());
     for (const std::string& library : binary.needed) {
       if (const Path path = stdlib.parent_path() / library;
-          library.starts_with("libpython") && std::ranges::count(files, path) == 0) {
+          library.starts_with("libpython") && !includes(files, path)) {
         files.push_back(path);
       }
     }
@@ -202,4 +204,4 @@ std::optional<Dotted> glibc_needed_by(const Python& python) {
   return newest;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline host

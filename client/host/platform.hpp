@@ -7,7 +7,7 @@
 
 // What host detection asks of one operating system.
 
-namespace tfget {
+namespace tfget::inline host {
 
 std::string own_os();
 std::string own_arch();
@@ -29,7 +29,7 @@ std::string version_of_file(const Path& library);
 std::vector<Path> usual_cuda_folders();
 
 /// The kernel's NVIDIA driver, which is there even when its library is not.
-std::optional<Dotted> kernel_driver_version();
+std::optional<NumericVersion> kernel_driver_version();
 bool has_nvidia_card();
 
 struct PythonPlace {
@@ -48,4 +48,4 @@ struct PythonHomes {
 };
 PythonHomes python_homes();
 
-}  // namespace tfget
+}  // namespace tfget::inline host

@@ -9,7 +9,7 @@
 #include "schema/base/system.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline host {
 namespace {
 
 /// Marks the answer among whatever the library prints.
@@ -68,18 +68,14 @@ Json describe_driver() {
     gpus.push(describe_device(*cuda, ordinal));
   }
   // The file's own name comes first: a compatibility package is newer than the kernel's driver.
-  const auto named =
-      Dotted::try_parse(LibraryName::parse(real_path(cuda->path()).filename().string()).suffix);
+  const auto named = NumericVersion::try_parse(
+      LibraryName::parse(real_path(cuda->path()).filename().string()).suffix);
   const Json version = named && (*named)[0] >= 100 ? Json(*named) : management_version();
   return Json::object({{"path", cuda->path().string()},
                        {"status", status},
                        {"api", api},
                        {"version", version},
                        {"gpus", gpus}});
-}
-
-std::string unpack_version(std::size_t packed, std::size_t major_unit) {
-  return fmt::format("{}.{}.{}", packed / major_unit, packed % major_unit / 100, packed % 100);
 }
 
 Json describe_version(const std::string& path) {
@@ -93,13 +89,13 @@ Json describe_version(const std::string& path) {
   // Each packs its version with a wider major from some release on.
   if (auto* cudnn =
           stem == "cudnn" ? library->function<std::size_t()>("cudnnGetVersion") : nullptr) {
-    return unpack_version(cudnn(), cudnn() < 90000 ? 1000 : 10000);
+    return NumericVersion::unpack(cudnn(), cudnn() < 90000 ? 1000 : 10000);
   }
   if (stem == "nccl" && call(*library, "ncclGetVersion", &number) == 0) {
-    return unpack_version(static_cast<std::size_t>(number), number < 20000 ? 1000 : 10000);
+    return NumericVersion::unpack(static_cast<std::size_t>(number), number < 20000 ? 1000 : 10000);
   }
   if (const int packed = stem == "nvinfer" ? call(*library, "getInferLibVersion") : 0; packed > 0) {
-    return unpack_version(static_cast<std::size_t>(packed), packed < 100000 ? 1000 : 10000);
+    return NumericVersion::unpack(static_cast<std::size_t>(packed), packed < 100000 ? 1000 : 10000);
   }
   if (stem == "cudart" && call(*library, "cudaRuntimeGetVersion", &number) == 0) {
     return fmt::format("{}.{}", number / 1000, number % 1000 / 10);
@@ -131,4 +127,4 @@ ProbeResult run_probe(const Strings& arguments) {
   return {Json::parse(answer, "the probe's answer", ErrorKind::failure)};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline host

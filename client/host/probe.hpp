@@ -9,7 +9,7 @@
 // A GPU library may crash or hang whoever loads it, so tfget asks it questions in a child: another
 // run of this program with `probe_command` as its first argument.
 
-namespace tfget {
+namespace tfget::inline host {
 
 inline constexpr std::string_view probe_command = "--internal-probe";
 
@@ -26,4 +26,4 @@ struct ProbeResult {
 /// The parent's side. The time limit is TFGET_PROBE_TIMEOUT seconds, 20 by default.
 ProbeResult run_probe(const Strings& arguments);
 
-}  // namespace tfget
+}  // namespace tfget::inline host

@@ -8,9 +8,10 @@
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline host {
 namespace {
 
 Path folder_from(const std::string& variable, const Path& fallback) {
@@ -19,14 +20,11 @@ Path folder_from(const std::string& variable, const Path& fallback) {
 }
 
 bool is_python_name(std::string_view name) {
-  if (!name.ends_with(program_suffix)) {
+  if (!consume_end(name, program_suffix)) {
     return false;
   }
-  name.remove_suffix(std::string_view(program_suffix).size());
-  if (name.ends_with('t')) {
-    name.remove_suffix(1);
-  }
-  return consume(name, "python") && (name.empty() || Dotted::try_parse(name));
+  consume_end(name, "t");
+  return consume(name, "python") && (name.empty() || NumericVersion::try_parse(name));
 }
 
 void add_installation(const Path& prefix, const char* origin, std::vector<PythonPlace>& places) {
@@ -49,10 +47,10 @@ std::vector<Path> conda_prefixes(std::vector<Path> roots) {
   }
   std::vector<Path> prefixes = roots;
   for (const auto& root : roots) {
-    std::ranges::move(list_readable(root / "envs"), std::back_inserter(prefixes));
+    extend(prefixes, list_readable(root / "envs"));
   }
   if (const Path known = home / ".conda/environments.txt"; is_file(known)) {
-    std::ranges::copy(words(read_text(known), "\r\n"), std::back_inserter(prefixes));
+    extend(prefixes, words(read_text(known), "\r\n"));
   }
   return prefixes;
 }
@@ -112,7 +110,7 @@ Command isolated(const std::string& executable, const Strings& arguments) {
 bool is_ordinary(const Python& python) {
   const std::string& abi = python.interpreter.abi;
   return abi.starts_with("cp") && !abi.ends_with('t') &&
-         Dotted::try_parse(python.markers.at("python_full_version"));
+         NumericVersion::try_parse(python.markers.at("python_full_version"));
 }
 
 Json description_by(const Path& executable) {
@@ -130,7 +128,7 @@ Json description_by(const Path& executable) {
   return Json::parse(answer, executable.string() + "'s description of itself");
 }
 
-Json description_of(const Path& executable, const Memos& memos) {
+Json description_of(const Path& executable, const ProbeCache& probe_cache) {
   const Path settings = executable.parent_path().parent_path() / "pyvenv.cfg";
   if (!is_file(settings)) {
     return description_by(executable);
@@ -138,36 +136,34 @@ Json description_of(const Path& executable, const Memos& memos) {
   const std::string question =
       fmt::format("python\n{}\n{}", normal_path(executable).string(),
                   Digest::of(read_file(settings, limits::text_file)).hex());
-  if (auto answer = memos.recall(question)) {
+  if (auto answer = probe_cache.recall(question)) {
     return std::move(*answer);
   }
   Json answer = description_by(executable);
-  memos.keep(question, answer, {normal_path(executable), answer.view()["paths"]["stdlib"].str()});
+  probe_cache.keep(question, answer,
+                   {normal_path(executable), answer.view()["paths"]["stdlib"].str()});
   return answer;
 }
 
 }  // namespace
 
-Python Python::query(const Path& executable, const Memos& memos) {
-  const Json document = description_of(executable, memos);
+Python Python::query(const Path& executable, const ProbeCache& probe_cache) {
+  const Json document = description_of(executable, probe_cache);
   const JsonView json = document.view();
-  Python python{.interpreter = {Path(json["executable"].str()), json["version"].as<Dotted>(),
-                                json["abi"].str(), static_cast<int>(json["bits"].integer())},
-                .prefix = normal_path(json["prefix"].str()),
-                .is_virtual = json["virtual"].boolean(),
-                .externally_managed = json["externally_managed"].boolean()};
-  for (const auto& [name, value] : json["markers"].members()) {
-    python.markers[name] = value.str();
-  }
+  Python python{
+      .interpreter = {Path(json["executable"].str()), json["version"].as<NumericVersion>(),
+                      json["abi"].str(), static_cast<int>(json["bits"].integer())},
+      .prefix = normal_path(json["prefix"].str()),
+      .is_virtual = json["virtual"].boolean(),
+      .externally_managed = json["externally_managed"].boolean()};
+  python.markers.merge(json["markers"].table(&JsonView::str));
   for (const auto& [name, path] : json["paths"].members()) {
     python.paths[name] = normal_path(path.str());
   }
   for (const auto& path : json["bundled_wheels"].strings()) {
     python.bundled_wheels.emplace_back(path);
   }
-  for (const auto& path : json["system_sites"].strings()) {
-    python.system_sites.push_back(normal_path(path));
-  }
+  python.system_sites = mapped(json["system_sites"].strings(), normal_path);
   return python;
 }
 
@@ -207,4 +203,4 @@ std::vector<Python> find_pythons() {
   return pythons;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline host

@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "client/host/memo.hpp"
+#include "client/host/probe_cache.hpp"
 #include "schema/base/process.hpp"
 #include "schema/model/host.hpp"
 #include "schema/model/marker.hpp"
 
-namespace tfget {
+namespace tfget::inline host {
 
 /// An interpreter, in its own words.
 struct Python {
@@ -28,7 +28,7 @@ struct Python {
 
   /// An Error if `executable` does not run as a Python from 2.7 on. No .pth file or
   /// sitecustomize is run. Only a virtual environment's is remembered.
-  static Python query(const Path& executable, const Memos& memos = {});
+  static Python query(const Path& executable, const ProbeCache& probe_cache = {});
 
   /// A command that runs it apart from the user's PYTHON* variables and user site, writing no
   /// bytecode.
@@ -39,4 +39,4 @@ struct Python {
 /// prefer: the default `python3`, and then the newest first.
 std::vector<Python> find_pythons();
 
-}  // namespace tfget
+}  // namespace tfget::inline host

@@ -8,18 +8,18 @@
 #include "schema/base/parallel.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline imports {
 namespace {
 
 constexpr int seconds_for_a_batch = 1800;
 
-bool is_named_for(std::string_view ending, const Dotted& version) {
+bool is_named_for(std::string_view ending, const NumericVersion& version) {
   const std::string digits = fmt::format("{}{}", version[0], version[1]);
   const auto [tag, rest] = cut(ending, ".");
   return tag.ends_with(digits) && (rest == "pyc" || rest == "opt-1.pyc" || rest == "opt-2.pyc");
 }
 
-std::vector<Path> cache_folders_of(const Path& folder, const Dotted& version) {
+std::vector<Path> cache_folders_of(const Path& folder, const NumericVersion& version) {
   if (version[0] == 2) {
     return {folder};
   }
@@ -79,7 +79,7 @@ CachedSources check_optimised(CachedSources batch, Command command) {
 
 }  // namespace
 
-std::vector<CachedSource> bytecode_for(const Strings& sources, const Dotted& version) {
+std::vector<CachedSource> bytecode_for(const Strings& sources, const NumericVersion& version) {
   std::map<Path, std::set<std::string, std::less<>>> stems;
   for (const Path source : sources) {
     if (source.extension() == ".py") {
@@ -134,4 +134,4 @@ Damage false_bytecode(const CachedSource& file) {
           Damage::Kind::bytecode};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline imports

@@ -2,7 +2,7 @@
 
 #include "client/env/damage.hpp"
 
-namespace tfget {
+namespace tfget::inline imports {
 
 /// A source, and a file that Python may load in its place.
 struct CachedSource {
@@ -11,7 +11,7 @@ struct CachedSource {
 };
 
 /// The bytecode that a Python of this version has for `sources`, which must be undamaged.
-std::vector<CachedSource> bytecode_for(const Strings& sources, const Dotted& version);
+std::vector<CachedSource> bytecode_for(const Strings& sources, const NumericVersion& version);
 
 /// The places in `files` of those that Python would load, and that their source does not compile
 /// to. `python` starts that Python, and lacks only the script and its arguments.
@@ -20,4 +20,4 @@ std::set<std::size_t> find_false_bytecode(const std::vector<CachedSource>& files
 
 Damage false_bytecode(const CachedSource& file);
 
-}  // namespace tfget
+}  // namespace tfget::inline imports

@@ -6,7 +6,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
 
-namespace tfget {
+namespace tfget::inline imports {
 namespace {
 
 bool is_same_program(const Path& path, const FileStamp& stamp, const Path& other) {
@@ -52,4 +52,4 @@ std::optional<Damage> foreign_interpreter(const Path& root) {
                 Damage::Kind::added};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline imports

@@ -2,7 +2,7 @@
 
 #include "client/env/damage.hpp"
 
-namespace tfget {
+namespace tfget::inline imports {
 
 /// A value in the environment's pyvenv.cfg; empty if it has none.
 std::string venv_setting(const Path& root, std::string_view key);
@@ -11,4 +11,4 @@ std::string venv_setting(const Path& root, std::string_view key);
 /// with. Nothing is run.
 std::optional<Damage> foreign_interpreter(const Path& root);
 
-}  // namespace tfget
+}  // namespace tfget::inline imports

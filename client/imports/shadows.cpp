@@ -6,7 +6,7 @@
 #include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline imports {
 namespace {
 
 /// By path from site-packages, without an ending.
@@ -46,7 +46,7 @@ bool is_searched_for(std::string_view module, const OwnModules& modules) {
                            is_searched_for(above, modules));
 }
 
-bool is_for_this_python(std::string_view filename, const Dotted& version) {
+bool is_for_this_python(std::string_view filename, const NumericVersion& version) {
   const std::string digits = fmt::format("{}{}", version[0], version[1]);
   const std::string_view tag = cut(filename, ".").second;
   return contains(tag, "-" + digits) || tag.starts_with("cp" + digits) ||
@@ -169,4 +169,4 @@ std::vector<Damage> ShadowSearch::shadows_of(const Installed& package, const Exp
   return damage;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline imports

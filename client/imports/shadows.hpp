@@ -7,7 +7,7 @@
 #include "client/env/owners.hpp"
 #include "client/env/search_path.hpp"
 
-namespace tfget {
+namespace tfget::inline imports {
 
 /// Finds what Python would import in place of a package's own modules. Nothing is run.
 class ShadowSearch {
@@ -36,4 +36,4 @@ class ShadowSearch {
   std::map<std::string, Modules> m_listings;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline imports

@@ -7,9 +7,10 @@
 #include "client/imports/interpreter.hpp"
 #include "embedded/virtualenv_hooks_json.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline imports {
 namespace {
 
 constexpr std::string_view makers_module = "_virtualenv";
@@ -80,7 +81,7 @@ class StartupCheck {
           return Digest::try_parse(written) == digest_of(File::open(path));
         }
       }
-      if (std::ranges::count(record.view()["files"].strings(), inside) > 0) {
+      if (includes(record.view()["files"].strings(), inside)) {
         return true;
       }
     }
@@ -153,8 +154,8 @@ class StartupCheck {
         const Path file = is_folder(path) ? path / "__init__.py" : path;
         if (module_file(file.filename().string()) && is_file(file) && m_owners.of(file).empty() &&
             path.stem() != makers_module && !is_bytecode_beside_source(file) &&
-            std::ranges::count(m_found.accepted, file.string()) == 0 &&
-            std::ranges::count(m_found.unowned, file, &Damage::path) == 0) {
+            !includes(m_found.accepted, file.string()) &&
+            !includes(m_found.unowned, file, &Damage::path)) {
           m_found.unchecked.push_back(file.string() + " was not checked, as no package owns it");
         }
       }
@@ -178,10 +179,11 @@ class StartupCheck {
 
   void check_makers_module(const Path& site) {
     static const Json known = Json::parse(embedded::virtualenv_hooks_json, "virtualenv_hooks.json");
-    const auto maker = Dotted::try_parse(venv_setting(m_environment->layout().root(), "uv"));
+    const auto maker =
+        NumericVersion::try_parse(venv_setting(m_environment->layout().root(), "uv"));
     std::vector<Path> files;
     for (const Path& folder : m_search->after) {
-      std::ranges::move(files_for_module(folder, makers_module), std::back_inserter(files));
+      extend(files, files_for_module(folder, makers_module));
     }
     if (std::vector<Path> own = files_for_module(site, makers_module); !own.empty()) {
       files = std::move(own);
@@ -189,10 +191,10 @@ class StartupCheck {
     for (const Path& file : files) {
       const bool is_source = file.filename() == fmt::format("{}.py", makers_module);
       const std::string text = is_source ? read_file(file, limits::text_file) : "";
-      if (std::ranges::count(known.view()["sha256"].strings(),
-                             Digest::of(replace_all(text, "\r\n", "\n")).hex()) > 0) {
+      if (includes(known.view()["sha256"].strings(),
+                   Digest::of(replace_all(text, "\r\n", "\n")).hex())) {
         m_found.accepted.push_back(file);
-      } else if (is_source && maker > known.view()["newest_uv"].as<Dotted>()) {
+      } else if (is_source && maker > known.view()["newest_uv"].as<NumericVersion>()) {
         m_found.unchecked.push_back(
             file.string() + " was not checked, as a newer uv wrote it than this tfget knows");
       } else if (!is_bytecode_beside_source(file)) {
@@ -233,4 +235,4 @@ Startup check_startup(const Environment& environment, const SearchPath& search) 
   return StartupCheck(environment, search).run();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline imports

@@ -3,7 +3,7 @@
 #include "client/env/damage.hpp"
 #include "client/env/search_path.hpp"
 
-namespace tfget {
+namespace tfget::inline imports {
 
 struct Startup {
   /// Code that Python runs whenever it starts, and that no package accounts for.
@@ -18,4 +18,4 @@ struct Startup {
 /// Nothing is run.
 Startup check_startup(const Environment& environment, const SearchPath& search);
 
-}  // namespace tfget
+}  // namespace tfget::inline imports

@@ -10,8 +10,9 @@
 #include "client/host/detect.hpp"
 #include "client/interpreter/use.hpp"
 #include "registry/choose/siblings.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline install {
 namespace {
 
 WheelFiles files_of_step(const Step& step, const Layout& layout, const Preload& preload) {
@@ -77,9 +78,9 @@ Strings EnvironmentWriter::put_in(Transaction& transaction, const Environment& b
     }
   }
   for (const auto& [name, seed] :
-       is_new ? plan.destination.installed : std::map<std::string, CandidatePtr>()) {
+       is_new ? plan.env.installed : std::map<std::string, CandidatePtr>()) {
     if (!replaces(plan, name)) {
-      const auto wheel = m_acquirer->bundled(seed->file.url.file_path());
+      const auto wheel = m_downloader->bundled(seed->file.url.file_path());
       wheels.push_back(
           files_to_install(*wheel, seed->build, before.layout(), {.with_receipt = false}));
       receipts.emplace_back();
@@ -100,13 +101,13 @@ Strings EnvironmentWriter::put_in(Transaction& transaction, const Environment& b
 
 void EnvironmentWriter::apply(Transaction& transaction, Plans& plans, const Policy& policy) {
   Plan& plan = plans.front();
-  Python python = plan.destination.python.value();
+  Python python = plan.env.python.value();
   // An earlier try leaves its environment if someone has put a file there.
   const bool is_new = python.prefix != m_root && !stamp_of(interpreter_in(m_root));
   if (is_new) {
     expect_room_for_venv(m_root);
     transaction.create_environment([&] {
-      const auto& provided = plan.destination.interpreter;
+      const auto& provided = plan.env.interpreter;
       python = provided ? create_venv_with(m_root, *provided, m_options->link_mode)
                         : create_venv(m_root, python);
     });
@@ -114,8 +115,7 @@ void EnvironmentWriter::apply(Transaction& transaction, Plans& plans, const Poli
     python = Python::query(interpreter_in(m_root));
   }
   const Environment& before = m_environment.emplace(python, m_options->history);
-  std::ranges::move(put_in(transaction, before, plan, policy, is_new),
-                    std::back_inserter(plan.notes));
+  extend(plan.notes, put_in(transaction, before, plan, policy, is_new));
   if (!std::ranges::all_of(plan.steps, &Step::is_kept)) {
     m_environment.emplace(python, m_options->history);
   }
@@ -144,4 +144,4 @@ SmokeResult EnvironmentWriter::test(const Installed& package) {
                     *m_reporter);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline install

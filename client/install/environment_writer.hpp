@@ -1,25 +1,24 @@
 #pragma once
 
+#include "client/fetch/downloader.hpp"
 #include "client/install/installer.hpp"
 
-namespace tfget {
+namespace tfget::inline install {
 
 /// The pip and setuptools that a new environment starts with, as planning should see them.
 std::map<std::string, CandidatePtr> seeds_of(const Python& python);
-
-class Acquirer;
 
 /// If a plan's interpreter is not the one in `root`, it makes an environment there with it.
 class EnvironmentWriter final : public TargetWriter {
  public:
   /// `last_written` is as in Environment, and `local` is this machine.
   EnvironmentWriter(Path root, std::int64_t last_written, const Host& local,
-                    const InstallOptions& options, Acquirer& acquirer, Reporter& reporter)
+                    const InstallOptions& options, Downloader& downloader, Reporter& reporter)
       : m_root(std::move(root)),
         m_last_written(last_written),
         m_local(&local),
         m_options(&options),
-        m_acquirer(&acquirer),
+        m_downloader(&downloader),
         m_reporter(&reporter) {}
 
   void apply(Transaction& transaction, Plans& plans, const Policy& policy) override;
@@ -36,10 +35,10 @@ class EnvironmentWriter final : public TargetWriter {
   std::int64_t m_last_written;
   const Host* m_local;
   const InstallOptions* m_options;
-  Acquirer* m_acquirer;
+  Downloader* m_downloader;
   Reporter* m_reporter;
   std::optional<Environment> m_environment;
   std::optional<Host> m_host;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline install

@@ -5,7 +5,7 @@
 #include "client/env/records.hpp"
 #include "registry/choose/family.hpp"
 
-namespace tfget {
+namespace tfget::inline install {
 namespace {
 
 constexpr std::size_t most_builds_tried = 3;
@@ -138,7 +138,7 @@ std::optional<Time> Installer::release_time(const Candidate& candidate) {
 InstallResult Installer::install(Request request, const PlanFunction& plan) {
   std::vector<SmokeResult> failures;
   Plans plans = plan(request);
-  const bool is_prefix = plans.empty() || plans.front().destination.kind == ArtifactKind::library;
+  const bool is_prefix = plans.empty() || plans.front().env.kind == ArtifactKind::library;
   request.policy.may_compile = false;  // Not for a mere guess.
   for (std::size_t builds = 0;;) {
     InstallResult result = attempt(std::move(plans), request.policy);
@@ -158,11 +158,12 @@ InstallResult Installer::install(Request request, const PlanFunction& plan) {
     request.dependencies_as_of = released ? std::optional(*released + one_day) : std::nullopt;
     plans = released ? plan_again(request, plan) : Plans();
     if (!plans.empty() && !has_same_builds(plans, result.plan)) {
+      const std::string day = format_date(request.dependencies_as_of.value() - one_day);
       m_reporter->warn(fmt::format("{}; rolled back, and trying its dependencies as of {}",
-                                   failure->headline(), format_date(*released)));
+                                   failure->headline(), day));
       plans.front().notes.push_back(
-          fmt::format("dependencies are as of {}, because {} does not import with today's",
-                      format_date(*released), culprit.build.title()));
+          fmt::format("dependencies are as of {}, because {} does not import with today's", day,
+                      culprit.build.title()));
       continue;
     }
     request.dependencies_as_of.reset();
@@ -183,4 +184,4 @@ InstallResult Installer::install(Request request, const PlanFunction& plan) {
                 is_prefix ? "prefix" : "environment"));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline install

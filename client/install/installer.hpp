@@ -11,7 +11,7 @@
 #include "client/smoke/smoke.hpp"
 #include "client/sources/sources.hpp"
 
-namespace tfget {
+namespace tfget::inline install {
 
 struct InstallOptions {
   bool smoke = true;
@@ -82,4 +82,4 @@ class Installer {
   Reporter* m_reporter;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline install

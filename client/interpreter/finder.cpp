@@ -4,7 +4,7 @@
 
 #include "client/conda/conda.hpp"
 
-namespace tfget {
+namespace tfget::inline interpreter {
 namespace {
 
 /// A library that the host lacks costs only the module that needs it, such as tkinter.
@@ -26,8 +26,8 @@ std::vector<CandidatePtr> builds_in(const RegistryReader& registry, const std::s
   return builds;
 }
 
-bool is_wanted(const Version& version, const Dotted& wanted) {
-  return !version.is_prerelease() && is_release_of(dotted_release(version), wanted);
+bool is_wanted(const Version& version, const NumericVersion& wanted) {
+  return !version.is_prerelease() && is_release_of(numeric_release(version), wanted);
 }
 
 /// What is solved for the oldest C library runs on the others too.
@@ -38,8 +38,8 @@ const Host& oldest_of(const std::vector<Host>& hosts) {
 
 }  // namespace
 
-bool runs_on(const ProvidedPython& provided, const std::vector<Host>& hosts) {
-  return std::ranges::all_of(provided.parts, [&](const CandidatePtr& part) {
+bool runs_on(const ManagedPython& managed, const std::vector<Host>& hosts) {
+  return std::ranges::all_of(managed.parts, [&](const CandidatePtr& part) {
     return why_not_on(part->build, hosts).empty();
   });
 }
@@ -57,7 +57,7 @@ std::string PythonFinder::objection_to(const Candidate& part) {
   return m_sources->absence_of(part) ? "it was not mirrored" : "";
 }
 
-std::optional<ProvidedPython> PythonFinder::with_parts(const CandidatePtr& python) {
+std::optional<ManagedPython> PythonFinder::with_parts(const CandidatePtr& python) {
   const auto is_usable = [&](const CandidatePtr& part) {
     const std::string objection = objection_to(*part);
     if (!objection.empty()) {
@@ -79,13 +79,13 @@ std::optional<ProvidedPython> PythonFinder::with_parts(const CandidatePtr& pytho
       m_reasons.insert(fmt::format("{} lacks packages that its {} needs", python->registry_name,
                                    python->build.title()));
     } else if (std::ranges::all_of(parts, is_usable)) {
-      return ProvidedPython::of(std::move(parts));
+      return ManagedPython::of(std::move(parts));
     }
   }
   return std::nullopt;
 }
 
-std::optional<ProvidedPython> PythonFinder::in_registries(const Dotted& version) {
+std::optional<ManagedPython> PythonFinder::in_registries(const NumericVersion& version) {
   for (const auto& registry : m_sources->registries()) {
     std::vector<CandidatePtr> builds = builds_in(*registry, std::string(interpreter_name));
     std::ranges::stable_sort(builds, std::greater(), [](const CandidatePtr& build) {
@@ -101,7 +101,7 @@ std::optional<ProvidedPython> PythonFinder::in_registries(const Dotted& version)
   return std::nullopt;
 }
 
-std::optional<ProvidedPython> PythonFinder::through_conda(const Dotted& version) {
+std::optional<ManagedPython> PythonFinder::through_conda(const NumericVersion& version) {
   Conda* conda = m_sources->conda();
   const bool pinned = m_sources->trust().is_pinned(std::string(interpreter_name));
   if (conda == nullptr || m_policy->require_signed || pinned) {
@@ -129,7 +129,7 @@ std::optional<ProvidedPython> PythonFinder::through_conda(const Dotted& version)
     if (parts.empty()) {
       fail(ErrorKind::unreachable, "{} left Python out of its answer", conda->name());
     }
-    return ProvidedPython::of(std::move(parts));
+    return ManagedPython::of(std::move(parts));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::no_fit) {
       throw;
@@ -146,4 +146,4 @@ std::string PythonFinder::hint() const {
              : "install that Python, or " + publish;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline interpreter

@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "client/interpreter/provided.hpp"
+#include "client/interpreter/managed_python.hpp"
 #include "client/sources/sources.hpp"
 #include "registry/choose/select.hpp"
 
-namespace tfget {
+namespace tfget::inline interpreter {
 
 /// Whether every part would load on all of `hosts`.
-bool runs_on(const ProvidedPython& provided, const std::vector<Host>& hosts);
+bool runs_on(const ManagedPython& managed, const std::vector<Host>& hosts);
 
 /// Finds Pythons for some hosts: in the registries and mirrors, or else through conda. A version
 /// may be a series or a release.
@@ -22,8 +22,8 @@ class PythonFinder {
       : m_sources(&sources), m_policy(&policy), m_hosts(std::move(hosts)) {}
 
   /// The newest that a registry has.
-  std::optional<ProvidedPython> in_registries(const Dotted& version);
-  std::optional<ProvidedPython> through_conda(const Dotted& version);
+  std::optional<ManagedPython> in_registries(const NumericVersion& version);
+  std::optional<ManagedPython> through_conda(const NumericVersion& version);
 
   /// Why what was sought was not found.
   Strings reasons() const { return {m_reasons.begin(), m_reasons.end()}; }
@@ -31,7 +31,7 @@ class PythonFinder {
   std::string hint() const;
 
  private:
-  std::optional<ProvidedPython> with_parts(const CandidatePtr& python);
+  std::optional<ManagedPython> with_parts(const CandidatePtr& python);
   /// Empty if it may be taken.
   std::string objection_to(const Candidate& part);
 
@@ -41,4 +41,4 @@ class PythonFinder {
   std::set<std::string> m_reasons;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline interpreter

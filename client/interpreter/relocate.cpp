@@ -4,7 +4,7 @@
 
 #include "client/env/scripts.hpp"
 
-namespace tfget {
+namespace tfget::inline interpreter {
 namespace {
 
 Placeholder placeholder_of(std::string folder, std::string_view mode) {
@@ -132,4 +132,4 @@ std::string relocated(std::string content, std::string_view path, const Placehol
              : relocated_build_record(std::move(content), placeholder.folder, spelled);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline interpreter

@@ -8,7 +8,7 @@
 
 // Making a Python that was built in one folder work in another. Pure.
 
-namespace tfget {
+namespace tfget::inline interpreter {
 
 /// What stands for the folder in one file.
 struct Placeholder {
@@ -37,4 +37,4 @@ void check_interpreter_folder(std::string_view folder);
 std::string relocated(std::string content, std::string_view path, const Placeholder& placeholder,
                       const std::string& folder);
 
-}  // namespace tfget
+}  // namespace tfget::inline interpreter

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "client/host/detect.hpp"
-#include "client/interpreter/provided.hpp"
+#include "client/interpreter/managed_python.hpp"
 #include "client/resolve/provider.hpp"
 
-namespace tfget {
+namespace tfget::inline interpreter {
 namespace {
 
 constexpr std::uint32_t oldest_minor = 5;
@@ -21,22 +21,23 @@ bool fails_for_python(const Judged& judged) {
 
 }  // namespace
 
-std::vector<Dotted> all_series(const std::optional<Dotted>& wanted) {
+std::vector<NumericVersion> all_series(const std::optional<NumericVersion>& wanted) {
   if (wanted && wanted->size() > 1) {
     return {*wanted};
   }
-  std::vector<Dotted> series;
+  std::vector<NumericVersion> series;
   for (std::uint32_t minor = newest_minor; minor >= oldest_minor; --minor) {
     series.emplace_back(3, minor);
   }
   series.emplace_back(2, 7);
-  std::erase_if(series, [&](const Dotted& one) { return wanted && !is_release_of(one, *wanted); });
+  std::erase_if(series,
+                [&](const NumericVersion& one) { return wanted && !is_release_of(one, *wanted); });
   return series;
 }
 
-std::vector<Host> supposing(std::vector<Host> hosts, const Dotted& python) {
+std::vector<Host> assuming(std::vector<Host> hosts, const NumericVersion& python) {
   for (Host& host : hosts) {
-    host.python = python.size() > 2 ? python : Dotted::parse(python.str() + ".99");
+    host.python = python.size() > 2 ? python : NumericVersion::parse(python.str() + ".99");
     host.python_abi = usual_abi(python, host.os);
     host.interpreters.clear();
     host.unknown.erase("python");
@@ -44,24 +45,24 @@ std::vector<Host> supposing(std::vector<Host> hosts, const Dotted& python) {
   return hosts;
 }
 
-Destination supposed_destination(const std::vector<Host>& hosts, const Dotted& python) {
-  Destination destination{supposing(hosts, python)};
-  destination.markers = markers_of(destination.hosts.front());
-  return destination;
+TargetEnv assumed_env(const std::vector<Host>& hosts, const NumericVersion& python) {
+  TargetEnv env{assuming(hosts, python)};
+  env.markers = markers_of(env.hosts.front());
+  return env;
 }
 
-bool would_mend(const Selection& refusal, const Destination& destination) {
+bool would_mend(const Selection& refusal, const TargetEnv& env) {
   return refusal.ranked.empty() && std::ranges::any_of(refusal.refused, [&](const Judged& judged) {
            return fails_for_python(judged) &&
                   !Judged{judged.candidate,
-                          judge_all(judged.candidate->build, destination.hosts, Device::cpu, {})}
+                          judge_all(judged.candidate->build, env.hosts, Device::cpu, {})}
                        .is_foreign();
          });
 }
 
-std::string series_text(std::vector<Dotted> series) {
+std::string series_text(std::vector<NumericVersion> series) {
   std::ranges::sort(series, std::greater());
-  if (series.size() > 1 && series.front() == Dotted(3, newest_minor)) {
+  if (series.size() > 1 && series.front() == NumericVersion(3, newest_minor)) {
     return fmt::format("Python {} or later", series.back().str());
   }
   std::string text = "Python";
@@ -71,4 +72,4 @@ std::string series_text(std::vector<Dotted> series) {
   return text;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline interpreter

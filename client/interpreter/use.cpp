@@ -4,16 +4,17 @@
 
 #include "client/cache/entry.hpp"
 #include "client/env/venv.hpp"
-#include "client/verify/environment_site.hpp"
+#include "client/verify/environment_checker.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline interpreter {
 namespace {
 
 constexpr std::string_view cache_folder_name = "interpreters";
 
-Python started(const PlacedPython& placed) {
+Python started(const InstalledPython& placed) {
   try {
     return Python::query(placed.executable());
   } catch (const Error& error) {
@@ -24,9 +25,9 @@ Python started(const PlacedPython& placed) {
 }
 
 /// Nothing if it is missing, unfinished or damaged.
-std::optional<PlacedPython> whole_copy(const Path& folder) {
+std::optional<InstalledPython> whole_copy(const Path& folder) {
   try {
-    auto placed = PlacedPython::open(folder);
+    auto placed = InstalledPython::open(folder);
     const auto is_whole = [&](const Installed& part) {
       std::size_t files = 0;
       return part.receipt && placed->damage_to(part, files).empty();
@@ -46,14 +47,15 @@ void warn_of_missing_modules(const Python& python, Reporter& reporter) {
   }
 }
 
-CandidatePtr acquire_sound(const CandidatePtr& listed, Acquirer& acquirer) {
-  const CandidatePtr part = acquirer.acquire(listed);
-  return has_its_contents(*part->unpacked) ? part : acquirer.acquire(acquirer.evicted(part));
+CandidatePtr acquire_sound(const CandidatePtr& listed, Downloader& downloader) {
+  const CandidatePtr part = downloader.acquire(listed);
+  return has_its_contents(*part->unpacked) ? part : downloader.acquire(downloader.evicted(part));
 }
 
 /// Starts the Python from a copy in `folder` of the sources that it needs to start, which has no
 /// bytecode beside it.
-Command without_bytecode(const PlacedPython& placed, const Strings& sources, const Path& folder) {
+Command without_bytecode(const InstalledPython& placed, const Strings& sources,
+                         const Path& folder) {
   const auto landmark = std::ranges::find_if(
       sources, [](const std::string& path) { return path.ends_with("/encodings/__init__.py"); });
   const Path library = landmark != sources.end() ? Path(*landmark).parent_path().parent_path() : "";
@@ -73,8 +75,8 @@ Command without_bytecode(const PlacedPython& placed, const Strings& sources, con
   return command;
 }
 
-void check_imports_of(const PlacedPython& placed, std::vector<Verification>& results) {
-  std::ranges::move(placed.added_code(), std::back_inserter(results.front().damage));
+void check_imports_of(const InstalledPython& placed, std::vector<Verification>& results) {
+  extend(results.front().damage, placed.added_code());
   if (std::ranges::count(results, std::optional(ErrorKind::integrity), &Verification::failure) >
       0) {
     return;
@@ -89,40 +91,41 @@ void check_imports_of(const PlacedPython& placed, std::vector<Verification>& res
     }
   }
   const TempDir folder;
-  add_false_bytecode(results, sources,
-                     Dotted::leading(results.front().package.metadata.version.str()).value(),
-                     [&] { return without_bytecode(placed, sources.front(), folder.path()); });
+  add_false_bytecode(
+      results, sources,
+      NumericVersion::leading(results.front().package.metadata.version.str()).value(),
+      [&] { return without_bytecode(placed, sources.front(), folder.path()); });
 }
 
 }  // namespace
 
-Python create_venv_with(const Path& root, const ProvidedPython& provided, LinkMode mode) {
-  PlacedPython placed = PlacedPython::place(provided, interpreter_folder(root), mode);
+Python create_venv_with(const Path& root, const ManagedPython& managed, LinkMode mode) {
+  InstalledPython placed = InstalledPython::place(managed, interpreter_folder(root), mode);
   Python python = create_venv(root, started(placed));
   placed.adopt(root);
   return python;
 }
 
-Python python_in_cache(ProvidedPython& provided, Acquirer& acquirer, const Cache& cache,
+Python python_in_cache(ManagedPython& managed, Downloader& downloader, const Cache& cache,
                        Reporter& reporter) {
   Sha256 hash;
-  for (const CandidatePtr& part : provided.parts) {
+  for (const CandidatePtr& part : managed.parts) {
     hash.update(part->file.sha256.value().bytes());
   }
   const Digest key = Digest::of(hash.finish().bytes());
   const Path folder = real_path(cache.folder(cache_folder_name)) / key.short_hex();
-  provided.parts = acquirer.acquire(provided.parts);
+  managed.parts = downloader.acquire(managed.parts);
   const FileLock lock = cache.lock(key, reporter);
   if (const auto placed = whole_copy(folder)) {
     return started(*placed);
   }
   if (stamp_of(folder)) {
     discard(folder);
-    for (CandidatePtr& part : provided.parts) {
-      part = acquire_sound(part, acquirer);
+    for (CandidatePtr& part : managed.parts) {
+      part = acquire_sound(part, downloader);
     }
   }
-  Python python = started(PlacedPython::place(provided, folder, LinkMode::hardlink));
+  Python python = started(InstalledPython::place(managed, folder, LinkMode::hardlink));
   warn_of_missing_modules(python, reporter);
   return python;
 }
@@ -141,32 +144,33 @@ std::vector<Python> pythons_in_cache(const Cache& cache) {
   return pythons;
 }
 
-std::vector<Verification> verify_python(const PlacedPython& placed, Verifier& verifier,
-                                        Acquirer& acquirer, const Host& host,
+std::vector<Verification> verify_python(const InstalledPython& placed, Verifier& verifier,
+                                        Downloader& downloader, const Host& host,
                                         const EnvironmentLock* lock, VerifyOptions options,
                                         Reporter& reporter) {
-  const Site site{.is_locked = lock != nullptr,
-                  .find_damage =
-                      [&](Verification& result) {
-                        result.damage = placed.damage_to(result.package, result.files_checked);
-                      },
-                  .repair =
-                      [&](Verification& result, const CandidatePtr& listed) {
-                        const CandidatePtr part = acquire_sound(listed, acquirer);
-                        Transaction transaction(*lock, reporter);
-                        placed.repair(result.package, *part->unpacked, result.damage, transaction);
-                        transaction.apply({});
-                        transaction.commit();
-                        result.files_repaired += result.damage.size();
-                      },
-                  .check_imports =
-                      [&](std::vector<Verification>& results) {
-                        check_imports_of(placed, results);
-                        if (lock != nullptr) {
-                          remove_false_bytecode(results, *lock, reporter);
-                        }
-                        return true;
-                      }};
+  const VerifyTarget site{
+      .is_locked = lock != nullptr,
+      .find_damage =
+          [&](Verification& result) {
+            result.damage = placed.damage_to(result.package, result.files_checked);
+          },
+      .repair =
+          [&](Verification& result, const CandidatePtr& listed) {
+            const CandidatePtr part = acquire_sound(listed, downloader);
+            Transaction transaction(*lock, reporter);
+            placed.repair(result.package, *part->unpacked, result.damage, transaction);
+            transaction.apply({});
+            transaction.commit();
+            result.files_repaired += result.damage.size();
+          },
+      .check_imports =
+          [&](std::vector<Verification>& results) {
+            check_imports_of(placed, results);
+            if (lock != nullptr) {
+              remove_false_bytecode(results, *lock, reporter);
+            }
+            return true;
+          }};
   std::vector<const Installed*> parts;
   for (const Installed& part : placed.parts()) {
     parts.push_back(&part);
@@ -183,4 +187,4 @@ std::vector<Verification> verify_python(const PlacedPython& placed, Verifier& ve
   return results;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline interpreter

@@ -4,9 +4,10 @@
 #include <ranges>
 
 #include "client/lock/offer.hpp"
-#include "registry/source/registry_reader.hpp"
+#include "registry/read/registry_reader.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline lock {
 namespace {
 
 /// Only wheels and source archives go in the standard part.
@@ -29,8 +30,8 @@ LockedFile file_of(const Candidate& candidate) {
 }
 
 /// Without the libraries that the plan brings or that are optional, which no host is judged by.
-Build needs_of(const Step& step, const Supplies& supplies) {
-  Build build = with_supplied(step.candidate->build, supplies, step.extras);
+Build needs_of(const Step& step, const Provides& provides) {
+  Build build = with_supplied(step.candidate->build, provides, step.extras);
   std::erase_if(build.libraries, std::not_fn(&LibraryNeed::from_host));
   std::erase_if(build.provides, [&](const std::string& name) {
     return is_standard(step) && !name.starts_with("libstdc++");
@@ -38,7 +39,7 @@ Build needs_of(const Step& step, const Supplies& supplies) {
   return build;
 }
 
-LockedArtifact artifact_of(const Step& step, const Supplies& supplies) {
+LockedArtifact artifact_of(const Step& step, const Provides& provides) {
   const Candidate& candidate = *step.candidate;
   LockedArtifact artifact{
       .kind = candidate.is_sdist ? "sdist" : std::string(to_string(candidate.build.kind)),
@@ -48,7 +49,7 @@ LockedArtifact artifact_of(const Step& step, const Supplies& supplies) {
       .file = file_of(candidate),
       .is_direct = candidate.origin == Origin::direct};
   if (!candidate.is_sdist) {
-    artifact.needs = needs_of(step, supplies);
+    artifact.needs = needs_of(step, provides);
   }
   if (candidate.listed && candidate.registry != nullptr) {
     artifact.signer = {candidate.listed->listing.publisher,
@@ -59,9 +60,9 @@ LockedArtifact artifact_of(const Step& step, const Supplies& supplies) {
   return artifact;
 }
 
-Judged judged_on(const Step& step, const Supplies& supplies, const HostPlan& host) {
-  return {step.candidate, judge_all(with_supplied(step.candidate->build, supplies, step.extras),
-                                    host.plan.destination.hosts, Device::cpu, {})};
+Judged judged_on(const Step& step, const Provides& provides, const HostPlan& host) {
+  return {step.candidate, judge_all(with_supplied(step.candidate->build, provides, step.extras),
+                                    host.plan.env.hosts, Device::cpu, {})};
 }
 
 /// Of hosts with one marker, the first whose files can be loaded on the most.
@@ -70,11 +71,10 @@ const HostPlan* most_portable(const std::vector<const HostPlan*>& alike) {
     return std::ranges::count_if(alike, [&](const HostPlan* other) {
       return other == own || std::ranges::none_of(own->plan.steps, [&](const Step& step) {
                return std::ranges::any_of(
-                   judged_on(step, own->plan.destination.supplies, *other).judgement.findings,
+                   judged_on(step, own->plan.env.provides, *other).judgement.findings,
                    [&](const Finding& finding) {
                      return finding.effect == Verdict::fails &&
-                            (step.requested ||
-                             std::ranges::count(lenient_causes, finding.cause) == 0);
+                            (step.requested || !includes(lenient_causes, finding.cause));
                    });
              });
     });
@@ -110,20 +110,20 @@ class Composer {
  public:
   explicit Composer(const std::vector<HostPlan>& plans) {
     for (const HostPlan& host : plans) {
-      m_groups[marker_for(host.plan.destination.markers)].push_back(&host);
+      m_groups[marker_for(host.plan.env.markers)].push_back(&host);
       for (const Step& step : host.plan.steps) {
         m_lock.artifacts.emplace(step.candidate->file.sha256.value(),
-                                 artifact_of(step, host.plan.destination.supplies));
+                                 artifact_of(step, host.plan.env.provides));
       }
     }
   }
 
   Lock compose() && {
-    std::optional<Dotted> oldest;
+    std::optional<NumericVersion> oldest;
     for (const auto& [marker, alike] : m_groups) {
       m_lock.environments.push_back(marker);
       const HostPlan& standard = *most_portable(alike);
-      const Dotted python = standard.plan.destination.hosts.front().python.value().major_minor();
+      const NumericVersion python = standard.plan.env.hosts.front().python.value().major_minor();
       oldest = std::min(oldest.value_or(python), python);
       for (const Step& step : standard.plan.steps | std::views::filter(is_standard)) {
         add_standard(step, standard, marker);
@@ -205,8 +205,7 @@ class Composer {
   }
 
   void add_interpreter(const HostPlan& host, LockedHost& locked) {
-    for (const CandidatePtr& part :
-         host.plan.destination.interpreter.value_or(ProvidedPython()).parts) {
+    for (const CandidatePtr& part : host.plan.env.interpreter.value_or(ManagedPython()).parts) {
       locked.interpreter.insert(part->file.sha256.value());
       m_lock.artifacts.emplace(*part->file.sha256, artifact_of({part}, {}));
     }
@@ -232,7 +231,7 @@ class Composer {
                             .is_direct = entry.first().origin == Origin::direct};
       for (const auto& [step, host] : entry.uses) {
         const LockedFile file = file_of(*step->candidate);
-        if (std::ranges::count(package.files, file.sha256, &LockedFile::sha256) == 0) {
+        if (!includes(package.files, file.sha256, &LockedFile::sha256)) {
           package.files.push_back(file);
         }
         if (!added.contains(*file.sha256)) {
@@ -256,12 +255,12 @@ class Composer {
 /// them. Only such hosts are marked, so that other locks are the same whoever writes them.
 void mark_outranked_hosts(const std::vector<HostPlan>& plans, Lock& lock) {
   for (const HostPlan& host : plans) {
-    std::vector destinations{host.plan.destination};
-    destinations.front().supplies.carried.clear();
-    const LockedHost& best = *offers_of(lock, {}, {.runtimes = true}, destinations).front().host;
+    std::vector envs{host.plan.env};
+    envs.front().provides.carried.clear();
+    const LockedHost& best = *offers_of(lock, {}, {.runtimes = true}, envs).front().host;
     LockedHost& own = *std::ranges::find(lock.hosts, host.name, &LockedHost::name);
     if (best.with != own.with || best.without != own.without) {
-      own.hardware = hardware_of(host.plan.destination.hosts.front());
+      own.hardware = hardware_of(host.plan.env.hosts.front());
     }
   }
 }
@@ -288,4 +287,4 @@ Lock compose_lock(std::vector<HostPlan> plans) {
   return lock;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "client/interpreter/provided.hpp"
+#include "client/interpreter/managed_python.hpp"
 #include "client/lock/lock.hpp"
 #include "client/plan/plan.hpp"
 
-namespace tfget {
+namespace tfget::inline lock {
 
 struct HostPlan {
   /// The stem of the host's file, or "local". No two are the same.
@@ -19,4 +19,4 @@ struct HostPlan {
 /// apart, `packages` gets the files that run on the most, and a warning says so. Pure.
 Lock compose_lock(std::vector<HostPlan> plans);
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

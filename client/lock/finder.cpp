@@ -6,7 +6,7 @@
 #include "registry/choose/select.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline lock {
 namespace {
 
 CandidatePtr in_registry(const RegistryReader& registry, const Candidate& locked,
@@ -130,4 +130,4 @@ CandidatePtr Finder::find(const Candidate& locked, const LockedSigner* signer,
   return shared(std::move(result));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

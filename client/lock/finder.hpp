@@ -6,7 +6,7 @@
 #include "client/lock/lock.hpp"
 #include "client/sources/sources.hpp"
 
-namespace tfget {
+namespace tfget::inline lock {
 
 /// Finds where a locked file is to be had: in the configured sources if they list its digest, and
 /// otherwise where the lock says. Safe from several threads.
@@ -32,4 +32,4 @@ class Finder {
   std::atomic<bool> m_index_is_down = false;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

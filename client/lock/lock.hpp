@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "registry/source/url.hpp"
+#include "registry/net/url.hpp"
 #include "schema/base/digest.hpp"
 #include "schema/base/file.hpp"
 #include "schema/base/hashes.hpp"
@@ -17,7 +17,7 @@
 // A pylock.toml (PEP 751) as plain data. The standard part stands alone: for each environment that
 // markers can tell apart, it holds one set of files. Our tool table adds what markers cannot say.
 
-namespace tfget {
+namespace tfget::inline lock {
 
 struct LockedFile {
   std::string filename;
@@ -121,4 +121,4 @@ bool is_lock_file(const Path& path);
 /// Whether other installers take a file of this name for a lock.
 bool is_standard_lock_name(std::string_view filename);
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

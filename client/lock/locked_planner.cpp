@@ -6,8 +6,9 @@
 #include "client/resolve/explain.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline lock {
 namespace {
 
 constexpr std::size_t parallel_requests = 8;
@@ -51,7 +52,7 @@ bool has_build(const LockedOffer& offer, const std::string& prefix) {
 std::vector<CandidatePtr> LockedPlanner::find_all(const LockedOffer& offer, const Policy& policy) {
   std::vector<CandidatePtr> wanted;
   std::ranges::transform(offer.picks, std::back_inserter(wanted), &LockedPick::candidate);
-  std::ranges::copy(offer.runtimes, std::back_inserter(wanted));
+  extend(wanted, offer.runtimes);
   std::vector<CandidatePtr> found(wanted.size());
   parallel_for(
       found.size(),
@@ -63,7 +64,7 @@ std::vector<CandidatePtr> LockedPlanner::find_all(const LockedOffer& offer, cons
         found[index] = known != m_found.end()
                            ? known->second
                            : m_finder.find(locked, is_signed ? &*artifact->second.signer : nullptr,
-                                           offer.destination->hosts, policy.require_signed);
+                                           offer.env->hosts, policy.require_signed);
       },
       parallel_requests);
   for (std::size_t i = 0; i < found.size(); ++i) {
@@ -74,7 +75,7 @@ std::vector<CandidatePtr> LockedPlanner::find_all(const LockedOffer& offer, cons
 
 Plan LockedPlanner::plan_offer(Request request, const LockedOffer& offer, PlanDepth depth,
                                const Check& check) {
-  request.preset.reset();
+  request.lock_file.reset();
   request.no_dependencies = true;
   const std::vector<CandidatePtr> found = find_all(offer, request.policy);
   for (const CandidatePtr& runtime : found | std::views::drop(offer.picks.size())) {
@@ -94,14 +95,14 @@ Plan LockedPlanner::plan_offer(Request request, const LockedOffer& offer, PlanDe
     request.direct[key] = found[i];
     request.roles[key] = {pick.requested ? "" : m_name, pick.device};
   }
-  Plan plan = check(request, *offer.destination);
+  Plan plan = check(request, *offer.env);
   if (offer.host == nullptr && depth != PlanDepth::preview) {
     // Another tool's lock does not say what was asked for. What nothing else needs must have been.
     const std::set<std::string> needed = depended_on(plan);
     for (auto& [key, role] : request.roles) {
       role.needed_by = needed.contains(key) ? role.needed_by : "";
     }
-    plan = check(request, *offer.destination);
+    plan = check(request, *offer.env);
   }
   plan.warnings.insert(plan.warnings.end(), offer.warnings.begin(), offer.warnings.end());
   if (offer.host != nullptr && m_lock.hosts.size() > 1) {
@@ -114,30 +115,30 @@ Plan LockedPlanner::plan_offer(Request request, const LockedOffer& offer, PlanDe
 void LockedPlanner::refuse(const std::vector<LockedOffer>& offers) const {
   const LockedOffer& closest = offers.front();
   const std::string name = closest.refusals.refused.front().candidate->build.name;
-  Selection losers{closest.refusals.device};
+  Selection rejected{closest.refusals.device};
   std::set<std::string> seen;
   for (const LockedOffer& offer : offers) {
     for (const Judged& judged : offer.refusals.refused) {
-      if (offer.destination == closest.destination &&
+      if (offer.env == closest.env &&
           family_key(judged.candidate->build.name) == family_key(name) &&
           seen.insert(label_of(*judged.candidate)).second) {
-        losers.refused.push_back(judged);
+        rejected.refused.push_back(judged);
       }
     }
   }
   throw NoFit(
       Error(ErrorKind::no_fit,
             fmt::format("no build of {} in {} fits{}", name, m_name,
-                        losers.device == Device::gpu ? " with the GPU as the wanted device" : ""),
-            "lock again, with this host among the --host files", describe_refusals(losers)),
-      losers);
+                        rejected.device == Device::gpu ? " with the GPU as the wanted device" : ""),
+            "lock again, with this host among the --host files", describe_refusals(rejected)),
+      rejected);
 }
 
-Plan LockedPlanner::plan(const Request& request, const std::vector<Destination>& destinations,
+Plan LockedPlanner::plan(const Request& request, const std::vector<TargetEnv>& envs,
                          PlanDepth depth, const Check& check) {
   std::vector<LockedOffer> offers;
   try {
-    offers = offers_of(m_lock, m_parts, request.policy, destinations);
+    offers = offers_of(m_lock, m_parts, request.policy, envs);
   } catch (const Error& error) {
     throw error.within(m_name);
   }
@@ -153,7 +154,7 @@ Plan LockedPlanner::plan(const Request& request, const std::vector<Destination>&
   }
   std::exception_ptr first_refusal;
   for (const LockedOffer& offer : offers) {
-    if (offer.destination != offers.front().destination) {
+    if (offer.env != offers.front().env) {
       continue;
     }
     try {
@@ -171,4 +172,4 @@ Plan LockedPlanner::plan(const Request& request, const std::vector<Destination>&
   std::rethrow_exception(first_refusal);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

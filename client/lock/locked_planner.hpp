@@ -7,11 +7,11 @@
 #include "client/lock/offer.hpp"
 #include "client/resolve/planner.hpp"
 
-namespace tfget {
+namespace tfget::inline lock {
 
 /// Plans from a lock. Nothing is resolved: the lock says which files a host takes. Each is then
 /// judged by what its publisher signed or the binary shows, since the lock's own word is unsigned.
-class LockedPlanner final : public Preset {
+class LockedPlanner final : public LockedChoices {
  public:
   /// `name` is the lock's, for messages.
   LockedPlanner(std::string name, Lock lock, LockParts parts, Sources& sources,
@@ -21,7 +21,7 @@ class LockedPlanner final : public Preset {
         m_parts(std::move(parts)),
         m_finder(sources, std::move(open_registry)) {}
 
-  Plan plan(const Request& request, const std::vector<Destination>& destinations, PlanDepth depth,
+  Plan plan(const Request& request, const std::vector<TargetEnv>& envs, PlanDepth depth,
             const Check& check) override;
   const Lock& lock() const { return m_lock; }
   const LockParts& parts() const { return m_parts; }
@@ -40,4 +40,4 @@ class LockedPlanner final : public Preset {
   std::map<Digest, CandidatePtr> m_found;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

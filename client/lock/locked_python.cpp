@@ -6,7 +6,7 @@
 #include "client/lock/offer.hpp"
 #include "client/lock/view.hpp"
 
-namespace tfget {
+namespace tfget::inline lock {
 namespace {
 
 CandidatePtr candidate_of(const LockedArtifact& artifact) {
@@ -22,9 +22,9 @@ CandidatePtr candidate_of(const LockedArtifact& artifact) {
 
 }  // namespace
 
-std::optional<ProvidedPython> python_in_lock(const Lock& lock, const Destination& destination,
-                                             const std::string& preferred) {
-  auto hosts = hosts_like(lock, destination.markers);
+std::optional<ManagedPython> python_in_lock(const Lock& lock, const TargetEnv& env,
+                                            const std::string& preferred) {
+  auto hosts = hosts_like(lock, env.markers);
   std::ranges::stable_partition(hosts,
                                 [&](const LockedHost* host) { return host->name == preferred; });
   for (const LockedHost* host : hosts) {
@@ -33,18 +33,18 @@ std::optional<ProvidedPython> python_in_lock(const Lock& lock, const Destination
     for (const Digest& sha256 : host->interpreter) {
       parts.push_back(candidate_of(lock.artifacts.at(sha256)));
     }
-    ProvidedPython locked = ProvidedPython::of(std::move(parts));
+    ManagedPython locked = ManagedPython::of(std::move(parts));
     if (!locked.parts.empty() && locked.python().build.name == interpreter_name &&
-        runs_on(locked, destination.hosts)) {
+        runs_on(locked, env.hosts)) {
       return locked;
     }
   }
   return std::nullopt;
 }
 
-ProvidedPython found_again(const ProvidedPython& locked, const Lock& lock, Finder& finder,
-                           const Policy& policy) {
-  ProvidedPython found;
+ManagedPython found_again(const ManagedPython& locked, const Lock& lock, Finder& finder,
+                          const Policy& policy) {
+  ManagedPython found;
   for (const CandidatePtr& part : locked.parts) {
     const auto& signer = lock.artifacts.at(part->file.sha256.value()).signer;
     // Like a named file, it is sought only by its digest: a registry with one Python need not have
@@ -72,4 +72,4 @@ ProvidedPython found_again(const ProvidedPython& locked, const Lock& lock, Finde
   return found;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

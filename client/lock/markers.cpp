@@ -6,7 +6,7 @@
 #include "schema/base/text.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline lock {
 namespace {
 
 std::string_view take_word(std::string_view& text) {
@@ -67,4 +67,4 @@ std::string marker_for(const MarkerEnvironment& environment) {
   return join(tests, " and ");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

@@ -6,7 +6,7 @@
 
 #include "schema/model/marker.hpp"
 
-namespace tfget {
+namespace tfget::inline lock {
 
 /// The extras and dependency groups that are asked of a lock, in normal form.
 struct LockParts {
@@ -28,4 +28,4 @@ class LockMarker {
 /// The marker for one system, machine and series of Python.
 std::string marker_for(const MarkerEnvironment& environment);
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

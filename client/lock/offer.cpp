@@ -4,8 +4,9 @@
 
 #include "registry/choose/family.hpp"
 #include "registry/choose/siblings.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline lock {
 namespace {
 
 void expect_installable(const LockedPackage& package) {
@@ -59,7 +60,7 @@ std::string sibling_to_keep(const std::vector<LockedPackage>& packages, const st
                             Device device) {
   Strings names = sibling_names(key);
   std::erase_if(names, [&](const std::string& name) {
-    return family_key(name) != key || std::ranges::count(packages, name, &LockedPackage::name) == 0;
+    return family_key(name) != key || !includes(packages, name, &LockedPackage::name);
   });
   std::string fullest = fullest_of(names, device);
   if (fullest.empty()) {
@@ -109,7 +110,7 @@ Device device_for(const std::string& name, const LockedHost* host, Device asked)
 void add_pick(const Lock& lock, const LockedPackage& package, const Policy& policy,
               LockedOffer& offer) {
   expect_installable(package);
-  const Destination& destination = *offer.destination;
+  const TargetEnv& env = *offer.env;
   std::vector<CandidatePtr> files;
   files.reserve(package.files.size());
   for (const LockedFile& file : package.files) {
@@ -121,12 +122,12 @@ void add_pick(const Lock& lock, const LockedPackage& package, const Policy& poli
                                   .ignored = policy.ignored,
                                   .prereleases = true,
                                   .runtimes = policy.runtimes},
-                                 destination.hosts, destination.supplies);
+                                 env.hosts, env.provides);
     if (selection.ranked.empty()) {
       if (offer.refusals.refused.empty() || selection.device == Device::gpu) {
         offer.refusals.device = selection.device;
       }
-      std::ranges::move(selection.refused, std::back_inserter(offer.refusals.refused));
+      extend(offer.refusals.refused, std::move(selection.refused));
     }
     return selection.ranked;
   };
@@ -156,9 +157,9 @@ void add_pick(const Lock& lock, const LockedPackage& package, const Policy& poli
 }
 
 LockedOffer offer_of(const Lock& lock, const LockParts& parts, const Policy& policy,
-                     const Destination& destination, const LockedHost* host) {
-  LockedOffer offer{&destination, host};
-  std::vector<LockedPackage> packages = packages_for(lock, destination.markers, parts, host);
+                     const TargetEnv& env, const LockedHost* host) {
+  LockedOffer offer{&env, host};
+  std::vector<LockedPackage> packages = packages_for(lock, env.markers, parts, host);
   drop_rivals(packages, policy.device, offer.warnings);
   for (const LockedPackage& package : packages) {
     add_pick(lock, package, policy, offer);
@@ -192,7 +193,7 @@ bool is_better(const LockedOffer& offer, const LockedOffer& other) {
   const auto standing = [](const LockedOffer& each) {
     const bool lacks_wheel = std::ranges::any_of(each.refusals.refused, &Judged::is_foreign);
     const bool is_own =
-        each.host != nullptr && each.host->hardware == hardware_of(each.destination->hosts.front());
+        each.host != nullptr && each.host->hardware == hardware_of(each.env->hosts.front());
     return std::tuple(
         !each.refusals.refused.empty(), lacks_wheel, is_for_gpu(each.host),
         std::ranges::any_of(each.picks,
@@ -202,7 +203,7 @@ bool is_better(const LockedOffer& offer, const LockedOffer& other) {
           return pick.candidate->is_sdist;
         }));
   };
-  if (standing(offer) != standing(other) || offer.destination != other.destination) {
+  if (standing(offer) != standing(other) || offer.env != other.env) {
     return standing(offer) < standing(other);
   }
   const auto family = [](const LockedPick& pick) { return family_key(pick.candidate->build.name); };
@@ -253,17 +254,17 @@ std::string hardware_of(const Host& host) {
 }
 
 std::vector<LockedOffer> offers_of(const Lock& lock, const LockParts& parts, const Policy& policy,
-                                   const std::vector<Destination>& destinations) {
+                                   const std::vector<TargetEnv>& envs) {
   std::vector<LockedOffer> offers;
   std::map<std::string, Strings> mismatches;
-  for (const Destination& destination : destinations) {
-    if (const std::string why = why_not_for(lock, destination.markers, parts); !why.empty()) {
-      mismatches[why].push_back(destination.markers.at("python_full_version"));
+  for (const TargetEnv& env : envs) {
+    if (const std::string why = why_not_for(lock, env.markers, parts); !why.empty()) {
+      mismatches[why].push_back(env.markers.at("python_full_version"));
       continue;
     }
-    auto hosts = hosts_like(lock, destination.markers);
+    auto hosts = hosts_like(lock, env.markers);
     const bool has_gpu =
-        std::ranges::any_of(destination.hosts, [](const Host& host) { return !host.gpus.empty(); });
+        std::ranges::any_of(env.hosts, [](const Host& host) { return !host.gpus.empty(); });
     if ((policy.device == Device::gpu || (policy.device == Device::automatic && has_gpu)) &&
         std::ranges::any_of(hosts, is_for_gpu)) {
       std::erase_if(hosts, std::not_fn(is_for_gpu));
@@ -272,11 +273,11 @@ std::vector<LockedOffer> offers_of(const Lock& lock, const LockParts& parts, con
       hosts.push_back(nullptr);
     }
     for (const LockedHost* host : hosts) {
-      offers.push_back(offer_of(lock, parts, policy, destination, host));
+      offers.push_back(offer_of(lock, parts, policy, env, host));
     }
   }
   if (offers.empty()) {
-    const MarkerEnvironment& markers = destinations.front().markers;
+    const MarkerEnvironment& markers = envs.front().markers;
     Strings details;
     for (const auto& [why, pythons] : mismatches) {
       details.push_back(fmt::format("with Python {}: {}", join(pythons, ", "), why));
@@ -290,4 +291,4 @@ std::vector<LockedOffer> offers_of(const Lock& lock, const LockParts& parts, con
   return best_first(std::move(offers));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

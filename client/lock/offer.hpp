@@ -4,9 +4,9 @@
 
 #include "client/lock/view.hpp"
 
-// Which of a lock's files a destination takes, decided from the lock alone. Pure.
+// Which of a lock's files an environment takes, decided from the lock alone. Pure.
 
-namespace tfget {
+namespace tfget::inline lock {
 
 struct LockedPick {
   CandidatePtr candidate;
@@ -16,9 +16,9 @@ struct LockedPick {
   Judged judged;
 };
 
-/// One set of files that a lock has for one destination.
+/// One set of files that a lock has for one environment.
 struct LockedOffer {
-  const Destination* destination = nullptr;
+  const TargetEnv* env = nullptr;
   /// Null in another tool's lock.
   const LockedHost* host = nullptr;
   std::vector<LockedPick> picks;
@@ -35,9 +35,9 @@ Candidate as_locked(const LockedFile& file, Origin origin, Build build);
 /// A short digest of a host's instruction sets, C library and kinds of GPU.
 std::string hardware_of(const Host& host);
 
-/// Best first, and never empty: a lock that is for none of `destinations` is an Error. A wanted GPU
+/// Best first, and never empty: a lock that is for none of `envs` is an Error. A wanted GPU
 /// is never traded for the CPU.
 std::vector<LockedOffer> offers_of(const Lock& lock, const LockParts& parts, const Policy& policy,
-                                   const std::vector<Destination>& destinations);
+                                   const std::vector<TargetEnv>& envs);
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

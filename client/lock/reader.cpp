@@ -4,12 +4,13 @@
 #include "client/config/toml.hpp"
 #include "client/lock/lock.hpp"
 #include "client/lock/markers.hpp"
-#include "registry/source/index_page.hpp"
+#include "registry/read/index_page.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline lock {
 namespace {
 
 /// A lock for every platform lists thousands of wheels.
@@ -30,11 +31,7 @@ std::string read_name(const JsonView& json) {
 }
 
 std::set<std::string> read_names(const JsonView& json) {
-  std::set<std::string> names;
-  for (const JsonView& item : json.items()) {
-    names.insert(read_name(item));
-  }
-  return names;
+  return to_set(mapped(json.items(), read_name));
 }
 
 std::string read_marker(const JsonView& json) {
@@ -210,7 +207,7 @@ Strings unknown_keys(const JsonView& json, const Path& path) {
   std::set<std::string> unknown;
   const auto note = [&](const JsonView& table, const auto& known) {
     for (const auto& [key, value] : table.members()) {
-      if (std::ranges::count(known, key) == 0) {
+      if (!includes(known, key)) {
         unknown.insert(fmt::format("{} has the key {}, which this tfget does not know",
                                    path.string(), quoted_input(key)));
       }
@@ -235,13 +232,12 @@ Lock Lock::parse(std::string_view text, const Path& path) {
   const Path folder = normal_path(path).parent_path();
   check_version(json, path);
   Lock lock{.created_by = json["created-by"].str_or(),
+            .environments = mapped(json["environments"].items(), read_marker),
             .requires_python = read_pythons(json["requires-python"]),
             .extras = read_names(json["extras"]),
             .groups = read_names(json["dependency-groups"]),
             .default_groups = read_names(json["default-groups"]),
             .warnings = unknown_keys(json, path)};
-  std::ranges::transform(json["environments"].items(), std::back_inserter(lock.environments),
-                         read_marker);
   for (const JsonView& package : json["packages"].items()) {
     lock.packages.push_back(read_package(package, folder));
   }
@@ -273,4 +269,4 @@ bool is_standard_lock_name(std::string_view filename) {
          (parts.size() == 2 || (parts.size() == 3 && !parts[1].empty()));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

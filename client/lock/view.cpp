@@ -5,7 +5,7 @@
 #include "registry/choose/family.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline lock {
 namespace {
 
 void add_offered(const Strings& names, const std::set<std::string>& offered, std::string_view noun,
@@ -120,4 +120,4 @@ std::map<std::string, Pin> pins_for(const Lock& lock, const MarkerEnvironment& e
   return pins;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

@@ -9,7 +9,7 @@
 
 // What a lock says for one environment. Pure.
 
-namespace tfget {
+namespace tfget::inline lock {
 
 /// The default groups and those named, which the lock must offer.
 LockParts parts_of(const Lock& lock, const Strings& extras, const Strings& groups);
@@ -29,4 +29,4 @@ std::vector<LockedPackage> packages_for(const Lock& lock, const MarkerEnvironmen
 std::map<std::string, Pin> pins_for(const Lock& lock, const MarkerEnvironment& environment,
                                     const std::string& host);
 
-}  // namespace tfget
+}  // namespace tfget::inline lock

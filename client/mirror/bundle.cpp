@@ -3,7 +3,7 @@
 #include "client/mirror/tar.hpp"
 #include "registry/publish/privacy.hpp"
 
-namespace tfget {
+namespace tfget::inline mirror {
 namespace {
 
 constexpr std::uint64_t most_members = 2'000'000;
@@ -216,4 +216,4 @@ UpdateResult import_mirror(const Path& file, const Path& folder,
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

@@ -6,7 +6,7 @@
 // A mirror as one tar, whole or in parts. It holds the current moment and the mirrored builds under
 // their usual paths, so that `tar x` gives a mirror too.
 
-namespace tfget {
+namespace tfget::inline mirror {
 
 struct Exported {
   std::vector<TreeSummary> trees;
@@ -23,4 +23,4 @@ UpdateResult import_mirror(const Path& file, const Path& folder,
                            const std::optional<RegistryAddress>& pins, bool prune, Fetcher& fetcher,
                            Reporter& reporter);
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

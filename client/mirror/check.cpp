@@ -8,7 +8,7 @@
 #include "schema/base/parallel.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline mirror {
 namespace {
 
 struct Expected {
@@ -109,4 +109,4 @@ MirrorCheck check_mirror(const Path& folder, const Trees& trees, Fetcher& fetche
   return check;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

@@ -2,7 +2,7 @@
 
 #include "client/sources/trees.hpp"
 
-namespace tfget {
+namespace tfget::inline mirror {
 
 struct MirrorCheck {
   std::vector<TreeSummary> trees;
@@ -16,4 +16,4 @@ struct MirrorCheck {
 MirrorCheck check_mirror(const Path& folder, const Trees& trees, Fetcher& fetcher,
                          Reporter& reporter);
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

@@ -6,8 +6,9 @@
 #include "registry/choose/candidate.hpp"
 #include "registry/publish/key_files.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline mirror {
 namespace {
 
 std::string enrol(Registry& registry, const PublicKey& key, Time now) {
@@ -30,7 +31,7 @@ std::string enrol(Registry& registry, const PublicKey& key, Time now) {
 std::vector<CatalogBuild> rows_of(Registry& registry) {
   std::vector<CatalogBuild> rows;
   for (const std::string& project : registry.catalog().projects()) {
-    std::ranges::move(registry.catalog().builds_of(project), std::back_inserter(rows));
+    extend(rows, registry.catalog().builds_of(project));
   }
   return rows;
 }
@@ -116,4 +117,4 @@ RegistryAddress OwnTree::address() const {
   return address;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

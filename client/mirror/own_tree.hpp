@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "registry/publish/registry.hpp"
-#include "registry/source/registry_reader.hpp"
+#include "registry/read/registry_reader.hpp"
 
-namespace tfget {
+namespace tfget::inline mirror {
 
 struct OwnBuild {
   Listing listing;
@@ -42,4 +42,4 @@ class OwnTree {
   Path m_default_key;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

@@ -5,7 +5,7 @@
 #include "schema/base/system.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline mirror {
 namespace {
 
 constexpr std::uint64_t smallest_part = 1000;
@@ -179,4 +179,4 @@ std::string_view PartReader::read() {
   return m_piece;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

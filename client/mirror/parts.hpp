@@ -10,7 +10,7 @@
 
 // One stream of bytes as one file, or as FILE.001, FILE.002 and so on.
 
-namespace tfget {
+namespace tfget::inline mirror {
 
 /// A file on FAT32 must be under 4 GiB.
 inline constexpr std::uint64_t fat32_part = 4095 * limits::mib;
@@ -68,4 +68,4 @@ class PartReader {
   std::string m_piece;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 
-#include "client/interpreter/provided.hpp"
+#include "client/interpreter/managed_python.hpp"
 #include "client/sources/trees.hpp"
 #include "registry/choose/built_from.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline mirror {
 namespace {
 
 constexpr std::size_t parallel_downloads = 6;
@@ -51,9 +52,9 @@ Statement estimate(const Candidate& candidate, Fetcher& fetcher) {
 }
 
 /// Fetches and reads a file, and leaves it and its manifest in `waiting`.
-Statement describe(const CandidatePtr& chosen, Acquirer& acquirer, const Path& waiting) {
-  const BlobId wheel = acquirer.keep_original(chosen);
-  const CandidatePtr candidate = acquirer.acquire(chosen);
+Statement describe(const CandidatePtr& chosen, Downloader& downloader, const Path& waiting) {
+  const BlobId wheel = downloader.keep_original(chosen);
+  const CandidatePtr candidate = downloader.acquire(chosen);
   const std::string& manifest = candidate->unpacked->manifest_text;
   Statement statement{candidate->file.filename, wheel, BlobId::of(manifest), candidate->build};
   write_file(waiting / statement.manifest.sha256.hex(), manifest, FileMode::plain,
@@ -165,15 +166,15 @@ PrunedFiles unwanted_among(PrunedFiles pruned, const std::vector<OwnBuild>& befo
 }  // namespace
 
 MirrorSync::MirrorSync(const MirrorFolder& mirror, Path waiting, Sources& sources,
-                       Acquirer& acquirer, Fetcher& fetcher, Reporter& reporter)
+                       Downloader& downloader, Fetcher& fetcher, Reporter& reporter)
     : m_mirror(&mirror),
       m_waiting(std::move(waiting)),
       m_sources(&sources),
-      m_acquirer(&acquirer),
+      m_downloader(&downloader),
       m_fetcher(&fetcher),
       m_reporter(&reporter) {
   const Path own = mirror.path() / tree_prefix(sources.registries().size());
-  acquirer.keep_originals({m_waiting, (own / BlobId().path()).parent_path()});
+  downloader.keep_originals({m_waiting, (own / BlobId().path()).parent_path()});
 }
 
 std::vector<TreeUpdate> MirrorSync::from_registries(
@@ -236,7 +237,7 @@ UpdateResult MirrorSync::run(const std::optional<std::vector<CandidatePtr>>& cho
   UpdateResult result = files.empty() && !has_own_tree(options)
                             ? update_mirror(*m_mirror, trees, step.update, *m_fetcher)
                             : update_with_files(trees, files, step);
-  std::ranges::move(refusals, std::back_inserter(result.refusals));
+  extend(result.refusals, std::move(refusals));
   return result;
 }
 
@@ -259,11 +260,11 @@ UpdateResult MirrorSync::update_with_files(std::vector<TreeUpdate> trees,
         const CandidatePtr& candidate = plan.to_sign[index];
         fresh[index] = {{"", candidate->file.uploaded.value_or(now), candidate->file.yanked},
                         options.update.dry_run ? estimate(*candidate, *m_fetcher)
-                                               : describe(candidate, *m_acquirer, m_waiting),
+                                               : describe(candidate, *m_downloader, m_waiting),
                         true};
       },
       parallel_downloads);
-  std::ranges::move(fresh, std::back_inserter(plan.wanted));
+  extend(plan.wanted, std::move(fresh));
 
   TreeUpdate& tree = trees.emplace_back(TreeUpdate{.staged = m_waiting});
   std::ranges::transform(plan.wanted, std::back_inserter(tree.builds), &OwnBuild::statement);
@@ -281,7 +282,7 @@ UpdateResult MirrorSync::update_with_files(std::vector<TreeUpdate> trees,
   // Until the registries' new moment is shown, their old builds need the files that are left over.
   const bool prunes_later = options.update.prune && !plan.left_over.empty() && wants_any(trees);
   std::vector<OwnBuild> listed = plan.wanted;
-  std::ranges::move(plan.left_over, std::back_inserter(listed));
+  extend(listed, std::move(plan.left_over));
   SyncOptions step = options;
   step.update.prune = options.update.prune && !prunes_later;
   UpdateResult result = update_with_own(trees, listed, unwanted, step);
@@ -298,4 +299,4 @@ UpdateResult MirrorSync::update_with_files(std::vector<TreeUpdate> trees,
   return result;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

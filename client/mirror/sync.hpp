@@ -4,11 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "client/fetch/acquire.hpp"
+#include "client/fetch/downloader.hpp"
 #include "client/mirror/own_tree.hpp"
 #include "client/mirror/update.hpp"
 
-namespace tfget {
+namespace tfget::inline mirror {
 
 struct SyncOptions {
   UpdateOptions update;
@@ -24,7 +24,7 @@ struct SyncOptions {
 class MirrorSync {
  public:
   /// From here on the acquirer keeps what it downloads, so that choosing fetches nothing in vain.
-  MirrorSync(const MirrorFolder& mirror, Path waiting, Sources& sources, Acquirer& acquirer,
+  MirrorSync(const MirrorFolder& mirror, Path waiting, Sources& sources, Downloader& downloader,
              Fetcher& fetcher, Reporter& reporter);
 
   /// Copies the chosen builds, or with no choice all that the registries have.
@@ -46,9 +46,9 @@ class MirrorSync {
   const MirrorFolder* m_mirror;
   Path m_waiting;
   Sources* m_sources;
-  Acquirer* m_acquirer;
+  Downloader* m_downloader;
   Fetcher* m_fetcher;
   Reporter* m_reporter;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

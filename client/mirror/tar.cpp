@@ -6,12 +6,12 @@
 #include "schema/base/text.hpp"
 #include "schema/base/time.hpp"
 
-namespace tfget {
+namespace tfget::inline mirror {
 namespace {
 
 constexpr int block_size = 1 << 20;
 
-std::string problem_of(archive* handle) {
+std::string problem_of(::archive* handle) {
   const char* text = archive_error_string(handle);
   return text != nullptr ? text : "it is damaged";
 }
@@ -20,7 +20,7 @@ std::string problem_of(archive* handle) {
 
 TarWriter::TarWriter(PartWriter& output)
     : m_output(&output), m_archive(archive_write_new(), archive_write_free) {
-  const auto write = [](archive*, void* self, const void* bytes, std::size_t size) -> la_ssize_t {
+  const auto write = [](::archive*, void* self, const void* bytes, std::size_t size) -> la_ssize_t {
     auto* writer = static_cast<TarWriter*>(self);
     try {
       if (writer->m_output != nullptr) {
@@ -74,7 +74,7 @@ void TarWriter::finish() {
 
 TarReader::TarReader(PartReader& input)
     : m_input(&input), m_archive(archive_read_new(), archive_read_free) {
-  const auto read = [](archive*, void* self, const void** bytes) -> la_ssize_t {
+  const auto read = [](::archive*, void* self, const void** bytes) -> la_ssize_t {
     auto* reader = static_cast<TarReader*>(self);
     try {
       const std::string_view piece = reader->m_input->read();
@@ -88,7 +88,7 @@ TarReader::TarReader(PartReader& input)
   check(archive_read_support_format_tar(m_archive.get()));
   if (archive_read_open(m_archive.get(), this, nullptr, read, nullptr) < 0) {
     check(0);
-    fail(ErrorKind::usage, "it is not a tar archive, as `tfget mirror export` writes");
+    fail(ErrorKind::usage, "it is not a tar ::archive, as `tfget mirror export` writes");
   }
 }
 
@@ -133,4 +133,4 @@ void TarReader::read(const ByteSink& sink) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

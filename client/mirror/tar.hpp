@@ -11,7 +11,7 @@ struct archive;
 
 // A plain tar of regular files, streamed through libarchive.
 
-namespace tfget {
+namespace tfget::inline mirror {
 
 class TarWriter {
  public:
@@ -30,7 +30,7 @@ class TarWriter {
   PartWriter* m_output;
   /// No exception may cross libarchive, so one waits here.
   std::exception_ptr m_failure;
-  std::unique_ptr<archive, int (*)(archive*)> m_archive;
+  std::unique_ptr<::archive, int (*)(::archive*)> m_archive;
 };
 
 class TarReader {
@@ -53,7 +53,7 @@ class TarReader {
 
   PartReader* m_input;
   std::exception_ptr m_failure;
-  std::unique_ptr<archive, int (*)(archive*)> m_archive;
+  std::unique_ptr<::archive, int (*)(::archive*)> m_archive;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

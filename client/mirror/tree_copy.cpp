@@ -8,7 +8,7 @@
 #include "schema/base/parallel.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline mirror {
 namespace {
 
 constexpr std::size_t parallel_requests = 8;
@@ -209,4 +209,4 @@ std::vector<Path> TreeCopy::surplus(const std::vector<Statement>& builds) const 
   return files;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

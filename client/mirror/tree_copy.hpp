@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "client/sources/mirror_layout.hpp"
-#include "registry/source/registry_reader.hpp"
+#include "registry/read/registry_reader.hpp"
 
-namespace tfget {
+namespace tfget::inline mirror {
 
 /// One tree of a mirror, being brought up to date. Each file appears whole or not at all, and
 /// readers see no change before `commit`. Safe from several threads.
@@ -46,4 +46,4 @@ class TreeCopy {
   std::int64_t m_sound_before_ns = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

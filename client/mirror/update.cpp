@@ -10,7 +10,7 @@
 #include "schema/base/parallel.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline mirror {
 namespace {
 
 constexpr std::size_t parallel_copies = 6;
@@ -248,4 +248,4 @@ UpdateResult update_mirror(const MirrorFolder& mirror, const std::vector<TreeUpd
   return result;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

@@ -7,7 +7,7 @@
 
 // The one way that a mirror changes, whether by a sync or an import.
 
-namespace tfget {
+namespace tfget::inline mirror {
 
 /// A mirror's folder, which no other tfget changes while this lives.
 class MirrorFolder {
@@ -71,4 +71,4 @@ Error choice_of_nothing(std::string_view cause);
 UpdateResult update_mirror(const MirrorFolder& mirror, const std::vector<TreeUpdate>& trees,
                            UpdateOptions options, Fetcher& fetcher);
 
-}  // namespace tfget
+}  // namespace tfget::inline mirror

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "registry/choose/family.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline plan {
 namespace {
 
 bool binds(const InstallRequirement& requirement, const Build& build, const Requirements& all) {
@@ -13,7 +14,7 @@ bool binds(const InstallRequirement& requirement, const Build& build, const Requ
   };
   return requirement.name == build.name || !requirement.why.empty() ||
          std::ranges::any_of(all, asks_for_it) ||
-         std::ranges::count(family_names(requirement.name), build.name) > 0;
+         includes(family_names(requirement.name), build.name);
 }
 
 }  // namespace
@@ -68,4 +69,4 @@ Requirements outline_of(const Requirements& requirements) {
   return outline;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline plan

@@ -8,7 +8,7 @@
 #include "schema/model/build.hpp"
 #include "schema/model/requirement.hpp"
 
-namespace tfget {
+namespace tfget::inline plan {
 
 /// A requirement, with where it comes from.
 struct InstallRequirement : Requirement {
@@ -41,4 +41,4 @@ Requirements users_own(Requirements requirements);
 /// Those, and of the others only the names and extras.
 Requirements outline_of(const Requirements& requirements);
 
-}  // namespace tfget
+}  // namespace tfget::inline plan

@@ -2,28 +2,29 @@
 
 #include <algorithm>
 
+#include "schema/base/ranges.hpp"
 #include "schema/model/interpreter.hpp"
 
-namespace tfget {
+namespace tfget::inline plan {
 
-Dotted dotted_release(const Version& version) {
-  return Dotted::try_parse(
+NumericVersion numeric_release(const Version& version) {
+  return NumericVersion::try_parse(
              fmt::format("{}.{}.{}", version.part(0), version.part(1), version.part(2)))
-      .value_or(Dotted(0, 0));
+      .value_or(NumericVersion(0, 0));
 }
 
-ProvidedPython ProvidedPython::of(std::vector<CandidatePtr> parts) {
+ManagedPython ManagedPython::of(std::vector<CandidatePtr> parts) {
   std::ranges::sort(parts, {}, [](const CandidatePtr& part) {
     return std::pair(part->build.name != interpreter_name, part->build.name);
   });
   return {std::move(parts)};
 }
 
-Dotted ProvidedPython::version() const {
-  return dotted_release(python().build.version);
+NumericVersion ManagedPython::version() const {
+  return numeric_release(python().build.version);
 }
 
-std::uint64_t ProvidedPython::size() const {
+std::uint64_t ManagedPython::size() const {
   std::uint64_t bytes = 0;
   for (const CandidatePtr& part : parts) {
     bytes += part->file.size.value_or(0);
@@ -39,10 +40,10 @@ Plan joined(Plans plans) {
         return other.candidate->id() == step.candidate->id();
       });
     });
-    std::ranges::move(plan.notes, std::back_inserter(all.notes));
-    std::ranges::move(plan.warnings, std::back_inserter(all.warnings));
+    extend(all.notes, std::move(plan.notes));
+    extend(all.warnings, std::move(plan.warnings));
   }
   return all;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline plan

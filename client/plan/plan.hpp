@@ -14,7 +14,7 @@
 
 // What goes into planning, and what comes out: all plain data.
 
-namespace tfget {
+namespace tfget::inline plan {
 
 /// What an earlier lock chose for a project. It is kept for as long as it will do.
 struct Pin {
@@ -29,7 +29,7 @@ struct LockedRole {
   Device device = Device::automatic;
 };
 
-class Preset;
+class LockedChoices;
 
 struct Request {
   std::vector<Requirement> requirements;
@@ -57,26 +57,26 @@ struct Request {
   /// If set, gives a project's candidates in place of the sources.
   std::function<std::vector<CandidatePtr>(const std::string& name)> listing;
   /// If set, it makes the plan, and there are no requirements.
-  std::shared_ptr<Preset> preset;
+  std::shared_ptr<LockedChoices> lock_file;
 };
 
-Dotted dotted_release(const Version& version);
+NumericVersion numeric_release(const Version& version);
 
 /// An interpreter that a plan brings: one standalone archive, or Python's conda package and those
 /// that it needs.
-struct ProvidedPython {
+struct ManagedPython {
   /// Python itself is the first, and the others are in order of name.
   std::vector<CandidatePtr> parts;
 
-  static ProvidedPython of(std::vector<CandidatePtr> parts);
+  static ManagedPython of(std::vector<CandidatePtr> parts);
   const Candidate& python() const { return *parts.front(); }
-  Dotted version() const;
+  NumericVersion version() const;
   /// Of the downloads whose size is known.
   std::uint64_t size() const;
 };
 
 /// One environment on one or more hosts.
-struct Destination {
+struct TargetEnv {
   /// Each with the environment's Python.
   std::vector<Host> hosts;
   MarkerEnvironment markers;
@@ -84,15 +84,15 @@ struct Destination {
   std::optional<Python> python;
   /// By family. Those that tfget did not install have only their name and dependencies.
   std::map<std::string, CandidatePtr> installed;
-  Supplies supplies;
+  Provides provides;
   /// Where there is no `python`, another that can still build pure source archives.
   std::optional<Python> stand_in;
   /// Of the builds that are asked for.
   ArtifactKind kind = ArtifactKind::wheel;
   /// What `python` needs, if described hosts would have to run this machine's copy of it.
-  std::optional<Dotted> python_glibc;
+  std::optional<NumericVersion> python_glibc;
   /// If the hosts lack its Python.
-  std::optional<ProvidedPython> interpreter;
+  std::optional<ManagedPython> interpreter;
 
   /// Null if source archives cannot be built.
   const Python* builder() const { return python ? &*python : (stand_in ? &*stand_in : nullptr); }
@@ -118,7 +118,7 @@ struct Step {
 };
 
 struct Plan {
-  Destination destination;
+  TargetEnv env;
   std::vector<Step> steps;
   Strings notes;
   Strings warnings;
@@ -138,13 +138,13 @@ enum class PlanDepth {
 };
 
 /// Choices that were made earlier, as in a lock.
-class Preset {
+class LockedChoices {
  public:
-  virtual ~Preset() = default;
-  /// Judges exact files for a destination, and gives the plan for them.
-  using Check = std::function<Plan(const Request&, const Destination&)>;
-  virtual Plan plan(const Request& request, const std::vector<Destination>& destinations,
-                    PlanDepth depth, const Check& check) = 0;
+  virtual ~LockedChoices() = default;
+  /// Judges exact files for an environment, and gives the plan for them.
+  using Check = std::function<Plan(const Request&, const TargetEnv&)>;
+  virtual Plan plan(const Request& request, const std::vector<TargetEnv>& envs, PlanDepth depth,
+                    const Check& check) = 0;
 };
 
 struct Suggestion {
@@ -155,8 +155,8 @@ struct Suggestion {
 /// Nothing fits. Carries what lost, and what would work instead.
 class NoFit : public Error {
  public:
-  NoFit(const Error& error, Selection losers, std::vector<Suggestion> suggestions = {})
-      : Error(error), m_selection(std::move(losers)), m_suggestions(std::move(suggestions)) {}
+  NoFit(const Error& error, Selection rejected, std::vector<Suggestion> suggestions = {})
+      : Error(error), m_selection(std::move(rejected)), m_suggestions(std::move(suggestions)) {}
   /// Its candidates outlive the registries that they point to.
   const Selection& selection() const { return m_selection; }
   const std::vector<Suggestion>& suggestions() const { return m_suggestions; }
@@ -166,4 +166,4 @@ class NoFit : public Error {
   std::vector<Suggestion> m_suggestions;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline plan

@@ -4,8 +4,9 @@
 
 #include "registry/choose/family.hpp"
 #include "registry/choose/siblings.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline plan {
 namespace {
 
 /// An installed package's requirement for a project.
@@ -15,14 +16,14 @@ struct InstalledNeed {
 };
 
 /// Those that `held` meets, of packages outside its family.
-std::vector<InstalledNeed> needs_met_by(const Build& held, const Destination& destination) {
+std::vector<InstalledNeed> needs_met_by(const Build& held, const TargetEnv& env) {
   std::vector<InstalledNeed> needs;
   const std::string own_key = family_key(held.name);
-  for (const auto& [key, package] : destination.installed) {
+  for (const auto& [key, package] : env.installed) {
     for (const std::string& text : package->build.requires_dist) {
       const auto requirement = Requirement::try_parse_published(text);
       if (key != own_key && requirement && family_key(requirement->name) == own_key &&
-          requirement->applies(destination.markers) && stands_for(held, requirement->name)) {
+          requirement->applies(env.markers) && stands_for(held, requirement->name)) {
         needs.push_back({package, requirement->name});
       }
     }
@@ -39,7 +40,7 @@ Strings names_required(const Requirements& requirements) {
         return !requirement->only_limits && requirement->by.empty() == by_user &&
                requirement->name == name;
       };
-      if (std::ranges::any_of(requirements, asks) && std::ranges::count(names, name) == 0) {
+      if (std::ranges::any_of(requirements, asks) && !includes(names, name)) {
         names.push_back(name);
       }
     }
@@ -48,7 +49,7 @@ Strings names_required(const Requirements& requirements) {
 }
 
 bool is_asked_for(const Build& build, const Request& request) {
-  return std::ranges::count(request.requirements, build.name, &Requirement::name) > 0;
+  return includes(request.requirements, build.name, &Requirement::name);
 }
 
 /// Whether what the user names leaves a fuller sibling in its place.
@@ -62,11 +63,11 @@ bool outlasts_request(const Build& held, const std::string& name, const Requirem
 
 /// Adds to `choice` what the environment would lose with `held`.
 void defend_installed(const Build& held, const Requirements& requirements, const Request& request,
-                      const Destination& destination, SiblingChoice& choice) {
+                      const TargetEnv& env, SiblingChoice& choice) {
   const std::string asked = choice.name;
   const bool by_user = first_request(requirements)->by.empty();
   const bool has_gpu =
-      std::ranges::any_of(destination.hosts, [](const Host& host) { return !host.gpus.empty(); });
+      std::ranges::any_of(env.hosts, [](const Host& host) { return !host.gpus.empty(); });
   const Device device = has_gpu ? request.policy.device : Device::cpu;
   const auto require = [&](const std::string& name, std::string reason) {
     std::erase(choice.names, name);
@@ -74,7 +75,7 @@ void defend_installed(const Build& held, const Requirements& requirements, const
     choice.reasons.push_back(std::move(reason));
   };
 
-  const std::vector<InstalledNeed> needs = needs_met_by(held, destination);
+  const std::vector<InstalledNeed> needs = needs_met_by(held, env);
   for (const auto& [by, name] : needs) {
     const bool overruled = by_user && request.reinstall && !covers(name, asked, device);
     if (!covers(asked, name, device) && !overruled && !is_asked_for(by->build, request)) {
@@ -100,14 +101,14 @@ void defend_installed(const Build& held, const Requirements& requirements, const
 
 }  // namespace
 
-void add_installed(Destination& destination, CandidatePtr package) {
-  CandidatePtr& place = destination.installed[family_key(package->build.name)];
+void add_installed(TargetEnv& env, CandidatePtr package) {
+  CandidatePtr& place = env.installed[family_key(package->build.name)];
   if (!place || place->build.name == package->build.name ||
-      is_stub_of(place->build, package->build, destination.markers)) {
+      is_stub_of(place->build, package->build, env.markers)) {
     place = std::move(package);
     return;
   }
-  if (is_stub_of(package->build, place->build, destination.markers)) {
+  if (is_stub_of(package->build, place->build, env.markers)) {
     return;
   }
   const bool is_ours = place->knowledge == Knowledge::read || package->knowledge == Knowledge::read;
@@ -122,7 +123,7 @@ void add_installed(Destination& destination, CandidatePtr package) {
 }
 
 SiblingChoice choose_sibling(const Requirements& requirements, const Request& request,
-                             const Destination& destination) {
+                             const TargetEnv& env) {
   const std::string& first = first_request(requirements)->name;
   if (sibling_names(first).size() == 1) {
     return {first, {first}};
@@ -144,9 +145,8 @@ SiblingChoice choose_sibling(const Requirements& requirements, const Request& re
   const bool by_digest =
       request.hashes.contains(key) ||
       (!request.build.empty() && key == family_key(request.requirements.front().name));
-  if (const auto held = destination.installed.find(key);
-      held != destination.installed.end() && !by_digest) {
-    defend_installed(held->second->build, requirements, request, destination, choice);
+  if (const auto held = env.installed.find(key); held != env.installed.end() && !by_digest) {
+    defend_installed(held->second->build, requirements, request, env, choice);
   }
   return choice;
 }
@@ -170,8 +170,8 @@ Strings sibling_warnings(const Plan& plan) {
     if (!step.replaces || !are_siblings(step.replaces->build.name, build.name)) {
       continue;
     }
-    for (const auto& [by, name] : needs_met_by(step.replaces->build, plan.destination)) {
-      if (!stands_for(build, name) && std::ranges::count(plan.steps, by, &Step::replaces) == 0) {
+    for (const auto& [by, name] : needs_met_by(step.replaces->build, plan.env)) {
+      if (!stands_for(build, name) && !includes(plan.steps, by, &Step::replaces)) {
         warnings.push_back(fmt::format("{} needs {}, and {} does not offer all that it does",
                                        by->build.title(), name, build.name));
       }
@@ -180,4 +180,4 @@ Strings sibling_warnings(const Plan& plan) {
   return warnings;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline plan

@@ -7,10 +7,10 @@
 
 // Which of several siblings a plan is to hold. Pure.
 
-namespace tfget {
+namespace tfget::inline plan {
 
 /// Enters a package under its family. Of two there, the fuller stands for both.
-void add_installed(Destination& destination, CandidatePtr package);
+void add_installed(TargetEnv& env, CandidatePtr package);
 
 struct SiblingChoice {
   /// The project to choose a build of; empty if none of `names` covers the others.
@@ -23,7 +23,7 @@ struct SiblingChoice {
 
 /// For the requirements on one family. The order of the requirements makes no difference.
 SiblingChoice choose_sibling(const Requirements& requirements, const Request& request,
-                             const Destination& destination);
+                             const TargetEnv& env);
 
 /// Says which siblings `chosen` is there for besides its own name; empty if none.
 std::string sibling_note(const Build& chosen, const Requirements& requirements,
@@ -32,4 +32,4 @@ std::string sibling_note(const Build& chosen, const Requirements& requirements,
 /// For each package that stays, and needs more than the sibling that `plan` leaves it.
 Strings sibling_warnings(const Plan& plan);
 
-}  // namespace tfget
+}  // namespace tfget::inline plan

@@ -4,9 +4,10 @@
 
 #include "registry/inspect/binary/binary.hpp"
 #include "registry/inspect/pattern.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 namespace {
 
 constexpr int most_links_followed = 16;
@@ -211,11 +212,8 @@ std::vector<SharedObject> libraries_of(const Build& build, const Unpacked& artif
 }
 
 std::vector<Path> library_files(const Build& build, const Unpacked& artifact) {
-  std::vector<Path> files;
-  for (const SharedObject& library : libraries_of(build, artifact)) {
-    files.push_back(artifact.folder / library.path);
-  }
-  return files;
+  return mapped(libraries_of(build, artifact),
+                [&](const SharedObject& library) { return artifact.folder / library.path; });
 }
 
 PlacedFiles arrange_library(const std::string& name, const Manifest& manifest,
@@ -266,4 +264,4 @@ PlacedFiles arrange_runtime(const Build& build, const Manifest& manifest,
   return files;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

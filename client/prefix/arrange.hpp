@@ -10,7 +10,7 @@
 // Where the files of a library archive or a runtime go in a prefix. Archives differ in how they are
 // laid out, and prefixes do not.
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 /// What a shared library asks of the loader.
 struct SharedObject {
@@ -44,4 +44,4 @@ inline constexpr std::string_view compiler_folder = "cuda_sdk_lib";
 PlacedFiles arrange_runtime(const Build& build, const Manifest& manifest,
                             const LibraryPlace& place);
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -9,9 +9,10 @@
 #include "client/prefix/build_files.hpp"
 #include "client/prefix/loader.hpp"
 #include "registry/inspect/pattern.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 namespace {
 
 class Assembly {
@@ -60,16 +61,12 @@ class Assembly {
   Incoming incoming(const Step& step, std::string key) const {
     Incoming package{std::move(key), receipt_for(step, *m_policy, current_time()),
                      step.candidate->unpacked};
-    package.receipt.borrowed = step.borrowed;
     // So that `verify` can check the files on the machine that put them together.
-    if (is_foreign(m_plan->destination.hosts.front())) {
+    if (const Host& host = m_plan->env.hosts.front();
+        host.os != own_os() || host.arch != own_arch()) {
       package.receipt.ignored.insert(Cause::platform);
     }
     return package;
-  }
-
-  static bool is_foreign(const Host& host) {
-    return host.os != own_os() || host.arch != own_arch();
   }
 
   void note_sources(const Incoming& package) {
@@ -84,17 +81,14 @@ class Assembly {
 
   /// Whether the prefix has a file there that will stay.
   bool lasts(const std::string& path) const {
-    const auto has_it = [&](const PrefixPackage& package) {
-      return package.placement.files.contains(path);
-    };
-    const auto stays = [&](const PrefixPackage& package) {
-      return package.is_library()
-                 ? package.key() != m_name && has_it(package)
-                 : m_library.placement.runtimes.contains(package.key()) && has_it(package);
+    const auto keeps_it = [&](const PrefixPackage& package) {
+      const bool stays = package.is_library()
+                             ? package.key() != m_name
+                             : m_library.placement.runtimes.contains(package.key());
+      return stays && package.placement.files.contains(path);
     };
     return stamp_of(m_prefix->root() / path) &&
-           (std::ranges::none_of(m_prefix->packages(), has_it) ||
-            std::ranges::any_of(m_prefix->packages(), stays));
+           (!m_prefix->has_placed(path) || std::ranges::any_of(m_prefix->packages(), keeps_it));
   }
 
   /// Planning counted on the runtimes of the other libraries here.
@@ -127,7 +121,7 @@ class Assembly {
     runtime.placement.files =
         arrange_runtime(candidate.build, candidate.unpacked->manifest, *m_place);
     // A toolkit may repeat what the library, another runtime or the prefix's owner has put there.
-    const Supplies& there = m_plan->destination.supplies;
+    const Provides& there = m_plan->env.provides;
     std::erase_if(runtime.placement.files, [&](const auto& file) {
       return m_sources.contains(file.first) ||
              (is_foreign_file(file.first) &&
@@ -138,10 +132,7 @@ class Assembly {
   }
 
   bool is_foreign_file(const std::string& path) const {
-    return stamp_of(m_prefix->root() / path) &&
-           std::ranges::none_of(m_prefix->packages(), [&](const PrefixPackage& package) {
-             return package.placement.files.contains(path);
-           });
+    return stamp_of(m_prefix->root() / path) && !m_prefix->has_placed(path);
   }
 
   void link_borrowed() {
@@ -182,7 +173,7 @@ class Assembly {
     std::ranges::copy_if(std::span(m_libraries).subspan(1), std::back_inserter(chosen),
                          [&](const SharedObject& other) {
                            return LibraryName::parse(other.name()).stem.starts_with(m_name) &&
-                                  std::ranges::count(main().needed, other.name()) > 0 &&
+                                  includes(main().needed, other.name()) &&
                                   std::ranges::count(chosen, other.name(), &SharedObject::name) ==
                                       0;
                          });
@@ -260,4 +251,4 @@ std::vector<Incoming> assemble(Plan& plan, const Policy& policy, const LibraryPl
   return Assembly(plan, policy, place, prefix).run();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

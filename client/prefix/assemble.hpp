@@ -3,7 +3,7 @@
 #include "client/prefix/bindings.hpp"
 #include "client/prefix/change.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 /// The library that a plan is for. Its other steps bring runtimes.
 const Step& library_step(const Plan& plan);
@@ -14,4 +14,4 @@ const Step& library_step(const Plan& plan);
 std::vector<Incoming> assemble(Plan& plan, const Policy& policy, const LibraryPlace& place,
                                const Prefix& prefix);
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -1,11 +1,10 @@
 #include "client/prefix/bindings.hpp"
 
-#include <algorithm>
-
 #include "embedded/bindings_json.hpp"
 #include "registry/choose/family.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 namespace {
 
 JsonView table() {
@@ -39,7 +38,7 @@ std::string library_test_for(const Build& build) {
   const Family* family = family_of(build.name);
   for (const auto& [name, test] : table()["smoke_tests"].members()) {
     if ((family != nullptr && family->smoke == name) ||
-        (build.exports && std::ranges::count(build.exports->names, test["export"].str()) > 0)) {
+        (build.exports && includes(build.exports->names, test["export"].str()))) {
       return name;
     }
   }
@@ -53,4 +52,4 @@ std::string short_name_of(const std::string& project) {
              : key;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

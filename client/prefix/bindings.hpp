@@ -6,7 +6,7 @@
 
 // What is known of particular bindings and C interfaces, from bindings.json.
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 /// Where shared libraries go in a prefix.
 struct LibraryPlace {
@@ -31,4 +31,4 @@ std::string library_test_for(const Build& build);
 /// What compilers call it: "tensorflow" for libtensorflow-gpu. A prefix holds one library of each.
 std::string short_name_of(const std::string& project);
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -8,7 +8,7 @@
 #include "registry/inspect/pattern.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 namespace {
 
 /// These names end up in a shell and in CMake, which no one quoting would serve.
@@ -161,4 +161,4 @@ PlacedFiles build_files(const Build& build, const LinkedLibraries& linkage,
   return made;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

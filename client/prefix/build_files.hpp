@@ -4,7 +4,7 @@
 
 #include "client/prefix/arrange.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 /// What a program links, by file name.
 struct LinkedLibraries {
@@ -22,4 +22,4 @@ PlacedFiles build_files(const Build& build, const LinkedLibraries& linkage,
 /// The file in `files` that Windows linkers take for a DLL; empty if there is none.
 std::string import_library_of(const SharedObject& library, const PlacedFiles& files);
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -6,8 +6,9 @@
 #include "client/env/staging.hpp"
 #include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 namespace {
 
 using Packages = std::vector<const PrefixPackage*>;
@@ -37,12 +38,12 @@ Packages all_outgoing(const PrefixChange& change, const Prefix& prefix) {
   Strings staying;
   // Libraries come first, so their runtimes are known in time.
   for (const PrefixPackage& package : prefix.packages()) {
-    if (std::ranges::count(change.outgoing, &package) > 0 && in_use.contains(package.key())) {
+    if (includes(change.outgoing, &package) && in_use.contains(package.key())) {
       throw Error(ErrorKind::usage, fmt::format("{} is in use", package.title()),
                   fmt::format("it goes with the last library that needs it; this prefix has {}",
                               join(staying, ", ")));
     }
-    if (arriving.contains(package.key()) || std::ranges::count(change.outgoing, &package) > 0 ||
+    if (arriving.contains(package.key()) || includes(change.outgoing, &package) ||
         (!package.is_library() && !in_use.contains(package.key()))) {
       outgoing.push_back(&package);
     } else if (package.is_library()) {
@@ -58,7 +59,7 @@ class Ownership {
  public:
   Ownership(const Prefix& prefix, const Packages& outgoing) : m_root(prefix.root()) {
     for (const PrefixPackage& package : prefix.packages()) {
-      if (std::ranges::count(outgoing, &package) == 0) {
+      if (!includes(outgoing, &package)) {
         for (const auto& [path, file] : prefix.expected_files(package)) {
           m_claims.try_emplace(path, file, package.title());
         }
@@ -177,19 +178,16 @@ void stage_package(const Incoming& package, const Paths& own_folders, const Path
 void stage_files(const PlacedFiles& files, const Unpacked& artifact, const Path& root,
                  Transaction& transaction, LinkMode mode) {
   ExpectedFiles described = describe_files(root, files, artifact.manifest);
-  std::vector<WheelFile> plain;
-  for (const auto& [path, file] : files) {
-    if (file.link.empty()) {
-      plain.push_back({.target = root / path,
-                       .expected = std::move(described[root / path]),
-                       .source = file.from.empty() ? "" : (artifact.folder / file.from).string(),
-                       .content = file.content});
-      continue;
-    }
-    make_link(file.link, transaction.stage(root / path));
-  }
+  const auto file_for = [&](const PlacedFiles::value_type& entry) {
+    const auto& [path, file] = entry;
+    return WheelFile{.target = root / path,
+                     .expected = described[root / path],
+                     .source = file.from.empty() ? "" : (artifact.folder / file.from).string(),
+                     .content = file.content,
+                     .link = file.link};
+  };
   Copier copier(mode);
-  stage_copies(plain, {}, copier, transaction);
+  stage_copies(mapped(files, file_for), {}, copier, transaction);
 }
 
 Packages apply_change(const PrefixChange& change, const Prefix& prefix, Transaction& transaction,
@@ -228,4 +226,4 @@ Packages apply_change(const PrefixChange& change, const Prefix& prefix, Transact
   return outgoing;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

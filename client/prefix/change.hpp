@@ -6,7 +6,7 @@
 #include "client/env/transaction.hpp"
 #include "client/prefix/prefix.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 /// A library or a runtime on its way into a prefix.
 struct Incoming {
@@ -40,4 +40,4 @@ std::vector<const PrefixPackage*> apply_change(const PrefixChange& change, const
 void stage_files(const PlacedFiles& files, const Unpacked& artifact, const Path& root,
                  Transaction& transaction, LinkMode mode = LinkMode::clone);
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

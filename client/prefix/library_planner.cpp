@@ -7,10 +7,11 @@
 #include "client/prefix/assemble.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 namespace {
 
 /// A prefix may be on the loader's path, and what is in it is not the host's to count on.
@@ -26,8 +27,8 @@ void forget_folder(Host& host, const Path& folder) {
 }
 
 /// A binding's folder is shipped whole, so it should hold even what this host's loader would find.
-Destination self_contained(Destination destination, bool is_local) {
-  for (Host& host : destination.hosts) {
+TargetEnv self_contained(TargetEnv env, bool is_local) {
+  for (Host& host : env.hosts) {
     std::erase_if(host.libraries, [&](const auto& library) {
       const auto& [name, version] = library;
       if (is_runtime_library(name) && host.library_paths.contains(name)) {
@@ -40,7 +41,7 @@ Destination self_contained(Destination destination, bool is_local) {
       host.off_path.clear();
     }
   }
-  return destination;
+  return env;
 }
 
 /// An index has no libraries, and is not told their names.
@@ -48,7 +49,7 @@ std::vector<CandidatePtr> held_builds(const std::string& project, Sources& sourc
   std::vector<CandidatePtr> all;
   for (const std::string& name :
        sources.holder_of(project) != nullptr ? family_names(project) : Strings()) {
-    std::ranges::move(sources.candidates(name), std::back_inserter(all));
+    extend(all, sources.candidates(name));
   }
   return all;
 }
@@ -129,13 +130,13 @@ Request LibraryPlanner::cautious(const Request& request) const {
   return sure;
 }
 
-Destination LibraryPlanner::destination(const std::string& project) const {
-  Destination destination{m_hosts, markers_of(m_hosts.front())};
-  destination.kind = ArtifactKind::library;
+TargetEnv LibraryPlanner::env(const std::string& project) const {
+  TargetEnv env{m_hosts, markers_of(m_hosts.front())};
+  env.kind = ArtifactKind::library;
   if (m_prefix != nullptr) {
-    destination.supplies = m_prefix->supplies(m_place.folder, m_prefix->library_for(project));
+    env.provides = m_prefix->provides(m_place.folder, m_prefix->library_for(project));
   }
-  return destination;
+  return env;
 }
 
 void LibraryPlanner::expect_known(const Request& request) const {
@@ -161,7 +162,7 @@ Strings LibraryPlanner::lacked_by(const CandidatePtr& candidate) {
   if (auto missing = m_symbols.missing_by(candidate->build)) {
     return std::move(*missing);
   }
-  const CandidatePtr read = m_planner->tools().acquirer->acquire(candidate);
+  const CandidatePtr read = m_planner->tools().downloader->acquire(candidate);
   return m_symbols.missing_in(read->build, library_files(read->build, *read->unpacked));
 }
 
@@ -189,7 +190,7 @@ CandidatePtr LibraryPlanner::keepable(const PrefixPackage& installed) const {
 
 Plan LibraryPlanner::plan_afresh(Request request, PlanDepth depth) {
   // No runtime is fetched for a build until it is known to export enough.
-  const auto plan_for = [&](const Destination& place) {
+  const auto plan_for = [&](const TargetEnv& place) {
     const Candidate* approved = nullptr;
     for (PlanDepth next = PlanDepth::preview;;) {
       Plan plan = m_planner->plan(request, {place}, next);
@@ -205,7 +206,7 @@ Plan LibraryPlanner::plan_afresh(Request request, PlanDepth depth) {
       }
     }
   };
-  const Destination place = destination(request.requirements.front().name);
+  const TargetEnv place = env(request.requirements.front().name);
   if (m_place.layout.empty() || !request.policy.runtimes) {
     return plan_for(place);
   }
@@ -233,9 +234,9 @@ Plan LibraryPlanner::plan_one(Request request, PlanDepth depth) {
       m_prefix != nullptr ? m_prefix->library_for(requirement.name) : nullptr;
   if (const CandidatePtr kept = installed != nullptr ? keepable(*installed) : nullptr;
       kept && family_key(kept->build.name) == family) {
-    Destination as_it_is = destination(requirement.name);
+    TargetEnv as_it_is = env(requirement.name);
     as_it_is.installed[family] = kept;
-    as_it_is.supplies = m_prefix->supplies(m_place.folder);
+    as_it_is.provides = m_prefix->provides(m_place.folder);
     try {
       Plan plan = m_planner->plan(request, {as_it_is}, PlanDepth::preview);
       const Step& step = library_step(plan);
@@ -259,7 +260,7 @@ Plan LibraryPlanner::plan_one(Request request, PlanDepth depth) {
 }
 
 Plans LibraryPlanner::plan(const Request& request, PlanDepth depth) {
-  if (request.preset) {
+  if (request.lock_file) {
     fail(ErrorKind::usage, "a lock holds Python packages, and a prefix takes only C libraries");
   }
   Plans plans;
@@ -280,4 +281,4 @@ Plans LibraryPlanner::plan(const Request& request, PlanDepth depth) {
   return plans;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -5,7 +5,7 @@
 #include "client/prefix/symbols.hpp"
 #include "client/resolve/planner.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 /// Whether all that it names is libraries, as files or in a registry.
 bool asks_for_libraries(const Request& request, Sources& sources);
@@ -25,7 +25,7 @@ class LibraryPlanner {
 
   /// For finding what would work instead, among the builds that surely export the symbols.
   Request cautious(const Request& request) const;
-  Destination destination(const std::string& project) const;
+  TargetEnv env(const std::string& project) const;
 
  private:
   std::vector<CandidatePtr> builds_of(const std::string& project, const Request& request) const;
@@ -44,4 +44,4 @@ class LibraryPlanner {
   Planner* m_planner;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

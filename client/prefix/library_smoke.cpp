@@ -9,7 +9,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 namespace {
 
 /// tfget has loaded the system's libstdc++ and OpenSSL before it can load anything else, where a
@@ -56,20 +56,20 @@ SmokeResult smoke_test_library(const PrefixPackage& library, const Prefix& prefi
                                bool for_elsewhere, Reporter& reporter) {
   const Receipt& receipt = library.receipt.value();
   const Build& build = receipt.build;
-  const Supplies supplies = prefix.supplies(library_folder(library));
+  const Provides provides = prefix.provides(library_folder(library));
   SmokeResult result{
       .name = build.name, .title = build.title(), .gpu_untested = receipt.device == Device::gpu};
   if (!runs_on(build, host)) {
     result.summary = fmt::format("it is for {}, and this machine is {} {}",
                                  build.tag.platforms.front(), host.os, host.arch);
   } else if (for_elsewhere) {
-    result.summary = why_not_here(receipt, supplies, host);
+    result.summary = why_not_here(receipt, provides, host);
   }
   if (!result.summary.empty()) {
     return result;
   }
   const GpuUse use = receipt.device == Device::gpu
-                         ? choose_gpus({build}, supplies, receipt.ignored, host, for_elsewhere)
+                         ? choose_gpus({build}, provides, receipt.ignored, host, for_elsewhere)
                          : GpuUse();
   const std::string test = library_test_for(build);
   reporter.note(
@@ -81,4 +81,4 @@ SmokeResult smoke_test_library(const PrefixPackage& library, const Prefix& prefi
   return result;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

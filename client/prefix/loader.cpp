@@ -6,7 +6,7 @@
 #include "registry/inspect/binary/elf.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 namespace {
 
 /// Appends numbers in the word size and byte order of one machine.
@@ -120,4 +120,4 @@ std::string loader_library(const Strings& needed, std::string_view model) {
   return out.bytes();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -9,7 +9,7 @@
 // so. It does take one that is loaded already, so the rest are loaded first. No signed byte is
 // patched.
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 /// Gives the library of a name in one folder, if there is one.
 using LibraryFolder = std::function<std::optional<SharedObject>(const std::string& name)>;
@@ -23,4 +23,4 @@ Strings preloads_for(const SharedObject& main, const Strings& opens, const Libra
 std::string loader_library(const Strings& needed, std::string_view model);
 inline constexpr std::size_t loader_model_size = 52;
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -4,7 +4,7 @@
 
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 namespace {
 
 /// Removes a length and that many characters. Empty if they are not there.
@@ -79,4 +79,4 @@ std::string source_name_of(std::string_view symbol) {
   return consume(symbol, "?") ? msvc_name(symbol) : std::string(symbol);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -1,9 +1,10 @@
 #include "client/prefix/placement.hpp"
 
 #include "schema/base/encoding.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/manifest.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 namespace {
 
 std::string inside(std::string path) {
@@ -23,12 +24,8 @@ PrefixPlacement PrefixPlacement::from_json(const JsonView& json) {
     }
     placement.files[inside(path)] = {file["from"].str_or(), file["link"].str_or(), *content};
   }
-  for (const auto& folder : json["folders"].strings()) {
-    placement.folders.insert(inside(folder));
-  }
-  for (const auto& runtime : json["runtimes"].strings()) {
-    placement.runtimes.insert(runtime);
-  }
+  placement.folders = to_set(mapped(json["folders"].strings(), inside));
+  placement.runtimes = to_set(json["runtimes"].strings());
   placement.entry = json["entry"].is_null() ? "" : inside(json["entry"].str());
   return placement;
 }
@@ -52,4 +49,4 @@ Json PrefixPlacement::to_json() const {
       .set("files", std::move(all));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -7,7 +7,7 @@
 #include "schema/base/json.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 /// Where one file of a prefix comes from. At most one member is set.
 struct PlacedFile {
@@ -38,4 +38,4 @@ struct PrefixPlacement {
   Json to_json() const;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -6,7 +6,7 @@
 #include "client/env/environment.hpp"
 #include "client/prefix/placement.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 /// Holds a folder for each library and runtime, with its receipt, its manifest and its
 /// PrefixPlacement.
@@ -37,6 +37,8 @@ class Prefix {
   const PrefixPackage* find(const std::string& key) const;
   /// The library that `project` would replace; null if there is none.
   const PrefixPackage* library_for(const std::string& project) const;
+  /// Whether a package here has the file at `path`, from the root.
+  bool has_placed(const std::string& path) const;
   /// `library`, and then its runtimes.
   std::vector<const PrefixPackage*> with_runtimes(const PrefixPackage& library) const;
 
@@ -45,13 +47,13 @@ class Prefix {
 
   /// What a library in `folder` has beside it: the packages there and the files that are not
   /// tfget's, but not `leaving` nor the runtimes that only it uses.
-  Supplies supplies(const std::string& folder, const PrefixPackage* leaving = nullptr) const;
+  Provides provides(const std::string& folder, const PrefixPackage* leaving = nullptr) const;
   /// What all of its libraries have.
-  Supplies supplies() const;
+  Provides provides() const;
 
  private:
-  void add_supplies(const std::string& folder, const PrefixPackage* leaving,
-                    Supplies& supplies) const;
+  void add_provides(const std::string& folder, const PrefixPackage* leaving,
+                    Provides& provides) const;
 
   Path m_root;
   std::vector<PrefixPackage> m_packages;
@@ -60,4 +62,4 @@ class Prefix {
 /// The folder of a library's entry, as in LibraryPlace.
 std::string library_folder(const PrefixPackage& library);
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

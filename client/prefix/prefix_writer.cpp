@@ -1,19 +1,17 @@
 #include "client/prefix/prefix_writer.hpp"
 
-#include <algorithm>
-
 #include "client/env/damage.hpp"
 #include "client/prefix/assemble.hpp"
 #include "client/prefix/library_smoke.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 void PrefixWriter::apply(Transaction& transaction, Plans& plans, const Policy& policy) {
   PrefixChange change{.overwrite = m_overwrite, .link_mode = m_options->link_mode};
   for (Plan& plan : plans) {
     if (!library_step(plan).is_kept()) {
-      std::ranges::move(assemble(plan, policy, m_place, *m_before),
-                        std::back_inserter(change.incoming));
+      extend(change.incoming, assemble(plan, policy, m_place, *m_before));
     }
   }
   if (!change.incoming.empty()) {
@@ -40,4 +38,4 @@ SmokeResult PrefixWriter::test(const Installed& package) {
                             m_after, *m_local, m_options->hosts_described, *m_reporter);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -4,7 +4,7 @@
 #include "client/prefix/bindings.hpp"
 #include "client/prefix/change.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 class PrefixWriter final : public TargetWriter {
  public:
@@ -35,4 +35,4 @@ class PrefixWriter final : public TargetWriter {
   Reporter* m_reporter;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

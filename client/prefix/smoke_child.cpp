@@ -4,7 +4,7 @@
 
 #include "client/smoke/child.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 namespace {
 
 struct Test {
@@ -72,4 +72,4 @@ int run_library_test(const Strings& arguments) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -11,7 +11,7 @@
 // A library may crash or hang whoever loads it, so it is tested in a child: another run of this
 // program with `library_test_command` as its first argument.
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 inline constexpr std::string_view library_test_command = "--internal-library-test";
 
@@ -42,4 +42,4 @@ void enter_stage(const std::string& stage);
 /// With `gpus` above zero, it must use that many or fail.
 TestOutcome test_tensorflow(const SharedLibrary& library, std::size_t gpus);
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -12,7 +12,7 @@
 
 #include "client/prefix/smoke_child.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 namespace {
 
 using Handle = void*;
@@ -207,4 +207,4 @@ TestOutcome test_tensorflow(const SharedLibrary& library, std::size_t gpus) {
           devices};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

@@ -4,7 +4,7 @@
 #include "client/prefix/symbols.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 void check_symbols(const Strings& symbols, const Build& build, const Artifact* artifact,
                    Judgement& judgement) {
@@ -32,4 +32,4 @@ void check_symbols(const Strings& symbols, const Build& build, const Artifact* a
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

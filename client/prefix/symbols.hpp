@@ -7,7 +7,7 @@
 #include "schema/base/file.hpp"
 #include "schema/model/build.hpp"
 
-namespace tfget {
+namespace tfget::inline prefix {
 
 /// The names that a program needs a library to export.
 ///
@@ -33,4 +33,4 @@ class RequiredSymbols {
 /// "it does not export NewSession".
 std::string lack_text(const Strings& missing);
 
-}  // namespace tfget
+}  // namespace tfget::inline prefix

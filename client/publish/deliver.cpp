@@ -1,11 +1,11 @@
 #include "client/publish/deliver.hpp"
 
 #include "registry/publish/registry.hpp"
+#include "registry/read/registry_api.hpp"
 #include "registry/server/web/feedback/store.hpp"
-#include "registry/source/registry_api.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 namespace {
 
 template <class Record>
@@ -39,4 +39,4 @@ std::int64_t deliver(const BuildRequest& request, const Url& registry, Fetcher& 
   return deliver_to("requests", request, registry, fetcher);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

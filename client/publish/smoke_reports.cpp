@@ -2,7 +2,7 @@
 
 #include "client/publish/deliver.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 
 void SmokeReports::add(const Receipt& receipt, const SmokeResult& result, const Host& host) {
   const bool passed = result.status == SmokeResult::Status::passed;
@@ -43,4 +43,4 @@ void SmokeReports::send() const {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

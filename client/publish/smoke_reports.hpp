@@ -6,7 +6,7 @@
 #include "client/smoke/smoke.hpp"
 #include "registry/server/web/feedback/records.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 
 inline constexpr const char* report_help =
     "Tell the registry how the smoke test ended and on what hardware, with no names or paths";
@@ -27,4 +27,4 @@ class SmokeReports {
   std::vector<std::pair<Receipt, SmokeReport>> m_reports;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

@@ -6,7 +6,7 @@
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 
 std::vector<SmokeResult> test_build(const Config& config, const Artifact& artifact,
                                     const SignedStatement& signed_statement) {
@@ -22,12 +22,12 @@ std::vector<SmokeResult> test_build(const Config& config, const Artifact& artifa
                                                           : TargetOptions{.prefix = root},
                         Target::Access::create);
     Session session(target.config());
-    Candidate candidate = *session.acquirer().direct(Url::from_path(artifact.file()),
-                                                     signed_statement.statement().artifact.sha256);
+    Candidate candidate = *session.downloader().direct(
+        Url::from_path(artifact.file()), signed_statement.statement().artifact.sha256);
     candidate.build = build;
     candidate.listed = {{"you"}, signed_statement};
     const UserRequirements none;
-    Planning planning(session, none, places_for(target, true, {}, Purpose::install));
+    Planning planning(session, none, possible_envs_for(target, true, {}, Purpose::install));
     planning.request.requirements = {Requirement::parse(build.name + "==" + build.version.str())};
     planning.request.direct = {{family_key(build.name), shared(std::move(candidate))}};
     planning.request.policy.device = build.uses_cuda() ? Device::gpu : Device::cpu;
@@ -37,4 +37,4 @@ std::vector<SmokeResult> test_build(const Config& config, const Artifact& artifa
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

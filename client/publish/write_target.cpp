@@ -2,7 +2,7 @@
 
 #include "client/config/settings.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 
 WriteTarget WriteTarget::of(const Config& config) {
   const std::string& named = config.options.registry;
@@ -37,4 +37,4 @@ RegistryApi WriteTarget::api(const Config& config, Fetcher& fetcher) const {
   return {url, fetcher};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

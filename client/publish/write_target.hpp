@@ -3,9 +3,9 @@
 #include <string>
 
 #include "client/session/config.hpp"
-#include "registry/source/registry_api.hpp"
+#include "registry/read/registry_api.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 
 /// The registry that a command writes to: a folder, or a server with the token for it.
 struct WriteTarget {
@@ -21,4 +21,4 @@ struct WriteTarget {
   RegistryApi api(const Config& config, Fetcher& fetcher) const;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

@@ -5,10 +5,11 @@
 
 #include "registry/choose/family.hpp"
 #include "registry/choose/siblings.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/spelling.hpp"
 #include "schema/base/trace.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 namespace {
 
 constexpr std::size_t builds_shown = 4;
@@ -159,10 +160,10 @@ std::string first_reason(const Judged& judged) {
 
 /// The tag of a wheel compiled on `host`.
 Tag native_tag(const Host& host) {
-  const Dotted python = host.python.value_or(Dotted(3, 0));
+  const NumericVersion python = host.python.value_or(NumericVersion(3, 0));
   const std::string name = fmt::format("cp{}{}", python[0], python[1]);
   const char* flags =
-      python[0] == 2 && host.os == "linux" ? "mu" : (python < Dotted(3, 8) ? "m" : "");
+      python[0] == 2 && host.os == "linux" ? "mu" : (python < NumericVersion(3, 8) ? "m" : "");
   const bool arm = host.arch == "aarch64";
   std::string platform = fmt::format("{}_{}", host.os, host.arch);
   if (host.os == "windows") {
@@ -234,7 +235,7 @@ Strings users_part_in(const Conflict& conflict) {
   const Requirements all = conflict.all();
   Strings names;
   for (const RequirementPtr& requirement : all.size() > 1 ? users_own(all) : Requirements()) {
-    if (!requirement->only_limits && std::ranges::count(names, requirement->name) == 0) {
+    if (!requirement->only_limits && !includes(names, requirement->name)) {
       names.push_back(requirement->name);
     }
   }
@@ -290,7 +291,7 @@ Error explain(const Conflict& conflict, const SiblingChoice& sibling, const Conf
         "no build of {} fits{}", wanted.str(),
         facts.selection.device == Device::gpu ? " with the GPU as the wanted device" : "");
     hint.clear();
-    std::ranges::move(describe_refusals(facts.selection), std::back_inserter(details));
+    extend(details, describe_refusals(facts.selection));
   } else if (unsatisfied != conflict.dead_end.end()) {
     message = fmt::format("no version matches {}", (*unsatisfied)->str());
     Strings versions;
@@ -371,4 +372,4 @@ std::string passed_over_note(const Selection& selection, const Candidate& chosen
              : "";
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

@@ -8,7 +8,7 @@
 
 // Puts refusals into words. Pure.
 
-namespace tfget {
+namespace tfget::inline resolve {
 
 /// Every reason against one build, each with its next step.
 Strings reasons_against(const Judged& judged);
@@ -47,4 +47,4 @@ Selection led_by(Selection selection, const Choice& choice);
 std::string passed_over_note(const Selection& selection, const Candidate& chosen,
                              const std::optional<PassedOver>& by_solver);
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

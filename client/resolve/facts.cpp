@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tfget {
+namespace tfget::inline resolve {
 namespace {
 
 bool is_compiled_wheel(const Candidate& file) {
@@ -73,4 +73,4 @@ void Facts::add(const CandidatePtr& learned, const std::string& abi) {
   known = learned;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

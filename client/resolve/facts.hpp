@@ -7,7 +7,7 @@
 
 #include "registry/choose/candidate.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 
 /// What planning has learned of the files that it has tried. It only grows, and it is shared by all
 /// the Pythons and tries of one request. Safe from several threads.
@@ -32,4 +32,4 @@ class Facts {
   std::size_t m_files_read = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

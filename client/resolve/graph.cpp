@@ -5,7 +5,7 @@
 #include "registry/choose/family.hpp"
 #include "registry/choose/siblings.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 namespace {
 
 constexpr std::size_t first_name = ProjectNode::kept + 1;
@@ -237,4 +237,4 @@ Conflict DependencyGraph::conflict(const std::set<PubGrub::Fact>& proof) const {
   return {requirements(dead_end), requirements(others)};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

@@ -19,7 +19,7 @@
 // A requirement limits the place at once, and each listing when that is fetched. So a project that
 // stays installed, or that only a constraint names, is never listed.
 
-namespace tfget {
+namespace tfget::inline resolve {
 
 /// One value of one package.
 struct Selected {
@@ -112,4 +112,4 @@ class DependencyGraph {
   std::deque<RequirementEdge> m_edges;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

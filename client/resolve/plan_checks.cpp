@@ -6,10 +6,11 @@
 #include "client/plan/rivals.hpp"
 #include "client/resolve/explain.hpp"
 #include "registry/choose/family.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/metadata.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 namespace {
 
 /// Those that add a dependency, and once its wheel is at hand, those that it only declares.
@@ -53,7 +54,7 @@ void follow_gpu_plugins(Plan& plan) {
     const Family* family = family_of(step.candidate->build.name);
     for (const Step& other : plan.steps) {
       if (family != nullptr && other.device == Device::gpu &&
-          std::ranges::count(family->gpu_plugins, other.candidate->build.name) > 0) {
+          includes(family->gpu_plugins, other.candidate->build.name)) {
         step.device = Device::gpu;
       }
     }
@@ -70,23 +71,22 @@ void require_gpu_if_asked(const Plan& plan, const Policy& policy) {
     return;
   }
   const Step& first = plan.steps.front();
-  const Selection losers{
+  const Selection rejected{
       Device::gpu,
       {},
-      {{first.candidate, judge_all(first.candidate->build, plan.destination.hosts, Device::gpu, {}),
-        ""}}};
+      {{first.candidate, judge_all(first.candidate->build, plan.env.hosts, Device::gpu, {}), ""}}};
   throw NoFit(Error(ErrorKind::no_fit,
                     fmt::format("--device gpu was given, but no build of {} uses CUDA",
                                 first.candidate->build.name),
-                    "", describe_refusals(losers)),
-              losers);
+                    "", describe_refusals(rejected)),
+              rejected);
 }
 
 Strings warnings_about(const Plan& plan, const Policy& policy) {
   Strings warnings = sibling_warnings(plan);
   for (const Step& step : plan.steps) {
     const Candidate& candidate = *step.candidate;
-    std::ranges::move(extra_warnings(step), std::back_inserter(warnings));
+    extend(warnings, extra_warnings(step));
     if (step.is_kept()) {
       continue;
     }
@@ -100,7 +100,7 @@ Strings warnings_about(const Plan& plan, const Policy& policy) {
           "the index gives no date for {}, so --exclude-newer could not be applied to it",
           candidate.file.filename));
     }
-    if (const auto& problem = plan.destination.hosts.front().gpu_problem;
+    if (const auto& problem = plan.env.hosts.front().gpu_problem;
         problem && step.requested && step.device == Device::cpu &&
         policy.device == Device::automatic && candidate.build.uses_cuda()) {
       warnings.push_back(
@@ -110,4 +110,4 @@ Strings warnings_about(const Plan& plan, const Policy& policy) {
   return warnings;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

@@ -4,7 +4,7 @@
 
 // What follows from a plan as a whole.
 
-namespace tfget {
+namespace tfget::inline resolve {
 
 /// A framework whose GPU code is in a dependency runs on the device that was chosen for that.
 void follow_gpu_plugins(Plan& plan);
@@ -12,4 +12,4 @@ void follow_gpu_plugins(Plan& plan);
 void require_gpu_if_asked(const Plan& plan, const Policy& policy);
 Strings warnings_about(const Plan& plan, const Policy& policy);
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

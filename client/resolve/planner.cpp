@@ -5,7 +5,7 @@
 #include "client/resolve/resolution.hpp"
 #include "registry/choose/family.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 namespace {
 
 /// A Python that is refused without a download does not count.
@@ -13,8 +13,8 @@ constexpr int most_costly_tries = 3;
 
 }  // namespace
 
-std::vector<Standing> Planner::standings(const Request& request, const Destination& destination) {
-  CandidateProvider provider(request, destination, m_tools);
+std::vector<Standing> Planner::standings(const Request& request, const TargetEnv& env) {
+  CandidateProvider provider(request, env, m_tools);
   std::vector<Requirements> requested = provider.requested();
   std::erase_if(requested, [&](const Requirements& requirements) {
     return request.requirements.size() > 1 && provider.should_wait(requirements);
@@ -31,35 +31,34 @@ std::vector<Standing> Planner::standings(const Request& request, const Destinati
   return found;
 }
 
-std::vector<const Destination*> Planner::best_first(const Request& request,
-                                                    const std::vector<Destination>& destinations) {
-  std::multimap<std::pair<int, std::vector<Standing>>, const Destination*, std::greater<>> scored;
-  for (const Destination& destination : destinations) {
-    auto all = destinations.size() > 1 ? standings(request, destination) : std::vector<Standing>();
+std::vector<const TargetEnv*> Planner::best_first(const Request& request,
+                                                  const std::vector<TargetEnv>& envs) {
+  std::multimap<std::pair<int, std::vector<Standing>>, const TargetEnv*, std::greater<>> scored;
+  for (const TargetEnv& env : envs) {
+    auto all = envs.size() > 1 ? standings(request, env) : std::vector<Standing>();
     int served = 0;
     for (const Standing& standing : all) {
       served -= standing.fits ? (standing.key.needs_no_compiling ? 0 : 1) : 2;
     }
-    scored.emplace(std::pair(served, std::move(all)), &destination);
+    scored.emplace(std::pair(served, std::move(all)), &env);
   }
   const auto ordered = std::views::values(scored);
   return {ordered.begin(), ordered.end()};
 }
 
-Plan Planner::plan(const Request& request, const std::vector<Destination>& destinations,
-                   PlanDepth depth) {
-  const auto resolve = [&](const Request& wanted, const Destination& destination) {
-    return Resolution(wanted, destination, m_tools).plan(depth);
+Plan Planner::plan(const Request& request, const std::vector<TargetEnv>& envs, PlanDepth depth) {
+  const auto resolve = [&](const Request& wanted, const TargetEnv& env) {
+    return Resolution(wanted, env, m_tools).plan(depth);
   };
-  if (request.preset) {
-    return request.preset->plan(request, destinations, depth, resolve);
+  if (request.lock_file) {
+    return request.lock_file->plan(request, envs, depth, resolve);
   }
   std::exception_ptr first_refusal;
   int costly_tries = 0;
-  for (const Destination* destination : best_first(request, destinations)) {
+  for (const TargetEnv* env : best_first(request, envs)) {
     const std::size_t files_read = m_facts.files_read();
     try {
-      return resolve(request, *destination);
+      return resolve(request, *env);
     } catch (const NoFit&) {
       first_refusal = first_refusal ? first_refusal : std::current_exception();
     } catch (const Error& error) {
@@ -78,10 +77,10 @@ Plan Planner::plan(const Request& request, const std::vector<Destination>& desti
 }
 
 std::vector<CandidatePtr> Planner::survey(const Request& request,
-                                          const std::vector<Destination>& destinations) {
+                                          const std::vector<TargetEnv>& envs) {
   std::vector<CandidatePtr> fitting;
-  for (const Destination* destination : best_first(request, destinations)) {
-    CandidateProvider provider(request, *destination, m_tools);
+  for (const TargetEnv* env : best_first(request, envs)) {
+    CandidateProvider provider(request, *env, m_tools);
     if (const auto requested = provider.requested(); !requested.empty()) {
       std::ranges::transform(provider.selection(requested.front()).ranked,
                              std::back_inserter(fitting), &Judged::candidate);
@@ -90,4 +89,4 @@ std::vector<CandidatePtr> Planner::survey(const Request& request,
   return fitting;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

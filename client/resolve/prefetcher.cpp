@@ -6,7 +6,7 @@
 #include "registry/choose/family.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 namespace {
 
 constexpr std::uint64_t large_wheel = 16 * limits::mib;
@@ -16,10 +16,10 @@ constexpr std::uint64_t usual_size = 200 * limits::mib;
 /// Answers as a CandidateProvider does, but gives up where that would take a download or a build.
 class Prefetcher final : public CandidateProvider {
  public:
-  Prefetcher(const Request& request, const Destination& destination, const PlanningTools& tools,
+  Prefetcher(const Request& request, const TargetEnv& env, const PlanningTools& tools,
              std::function<bool()> is_too_late)
-      : CandidateProvider(request, destination, tools),
-        m_peeker(tools.acquirer),
+      : CandidateProvider(request, env, tools),
+        m_peeker(tools.downloader),
         m_is_too_late(std::move(is_too_late)) {}
 
   std::optional<Requirements> requirements_of(const CandidatePtr& listed,
@@ -33,7 +33,7 @@ class Prefetcher final : public CandidateProvider {
   }
 
  private:
-  Acquirer* m_peeker;
+  Downloader* m_peeker;
   std::function<bool()> m_is_too_late;
 };
 
@@ -72,19 +72,20 @@ bool is_worth_looking_ahead(const Candidate& candidate) {
   return !candidate.is_sdist && likely_size(candidate) >= large_wheel;
 }
 
-void acquire_looking_ahead(const CandidatePtr& wheel, const Request& request,
-                           const Destination& destination, const PlanningTools& tools) {
-  auto acquiring = std::async(
-      std::launch::async, [&] { return tools.acquirer->acquire(wheel, nullptr, request.hashes); });
+void acquire_looking_ahead(const CandidatePtr& wheel, const Request& request, const TargetEnv& env,
+                           const PlanningTools& tools) {
+  auto acquiring = std::async(std::launch::async, [&] {
+    return tools.downloader->acquire(wheel, nullptr, request.hashes);
+  });
   const auto is_over = [&] {
     return acquiring.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   };
   try {
-    Prefetcher prefetcher(request, destination, tools, is_over);
+    Prefetcher prefetcher(request, env, tools, is_over);
     const auto outcome = solve(prefetcher.roots(), prefetcher);
     if (const auto* choices = std::get_if<std::vector<Choice>>(&outcome);
         choices != nullptr && !is_over()) {
-      tools.acquirer->acquire(companions_of(wheel, *choices), nullptr, request.hashes);
+      tools.downloader->acquire(companions_of(wheel, *choices), nullptr, request.hashes);
     }
   } catch (const Error&) {
     throw_if_interrupted();  // Planning will meet any other failure again, if it matters.
@@ -92,4 +93,4 @@ void acquire_looking_ahead(const CandidatePtr& wheel, const Request& request,
   tools.facts->add(acquiring.get(), "");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

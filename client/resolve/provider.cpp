@@ -6,8 +6,9 @@
 #include "registry/choose/family.hpp"
 #include "registry/choose/siblings.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 namespace {
 
 constexpr std::size_t parallel_requests = 8;
@@ -36,18 +37,18 @@ std::vector<Bound> bounds_of(const Build& installed, const MarkerEnvironment& ma
 
 }  // namespace
 
-CandidateProvider::CandidateProvider(const Request& request, const Destination& destination,
+CandidateProvider::CandidateProvider(const Request& request, const TargetEnv& env,
                                      const PlanningTools& tools)
     : m_request(&request),
-      m_destination(&destination),
+      m_env(&env),
       m_sources(tools.sources),
-      m_acquirer(tools.acquirer),
+      m_downloader(tools.downloader),
       m_facts(tools.facts),
       m_excluded(request.excluded),
-      m_runtimes(request, destination, *tools.sources, *tools.facts) {
+      m_runtimes(request, env, *tools.sources, *tools.facts) {
   for (const auto* list : {&request.requirements, &request.constraints}) {
     for (const Requirement& requirement : *list) {
-      if (requirement.applies(destination.markers)) {
+      if (requirement.applies(env.markers)) {
         m_roots.push_back(shared(
             {requirement, value_or_default(request.roles, family_key(requirement.name)).needed_by,
              list == &request.constraints}));
@@ -77,7 +78,7 @@ std::vector<Requirements> CandidateProvider::requested() const {
 }
 
 SiblingChoice CandidateProvider::sibling_for(const Requirements& requirements) const {
-  return choose_sibling(requirements, *m_request, *m_destination);
+  return choose_sibling(requirements, *m_request, *m_env);
 }
 
 std::string CandidateProvider::sibling(const Requirements& requirements) {
@@ -94,31 +95,31 @@ std::string CandidateProvider::name_for(const Requirements& requirements) const 
   return name.empty() ? first_request(requirements)->name : name;
 }
 
-Wish CandidateProvider::wish_for(const Requirements& requirements) {
+Query CandidateProvider::query_for(const Requirements& requirements) {
   const std::string key = key_of(requirements);
   const bool requested = is_requested(requirements);
-  Wish wish{.name = name_for(requirements),
-            .extras = extras_in(requirements),
-            .hashes = value_or_default(m_request->hashes, key),
-            .excluded = m_excluded};
-  wish.kind = requested ? m_destination->kind : ArtifactKind::wheel;
-  wish.strict = is_strict(requirements);
-  wish.dependencies_may_supply = !m_request->no_dependencies || m_request->roles.contains(key);
-  wish.exact = is_pinned(requirements);
+  Query query{.name = name_for(requirements),
+              .extras = extras_in(requirements),
+              .hashes = value_or_default(m_request->hashes, key),
+              .excluded = m_excluded};
+  query.kind = requested ? m_env->kind : ArtifactKind::wheel;
+  query.strict = is_strict(requirements);
+  query.dependencies_may_supply = !m_request->no_dependencies || m_request->roles.contains(key);
+  query.exact = is_pinned(requirements);
   for (const auto& requirement : requirements) {
-    wish.names_prerelease = wish.names_prerelease || requirement->specifiers.names_prerelease();
+    query.names_prerelease = query.names_prerelease || requirement->specifiers.names_prerelease();
   }
   if (key == family_key(m_request->requirements.front().name)) {
-    wish.digest_prefix = m_request->build;
+    query.digest_prefix = m_request->build;
   }
-  if (const auto held = installed(wish.name); held && requested && !m_request->upgrade) {
-    wish.installed_version = held->build.version;
+  if (const auto held = installed(query.name); held && requested && !m_request->upgrade) {
+    query.installed_version = held->build.version;
   }
   if (const auto pin = m_request->pins.find(key); pin != m_request->pins.end()) {
-    wish.installed_version = pin->second.version;
-    wish.preferred = pin->second.digests;
+    query.installed_version = pin->second.version;
+    query.preferred = pin->second.digests;
   }
-  return wish;
+  return query;
 }
 
 Policy CandidateProvider::policy_for(const Requirements& requirements) {
@@ -136,7 +137,7 @@ Policy CandidateProvider::policy_for(const Requirements& requirements) {
 }
 
 std::string CandidateProvider::builder_abi() const {
-  return m_destination->builder() != nullptr ? m_destination->builder()->interpreter.abi : "";
+  return m_env->builder() != nullptr ? m_env->builder()->interpreter.abi : "";
 }
 
 CandidatePtr CandidateProvider::known(const CandidatePtr& candidate) const {
@@ -155,8 +156,8 @@ void CandidateProvider::exclude(const Candidate& candidate, const std::string& w
 
 std::vector<CandidatePtr> CandidateProvider::candidates(const std::string& name) {
   if (const auto direct = value_or_default(m_request->direct, family_key(name));
-      direct && std::ranges::count(stub_requirements(direct->build, m_destination->markers), name,
-                                   &Requirement::name) == 0) {
+      direct &&
+      !includes(stub_requirements(direct->build, m_env->markers), name, &Requirement::name)) {
     return {known(direct)};
   }
   std::vector<CandidatePtr> all;
@@ -183,8 +184,8 @@ const Selection& CandidateProvider::selection(const Requirements& requirements) 
     return m_selections[memo] = {.siblings = siblings.names};
   }
 
-  const Wish wish = wish_for(requirements);
-  std::vector<CandidatePtr> matching = candidates(wish.name);
+  const Query query = query_for(requirements);
+  std::vector<CandidatePtr> matching = candidates(query.name);
   std::erase_if(matching, [&](const CandidatePtr& candidate) {
     return !meets(candidate->build, requirements);
   });
@@ -192,31 +193,31 @@ const Selection& CandidateProvider::selection(const Requirements& requirements) 
     return m_selections[memo] = {.siblings = siblings.names};
   }
   return m_selections[memo] =
-             m_runtimes.select(matching, wish, policy_for(requirements), m_runtimes.at_hand());
+             m_runtimes.select(matching, query, policy_for(requirements), m_runtimes.available());
 }
 
-Selection CandidateProvider::reconsider(const Choice& choice, const Supplies& supplies) {
-  Wish wish = wish_for(choice.requirements);
-  wish.dependencies_may_supply = false;
+Selection CandidateProvider::reconsider(const Choice& choice, const Provides& provides) {
+  Query query = query_for(choice.requirements);
+  query.dependencies_may_supply = false;
   Policy policy = policy_for(choice.requirements);
   const RuntimePlan* runtime = m_runtimes.of(*choice.candidate);
   policy.runtimes =
       policy.runtimes && runtime == nullptr && choice.candidate->origin != Origin::installed;
   if (runtime != nullptr) {
-    std::ranges::copy(std::views::keys(runtime->borrowed), std::back_inserter(wish.borrowed));
+    std::ranges::copy(std::views::keys(runtime->borrowed), std::back_inserter(query.borrowed));
   }
-  return m_runtimes.select({choice.candidate}, wish, policy, supplies);
+  return m_runtimes.select({choice.candidate}, query, policy, provides);
 }
 
 CandidatePtr CandidateProvider::installed(const std::string& name) {
-  return value_or_default(m_destination->installed, family_key(name));
+  return value_or_default(m_env->installed, family_key(name));
 }
 
 bool CandidateProvider::keeps_requested(const Candidate& installed,
                                         const Requirements& requirements) {
   const Device wanted = policy_for(requirements).device;
-  const bool may_want_gpu = wanted == Device::gpu || (wanted == Device::automatic &&
-                                                      !m_destination->hosts.front().gpus.empty());
+  const bool may_want_gpu =
+      wanted == Device::gpu || (wanted == Device::automatic && !m_env->hosts.front().gpus.empty());
   if (!m_request->upgrade && (!may_want_gpu || installed.build.uses_cuda() ||
                               selection(requirements).device != Device::gpu)) {
     return true;
@@ -255,18 +256,17 @@ bool CandidateProvider::keeps(const Requirements& requirements) {
       return true;
     }
   }
-  const Wish wish = wish_for(requirements);
+  const Query query = query_for(requirements);
   // What another tool put in has been neither verified nor judged, so asking for it replaces it.
   if (!read || (requested && m_request->reinstall) ||
-      was_withdrawn(*held, !wish.digest_prefix.empty()) ||
+      was_withdrawn(*held, !query.digest_prefix.empty()) ||
       m_runtimes.named_one_serves(held->build) ||
       (requested && !keeps_requested(*held, requirements))) {
     return false;
   }
   // What it loads is settled as it is installed, so for another runtime it is installed again.
   policy.runtimes = false;
-  return !select({held}, wish, policy, m_destination->hosts, m_destination->supplies)
-              .ranked.empty();
+  return !select({held}, query, policy, m_env->hosts, m_env->provides).ranked.empty();
 }
 
 /// The outline's ranking serves whatever versions the dependents ask for. Their own words count
@@ -336,14 +336,14 @@ void CandidateProvider::acquire(std::vector<CandidatePtr> candidates) {
     candidate = with_stand_in(known(candidate));
   }
   for (const CandidatePtr& acquired :
-       m_acquirer->acquire(std::move(candidates), m_destination->builder(), m_request->hashes)) {
+       m_downloader->acquire(std::move(candidates), m_env->builder(), m_request->hashes)) {
     learn(acquired);
   }
 }
 
 void CandidateProvider::read(std::vector<CandidatePtr> candidates) {
   std::erase_if(candidates, [&](const CandidatePtr& candidate) {
-    return learn(m_acquirer->recalled(known(candidate)))->knowledge == Knowledge::read;
+    return learn(m_downloader->recalled(known(candidate)))->knowledge == Knowledge::read;
   });
   acquire(std::move(candidates));
   m_selections.clear();
@@ -355,11 +355,11 @@ std::optional<Requirements> CandidateProvider::requirements_of(const CandidatePt
   if (m_request->no_dependencies && !m_runtimes.is_part(listed->build)) {
     return found;
   }
-  const CandidatePtr described = learn(m_acquirer->with_dependencies(
-      with_stand_in(known(listed)), m_destination->builder(), m_request->hashes));
+  const CandidatePtr described = learn(m_downloader->with_dependencies(
+      with_stand_in(known(listed)), m_env->builder(), m_request->hashes));
   const Candidate& candidate = *described;
   const std::string by = candidate.build.title();
-  const MarkerEnvironment& markers = m_destination->markers;
+  const MarkerEnvironment& markers = m_env->markers;
   for (const auto& text : candidate.build.requires_dist) {
     Requirement requirement;
     try {
@@ -403,7 +403,7 @@ void CandidateProvider::list(const std::vector<Requirements>& projects) {
 
 std::vector<Requirements> CandidateProvider::list_missing(std::vector<Requirements> projects) {
   std::erase_if(projects, [&](const Requirements& requirements) {
-    return m_destination->installed.contains(key_of(requirements)) || should_wait(requirements);
+    return m_env->installed.contains(key_of(requirements)) || should_wait(requirements);
   });
   list(projects);
   return projects;
@@ -418,7 +418,7 @@ void CandidateProvider::prefetch(const std::vector<Requirements>& projects) {
     }
   }
   parallel_for(
-      likely.size(), [&](std::size_t index) { learn(m_acquirer->peeked(known(likely[index]))); },
+      likely.size(), [&](std::size_t index) { learn(m_downloader->peeked(known(likely[index]))); },
       parallel_requests);
 }
 
@@ -445,10 +445,9 @@ Requirements CandidateProvider::broken_bounds(const std::vector<Choice>& choices
       check(candidate->build, bound, true);
     }
   }
-  for (const auto& [key, dependent] : m_destination->installed) {
-    for (const Bound& bound : chosen.contains(key)
-                                  ? std::vector<Bound>()
-                                  : bounds_of(dependent->build, m_destination->markers)) {
+  for (const auto& [key, dependent] : m_env->installed) {
+    for (const Bound& bound : chosen.contains(key) ? std::vector<Bound>()
+                                                   : bounds_of(dependent->build, m_env->markers)) {
       check(dependent->build, bound, false);
     }
   }
@@ -475,7 +474,7 @@ bool CandidateProvider::merge_siblings(const std::vector<Choice>& choices) {
     // What the user names replaces an installed sibling, and a dependency does not.
     const CandidatePtr held = is_requested(requirements) ? nullptr : installed(key);
     const CandidatePtr rival = chosen != choices.end() ? chosen->candidate : held;
-    if (!rival || !displaces(rival->build, candidate->build, m_destination->markers)) {
+    if (!rival || !displaces(rival->build, candidate->build, m_env->markers)) {
       continue;
     }
     m_merged[name] = rival->build.name;
@@ -498,4 +497,4 @@ void CandidateProvider::waive_bounds(const std::string& name) {
   m_waived.insert(name);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

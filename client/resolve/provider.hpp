@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "client/fetch/acquire.hpp"
+#include "client/fetch/downloader.hpp"
 #include "client/plan/plan.hpp"
 #include "client/plan/rivals.hpp"
 #include "client/resolve/facts.hpp"
@@ -12,16 +12,16 @@
 #include "client/resolve/solver.hpp"
 #include "client/sources/sources.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 
 /// What planning works with. All are borrowed.
 struct PlanningTools {
   Sources* sources;
-  Acquirer* acquirer;
+  Downloader* downloader;
   Facts* facts;
 };
 
-/// Answers the solver's questions for one request and one destination, and does the I/O for them.
+/// Answers the solver's questions for one request and one environment, and does the I/O for them.
 ///
 /// A project's files come from the first source that holds it. They are judged against the hosts
 /// and the user's policy, and ranked once, whatever versions its dependents go on to ask for. What
@@ -29,10 +29,9 @@ struct PlanningTools {
 /// the cache only makes trying it free.
 class CandidateProvider : public Provider {
  public:
-  CandidateProvider(const Request& request, const Destination& destination,
-                    const PlanningTools& tools);
+  CandidateProvider(const Request& request, const TargetEnv& env, const PlanningTools& tools);
 
-  /// The user's requirements and constraints that apply to this destination.
+  /// The user's requirements and constraints that apply to this environment.
   const Requirements& roots() const { return m_roots; }
   /// Those requirements, for each project that they ask for.
   std::vector<Requirements> requested() const;
@@ -68,8 +67,8 @@ class CandidateProvider : public Provider {
   bool has_last_resort(const Requirements& requirements);
   /// Remembered until a candidate is read or excluded.
   const Selection& selection(const Requirements& requirements);
-  /// The selection with one candidate alone, and its needs met only by `supplies`.
-  Selection reconsider(const Choice& choice, const Supplies& supplies);
+  /// The selection with one candidate alone, and its needs met only by `provides`.
+  Selection reconsider(const Choice& choice, const Provides& provides);
   SiblingChoice sibling_for(const Requirements& requirements) const;
   Runtimes& runtimes() { return m_runtimes; }
 
@@ -89,7 +88,7 @@ class CandidateProvider : public Provider {
  private:
   /// The sibling that is wanted, or where there is none, the first that was asked for.
   std::string name_for(const Requirements& requirements) const;
-  Wish wish_for(const Requirements& requirements);
+  Query query_for(const Requirements& requirements);
   bool is_strict(const Requirements& requirements);
   /// Whether it will do for the user, who has asked for it.
   bool keeps_requested(const Candidate& installed, const Requirements& requirements);
@@ -103,9 +102,9 @@ class CandidateProvider : public Provider {
   std::string builder_abi() const;
 
   const Request* m_request;
-  const Destination* m_destination;
+  const TargetEnv* m_env;
   Sources* m_sources;
-  Acquirer* m_acquirer;
+  Downloader* m_downloader;
   Facts* m_facts;
   Exclusions m_excluded;
   Runtimes m_runtimes;
@@ -116,4 +115,4 @@ class CandidateProvider : public Provider {
   std::map<std::string, Selection> m_selections;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

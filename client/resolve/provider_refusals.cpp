@@ -6,8 +6,9 @@
 #include "client/resolve/provider.hpp"
 #include "registry/choose/built_from.hpp"
 #include "registry/choose/family.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 namespace {
 
 /// What is compiled here needs this machine's C library, which a described host may not have.
@@ -35,22 +36,21 @@ bool CandidateProvider::was_withdrawn(const Candidate& installed, bool yank_acce
 }
 
 CandidatePtr CandidateProvider::with_stand_in(const CandidatePtr& sdist) {
-  if (!sdist->is_sdist || sdist->unpacked || m_destination->python) {
+  if (!sdist->is_sdist || sdist->unpacked || m_env->python) {
     return sdist;
   }
   const auto missing = [&](Strings details) {
-    return missing_wheel(*sdist, m_destination->hosts.front(), std::move(details));
+    return missing_wheel(*sdist, m_env->hosts.front(), std::move(details));
   };
   const auto shows_compiling = [&](const CandidatePtr& other) {
     return other->build.version == sdist->build.version && !other->build.tag.is_pure();
   };
-  if (!m_destination->stand_in ||
-      std::ranges::any_of(candidates(sdist->build.name), shows_compiling)) {
+  if (!m_env->stand_in || std::ranges::any_of(candidates(sdist->build.name), shows_compiling)) {
     throw missing({});
   }
   CandidatePtr built;
   try {
-    built = m_acquirer->acquire(sdist, m_destination->builder(), m_request->hashes);
+    built = m_downloader->acquire(sdist, m_env->builder(), m_request->hashes);
   } catch (const Error& error) {
     Strings details = error.details();
     details.insert(details.begin(), error.what());
@@ -106,14 +106,14 @@ void CandidateProvider::refuse(const Conflict& conflict) {
   }
   if (facts.versions.empty() && family_of(name) == nullptr) {
     for (const auto& registry : m_sources->registries()) {
-      std::ranges::move(registry->projects(), std::back_inserter(facts.known_names));
+      extend(facts.known_names, registry->projects());
     }
-    std::ranges::move(known_projects(), std::back_inserter(facts.known_names));
+    extend(facts.known_names, known_projects());
   }
   const Error error = explain(conflict, siblings, facts);
   facts.selection.conflicting = users_part_in(conflict);
   // A file that would fit but for the hashes that pin it is wrong, not unsuitable.
-  const std::set<Digest> allowed = wish_for(requirements).hashes.sha256;
+  const std::set<Digest> allowed = query_for(requirements).hashes.sha256;
   const auto wrong_hash = [&](const Judged& judged) {
     return !judged.is_foreign() && judged.candidate->file.sha256 &&
            !has_digest_among(*judged.candidate, allowed);
@@ -136,11 +136,10 @@ void CandidateProvider::refuse(const Conflict& conflict) {
     }
   }
   const auto built_in_vain = std::ranges::find_if(refused, was_built_for_a_newer_system);
-  throw NoFit(
-      built_in_vain == refused.end()
-          ? error
-          : missing_wheel(*built_in_vain->candidate, m_destination->hosts.front(), error.details()),
-      facts.selection);
+  throw NoFit(built_in_vain == refused.end()
+                  ? error
+                  : missing_wheel(*built_in_vain->candidate, m_env->hosts.front(), error.details()),
+              facts.selection);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tfget {
+namespace tfget::inline resolve {
 namespace {
 
 using Terms = std::vector<PubGrub::Term>;
@@ -224,4 +224,4 @@ std::set<PubGrub::Fact> PubGrub::facts_behind(std::size_t incompatibility) const
   return facts;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

@@ -23,7 +23,7 @@
 // Packages and incompatibilities may be added at any time. After `propagate` has returned true, no
 // incompatibility holds or has just one term open.
 
-namespace tfget {
+namespace tfget::inline resolve {
 
 class PubGrub {
  public:
@@ -104,4 +104,4 @@ class PubGrub {
   std::optional<std::size_t> m_failure;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

@@ -7,15 +7,12 @@
 #include "client/resolve/prefetcher.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/choose/siblings.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 
-Resolution::Resolution(const Request& request, const Destination& destination,
-                       const PlanningTools& tools)
-    : m_request(&request),
-      m_destination(&destination),
-      m_tools(tools),
-      m_provider(request, destination, tools) {}
+Resolution::Resolution(const Request& request, const TargetEnv& env, const PlanningTools& tools)
+    : m_request(&request), m_env(&env), m_tools(tools), m_provider(request, env, tools) {}
 
 Plan Resolution::plan(PlanDepth depth) {
   settle_requested(depth);
@@ -34,8 +31,7 @@ Plan Resolution::plan(PlanDepth depth) {
       for (Step& step : plan->steps) {
         step.candidate = m_provider.known(step.candidate);
       }
-      std::ranges::move(warnings_about(*plan, m_request->policy),
-                        std::back_inserter(plan->warnings));
+      extend(plan->warnings, warnings_about(*plan, m_request->policy));
       return std::move(*plan);
     }
   }
@@ -57,22 +53,22 @@ void Resolution::settle_requested(PlanDepth depth) {
         m_provider.refuse({requirements});
       }
       const CandidatePtr best = ranked.front().candidate;
-      if (!wants_reading(*best)) {
+      if (!wants_inspection(*best)) {
         break;
       }
       if (depth == PlanDepth::full && !m_request->no_dependencies &&
-          is_worth_looking_ahead(*best) && m_tools.acquirer->recalled(best) == best) {
-        acquire_looking_ahead(best, *m_request, *m_destination, m_tools);
+          is_worth_looking_ahead(*best) && m_tools.downloader->recalled(best) == best) {
+        acquire_looking_ahead(best, *m_request, *m_env, m_tools);
       }
       m_provider.read({best});
     }
   }
 }
 
-bool Resolution::wants_reading(const Candidate& requested) const {
+bool Resolution::wants_inspection(const Candidate& requested) const {
   constexpr std::size_t short_list = 4;
   // With no Python to build it later, only building an sdist now shows whether it would do.
-  return requested.knowledge != Knowledge::read && !(requested.is_sdist && m_destination->python) &&
+  return requested.knowledge != Knowledge::read && !(requested.is_sdist && m_env->python) &&
          (m_request->requirements.size() <= short_list ||
           family_of(requested.build.name) != nullptr);
 }
@@ -81,7 +77,7 @@ bool Resolution::dependencies_must_supply(const std::vector<Choice>& choices) {
   return std::ranges::any_of(choices, [&](const Choice& choice) {
     return is_requested(choice.requirements) &&
            m_provider.runtimes().of(*choice.candidate) == nullptr &&
-           m_provider.reconsider(choice, m_provider.runtimes().at_hand()).ranked.empty();
+           m_provider.reconsider(choice, m_provider.runtimes().available()).ranked.empty();
   });
 }
 
@@ -90,13 +86,13 @@ std::vector<CandidatePtr> Resolution::to_read(const std::vector<Choice>& choices
   std::vector<CandidatePtr> unread;
   for (const auto& [candidate, requirements, passed_over] : choices) {
     if (candidate->origin != Origin::installed && candidate->knowledge != Knowledge::read &&
-        (reads_all || (is_requested(requirements) && wants_reading(*candidate)) ||
-         m_tools.acquirer->recalled(candidate) != candidate)) {
+        (reads_all || (is_requested(requirements) && wants_inspection(*candidate)) ||
+         m_tools.downloader->recalled(candidate) != candidate)) {
       unread.push_back(candidate);
     }
   }
   // A wheel may yet change the plan, and spare the build.
-  if (std::ranges::count(unread, false, &Candidate::is_sdist) > 0) {
+  if (includes(unread, false, &Candidate::is_sdist)) {
     std::erase_if(unread, std::mem_fn(&Candidate::is_sdist));
   }
   for (const Step& runtime : m_provider.runtimes().steps_for(choices)) {
@@ -108,17 +104,17 @@ std::vector<CandidatePtr> Resolution::to_read(const std::vector<Choice>& choices
 }
 
 bool Resolution::attach_runtime(const std::vector<Choice>& choices) {
-  const Supplies supplies = m_provider.runtimes().supplies_with(choices);
+  const Provides provides = m_provider.runtimes().provides_with(choices);
   return std::ranges::any_of(choices, [&](const Choice& choice) {
     if (runtime_needs(choice.candidate->build).empty()) {
       return false;
     }
-    const Selection selection = m_provider.reconsider(choice, supplies);
+    const Selection selection = m_provider.reconsider(choice, provides);
     if (selection.ranked.empty() || selection.ranked.front().runtime.empty()) {
       return false;
     }
     m_provider.runtimes().attach(selection.ranked.front(), extras_in(choice.requirements),
-                                 supplies);
+                                 provides);
     return true;
   });
 }
@@ -149,19 +145,19 @@ std::vector<Choice> Resolution::solve_with_bounds() {
 }
 
 std::optional<Plan> Resolution::assemble(const std::vector<Choice>& choices) {
-  Plan plan{.destination = *m_destination};
+  Plan plan{.env = *m_env};
   for (const RequirementPtr& bound : m_provider.broken_bounds(choices)) {
     plan.warnings.push_back(fmt::format(
         "{} is known to need {} ({}), which cannot be had together with the other requirements",
         bound->by, bound->str(), bound->why));
   }
   const Runtimes& runtimes = m_provider.runtimes();
-  const Supplies& supplies = plan.destination.supplies = runtimes.supplies_with(choices);
+  const Provides& provides = plan.env.provides = runtimes.provides_with(choices);
   for (const Choice& choice : choices) {
     Step step{.candidate = choice.candidate,
               .extras = extras_in(choice.requirements),
               .requested = is_requested(choice.requirements)};
-    Selection selection = m_provider.reconsider(choice, supplies);
+    Selection selection = m_provider.reconsider(choice, provides);
     if (selection.ranked.empty() && !step.is_kept()) {
       m_provider.exclude(*choice.candidate, join(reasons_against(selection.refused.front()), "; "));
       return std::nullopt;
@@ -171,7 +167,7 @@ std::optional<Plan> Resolution::assemble(const std::vector<Choice>& choices) {
         (selection.ranked.empty() ? selection.refused : selection.ranked).front().judgement;
     for (const auto& requirement : choice.requirements) {
       if (!requirement->by.empty() && !requirement->only_limits &&
-          std::ranges::count(step.needed_by, requirement->by) == 0) {
+          !includes(step.needed_by, requirement->by)) {
         step.needed_by.push_back(requirement->by);
       }
     }
@@ -188,11 +184,11 @@ std::optional<Plan> Resolution::assemble(const std::vector<Choice>& choices) {
     step.is_runtime = !step.requested && runtimes.is_part(choice.candidate->build);
     if (const RuntimePlan* runtime = runtimes.of(*choice.candidate)) {
       step.borrowed = runtime->borrowed;
-      std::ranges::copy(runtime->warnings, std::back_inserter(plan.warnings));
+      extend(plan.warnings, runtime->warnings);
     }
     plan.steps.push_back(std::move(step));
   }
-  std::ranges::move(runtimes.steps_for(choices), std::back_inserter(plan.steps));
+  extend(plan.steps, runtimes.steps_for(choices));
   runtimes.protect_reverse_dependencies(plan);
   std::erase(plan.notes, "");
   follow_gpu_plugins(plan);
@@ -204,13 +200,12 @@ CandidatePtr Resolution::replaced_by(const Build& build) const {
   Strings keys = sibling_names(build.name);
   keys.insert(keys.begin(), family_key(build.name));
   for (const std::string& key : keys) {
-    if (const auto found = m_destination->installed.find(key);
-        found != m_destination->installed.end() &&
-        displaces(build, found->second->build, m_destination->markers)) {
+    if (const auto found = m_env->installed.find(key);
+        found != m_env->installed.end() && displaces(build, found->second->build, m_env->markers)) {
       return found->second;
     }
   }
   return nullptr;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

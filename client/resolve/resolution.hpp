@@ -5,13 +5,13 @@
 
 #include "client/resolve/provider.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 
-/// Planning for one destination. It solves on what is known, reads what that chose, and solves
+/// Planning for one environment. It solves on what is known, reads what that chose, and solves
 /// again. Each round only adds facts, so it ends.
 class Resolution {
  public:
-  Resolution(const Request& request, const Destination& destination, const PlanningTools& tools);
+  Resolution(const Request& request, const TargetEnv& env, const PlanningTools& tools);
 
   /// Throws NoFit.
   Plan plan(PlanDepth depth);
@@ -20,7 +20,7 @@ class Resolution {
   /// Reads each requested build before its dependencies are looked at, so that a miss is cheap.
   void settle_requested(PlanDepth depth);
   /// Of a long list of requirements most are ordinary, and those are read together, later.
-  bool wants_reading(const Candidate& requested) const;
+  bool wants_inspection(const Candidate& requested) const;
   /// Whether a requested build counts on a dependency for one of its libraries.
   bool dependencies_must_supply(const std::vector<Choice>& choices);
   std::vector<CandidatePtr> to_read(const std::vector<Choice>& choices, PlanDepth depth);
@@ -34,9 +34,9 @@ class Resolution {
   CandidatePtr replaced_by(const Build& build) const;
 
   const Request* m_request;
-  const Destination* m_destination;
+  const TargetEnv* m_env;
   PlanningTools m_tools;
   CandidateProvider m_provider;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

@@ -4,59 +4,59 @@
 
 #include "client/resolve/explain.hpp"
 #include "registry/choose/family.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 namespace {
 
 constexpr std::string_view keep_apart = "put them in separate environments";
 
 }  // namespace
 
-Runtimes::Runtimes(const Request& request, const Destination& destination, Sources& sources,
-                   Facts& facts)
+Runtimes::Runtimes(const Request& request, const TargetEnv& env, Sources& sources, Facts& facts)
     : m_request(&request),
-      m_destination(&destination),
+      m_env(&env),
       m_sources(&sources),
       m_facts(&facts),
-      m_at_hand(destination.supplies) {
+      m_available(env.provides) {
   for (const CandidatePtr& named : request.runtimes) {
-    const Judgement judgement = judge_all(named->build, destination.hosts, Device::cpu,
+    const Judgement judgement = judge_all(named->build, env.hosts, Device::cpu,
                                           {lenient_causes.begin(), lenient_causes.end()});
     if (named->build.kind == ArtifactKind::runtime && judgement.verdict() == Verdict::fails) {
       throw Error(ErrorKind::no_fit,
                   fmt::format("{} will not load on this host", named->file.filename), "",
                   reasons_against({named, judgement}));
     }
-    m_at_hand.add(named->build);
+    m_available.add(named->build);
   }
 }
 
 RuntimePlan Runtimes::find(const Judged& judged, const std::set<std::string>& extras,
-                           const Supplies& supplies) {
-  const Build build = with_provided(judged.candidate->build, supplies, extras);
-  RuntimePlan plan = find_runtime(build, judged.runtime, *m_request, *m_destination, *m_sources);
+                           const Provides& provides) {
+  const Build build = with_provided(judged.candidate->build, provides, extras);
+  RuntimePlan plan = find_runtime(build, judged.runtime, *m_request, *m_env, *m_sources);
   m_costs[runtime_key(build, judged.runtime)] = plan.cost;
   return plan;
 }
 
-Selection Runtimes::select(const std::vector<CandidatePtr>& candidates, Wish wish,
-                           const Policy& policy, const Supplies& supplies) {
+Selection Runtimes::select(const std::vector<CandidatePtr>& candidates, Query query,
+                           const Policy& policy, const Provides& provides) {
   for (;;) {
-    wish.runtimes = m_costs;
-    Selection selection = tfget::select(candidates, wish, policy, m_destination->hosts, supplies);
+    query.runtimes = m_costs;
+    Selection selection = tfget::select(candidates, query, policy, m_env->hosts, provides);
     const Judged* best = selection.ranked.empty() ? nullptr : &selection.ranked.front();
     if (best == nullptr || best->runtime.empty() ||
         m_costs.contains(runtime_key(best->candidate->build, best->runtime))) {
       return selection;
     }
-    find(*best, wish.extras, supplies);
+    find(*best, query.extras, provides);
   }
 }
 
 void Runtimes::attach(const Judged& judged, const std::set<std::string>& extras,
-                      const Supplies& supplies) {
-  if (RuntimePlan plan = find(judged, extras, supplies); plan.cost.refusal.empty()) {
+                      const Provides& provides) {
+  if (RuntimePlan plan = find(judged, extras, provides); plan.cost.refusal.empty()) {
     m_attached[judged.candidate->id()] = std::move(plan);
   }
 }
@@ -79,7 +79,7 @@ Requirements Runtimes::requirements_of(const Candidate& candidate) const {
         LibraryName::parse(need.name).stem != "cudnn") {
       continue;
     }
-    if (const auto before = versions_for(build, need.name, m_destination->hosts).before;
+    if (const auto before = versions_for(build, need.name, m_env->hosts).before;
         before && before != versions_for(build, need.name, {}).before) {
       requirements.push_back(
           shared({Requirement::parse(need.provider + "<" + before->str()), build.title(), true,
@@ -100,8 +100,8 @@ bool Runtimes::is_part(const Build& build) const {
 }
 
 CandidatePtr Runtimes::installed_as(const Candidate& runtime) const {
-  const auto found = m_destination->installed.find(family_key(runtime.build.name));
-  return found != m_destination->installed.end() ? found->second : nullptr;
+  const auto found = m_env->installed.find(family_key(runtime.build.name));
+  return found != m_env->installed.end() ? found->second : nullptr;
 }
 
 bool Runtimes::named_one_serves(const Build& build) const {
@@ -149,8 +149,8 @@ std::vector<Step> Runtimes::steps_for(const std::vector<Choice>& choices) const 
   return steps;
 }
 
-Supplies Runtimes::supplies_with(const std::vector<Choice>& choices) const {
-  Supplies supplies = m_at_hand;
+Provides Runtimes::provides_with(const std::vector<Choice>& choices) const {
+  Provides provides = m_available;
   for (const Choice& choice : choices) {
     if (choice.candidate->origin == Origin::installed) {
       continue;
@@ -162,12 +162,12 @@ Supplies Runtimes::supplies_with(const std::vector<Choice>& choices) const {
         build.provides.insert(expected->second.begin(), expected->second.end());
       }
     }
-    supplies.add(build);
+    provides.add(build);
   }
   for (const Step& step : steps_for(choices)) {
-    supplies.add(step.candidate->build);
+    provides.add(step.candidate->build);
   }
-  return supplies;
+  return provides;
 }
 
 void Runtimes::protect_reverse_dependencies(const Plan& plan) const {
@@ -177,13 +177,13 @@ void Runtimes::protect_reverse_dependencies(const Plan& plan) const {
   if (replacing == plan.steps.end()) {
     return;
   }
-  for (const auto& [key, installed] : m_destination->installed) {
+  for (const auto& [key, installed] : m_env->installed) {
     const Build& build = installed->build;
-    if (is_carrier(build) || std::ranges::count(plan.steps, installed, &Step::replaces) > 0) {
+    if (is_carrier(build) || includes(plan.steps, installed, &Step::replaces)) {
       continue;
     }
-    if (runtime_needs(with_supplied(build, plan.destination.supplies, {})).size() >
-        runtime_needs(with_supplied(build, m_destination->supplies, {})).size()) {
+    if (runtime_needs(with_supplied(build, plan.env.provides, {})).size() >
+        runtime_needs(with_supplied(build, m_env->provides, {})).size()) {
       throw Error(
           ErrorKind::no_fit,
           fmt::format("{} would replace {}, which {} needs", replacing->candidate->build.title(),
@@ -193,4 +193,4 @@ void Runtimes::protect_reverse_dependencies(const Plan& plan) const {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

@@ -4,23 +4,23 @@
 #include "client/resolve/solver.hpp"
 #include "client/runtime/finder.hpp"
 
-namespace tfget {
+namespace tfget::inline resolve {
 
-/// The runtimes of one request at one destination: what each would cost, and which builds have been
+/// The runtimes of one request at one environment: what each would cost, and which builds have been
 /// given one.
 class Runtimes {
  public:
-  Runtimes(const Request& request, const Destination& destination, Sources& sources, Facts& facts);
+  Runtimes(const Request& request, const TargetEnv& env, Sources& sources, Facts& facts);
 
-  /// What the destination has, with the runtimes that were named.
-  const Supplies& at_hand() const { return m_at_hand; }
+  /// What the environment has, with the runtimes that were named.
+  const Provides& available() const { return m_available; }
 
   /// As `select`. The runtime that the best build counts on has been found.
-  Selection select(const std::vector<CandidatePtr>& candidates, Wish wish, const Policy& policy,
-                   const Supplies& supplies);
+  Selection select(const std::vector<CandidatePtr>& candidates, Query query, const Policy& policy,
+                   const Provides& provides);
 
   /// Gives a build the runtime that it counts on.
-  void attach(const Judged& judged, const std::set<std::string>& extras, const Supplies& supplies);
+  void attach(const Judged& judged, const std::set<std::string>& extras, const Provides& provides);
   /// Null if it has been given none.
   const RuntimePlan* of(const Candidate& candidate) const;
 
@@ -34,22 +34,22 @@ class Runtimes {
   /// The runtimes that go with `choices` and are not wheels, each as a step.
   std::vector<Step> steps_for(const std::vector<Choice>& choices) const;
   /// What the environment will have once `choices` and their runtimes are in.
-  Supplies supplies_with(const std::vector<Choice>& choices) const;
+  Provides provides_with(const std::vector<Choice>& choices) const;
   /// Throws if a runtime that `plan` replaces is needed by a package that stays.
   void protect_reverse_dependencies(const Plan& plan) const;
 
  private:
   RuntimePlan find(const Judged& judged, const std::set<std::string>& extras,
-                   const Supplies& supplies);
+                   const Provides& provides);
   CandidatePtr installed_as(const Candidate& runtime) const;
 
   const Request* m_request;
-  const Destination* m_destination;
+  const TargetEnv* m_env;
   Sources* m_sources;
   Facts* m_facts;
-  Supplies m_at_hand;
+  Provides m_available;
   std::map<std::string, RuntimeCost> m_costs;
   std::map<const Candidate*, RuntimePlan> m_attached;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "client/resolve/graph.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 // The decisions of a PubGrub search. pubgrub.hpp has the reasoning, and graph.hpp the encoding.
@@ -22,7 +23,7 @@
 // and they are then ruled out. If a candidate that is tried later does call for one, the search
 // starts again, and this time rules them out only for that dependent's other candidates.
 
-namespace tfget {
+namespace tfget::inline resolve {
 namespace {
 
 constexpr int losses_before_giving_way = 5;
@@ -388,7 +389,7 @@ class Search {
     if (const ProjectNode* real = m_graph.find(project.key + std::string(behind_stub));
         real != nullptr && state(*real).level != 0) {
       choice.candidate = state(*real).candidate;
-      std::ranges::copy(requirements_on(*real), std::back_inserter(choice.requirements));
+      extend(choice.requirements, requirements_on(*real));
     }
     return choice;
   }
@@ -396,7 +397,7 @@ class Search {
   std::vector<Choice> choices() {
     std::map<const ProjectNode*, std::vector<std::size_t>> leaving;
     for (const auto& [project, extra, edges] : m_decisions) {
-      std::ranges::copy(*edges, std::back_inserter(leaving[project]));
+      extend(leaving[project], *edges);
     }
     std::vector<Choice> found;
     std::set<const ProjectNode*> reached;
@@ -406,7 +407,7 @@ class Search {
       if (edge.requirement->only_limits || !reached.insert(edge.to).second) {
         continue;
       }
-      std::ranges::copy(leaving[edge.to], std::back_inserter(edges));
+      extend(edges, leaving[edge.to]);
       if (!edge.to->key.ends_with(behind_stub)) {
         found.push_back(choice_of(*edge.to));
       }
@@ -455,4 +456,4 @@ std::variant<std::vector<Choice>, Conflict> solve(const Requirements& roots, Pro
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

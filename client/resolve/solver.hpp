@@ -12,7 +12,7 @@
 // Finds one candidate for each project such that every requirement holds. It does no I/O of its
 // own, and the order of the roots makes no difference.
 
-namespace tfget {
+namespace tfget::inline resolve {
 
 /// What the solver asks. Wherever it gives several requirements, they are all those on one project
 /// or one set of siblings, and one of them asks for it.
@@ -74,4 +74,4 @@ struct Conflict {
 /// The choices, those nearest to the roots first, or a conflict that leaves none.
 std::variant<std::vector<Choice>, Conflict> solve(const Requirements& roots, Provider& provider);
 
-}  // namespace tfget
+}  // namespace tfget::inline resolve

@@ -4,9 +4,10 @@
 
 #include "embedded/runtime_sources_json.hpp"
 #include "schema/base/json.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline runtime {
 namespace {
 
 constexpr std::uint32_t first_unsuffixed_major = 13;
@@ -35,10 +36,10 @@ std::string range_of(const JsonView& entry, const std::string& library, const Bu
 }
 
 /// From CUDA 11 any later minor will do, and not every minor was packaged.
-std::string cuda_range(const Dotted& cuda) {
+std::string cuda_range(const NumericVersion& cuda) {
   const bool one_minor = cuda.size() > 1 && !is_same_cuda_series(cuda, {cuda[0], cuda[1] + 1});
-  return VersionRange{cuda.major_minor(),
-                      one_minor ? Dotted(cuda[0], cuda[1] + 1) : Dotted(cuda[0] + 1, 0)}
+  return VersionRange{cuda.major_minor(), one_minor ? NumericVersion(cuda[0], cuda[1] + 1)
+                                                    : NumericVersion(cuda[0] + 1, 0)}
       .str();
 }
 
@@ -68,7 +69,7 @@ std::string download_for(const std::string& library, const Build& build,
   if (cuda) {
     parts.push_back((name.group == LibraryGroup::cuda ? "" : "for CUDA ") + cuda->str());
   }
-  const auto example_version = download["version"].as_optional<Dotted>();
+  const auto example_version = download["version"].as_optional<NumericVersion>();
   if (const std::string file = cuda ? download["files"][cuda->major_minor().str()].str_or() : "";
       !file.empty() && hosts.front().os == "linux" && hosts.front().arch == "x86_64" &&
       (!example_version || range.holds(*example_version))) {
@@ -94,8 +95,8 @@ std::optional<Requirement> wheel_for(const std::string& library, const Build& bu
   Strings ranges{range_of(*entry, library, build, hosts)};
   if (contains(project, "{}")) {
     // Only the names that NVIDIA is known to hold: anyone may register another.
-    const std::uint32_t major = cuda_of(build).value_or(Dotted())[0];
-    if (std::ranges::count(table()["wheel_majors"].items(), major, &JsonView::size) == 0) {
+    const std::uint32_t major = cuda_of(build).value_or(NumericVersion())[0];
+    if (!includes(table()["wheel_majors"].items(), major, &JsonView::size)) {
       return std::nullopt;
     }
     project = replace_all(project, "{}", std::to_string(major));
@@ -109,8 +110,8 @@ std::optional<Requirement> wheel_for(const std::string& library, const Build& bu
   return Requirement::parse(project + join(ranges, ","));
 }
 
-CondaWish conda_wish_for(const std::string& library, const Build& build,
-                         const std::vector<Host>& hosts) {
+CondaQuery conda_query_for(const std::string& library, const Build& build,
+                           const std::vector<Host>& hosts) {
   const LibraryName name = LibraryName::parse(library);
   const auto entry = entry_of(name);
   const auto cuda = name.is_gpu() ? cuda_of(build) : std::nullopt;
@@ -118,24 +119,24 @@ CondaWish conda_wish_for(const std::string& library, const Build& build,
     return {};
   }
   const JsonView toolkit = table()["conda_toolkit"];
-  const bool is_whole = cuda && *cuda < toolkit["before"].as<Dotted>();
-  CondaWish wish;
+  const bool is_whole = cuda && *cuda < toolkit["before"].as<NumericVersion>();
+  CondaQuery query;
   if (cuda) {
-    wish.specs.push_back(toolkit[is_whole ? "name" : "marker"].str() + cuda_range(*cuda));
+    query.specs.push_back(toolkit[is_whole ? "name" : "marker"].str() + cuda_range(*cuda));
   }
   if (is_whole && !(*entry)["apart"].boolean()) {
-    wish.holders = {toolkit["name"].str()};
+    query.holders = {toolkit["name"].str()};
   } else {
-    wish.holders = (*entry)["conda"].strings();
-    wish.specs.push_back(wish.holders.front() + range_of(*entry, library, build, hosts));
+    query.holders = (*entry)["conda"].strings();
+    query.specs.push_back(query.holders.front() + range_of(*entry, library, build, hosts));
   }
-  return wish;
+  return query;
 }
 
 bool is_conda_runtime(const std::string& package) {
   return package == table()["conda_toolkit"]["name"].str() ||
          std::ranges::any_of(table()["libraries"].items(), [&](const JsonView& entry) {
-           return std::ranges::count(entry["conda"].strings(), package) > 0;
+           return includes(entry["conda"].strings(), package);
          });
 }
 
@@ -157,4 +158,4 @@ Strings downloads_for(const Strings& libraries, const Build& build,
   return downloads;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline runtime

@@ -3,18 +3,19 @@
 #include <algorithm>
 
 #include "client/runtime/catalogue.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline runtime {
 namespace {
 
-using Wishes = std::map<std::string, CondaWish>;
+using Queries = std::map<std::string, CondaQuery>;
 
-std::optional<std::vector<CondaPackage>> solve(Conda& conda, const Wishes& wishes,
+std::optional<std::vector<CondaPackage>> solve(Conda& conda, const Queries& queries,
                                                const std::vector<Host>& hosts) {
   std::set<std::string> specs;
-  for (const auto& [library, wish] : wishes) {
-    specs.insert(wish.specs.begin(), wish.specs.end());
+  for (const auto& [library, query] : queries) {
+    specs.insert(query.specs.begin(), query.specs.end());
   }
   const Host& oldest = *std::ranges::min_element(
       hosts, {}, [](const Host& host) { return host.libc ? host.libc->version : std::nullopt; });
@@ -30,12 +31,12 @@ std::optional<std::vector<CondaPackage>> solve(Conda& conda, const Wishes& wishe
 }
 
 /// A channel may have CUDA but no cuDNN for it, and then the refusal should name only cuDNN.
-Wishes satisfiable(Conda& conda, const Wishes& wishes, const std::vector<Host>& hosts) {
-  std::map<LibraryGroup, Wishes> by_maker;
-  for (const auto& [library, wish] : wishes) {
-    by_maker[LibraryName::parse(library).group].emplace(library, wish);
+Queries satisfiable(Conda& conda, const Queries& queries, const std::vector<Host>& hosts) {
+  std::map<LibraryGroup, Queries> by_maker;
+  for (const auto& [library, query] : queries) {
+    by_maker[LibraryName::parse(library).group].emplace(library, query);
   }
-  Wishes kept;
+  Queries kept;
   for (auto& [group, part] : by_maker) {
     part.insert(kept.begin(), kept.end());
     if (solve(conda, part, hosts)) {
@@ -48,10 +49,11 @@ Wishes satisfiable(Conda& conda, const Wishes& wishes, const std::vector<Host>& 
 }
 
 /// Some packages only depend on the one with the files, which is then the largest.
-const CondaPackage* holder_among(const std::vector<CondaPackage>& packages, const CondaWish& wish) {
+const CondaPackage* holder_among(const std::vector<CondaPackage>& packages,
+                                 const CondaQuery& query) {
   const CondaPackage* best = nullptr;
   for (const CondaPackage& package : packages) {
-    if (std::ranges::count(wish.holders, package.name) > 0 &&
+    if (includes(query.holders, package.name) &&
         (best == nullptr || package.file.size > best->file.size)) {
       best = &package;
     }
@@ -60,9 +62,10 @@ const CondaPackage* holder_among(const std::vector<CondaPackage>& packages, cons
 }
 
 /// The CUDA that the solver settled on, if it had to.
-std::optional<Dotted> cuda_among(const std::vector<CondaPackage>& packages) {
+std::optional<NumericVersion> cuda_among(const std::vector<CondaPackage>& packages) {
   const auto found = std::ranges::find_if(packages, is_conda_cuda, &CondaPackage::name);
-  const auto version = found != packages.end() ? Dotted::leading(found->version) : std::nullopt;
+  const auto version =
+      found != packages.end() ? NumericVersion::leading(found->version) : std::nullopt;
   return version ? std::optional(version->major_minor()) : std::nullopt;
 }
 
@@ -72,8 +75,7 @@ void add_dependencies(std::vector<const CondaPackage*>& taken,
   for (std::size_t next = 0; next < taken.size(); ++next) {
     for (const std::string& spec : taken[next]->depends) {
       const auto found = std::ranges::find(packages, cut(spec, " ").first, &CondaPackage::name);
-      if (found != packages.end() && is_conda_runtime(found->name) &&
-          std::ranges::count(taken, &*found) == 0) {
+      if (found != packages.end() && is_conda_runtime(found->name) && !includes(taken, &*found)) {
         taken.push_back(&*found);
       }
     }
@@ -84,20 +86,20 @@ void add_dependencies(std::vector<const CondaPackage*>& taken,
 
 std::vector<CandidatePtr> conda_runtimes(Conda& conda, const Strings& libraries, const Build& build,
                                          const std::vector<Host>& hosts) {
-  Wishes wishes;
+  Queries queries;
   for (const std::string& library : libraries) {
-    wishes[library] = conda_wish_for(library, build, hosts);
+    queries[library] = conda_query_for(library, build, hosts);
   }
-  if (!solve(conda, wishes, hosts)) {
-    wishes = satisfiable(conda, wishes, hosts);
+  if (!solve(conda, queries, hosts)) {
+    queries = satisfiable(conda, queries, hosts);
   }
-  const std::vector<CondaPackage> packages = solve(conda, wishes, hosts).value();
+  const std::vector<CondaPackage> packages = solve(conda, queries, hosts).value();
 
   std::vector<const CondaPackage*> taken;
   std::map<const CondaPackage*, std::set<std::string>> expected;
   bool brings_cuda = false;
-  for (const auto& [library, wish] : wishes) {
-    if (const CondaPackage* holder = holder_among(packages, wish)) {
+  for (const auto& [library, query] : queries) {
+    if (const CondaPackage* holder = holder_among(packages, query)) {
       if (!expected.contains(holder)) {
         taken.push_back(holder);
       }
@@ -119,4 +121,4 @@ std::vector<CandidatePtr> conda_runtimes(Conda& conda, const Strings& libraries,
   return runtimes;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline runtime

@@ -2,7 +2,7 @@
 
 #include "client/conda/conda.hpp"
 
-namespace tfget {
+namespace tfget::inline runtime {
 
 /// The packages of conda's channels that hold `libraries` for `build`, each with those that are
 /// expected of it as its `provides`. The solver sees that they are for one CUDA. What no channel
@@ -10,4 +10,4 @@ namespace tfget {
 std::vector<CandidatePtr> conda_runtimes(Conda& conda, const Strings& libraries, const Build& build,
                                          const std::vector<Host>& hosts);
 
-}  // namespace tfget
+}  // namespace tfget::inline runtime

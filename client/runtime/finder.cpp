@@ -5,9 +5,10 @@
 #include "client/runtime/catalogue.hpp"
 #include "client/runtime/conda_runtime.hpp"
 #include "client/runtime/off_path.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline runtime {
 namespace {
 
 const std::string* provided_as(const Build& runtime, const std::string& library) {
@@ -21,11 +22,11 @@ bool is_toolkit_core(const std::string& library) {
 
 class Search {
  public:
-  Search(const Build& build, Strings lacking, const Request& request,
-         const Destination& destination, Sources& sources)
+  Search(const Build& build, Strings lacking, const Request& request, const TargetEnv& env,
+         Sources& sources)
       : m_build(&build),
         m_request(&request),
-        m_destination(&destination),
+        m_env(&env),
         m_sources(&sources),
         m_lacking(std::move(lacking)),
         m_wanted(m_lacking),
@@ -60,10 +61,10 @@ class Search {
   }
 
  private:
-  const std::vector<Host>& hosts() const { return m_destination->hosts; }
+  const std::vector<Host>& hosts() const { return m_env->hosts; }
 
   void want(const std::string& library) {
-    if (std::ranges::count(m_wanted, library) == 0 && !m_met.contains(library)) {
+    if (!includes(m_wanted, library) && !m_met.contains(library)) {
       m_wanted.push_back(library);
     }
   }
@@ -82,7 +83,7 @@ class Search {
   void warn_of_doubt(const std::string& copy) {
     m_plan.warnings.push_back(fmt::format("{} will use {}, which is not known to be for CUDA {}",
                                           m_build->title(), copy,
-                                          cuda_of(*m_build).value_or(Dotted()).str()));
+                                          cuda_of(*m_build).value_or(NumericVersion()).str()));
   }
 
   /// A source that is down matters only while something is still lacking.
@@ -156,7 +157,7 @@ class Search {
     std::ranges::for_each(served_by(runtime->build), std::bind_front(&Search::settle, this));
     // cuSOLVER needs cuSPARSE, whether or not the build does.
     for (const std::string& library :
-         runtime_needs(with_provided(runtime->build, m_destination->supplies, {}))) {
+         runtime_needs(with_provided(runtime->build, m_env->provides, {}))) {
       if (!hosts().front().libraries.contains(library) &&
           std::ranges::none_of(m_plan.archives, [&](const CandidatePtr& taken) {
             return provided_as(taken->build, library) != nullptr;
@@ -185,8 +186,8 @@ class Search {
   /// Greater is better: one whose CUDA is known, that serves the most, and then one for the
   /// build's own minor or a later one.
   auto merit(const CandidatePtr& runtime) const {
-    const Dotted own = runtime->build.cuda.value_or(Dotted()).major_minor();
-    const Dotted built = cuda_of(*m_build).value_or(Dotted()).major_minor();
+    const NumericVersion own = runtime->build.cuda.value_or(NumericVersion()).major_minor();
+    const NumericVersion built = cuda_of(*m_build).value_or(NumericVersion()).major_minor();
     const std::size_t served = served_by(runtime->build).size();
     return std::tuple(served > 0, runtime->build.cuda.has_value(), served, own == built,
                       own > built);
@@ -201,8 +202,7 @@ class Search {
     }
     std::vector<CandidatePtr> offers;
     for (const std::string& name : projects) {
-      std::ranges::move(usable(m_sources->candidates(name), name, ArtifactKind::runtime),
-                        std::back_inserter(offers));
+      extend(offers, usable(m_sources->candidates(name), name, ArtifactKind::runtime));
     }
     while (!offers.empty()) {
       const CandidatePtr best =
@@ -248,16 +248,15 @@ class Search {
   std::vector<Requirement> of_extras() const {
     std::set<std::string> extras;
     for (const LibraryNeed& need : m_build->libraries) {
-      if (!need.extra.empty() && std::ranges::count(m_wanted, need.name) > 0) {
+      if (!need.extra.empty() && includes(m_wanted, need.name)) {
         extras.insert(need.extra);
       }
     }
     std::vector<Requirement> found;
     for (const std::string& text : extras.empty() ? Strings() : m_build->requires_dist) {
       auto requirement = Requirement::try_parse_published(text);
-      if (requirement && requirement->url.empty() &&
-          !requirement->applies(m_destination->markers) &&
-          requirement->applies(m_destination->markers, extras)) {
+      if (requirement && requirement->url.empty() && !requirement->applies(m_env->markers) &&
+          requirement->applies(m_env->markers, extras)) {
         requirement->marker.reset();
         found.push_back(std::move(*requirement));
       }
@@ -324,7 +323,7 @@ class Search {
 
   const Build* m_build;
   const Request* m_request;
-  const Destination* m_destination;
+  const TargetEnv* m_env;
   Sources* m_sources;
   Strings m_lacking;
   /// What is still sought: the lacking, and what is better brought than taken from the host.
@@ -337,8 +336,8 @@ class Search {
 }  // namespace
 
 RuntimePlan find_runtime(const Build& build, const Strings& lacking, const Request& request,
-                         const Destination& destination, Sources& sources) {
-  return Search(build, lacking, request, destination, sources).run();
+                         const TargetEnv& env, Sources& sources) {
+  return Search(build, lacking, request, env, sources).run();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline runtime

@@ -3,7 +3,7 @@
 #include "client/plan/plan.hpp"
 #include "client/sources/sources.hpp"
 
-namespace tfget {
+namespace tfget::inline runtime {
 
 /// How one build gets the libraries that it lacks.
 struct RuntimePlan {
@@ -23,6 +23,6 @@ struct RuntimePlan {
 /// meets: among those that the hosts have off the loader's path, in the registries, in wheels, and
 /// with conda. Nothing is downloaded.
 RuntimePlan find_runtime(const Build& build, const Strings& lacking, const Request& request,
-                         const Destination& destination, Sources& sources);
+                         const TargetEnv& env, Sources& sources);
 
-}  // namespace tfget
+}  // namespace tfget::inline runtime

@@ -4,7 +4,7 @@
 
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline runtime {
 namespace {
 
 /// A pasted listing may give only the folder.
@@ -20,9 +20,9 @@ std::string path_of(const OffPathLibrary& copy, const Host& host) {
 }
 
 /// That of the toolkit in its folder or, failing that, of the host's only toolkit.
-std::optional<Dotted> cuda_behind(const OffPathLibrary& copy, const Host& host) {
-  std::set<Dotted> beside;
-  std::set<Dotted> anywhere;
+std::optional<NumericVersion> cuda_behind(const OffPathLibrary& copy, const Host& host) {
+  std::set<NumericVersion> beside;
+  std::set<NumericVersion> anywhere;
   for (const OffPathLibrary& other : host.off_path) {
     if (const auto cuda = cuda_of_library(other.name)) {
       (folder_of(other) == folder_of(copy) ? beside : anywhere).insert(*cuda);
@@ -33,7 +33,7 @@ std::optional<Dotted> cuda_behind(const OffPathLibrary& copy, const Host& host) 
       anywhere.insert(*cuda);
     }
   }
-  const std::set<Dotted>& nearest = beside.empty() ? anywhere : beside;
+  const std::set<NumericVersion>& nearest = beside.empty() ? anywhere : beside;
   return nearest.size() == 1 ? std::optional(*nearest.begin()) : std::nullopt;
 }
 
@@ -62,11 +62,12 @@ std::optional<OffPathCopy> off_path_copy(const std::string& library, const Build
     const auto cuda = names_its_cuda(library) ? std::nullopt : cuda_behind(copy, first);
     const bool is_certain = names_its_cuda(library) || cuda;
     if ((!best || (is_certain && !best->is_certain)) && std::ranges::all_of(hosts, has_it) &&
-        why_unsuited({library, Dotted::leading(copy.version), cuda}, build, hosts).empty()) {
+        why_unsuited({library, NumericVersion::leading(copy.version), cuda}, build, hosts)
+            .empty()) {
       best = {path, is_certain};
     }
   }
   return best;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline runtime

@@ -4,7 +4,7 @@
 
 #include "schema/compat/runtime.hpp"
 
-namespace tfget {
+namespace tfget::inline runtime {
 
 struct OffPathCopy {
   std::string path;
@@ -16,4 +16,4 @@ struct OffPathCopy {
 std::optional<OffPathCopy> off_path_copy(const std::string& library, const Build& build,
                                          const std::vector<Host>& hosts);
 
-}  // namespace tfget
+}  // namespace tfget::inline runtime

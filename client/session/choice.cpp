@@ -11,7 +11,7 @@
 #include "schema/model/library.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline session {
 namespace {
 
 /// A bare date takes in the whole of that day, in UTC.
@@ -64,7 +64,7 @@ CandidatePtr fetch_unsigned(const Url& url, std::optional<Digest> sha256, const 
                 fmt::format("{} is not signed, and --require-signed was given", url.shown()),
                 "publish it to a registry, and install it from there");
   }
-  return session.acquirer().direct(url, sha256);
+  return session.downloader().direct(url, sha256);
 }
 
 void add_named_runtime(const std::string& location, Request& request, Session& session) {
@@ -201,11 +201,11 @@ void UserRequirements::note_settings(const Config& config) const {
 }
 
 Request UserRequirements::request(Session& session, const MarkerEnvironment& markers) const {
-  const std::shared_ptr<Preset> lock = lock_named_by(options, session);
+  const std::shared_ptr<LockedChoices> lock = lock_named_by(options, session);
   Request request{.policy = policy_of(options, file),
                   .build = options.build.empty() ? "" : parse_digest_prefix(options.build),
                   .no_dependencies = options.no_dependencies || file.no_dependencies || lock,
-                  .preset = lock};
+                  .lock_file = lock};
   request.policy.require_hashes = request.policy.require_hashes && !lock;  // A lock has them all.
   for (const std::string& name : file.limits.only_final.off) {
     if (is_project_name(name)) {
@@ -243,7 +243,7 @@ Request UserRequirements::request(Session& session, const MarkerEnvironment& mar
     }
   }
   for (const auto& [key, candidate] : request.direct) {
-    session.acquirer().acquire(candidate, nullptr, request.hashes);
+    session.downloader().acquire(candidate, nullptr, request.hashes);
   }
   for (const std::string& location : options.runtime_files) {
     add_named_runtime(location, request, session);
@@ -251,4 +251,4 @@ Request UserRequirements::request(Session& session, const MarkerEnvironment& mar
   return request;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline session

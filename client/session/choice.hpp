@@ -8,7 +8,7 @@
 
 // The options that say what to choose, shared by several commands.
 
-namespace tfget {
+namespace tfget::inline session {
 
 struct ChoiceOptions {
   Strings specs;
@@ -47,4 +47,4 @@ struct UserRequirements {
 
 std::set<Cause> parse_causes(const Strings& names);
 
-}  // namespace tfget
+}  // namespace tfget::inline session

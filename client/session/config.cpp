@@ -1,7 +1,5 @@
 #include "client/session/config.hpp"
 
-#include <algorithm>
-
 #include "client/config/settings.hpp"
 #include "client/config/uv_settings.hpp"
 #include "client/config/version.hpp"
@@ -10,10 +8,11 @@
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/secret.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline session {
 namespace {
 
 /// `inner` of TFGET_HOME, or else tfget's folder in the platform's usual place. Windows has one
@@ -125,7 +124,7 @@ Url Config::default_index() const {
 NetworkSettings Config::network_settings() const {
   NetworkSettings settings = pip_settings().network();
   settings.user_agent = fmt::format("tfget/{}", program_version);
-  std::ranges::copy(options.trusted_hosts, std::back_inserter(settings.trusted_hosts));
+  extend(settings.trusted_hosts, options.trusted_hosts);
   for (const SourceSetting& source : Settings::load(settings_path()).sources) {
     if (source.trusted) {
       settings.trusted_hosts.push_back(Url::from_location(source.location).authority(true));
@@ -153,7 +152,7 @@ IndexSettings Config::index_settings(const RequirementsFile& file,
 
 const Host& Config::local_host() const {
   if (!m_found->host) {
-    m_found->host = detect_host(memos);
+    m_found->host = detect_host(probe_cache);
   }
   return *m_found->host;
 }
@@ -165,4 +164,4 @@ const std::vector<Python>& Config::pythons() const {
   return *m_found->pythons;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline session

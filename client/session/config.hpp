@@ -9,9 +9,9 @@
 #include "client/config/index_settings.hpp"
 #include "client/env/history.hpp"
 #include "client/host/python.hpp"
-#include "registry/source/registry_reader.hpp"
+#include "registry/read/registry_reader.hpp"
 
-namespace tfget {
+namespace tfget::inline session {
 
 /// The options that every command takes.
 struct GlobalOptions {
@@ -51,7 +51,7 @@ class Config {
   /// It may be the only one whose pip can be asked for the index.
   std::optional<Python> python;
   /// What an earlier run learned of this machine. Unless it is set, nothing is remembered.
-  Memos memos;
+  ProbeCache probe_cache;
 
   Reporter& reporter() const { return *m_reporter; }
   Path settings_path() const { return m_config / "settings.toml"; }
@@ -112,4 +112,4 @@ class Config {
   std::shared_ptr<Found> m_found = std::make_shared<Found>();
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline session

@@ -5,10 +5,11 @@
 #include "client/session/config.hpp"
 #include "client/sources/trees.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 // Which registries a Config reads, and which of them its token is for.
 
-namespace tfget {
+namespace tfget::inline session {
 namespace {
 
 /// The trees of a mirror are one server's.
@@ -21,14 +22,13 @@ std::optional<RegistryAddress> source_of_registry(const std::vector<RegistryAddr
                                                   const Url& location, const Digest& root) {
   std::vector<RegistryAddress> trees;
   for (const RegistryAddress& source : sources) {
-    std::ranges::move(tree_addresses(source), std::back_inserter(trees));
+    extend(trees, tree_addresses(source));
   }
   auto same = std::ranges::find(trees, location.recorded(),
                                 [](const RegistryAddress& tree) { return tree.url.recorded(); });
   if (same == trees.end()) {
-    same = std::ranges::find_if(trees, [&](const RegistryAddress& tree) {
-      return std::ranges::count(tree.roots, root) > 0;
-    });
+    same = std::ranges::find_if(
+        trees, [&](const RegistryAddress& tree) { return includes(tree.roots, root); });
   }
   return same != trees.end() ? std::optional(*same) : std::nullopt;
 }
@@ -150,7 +150,7 @@ std::vector<RegistryAddress> Config::chosen_addresses() const {
     return addresses;
   }
   if (trusts_receipts) {
-    std::ranges::copy(receipt_addresses(), std::back_inserter(addresses));
+    extend(addresses, receipt_addresses());
   }
   Url url = named_location();
   auto known = std::ranges::find_if(addresses, [&](const RegistryAddress& address) {
@@ -189,4 +189,4 @@ RegistryAddress Config::address_for(const Url& location, const Digest& root) con
                            .from_lock = !known_servers().contains(server_key(location))});
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline session

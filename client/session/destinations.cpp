@@ -9,30 +9,30 @@
 #include "schema/base/files.hpp"
 #include "schema/model/hand_written.hpp"
 
-namespace tfget {
+namespace tfget::inline session {
 namespace {
 
 std::vector<Host> running(std::vector<Host> hosts, const Python& python, bool local,
-                          const Memos& memos) {
+                          const ProbeCache& probe_cache) {
   for (Host& host : hosts) {
-    host = local ? local_host_for(std::move(host), python, memos)
+    host = local ? local_host_for(std::move(host), python, probe_cache)
                  : with_python(std::move(host), python);
   }
   return hosts;
 }
 
 /// A host that has an interpreter at the same path runs its own.
-Destination with_python_needs(Destination destination) {
-  const Python& python = destination.python.value();
+TargetEnv with_python_needs(TargetEnv env) {
+  const Python& python = env.python.value();
   const auto has_its_own = [&](const Host& host) {
     return std::ranges::any_of(host.interpreters, [&](const Interpreter& own) {
       return real_path(own.path) == real_path(python.interpreter.path);
     });
   };
-  if (!std::ranges::all_of(destination.hosts, has_its_own)) {
-    destination.python_glibc = glibc_needed_by(python);
+  if (!std::ranges::all_of(env.hosts, has_its_own)) {
+    env.python_glibc = glibc_needed_by(python);
   }
-  return destination;
+  return env;
 }
 
 bool is_foreign(const Host& host) {
@@ -41,9 +41,9 @@ bool is_foreign(const Host& host) {
 }
 
 /// Of `pythons`, which must not be empty.
-const Python& nearest_to(const Dotted& wanted, const std::vector<Python>& pythons) {
+const Python& nearest_to(const NumericVersion& wanted, const std::vector<Python>& pythons) {
   return *std::ranges::min_element(pythons, {}, [&](const Python& python) {
-    const Dotted& version = python.interpreter.version;
+    const NumericVersion& version = python.interpreter.version;
     return std::pair(version[0] != wanted[0],
                      std::max(version[1], wanted[1]) - std::min(version[1], wanted[1]));
   });
@@ -51,13 +51,13 @@ const Python& nearest_to(const Dotted& wanted, const std::vector<Python>& python
 
 }  // namespace
 
-std::vector<Destination> described_destinations(const std::vector<Host>& hosts,
-                                                const std::vector<Python>& here) {
+std::vector<TargetEnv> described_envs(const std::vector<Host>& hosts,
+                                      const std::vector<Python>& here) {
   const auto interpreters =
       hosts.size() == 1 ? described_pythons(hosts.front()) : std::vector<Interpreter>();
-  std::vector<Destination> destinations(std::max<std::size_t>(interpreters.size(), 1), {hosts});
-  for (std::size_t i = 0; i < destinations.size(); ++i) {
-    Host& host = destinations[i].hosts.front();
+  std::vector<TargetEnv> envs(std::max<std::size_t>(interpreters.size(), 1), {hosts});
+  for (std::size_t i = 0; i < envs.size(); ++i) {
+    Host& host = envs[i].hosts.front();
     if (!interpreters.empty()) {
       host.python = interpreters[i].version;
       host.python_abi = interpreters[i].abi;
@@ -67,15 +67,15 @@ std::vector<Destination> described_destinations(const std::vector<Host>& hosts,
       const Python& nearest = nearest_to(*host.python, here);
       const bool alike = !is_foreign(host) && !(host.libc && host.libc->family == "musl") &&
                          nearest.interpreter.version.major_minor() == host.python->major_minor();
-      (alike ? destinations[i].python : destinations[i].stand_in) = nearest;
+      (alike ? envs[i].python : envs[i].stand_in) = nearest;
     }
     Host exact = host;
-    if (destinations[i].python && host.python->size() < 3) {
-      exact.python = destinations[i].python->interpreter.version;
+    if (envs[i].python && host.python->size() < 3) {
+      exact.python = envs[i].python->interpreter.version;
     }
-    destinations[i].markers = markers_of(exact);
+    envs[i].markers = markers_of(exact);
   }
-  return destinations;
+  return envs;
 }
 
 std::vector<Host> HostOptions::hosts(const Config& config) const {
@@ -101,19 +101,17 @@ std::vector<Host> HostOptions::hosts(const Config& config) const {
       fail(ErrorKind::usage, "--driver needs --gpu on a host without a GPU");
     }
     if (!driver.empty()) {
-      host = with_driver(std::move(host), Dotted::parse(driver));
+      host = with_driver(std::move(host), NumericVersion::parse(driver));
     }
   }
   return all;
 }
 
-Judgement judge_on_best(const Build& build, const std::vector<Destination>& destinations,
-                        Device device) {
+Judgement judge_on_best(const Build& build, const std::vector<TargetEnv>& envs, Device device) {
   std::vector<Judgement> judgements;
-  judgements.reserve(destinations.size());
-  for (const Destination& destination : destinations) {
-    judgements.push_back(
-        judge_all(with_supplied(build, destination.supplies, {}), destination.hosts, device, {}));
+  judgements.reserve(envs.size());
+  for (const TargetEnv& env : envs) {
+    judgements.push_back(judge_all(with_supplied(build, env.provides, {}), env.hosts, device, {}));
   }
   return *std::ranges::min_element(judgements, {}, [](const Judgement& judgement) {
     return std::pair(judgement.verdict(),
@@ -121,13 +119,13 @@ Judgement judge_on_best(const Build& build, const std::vector<Destination>& dest
   });
 }
 
-std::vector<Destination> destinations_for(const Target& target, bool target_named,
-                                          const HostOptions& options, Purpose purpose) {
+std::vector<TargetEnv> envs_for(const Target& target, bool target_named, const HostOptions& options,
+                                Purpose purpose) {
   const std::vector<Host> hosts = options.hosts(target.config());
   const bool local = options.is_local();
   const auto described = [&] {
-    return described_destinations(
-        hosts, purpose == Purpose::plan ? target.base_pythons() : std::vector<Python>());
+    return described_envs(hosts,
+                          purpose == Purpose::plan ? target.base_pythons() : std::vector<Python>());
   };
   for (const Host& host : hosts) {
     if (is_foreign(host) && purpose == Purpose::install) {
@@ -140,12 +138,12 @@ std::vector<Destination> destinations_for(const Target& target, bool target_name
   if (!local && purpose != Purpose::install && !target_named) {
     return described();
   }
-  const auto judged = [&](Destination destination) {
-    return local ? std::move(destination) : with_python_needs(std::move(destination));
+  const auto judged = [&](TargetEnv env) {
+    return local ? std::move(env) : with_python_needs(std::move(env));
   };
   if (const Environment* environment = target.environment()) {
-    return {judged(environment->destination(
-        running(hosts, environment->python(), local, target.config().memos)))};
+    return {judged(environment->env(
+        running(hosts, environment->python(), local, target.config().probe_cache)))};
   }
 
   std::vector<Python> pythons = target.base_pythons();
@@ -167,15 +165,15 @@ std::vector<Destination> destinations_for(const Target& target, bool target_name
     throw NoPython(ErrorKind::no_fit, "no Python was found on PATH, or from pyenv, conda or uv",
                    "install one, or name one with --python");
   }
-  std::vector<Destination> destinations;
+  std::vector<TargetEnv> envs;
   std::set<std::string> abis;
   for (const Python& python : pythons) {
     if (abis.insert(python.interpreter.abi).second) {
-      destinations.push_back(judged({running(hosts, python, local, target.config().memos),
-                                     python.markers, python, seeds_of(python)}));
+      envs.push_back(judged({running(hosts, python, local, target.config().probe_cache),
+                             python.markers, python, seeds_of(python)}));
     }
   }
-  return destinations;
+  return envs;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline session

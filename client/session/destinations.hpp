@@ -7,7 +7,7 @@
 
 // The options that say which machines to choose for, and the places that follow from them.
 
-namespace tfget {
+namespace tfget::inline session {
 
 struct HostOptions {
   Strings files;
@@ -22,9 +22,8 @@ struct HostOptions {
   std::vector<Host> hosts(const Config& config) const;
 };
 
-/// The judgement on whichever destination suits `build` best.
-Judgement judge_on_best(const Build& build, const std::vector<Destination>& destinations,
-                        Device device);
+/// The judgement on whichever environment suits `build` best.
+Judgement judge_on_best(const Build& build, const std::vector<TargetEnv>& envs, Device device);
 
 enum class Purpose {
   install,
@@ -34,13 +33,13 @@ enum class Purpose {
 
 /// One place for each Python that the described `hosts` have. `here` are this machine's, which may
 /// build source archives for them.
-std::vector<Destination> described_destinations(const std::vector<Host>& hosts,
-                                                const std::vector<Python>& here);
+std::vector<TargetEnv> described_envs(const std::vector<Host>& hosts,
+                                      const std::vector<Python>& here);
 
 /// Where a request could go: the target if it exists, or else one place for each interpreter that
 /// it could be made with. Short of installing, a described host's interpreter need not be on this
 /// machine.
-std::vector<Destination> destinations_for(const Target& target, bool target_named,
-                                          const HostOptions& options, Purpose purpose);
+std::vector<TargetEnv> envs_for(const Target& target, bool target_named, const HostOptions& options,
+                                Purpose purpose);
 
-}  // namespace tfget
+}  // namespace tfget::inline session

@@ -4,9 +4,9 @@
 
 #include "client/lock/locked_planner.hpp"
 
-namespace tfget {
+namespace tfget::inline session {
 
-std::shared_ptr<Preset> lock_named_by(const ChoiceOptions& options, Session& session) {
+std::shared_ptr<LockedChoices> lock_named_by(const ChoiceOptions& options, Session& session) {
   const auto path = std::ranges::find_if(
       options.requirement_files, [](const std::string& file) { return is_lock_file(file); });
   if (path == options.requirement_files.end()) {
@@ -44,4 +44,4 @@ std::shared_ptr<Preset> lock_named_by(const ChoiceOptions& options, Session& ses
                                          session.sources(), open_registry);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline session

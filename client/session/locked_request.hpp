@@ -2,9 +2,9 @@
 
 #include "client/session/choice.hpp"
 
-namespace tfget {
+namespace tfget::inline session {
 
 /// What plans from the lock that `options` name with -r; null if they name none.
-std::shared_ptr<Preset> lock_named_by(const ChoiceOptions& options, Session& session);
+std::shared_ptr<LockedChoices> lock_named_by(const ChoiceOptions& options, Session& session);
 
-}  // namespace tfget
+}  // namespace tfget::inline session

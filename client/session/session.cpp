@@ -3,7 +3,7 @@
 #include "client/conda/conda.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline session {
 namespace {
 
 Error refusal_by_locked(const Error& error, const Url& location, const Digest& root) {
@@ -18,12 +18,12 @@ Error refusal_by_locked(const Error& error, const Url& location, const Digest& r
 Session::Session(Config config, RequirementsFile file)
     : m_shared(std::make_shared<Shared>(std::move(config), std::move(file))),
       m_sources(setup(), m_shared->config.trust(), fetcher(), m_shared->config.cache()),
-      m_acquirer(m_shared->config.cache(), fetcher(), m_sources, m_shared->builder, reporter()) {}
+      m_downloader(m_shared->config.cache(), fetcher(), m_sources, m_shared->builder, reporter()) {}
 
 Session::Session(Session& base, IndexSettings indexes, const Host& host)
     : m_shared(base.m_shared),
       m_sources(base.m_sources, std::move(indexes), host),
-      m_acquirer(base.m_acquirer, m_sources) {}
+      m_downloader(base.m_downloader, m_sources) {}
 
 Sources::Setup Session::setup() const {
   const Config& given = config();
@@ -71,4 +71,4 @@ const RegistryReader& Session::registry_at(const Url& location, const Digest& ro
   return *std::get<0>(entry->second);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline session

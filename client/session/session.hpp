@@ -6,10 +6,10 @@
 #include <variant>
 
 #include "client/env/receipt.hpp"
-#include "client/fetch/acquire.hpp"
+#include "client/fetch/downloader.hpp"
 #include "client/session/config.hpp"
 
-namespace tfget {
+namespace tfget::inline session {
 
 /// The sources that a finished Config and a requirements file name, and the means to download.
 class Session {
@@ -24,7 +24,7 @@ class Session {
   Reporter& reporter() const { return config().reporter(); }
   Fetcher& fetcher() { return m_shared->fetcher; }
   Sources& sources() { return m_sources; }
-  Acquirer& acquirer() { return m_acquirer; }
+  Downloader& downloader() { return m_downloader; }
 
   /// The registry that a package came from. Safe from several threads.
   const RegistryReader& registry_of(const Receipt& receipt);
@@ -48,8 +48,8 @@ class Session {
 
   std::shared_ptr<Shared> m_shared;
   Sources m_sources;
-  Acquirer m_acquirer;
+  Downloader m_downloader;
   std::vector<std::unique_ptr<Session>> m_for_hosts;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline session

@@ -3,15 +3,16 @@
 #include "client/env/restart.hpp"
 #include "client/env/venv.hpp"
 #include "client/imports/interpreter.hpp"
-#include "client/interpreter/placed.hpp"
+#include "client/interpreter/installed_python.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline session {
 namespace {
 
-std::optional<Python> installed_release(const Dotted& version, const Config& config) {
+std::optional<Python> installed_release(const NumericVersion& version, const Config& config) {
   for (const Python& python : config.pythons()) {
     if (is_release_of(python.interpreter.version, version)) {
       return python;
@@ -67,18 +68,19 @@ void refuse_if_managed(const Python& python) {
 
 }  // namespace
 
-Target::Target(Config config, const TargetOptions& options, Access access, const Gate& gate)
+Target::Target(Config config, const TargetOptions& options, Access access,
+               const InterpreterCheck& may_run)
     : m_config(std::move(config)), m_is_named(options.is_named()) {
   if (!options.prefix.empty()) {
     open_prefix(options, access);
     return;
   }
-  const std::optional<Python> given = locate(gate ? by_its_folder(options) : options);
+  const std::optional<Python> given = locate(may_run ? by_its_folder(options) : options);
   if (given && access >= Access::change) {
     refuse_if_managed(*given);
   }
   m_config.target = m_root;
-  open(given, access, gate);
+  open(given, access, may_run);
   if (m_environment && access >= Access::change) {
     refuse_if_managed(m_environment->python());
   }
@@ -86,7 +88,7 @@ Target::Target(Config config, const TargetOptions& options, Access access, const
     expect_named_python();
   }
   // Its pip may be asked for the index, and a check must run nothing of the environment's for that.
-  if ((m_environment || m_base) && access != Access::check && !gate) {
+  if ((m_environment || m_base) && access != Access::check && !may_run) {
     m_config.python = m_environment ? m_environment->python() : *m_base;
   }
 }
@@ -138,9 +140,8 @@ std::vector<const Installed*> Target::named(const Strings& names) const {
       throw Error(ErrorKind::usage, fmt::format("{} is not installed in {}", text, m_root.string()),
                   m_environment ? m_environment->spelling_hint_for(text) : "");
     }
-    std::ranges::copy_if(members, std::back_inserter(found), [&](const Installed* member) {
-      return std::ranges::count(found, member) == 0;
-    });
+    std::ranges::copy_if(members, std::back_inserter(found),
+                         [&](const Installed* member) { return !includes(found, member); });
   }
   return found;
 }
@@ -160,13 +161,13 @@ void Target::expect_named_python() {
 /// Returns the interpreter if it was named as the target and has no virtual environment.
 std::optional<Python> Target::locate(const TargetOptions& options) {
   if (const auto version =
-          stamp_of(options.python) ? std::nullopt : Dotted::try_parse(options.python)) {
+          stamp_of(options.python) ? std::nullopt : NumericVersion::try_parse(options.python)) {
     m_base = installed_release(*version, m_config);
     m_missing = m_base ? std::nullopt : version;
   } else if (!options.python.empty()) {
     m_base = named_python(options.python);
   }
-  if (!m_base || !options.env.empty() || Dotted::try_parse(options.python)) {
+  if (!m_base || !options.env.empty() || NumericVersion::try_parse(options.python)) {
     m_root = real_path(options.env.empty() ? default_root() : Path(options.env));
     return std::nullopt;
   }
@@ -174,7 +175,8 @@ std::optional<Python> Target::locate(const TargetOptions& options) {
   return m_base->is_virtual ? std::nullopt : m_base;
 }
 
-void Target::open(const std::optional<Python>& given, Access access, const Gate& gate) {
+void Target::open(const std::optional<Python>& given, Access access,
+                  const InterpreterCheck& may_run) {
   const auto is_there = [&] {
     return m_unfinished != Unfinished::creation &&
            (given || stamp_of(interpreter_in(m_root)) || is_folder(interpreter_folder(m_root)));
@@ -207,8 +209,8 @@ void Target::open(const std::optional<Python>& given, Access access, const Gate&
   } else if (access == Access::create || is_there() || was_begun) {
     m_lock.emplace(m_root, m_config.reporter());
   }
-  if (is_there() && (!gate || gate(*this))) {
-    read_packages(given ? *given : Python::query(interpreter_in(m_root), m_config.memos));
+  if (is_there() && (!may_run || may_run(*this))) {
+    read_packages(given ? *given : Python::query(interpreter_in(m_root), m_config.probe_cache));
   } else if (!is_there() && (access == Access::check || access == Access::change)) {
     throw Error(ErrorKind::usage, fmt::format("there is no environment at {}", m_root.string()),
                 "name one with --env DIR or --python EXE");
@@ -244,4 +246,4 @@ std::vector<Python> Target::base_pythons() const {
   return m_base ? std::vector<Python>{*m_base} : m_config.pythons();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline session

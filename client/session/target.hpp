@@ -8,7 +8,7 @@
 #include "client/prefix/prefix.hpp"
 #include "client/session/config.hpp"
 
-namespace tfget {
+namespace tfget::inline session {
 
 struct TargetOptions {
   std::string env;
@@ -37,9 +37,10 @@ class Target {
   };
 
   /// Asked before the environment's interpreter is run. If it says no, `environment` stays null.
-  using Gate = std::function<bool(const Target&)>;
+  using InterpreterCheck = std::function<bool(const Target&)>;
 
-  Target(Config config, const TargetOptions& options, Access access, const Gate& gate = {});
+  Target(Config config, const TargetOptions& options, Access access,
+         const InterpreterCheck& may_run = {});
 
   const Path& root() const { return m_root; }
   /// The one that it was given, with this target filled in.
@@ -67,12 +68,12 @@ class Target {
   std::vector<Python> base_pythons() const;
   bool has_named_python() const { return m_base.has_value(); }
   /// The version that was named, if neither this machine nor the environment has it.
-  const std::optional<Dotted>& missing_python() const { return m_missing; }
+  const std::optional<NumericVersion>& missing_python() const { return m_missing; }
 
  private:
   void open_prefix(const TargetOptions& options, Access access);
   std::optional<Python> locate(const TargetOptions& options);
-  void open(const std::optional<Python>& given, Access access, const Gate& gate);
+  void open(const std::optional<Python>& given, Access access, const InterpreterCheck& may_run);
   void read_packages(Python python);
   void expect_named_python();
 
@@ -80,7 +81,7 @@ class Target {
   bool m_is_named;
   Path m_root;
   std::optional<Python> m_base;
-  std::optional<Dotted> m_missing;
+  std::optional<NumericVersion> m_missing;
   Unfinished m_unfinished = Unfinished::nothing;
   std::optional<EnvironmentLock> m_lock;
   std::optional<Environment> m_environment;
@@ -88,4 +89,4 @@ class Target {
   bool m_prefix_existed = false;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline session

@@ -1,11 +1,10 @@
 #include "client/smoke/child.hpp"
 
-#include <algorithm>
-
-#include "schema/advice/errors.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
+#include "schema/diagnose/errors.hpp"
 
-namespace tfget {
+namespace tfget::inline smoke {
 namespace {
 
 constexpr int usual_seconds = 300;
@@ -42,7 +41,7 @@ std::optional<std::string> visible_devices(const GpuUse& use) {
 
 }  // namespace
 
-GpuUse choose_gpus(const std::vector<Build>& builds, const Supplies& supplies,
+GpuUse choose_gpus(const std::vector<Build>& builds, const Provides& provides,
                    const std::set<Cause>& ignored, const Host& host, bool for_elsewhere) {
   GpuUse use{.on_gpu = true};
   for (std::size_t index = 0; index < host.gpus.size(); ++index) {
@@ -50,12 +49,11 @@ GpuUse choose_gpus(const std::vector<Build>& builds, const Supplies& supplies,
   }
   for (const Build& build : builds) {
     const Judgement judgement =
-        judge_all(with_supplied(build, supplies, {}), {host}, Device::gpu, ignored);
-    std::erase_if(use.gpus, [&](std::size_t index) {
-      return std::ranges::count(judgement.usable_gpus, index) == 0;
-    });
+        judge_all(with_supplied(build, provides, {}), {host}, Device::gpu, ignored);
+    std::erase_if(use.gpus,
+                  [&](std::size_t index) { return !includes(judgement.usable_gpus, index); });
     use.compiles_ptx =
-        use.compiles_ptx || std::ranges::count(judgement.findings, Cause::jit, &Finding::cause) > 0;
+        use.compiles_ptx || includes(judgement.findings, Cause::jit, &Finding::cause);
     if (for_elsewhere && judgement.verdict() == Verdict::fails) {
       use.on_gpu = false;
     }
@@ -67,9 +65,9 @@ GpuUse choose_gpus(const std::vector<Build>& builds, const Supplies& supplies,
   return use;
 }
 
-std::string why_not_here(const Receipt& receipt, const Supplies& supplies, const Host& host) {
+std::string why_not_here(const Receipt& receipt, const Provides& provides, const Host& host) {
   const Judgement here =
-      judge_all(with_supplied(receipt.build, supplies, {}), {host}, Device::cpu, receipt.ignored);
+      judge_all(with_supplied(receipt.build, provides, {}), {host}, Device::cpu, receipt.ignored);
   return here.verdict() == Verdict::fails
              ? "it was chosen for another machine, and cannot load on this one: " +
                    here.findings.front().message
@@ -142,4 +140,4 @@ void record_outcome(const ProcessResult& run, SmokeResult& result) {
       event["ran"].str() + (result.devices.empty() ? "" : " on " + join(result.devices, ", "));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline smoke

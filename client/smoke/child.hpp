@@ -6,7 +6,7 @@
 
 // Starting a smoke test's child process, and reading how it ended, whatever it is written in.
 
-namespace tfget {
+namespace tfget::inline smoke {
 
 /// Starts each line of JSON that a child prints: {"stage"}, and last "ran" and "devices", or
 /// "error" and "cause".
@@ -24,11 +24,11 @@ struct GpuUse {
 
 /// The GPUs of `host` that all of `builds` can use. What was chosen `for_elsewhere` does without,
 /// if it must.
-GpuUse choose_gpus(const std::vector<Build>& builds, const Supplies& supplies,
+GpuUse choose_gpus(const std::vector<Build>& builds, const Provides& provides,
                    const std::set<Cause>& ignored, const Host& host, bool for_elsewhere);
 
 /// Why a build that was chosen for another machine cannot load on `host`; empty if it can.
-std::string why_not_here(const Receipt& receipt, const Supplies& supplies, const Host& host);
+std::string why_not_here(const Receipt& receipt, const Provides& provides, const Host& host);
 
 /// Gives `command` its devices, its time limit and its notes of progress.
 Command supervised(Command command, const GpuUse& use, Reporter& reporter);
@@ -38,4 +38,4 @@ void record_outcome(const ProcessResult& run, SmokeResult& result);
 void record_failure(const ProcessResult& run, const std::string& stage, const std::string& error,
                     std::string cause, SmokeResult& result);
 
-}  // namespace tfget
+}  // namespace tfget::inline smoke

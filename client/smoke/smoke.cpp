@@ -1,7 +1,6 @@
 #include "client/smoke/smoke.hpp"
 
-#include <algorithm>
-
+#include "client/env/copier.hpp"
 #include "client/smoke/child.hpp"
 #include "embedded/smoke_cupy_py.hpp"
 #include "embedded/smoke_jax_py.hpp"
@@ -11,8 +10,9 @@
 #include "embedded/tfget_smoke_py.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline smoke {
 namespace {
 
 std::string_view framework_script(const std::string& name) {
@@ -25,6 +25,13 @@ std::string_view framework_script(const std::string& name) {
   return scripts.at(name);
 }
 
+std::string status_text(const SmokeResult& result) {
+  if (result.failed()) {
+    return "failed";
+  }
+  return result.status == SmokeResult::Status::passed ? "passed" : "not run";
+}
+
 /// What is to be run, and on what.
 struct Trial {
   std::string framework;
@@ -33,36 +40,29 @@ struct Trial {
   GpuUse use;
 };
 
-Command command_for(const Trial& trial, const Python& python, const Path& folder,
-                    const Strings& arguments, Reporter& reporter) {
-  Command command = python.command(arguments);
-  command.folder = folder;
-  return supervised(std::move(command), trial.use, reporter);
-}
-
-void run_standard_test(const Trial& trial, const Python& python, const Path& folder,
-                       Reporter& reporter, SmokeResult& result) {
-  write_file(folder / "tfget_smoke.py", embedded::tfget_smoke_py, FileMode::plain,
-             Durability::casual);
+/// The standard test and, unless that fails, the publisher's script.
+void run_trial(const Trial& trial, const Python& python, Reporter& reporter, SmokeResult& result) {
+  const TempDir folder;
+  const auto run = [&](const Strings& arguments) {
+    Command command = python.command(arguments);
+    command.folder = folder.path();
+    return run_process(supervised(std::move(command), trial.use, reporter));
+  };
+  create_file(folder.path() / "tfget_smoke.py", embedded::tfget_smoke_py);
   if (!trial.framework.empty()) {
-    write_file(folder / fmt::format("smoke_{}.py", trial.framework),
-               framework_script(trial.framework), FileMode::plain, Durability::casual);
+    create_file(folder.path() / fmt::format("smoke_{}.py", trial.framework),
+                framework_script(trial.framework));
   }
   const Json task = Json::object(
       {{"framework", trial.framework}, {"modules", trial.modules}, {"gpus", trial.use.count()}});
-  const ProcessResult run = run_process(
-      command_for(trial, python, folder,
-                  {"-c", "import tfget_smoke; tfget_smoke.main()", task.dump()}, reporter));
-  record_outcome(run, result);
-}
-
-void run_publishers_script(const Trial& trial, const Python& python, const Path& folder,
-                           Reporter& reporter, SmokeResult& result) {
-  write_file(folder / "publisher_smoke.py", trial.script, FileMode::plain, Durability::casual);
-  const ProcessResult run =
-      run_process(command_for(trial, python, folder, {"publisher_smoke.py"}, reporter));
-  if (!run.succeeded()) {
-    return record_failure(run, "running its publisher's script", "", "error", result);
+  record_outcome(run({"-c", "import tfget_smoke; tfget_smoke.main()", task.dump()}), result);
+  if (result.failed() || trial.script.empty()) {
+    return;
+  }
+  write_file(folder.path() / "publisher_smoke.py", trial.script, FileMode::plain,
+             Durability::casual);
+  if (const ProcessResult script = run({"publisher_smoke.py"}); !script.succeeded()) {
+    return record_failure(script, "running its publisher's script", "", "error", result);
   }
   result.summary += fmt::format("; its publisher's script passed with the {} as the device",
                                 trial.use.on_gpu ? "GPU" : "CPU");
@@ -73,8 +73,7 @@ std::vector<Build> gpu_builds(const Receipt& receipt, const Environment& environ
   std::vector<Build> builds{receipt.build};
   const Family* family = family_of(receipt.build.name);
   for (const Installed& other : environment.installed()) {
-    if (family != nullptr && other.receipt &&
-        std::ranges::count(family->gpu_plugins, other.metadata.name) > 0) {
+    if (family != nullptr && other.receipt && includes(family->gpu_plugins, other.metadata.name)) {
       builds.push_back(other.receipt->build);
     }
   }
@@ -83,10 +82,8 @@ std::vector<Build> gpu_builds(const Receipt& receipt, const Environment& environ
 }
 
 Strings details_of(const std::vector<SmokeResult>& failures, const std::string& state) {
-  Strings details;
-  for (const auto& line : failures.front().log) {
-    details.push_back("| " + line);
-  }
+  Strings details =
+      mapped(failures.front().log, [](const std::string& line) { return "| " + line; });
   for (std::size_t i = 1; i < failures.size(); ++i) {
     details.push_back("then " + failures[i].headline());
   }
@@ -105,21 +102,20 @@ std::string SmokeResult::headline() const {
 }
 
 void SmokeResult::record_in(Receipt& receipt) const {
-  receipt.smoke = failed() ? "failed" : (status == Status::passed ? "passed" : "not run");
+  receipt.smoke = status_text(*this);
   receipt.smoke_summary = summary;
   receipt.gpu_untested = failed() ? receipt.gpu_untested : gpu_untested;
 }
 
 Json SmokeResult::to_json() const {
-  return Json::object(
-      {{"name", name},
-       {"status", failed() ? "failed" : (status == Status::passed ? "passed" : "not run")},
-       {"summary", summary},
-       {"devices", devices},
-       {"gpu_untested", gpu_untested},
-       {"cause", Json::or_null(cause)},
-       {"hint", Json::or_null(hint)},
-       {"log", log}});
+  return Json::object({{"name", name},
+                       {"status", status_text(*this)},
+                       {"summary", summary},
+                       {"devices", devices},
+                       {"gpu_untested", gpu_untested},
+                       {"cause", Json::or_null(cause)},
+                       {"hint", Json::or_null(hint)},
+                       {"log", log}});
 }
 
 SmokeFailure::SmokeFailure(const std::vector<SmokeResult>& failures, const std::string& state)
@@ -130,11 +126,11 @@ SmokeFailure::SmokeFailure(const std::vector<SmokeResult>& failures, const std::
 SmokeResult smoke_test(const Installed& package, const SmokeBench& bench, Reporter& reporter) {
   const Receipt& receipt = package.receipt.value();
   const Family* family = family_of(receipt.build.name);
-  const Supplies supplies = bench.environment.supplies();
+  const Provides provides = bench.environment.provides();
   SmokeResult result{.name = receipt.build.name,
                      .title = receipt.build.title(),
                      .gpu_untested = receipt.device == Device::gpu};
-  result.summary = bench.for_elsewhere ? why_not_here(receipt, supplies, bench.host) : "";
+  result.summary = bench.for_elsewhere ? why_not_here(receipt, provides, bench.host) : "";
   if (!result.summary.empty()) {
     return result;
   }
@@ -150,7 +146,7 @@ SmokeResult smoke_test(const Installed& package, const SmokeBench& bench, Report
             .smoke_script;
   }
   if (receipt.device == Device::gpu) {
-    trial.use = choose_gpus(gpu_builds(receipt, bench.environment), supplies, receipt.ignored,
+    trial.use = choose_gpus(gpu_builds(receipt, bench.environment), provides, receipt.ignored,
                             bench.host, bench.for_elsewhere);
   }
   if (family == nullptr && trial.modules.empty() && trial.script.empty()) {
@@ -161,11 +157,7 @@ SmokeResult smoke_test(const Installed& package, const SmokeBench& bench, Report
   reporter.note(
       fmt::format("smoke-testing {} on the {}", result.title, trial.use.on_gpu ? "GPU" : "CPU"));
   result.on_gpu = trial.use.on_gpu;
-  const TempDir folder;
-  run_standard_test(trial, bench.environment.python(), folder.path(), reporter, result);
-  if (!result.failed() && !trial.script.empty()) {
-    run_publishers_script(trial, bench.environment.python(), folder.path(), reporter, result);
-  }
+  run_trial(trial, bench.environment.python(), reporter, result);
   // An import alone proves nothing about a GPU.
   if (!result.failed() && trial.use.on_gpu && (family != nullptr || !trial.script.empty())) {
     result.gpu_untested = false;
@@ -173,4 +165,4 @@ SmokeResult smoke_test(const Installed& package, const SmokeBench& bench, Report
   return result;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline smoke

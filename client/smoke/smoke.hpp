@@ -7,7 +7,7 @@
 #include "client/env/environment.hpp"
 #include "schema/base/reporter.hpp"
 
-namespace tfget {
+namespace tfget::inline smoke {
 
 struct SmokeResult {
   enum class Status {
@@ -63,4 +63,4 @@ struct SmokeBench {
 /// framework's test or else an import, and then its publisher's script if it has one.
 SmokeResult smoke_test(const Installed& package, const SmokeBench& bench, Reporter& reporter);
 
-}  // namespace tfget
+}  // namespace tfget::inline smoke

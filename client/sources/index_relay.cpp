@@ -4,7 +4,7 @@
 
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline sources {
 namespace {
 
 std::string as_attribute(std::string_view text) {
@@ -73,4 +73,4 @@ LocalServer::Answer IndexRelay::content_of(const Candidate& candidate) {
   return {.file = path};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

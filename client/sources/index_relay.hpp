@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "registry/choose/candidate.hpp"
-#include "registry/source/fetcher.hpp"
-#include "registry/source/local_server.hpp"
+#include "registry/net/fetcher.hpp"
+#include "registry/net/local_server.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline sources {
 
 /// An index on loopback for a child process. The child sees only the files that tfget's own rules
 /// allow, gets each after it has been checked, and needs no secret.
@@ -37,4 +37,4 @@ class IndexRelay {
   LocalServer m_server;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "registry/source/registry_reader.hpp"
+#include "registry/read/registry_reader.hpp"
 
-namespace tfget {
+namespace tfget::inline sources {
 namespace {
 
 Url url_of_index(const IndexLocation& location) {
@@ -64,4 +64,4 @@ std::vector<IndexFile> Indexes::files_of(const std::string& name) const {
   return files;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

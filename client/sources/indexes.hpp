@@ -3,7 +3,7 @@
 #include "client/config/index_settings.hpp"
 #include "client/sources/precedence.hpp"
 
-namespace tfget {
+namespace tfget::inline sources {
 
 /// Gives the URL of pip's own default index, which may take a while, or throws.
 using PublicIndexFinder = std::function<Url()>;
@@ -28,4 +28,4 @@ class Indexes {
   IndexAssignments m_index_for;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 #include "schema/model/manifest.hpp"
 
-namespace tfget {
+namespace tfget::inline sources {
 namespace {
 
 constexpr std::size_t id_digits = 32;
@@ -68,10 +69,7 @@ std::string MirrorMarker::str() const {
 Inventory Inventory::parse(std::string_view text, std::string_view what) {
   const Json json = Json::parse(text, what, ErrorKind::integrity);
   json.view().expect_format(1);
-  Inventory inventory;
-  for (const JsonView& build : json.view()["builds"].items()) {
-    inventory.builds.insert(build.as<Digest>());
-  }
+  Inventory inventory{to_set(mapped(json.view()["builds"].items(), &JsonView::as<Digest>))};
   for (const auto& [path, since] : json.view()["superseded"].members()) {
     inventory.superseded[path] = since.integer();
   }
@@ -88,4 +86,4 @@ std::string Inventory::str() const {
       .dump();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

@@ -14,7 +14,7 @@
 // the rest in more/1, more/2 and so on. The two files that a mirror adds are not signed, so nothing
 // that steers a choice may come from them.
 
-namespace tfget {
+namespace tfget::inline sources {
 
 inline constexpr std::size_t most_mirror_trees = 32;
 inline constexpr std::string_view marker_name = "mirror.json";
@@ -72,11 +72,10 @@ struct Amount {
 
 /// What is said of a tree after any command.
 struct TreeSummary {
-  std::string name;  ///< Of its source.
   /// Nothing in a dry run, for a tree that is yet to be signed.
   std::optional<Digest> root;
   std::optional<Time> expires;
   std::size_t builds = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

@@ -5,8 +5,9 @@
 
 #include "client/config/requirements_file.hpp"
 #include "client/sources/same_project.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline sources {
 namespace {
 
 using Listings = std::vector<ProjectListing>;
@@ -175,7 +176,7 @@ void add_later(std::vector<CandidatePtr> later, std::vector<CandidatePtr>& files
       return earlier->file.filename == candidate->file.filename;
     });
   });
-  std::ranges::move(later, std::back_inserter(files));
+  extend(files, std::move(later));
 }
 
 }  // namespace
@@ -215,4 +216,4 @@ std::vector<CandidatePtr> list_unchecked(const std::string& name, const SourceLi
   return merged(ask_indexes(name, indexes, assigned));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

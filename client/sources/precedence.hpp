@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "client/sources/source.hpp"
-#include "registry/source/trust_store.hpp"
+#include "registry/read/trust_store.hpp"
 
 // Order and trust: which sources are asked for a name, and whose files count. It is all here, and
 // does no I/O but through `Source`.
@@ -17,7 +17,7 @@
 // 5. Listings that are shown to be one project are merged. Otherwise the public index gives way to
 //    another, and two others are an Error.
 
-namespace tfget {
+namespace tfget::inline sources {
 
 using SourceList = std::vector<const Source*>;
 
@@ -48,4 +48,4 @@ ProjectFiles list_project(const std::string& name, const Precedence& rules);
 std::vector<CandidatePtr> list_unchecked(const std::string& name, const SourceList& indexes,
                                          const Strings& assigned);
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

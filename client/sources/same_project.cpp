@@ -5,8 +5,9 @@
 
 #include "embedded/local_labels_json.hpp"
 #include "schema/base/json.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline sources {
 namespace {
 
 template <class Value>
@@ -53,8 +54,8 @@ bool has_vendors_label(const std::string& name, const Version& version) {
   std::string_view label = version.local.front();
   const std::string kind(take_while(label, is_alpha));
   return std::ranges::any_of(vendors.view().items(), [&](const JsonView& vendor) {
-    return std::ranges::count(vendor["projects"].strings(), name) > 0 &&
-           std::ranges::count(vendor["labels"].strings(), kind) > 0;
+    return includes(vendor["projects"].strings(), name) &&
+           includes(vendor["labels"].strings(), kind);
   });
 }
 
@@ -78,4 +79,4 @@ bool are_one_project(const std::string& name, const ProjectListing& left,
          labels_a_version_of(name, left, right) || labels_a_version_of(name, right, left);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

@@ -5,12 +5,12 @@
 
 #include "client/config/requirements_file.hpp"
 #include "registry/choose/family.hpp"
-#include "registry/source/python_index.hpp"
-#include "registry/source/registry_reader.hpp"
-#include "registry/source/upstream_listing.hpp"
+#include "registry/read/python_index.hpp"
+#include "registry/read/registry_reader.hpp"
+#include "registry/read/upstream_listing.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline sources {
 namespace {
 
 /// The table only spares downloads, and a file this small is cheaper to read than to misjudge.
@@ -207,4 +207,4 @@ SourcePtr file_source(const std::string& name, const IndexLocation& location) {
   return std::make_unique<FileSource>(name, location);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

@@ -7,9 +7,9 @@
 
 #include "client/config/index_options.hpp"
 #include "registry/choose/candidate.hpp"
-#include "registry/source/fetcher.hpp"
+#include "registry/net/fetcher.hpp"
 
-namespace tfget {
+namespace tfget::inline sources {
 
 class Source;
 
@@ -68,4 +68,4 @@ SourcePtr index_source(Source::Kind kind, const Url& url, const IndexLocation& l
 /// The one file of `name`.
 SourcePtr file_source(const std::string& name, const IndexLocation& location);
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

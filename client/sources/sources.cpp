@@ -6,7 +6,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline sources {
 namespace {
 
 constexpr std::size_t long_listing = 500;
@@ -235,4 +235,4 @@ std::vector<CandidatePtr> Sources::candidates(const std::string& name) {
   return m_listed.emplace(name, std::move(found)).first->second;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

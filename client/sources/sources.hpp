@@ -8,14 +8,13 @@
 #include <vector>
 
 #include "client/cache/cache.hpp"
+#include "client/conda/conda.hpp"
 #include "client/sources/indexes.hpp"
 #include "client/sources/mirror_layout.hpp"
-#include "registry/source/registry_reader.hpp"
+#include "registry/read/registry_reader.hpp"
 #include "schema/model/host.hpp"
 
-namespace tfget {
-
-class Conda;
+namespace tfget::inline sources {
 
 /// The sources of a run for one kind of host, each opened when first needed, and what they have
 /// listed so far. precedence.hpp has the rules. Safe from several threads.
@@ -83,4 +82,4 @@ class Sources {
   std::map<std::string, std::vector<CandidatePtr>> m_listed;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "registry/choose/candidate.hpp"
+#include "registry/net/response.hpp"
 #include "registry/publish/privacy.hpp"
-#include "registry/source/response.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline sources {
 namespace {
 
 RegistryAddress address_of(const RegistryAddress& source, std::size_t tree, const Digest& root) {
@@ -55,7 +55,7 @@ bool is_administrators(const RegistryReader& tree) {
 }
 
 TreeSummary summary_of(const RegistryReader& tree, std::size_t builds) {
-  return {tree.address().name, tree.newest_root(), tree.expires(), builds};
+  return {tree.newest_root(), tree.expires(), builds};
 }
 
 std::vector<RegistryAddress> tree_addresses(const RegistryAddress& source) {
@@ -200,4 +200,4 @@ RegistryAddress self_pinned(const Path& folder) {
   return address;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

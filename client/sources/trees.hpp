@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "client/sources/mirror_layout.hpp"
-#include "registry/source/registry_reader.hpp"
-
-// Reading a source that may be a mirror of several trees.
+#include "registry/read/registry_reader.hpp"
 #include "schema/trust/pruned.hpp"
 
-namespace tfget {
+// Reading a source that may be a mirror of several trees.
+
+namespace tfget::inline sources {
 
 using Trees = std::vector<std::unique_ptr<RegistryReader>>;
 
@@ -54,4 +54,4 @@ RegistryAddress self_pinned(const Path& folder);
 /// How many trees a local folder has.
 std::size_t count_trees(const Path& folder);
 
-}  // namespace tfget
+}  // namespace tfget::inline sources

@@ -6,8 +6,9 @@
 #include "registry/choose/siblings.hpp"
 #include "registry/inspect/inspect.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline verify {
 namespace {
 
 Build inspect_in_place(const Installed& package, const Host& host) {
@@ -41,7 +42,7 @@ Build inspect_in_place(const Installed& package, const Host& host) {
 
 bool has_gpu_plugin(const Family& family, const std::vector<Examined>& all) {
   return std::ranges::any_of(all, [&](const Examined& other) {
-    return other.build.uses_cuda() && std::ranges::count(family.gpu_plugins, other.build.name) > 0;
+    return other.build.uses_cuda() && includes(family.gpu_plugins, other.build.name);
   });
 }
 
@@ -114,7 +115,7 @@ std::vector<Examined> examine(const Environment& environment, const Host& host, 
         Examined{inspect_in_place(package, host), family_of(package.metadata.name) != nullptr});
     examined.problems = dependency_problems(package, environment);
   }
-  const Supplies supplies = environment.supplies();
+  const Provides provides = environment.provides();
   for (std::size_t index = 0; index < all.size(); ++index) {
     Examined& examined = all[index];
     const Build& build = examined.build;
@@ -125,7 +126,7 @@ std::vector<Examined> examine(const Environment& environment, const Host& host, 
                               ? Device::gpu
                               : (strict ? Device::automatic : Device::cpu);
     examined.judgement = judge_all(
-        with_supplied(build, supplies, {}), {host}, device,
+        with_supplied(build, provides, {}), {host}, device,
         strict ? std::set<Cause>() : std::set<Cause>(lenient_causes.begin(), lenient_causes.end()));
     for (Finding& finding : examined.judgement.findings) {
       if (finding.cause == Cause::no_gpu && family != nullptr && !build.uses_cuda()) {
@@ -146,4 +147,4 @@ std::vector<Examined> examine(const Environment& environment, const Host& host, 
   return all;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline verify

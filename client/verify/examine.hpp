@@ -5,7 +5,7 @@
 
 #include "client/smoke/smoke.hpp"
 
-namespace tfget {
+namespace tfget::inline verify {
 
 /// What was found about one installed package, whoever installed it.
 struct Examined {
@@ -26,4 +26,4 @@ Strings dependency_problems(const Installed& package, const Environment& environ
 std::vector<Examined> examine(const Environment& environment, const Host& host, bool smoke,
                               Reporter& reporter);
 
-}  // namespace tfget
+}  // namespace tfget::inline verify

@@ -7,8 +7,9 @@
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline verify {
 namespace {
 
 constexpr std::size_t parallel_requests = 8;
@@ -70,14 +71,14 @@ std::string distrust_of(const Receipt& receipt, const TrustStore& trust) {
              : "";
 }
 
-Judgement judge_installed(const Receipt& receipt, const Supplies& supplies, const Host& host,
+Judgement judge_installed(const Receipt& receipt, const Provides& provides, const Host& host,
                           std::set<Cause> ignored) {
   ignored.insert(receipt.ignored.begin(), receipt.ignored.end());
   if (receipt.build.kind == ArtifactKind::runtime ||
       !is_held_strictly(receipt.build.name, receipt.requested, receipt.signature.has_value())) {
     ignored.insert(lenient_causes.begin(), lenient_causes.end());
   }
-  return judge_all(with_supplied(receipt.build, supplies, {}), {host},
+  return judge_all(with_supplied(receipt.build, provides, {}), {host},
                    receipt.build.uses_cuda() ? receipt.device : Device::cpu, ignored);
 }
 
@@ -189,7 +190,7 @@ void Verifier::ask_sources(std::vector<Verification>& results, std::vector<Candi
       parallel_requests);
 }
 
-std::vector<Verification> Verifier::verify(const Site& site,
+std::vector<Verification> Verifier::verify(const VerifyTarget& site,
                                            const std::vector<const Installed*>& packages,
                                            const Host& host, const VerifyOptions& options) {
   std::vector<Verification> results;
@@ -215,10 +216,9 @@ std::vector<Verification> Verifier::verify(const Site& site,
     result.distrust = distrust_of(*result.package.receipt, m_sources->trust());
     site.find_damage(result);
     // A damaged manifest hides any other damage, so that may take a second round.
-    for (int round = 0;
-         round < 2 && options.repair &&
-         std::ranges::count(result.damage, Damage::Kind::changed, &Damage::kind) > 0 &&
-         result.broken_trust.empty() && result.distrust.empty();
+    for (int round = 0; round < 2 && options.repair &&
+                        includes(result.damage, Damage::Kind::changed, &Damage::kind) &&
+                        result.broken_trust.empty() && result.distrust.empty();
          ++round) {
       site.repair(result, listed[index] ? listed[index] : candidate_from(*result.package.receipt));
       site.find_damage(result);
@@ -227,7 +227,7 @@ std::vector<Verification> Verifier::verify(const Site& site,
     if (options.device != Device::automatic) {
       wanted.device = options.device;
     }
-    result.judgement = judge_installed(wanted, site.supplies, host, options.ignored);
+    result.judgement = judge_installed(wanted, site.provides, host, options.ignored);
   }
 
   // Nothing is run in an environment with a file that is not what it should be.
@@ -259,4 +259,4 @@ std::vector<Verification> Verifier::verify(const Site& site,
   return results;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline verify

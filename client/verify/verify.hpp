@@ -6,10 +6,10 @@
 
 #include "client/env/damage.hpp"
 #include "client/env/transaction.hpp"
-#include "client/fetch/acquire.hpp"
+#include "client/fetch/downloader.hpp"
 #include "client/smoke/smoke.hpp"
 
-namespace tfget {
+namespace tfget::inline verify {
 
 /// What `verify` found about one package.
 struct Verification {
@@ -52,8 +52,8 @@ struct VerifyOptions {
 };
 
 /// What differs between the places that packages are verified in.
-struct Site {
-  Supplies supplies;
+struct VerifyTarget {
+  Provides provides;
   /// Whether receipts may be written, as they are by a repair.
   bool is_locked = false;
   /// Fills in `damage` and `files_checked`.
@@ -74,8 +74,9 @@ class Verifier {
   Verifier(Sources& sources, RegistryOpener open_registry)
       : m_sources(&sources), m_open_registry(std::move(open_registry)) {}
 
-  std::vector<Verification> verify(const Site& site, const std::vector<const Installed*>& packages,
-                                   const Host& host, const VerifyOptions& options);
+  std::vector<Verification> verify(const VerifyTarget& site,
+                                   const std::vector<const Installed*>& packages, const Host& host,
+                                   const VerifyOptions& options);
 
  private:
   CandidatePtr ask_source(Verification& result);
@@ -85,4 +86,4 @@ class Verifier {
   RegistryOpener m_open_registry;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline verify

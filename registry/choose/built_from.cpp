@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tfget {
+namespace tfget::inline choose {
 
 std::optional<Digest> claimed_archive(const Build& build) {
   const auto found = std::ranges::find(build.evidence, built_from_fact, &Evidence::fact);
@@ -18,4 +18,4 @@ bool has_digest_among(const Candidate& candidate, const std::set<Digest>& digest
          (is_believed && is_among(claimed_archive(candidate.build)));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline choose

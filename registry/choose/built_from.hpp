@@ -8,7 +8,7 @@
 
 // A mirror holds wheels in place of source archives, which hashes and locks name by digest.
 
-namespace tfget {
+namespace tfget::inline choose {
 
 /// The fact of the Evidence whose detail is the archive's digest.
 inline constexpr std::string_view built_from_fact = "built-from";
@@ -20,4 +20,4 @@ std::optional<Digest> claimed_archive(const Build& build);
 /// administrator is believed in that, or any publisher could meet any hash.
 bool has_digest_among(const Candidate& candidate, const std::set<Digest>& digests);
 
-}  // namespace tfget
+}  // namespace tfget::inline choose

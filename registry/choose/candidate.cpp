@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "registry/choose/family.hpp"
-#include "registry/source/registry_reader.hpp"
+#include "registry/read/registry_reader.hpp"
 
-namespace tfget {
+namespace tfget::inline choose {
 
 namespace {
 
@@ -69,4 +69,4 @@ bool holds_family(const RegistryReader& registry, const std::string& name) {
                              [&](const std::string& member) { return registry.holds(member); });
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline choose

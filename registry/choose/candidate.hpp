@@ -7,14 +7,13 @@
 #include <set>
 #include <string>
 
-#include "registry/source/index_page.hpp"
+#include "registry/read/index_page.hpp"
+#include "registry/read/registry_reader.hpp"
 #include "schema/base/file.hpp"
 #include "schema/model/manifest.hpp"
 #include "schema/trust/index.hpp"
 
-namespace tfget {
-
-class RegistryReader;
+namespace tfget::inline choose {
 
 enum class Origin { registry, index, direct, installed, conda };
 inline constexpr std::array<std::string_view, 5> origin_names{"registry", "index", "direct",
@@ -147,4 +146,4 @@ std::string label_of(const Candidate& candidate);
 /// Whether `registry` holds any of `name`'s family. A name that it denies counts as its own.
 bool holds_family(const RegistryReader& registry, const std::string& name);
 
-}  // namespace tfget
+}  // namespace tfget::inline choose

@@ -4,14 +4,15 @@
 
 #include "embedded/families_json.hpp"
 #include "registry/choose/siblings.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline choose {
 namespace {
 
 struct Release {
   Specifiers versions;
-  Dotted cuda;
-  Dotted cudnn;
+  NumericVersion cuda;
+  NumericVersion cudnn;
   std::vector<LibraryNeed> libraries;
 };
 
@@ -29,8 +30,8 @@ struct Table {
 };
 
 Release read_release(const JsonView& json) {
-  Release release{json["versions"].as<Specifiers>(), json["cuda"].as<Dotted>(),
-                  json["cudnn"].as<Dotted>()};
+  Release release{json["versions"].as<Specifiers>(), json["cuda"].as<NumericVersion>(),
+                  json["cudnn"].as<NumericVersion>()};
   for (const auto& library : words(json["libraries"].str())) {
     const auto [stem, suffix] = cut(library, ":");
     LibraryNeed need{fmt::format("lib{}.so.{}", stem, suffix),
@@ -104,7 +105,7 @@ const Family* family_of(std::string_view name) {
 Strings known_projects() {
   Strings names;
   for (const Entry& entry : table().entries) {
-    std::ranges::move(entry.family.names(), std::back_inserter(names));
+    extend(names, entry.family.names());
   }
   return names;
 }
@@ -132,7 +133,7 @@ bool is_known_to_use_cuda(const Build& build) {
 
 bool is_gpu_plugin(std::string_view name) {
   return std::ranges::any_of(table().entries, [&](const Entry& entry) {
-    return std::ranges::count(entry.family.gpu_plugins, name) > 0;
+    return includes(entry.family.gpu_plugins, name);
   });
 }
 
@@ -188,4 +189,4 @@ bool is_smoke_tested(const std::string& name, bool requested) {
          family_of(name) != nullptr;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline choose

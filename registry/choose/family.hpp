@@ -9,7 +9,7 @@
 
 // What is known of particular projects, from families.json. The code here names none of them.
 
-namespace tfget {
+namespace tfget::inline choose {
 
 /// The names of one framework, which come from one source and share a pin. Any may be empty.
 struct Family {
@@ -58,4 +58,4 @@ std::optional<Build> official_needs(const WheelName& wheel);
 /// Requested packages are smoke-tested, and so is a framework that comes as a dependency.
 bool is_smoke_tested(const std::string& name, bool requested);
 
-}  // namespace tfget
+}  // namespace tfget::inline choose

@@ -5,7 +5,7 @@
 
 #include "schema/trust/policy.hpp"
 
-namespace tfget {
+namespace tfget::inline choose {
 
 std::string targets_text(const std::set<GpuTarget>& targets) {
   Strings names;
@@ -99,17 +99,17 @@ Json yank_json(const Statement& statement, const std::optional<std::string>& rea
                        {"yanked", reason}});
 }
 
-std::vector<Judged> losers_of(const Selection& selection) {
-  std::vector<Judged> losers = selection.refused;
+std::vector<Judged> rejected_in(const Selection& selection) {
+  std::vector<Judged> rejected = selection.refused;
   for (std::size_t i = 1; i < selection.ranked.size(); ++i) {
     const Judged& judged = selection.ranked[i];
-    losers.push_back(
+    rejected.push_back(
         {judged.candidate, judged.judgement, why_outranked(judged, selection.ranked.front())});
   }
-  std::ranges::stable_sort(losers, std::greater(), [](const Judged& judged) -> const Version& {
+  std::ranges::stable_sort(rejected, std::greater(), [](const Judged& judged) -> const Version& {
     return judged.candidate->build.version;
   });
-  return losers;
+  return rejected;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline choose

@@ -7,7 +7,7 @@
 
 // The wording and JSON for builds and choices that the commands and the server share.
 
-namespace tfget {
+namespace tfget::inline choose {
 
 /// What a build needs, in a line: "AVX, AVX2; glibc 2.27; CUDA 10.0, cuDNN 7; GPUs 6.1".
 std::string needs_line(const Build& build);
@@ -26,6 +26,6 @@ Json publication_json(const Statement& statement, std::string_view status, const
 Json yank_json(const Statement& statement, const std::optional<std::string>& reason);
 
 /// All but the best build, newest first, each with why it lost.
-std::vector<Judged> losers_of(const Selection& selection);
+std::vector<Judged> rejected_in(const Selection& selection);
 
-}  // namespace tfget
+}  // namespace tfget::inline choose

@@ -6,9 +6,10 @@
 
 #include "registry/choose/built_from.hpp"
 #include "registry/choose/family.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline choose {
 namespace {
 
 bool has_gpu(const std::vector<Host>& hosts) {
@@ -30,20 +31,20 @@ bool suits_platform(const Build& build, const Host& host) {
   });
 }
 
-Device wanted_device(const std::vector<CandidatePtr>& candidates, const Wish& wish,
+Device wanted_device(const std::vector<CandidatePtr>& candidates, const Query& query,
                      const Policy& policy, const std::vector<Host>& hosts) {
-  const Family* family = family_of(wish.name);
-  if (policy.device == Device::cpu || !wish.strict ||
-      (family != nullptr && wish.name == family->cpu)) {
+  const Family* family = family_of(query.name);
+  if (policy.device == Device::cpu || !query.strict ||
+      (family != nullptr && query.name == family->cpu)) {
     return Device::cpu;
   }
   if (family != nullptr && !family->gpu.empty() &&
-      (wish.name == family->gpu || policy.device == Device::gpu)) {
+      (query.name == family->gpu || policy.device == Device::gpu)) {
     return Device::gpu;
   }
   const bool offered = std::ranges::any_of(candidates, [&](const CandidatePtr& candidate) {
     const Build& build = candidate->build;
-    return build.name == wish.name && !candidate->file.yanked && build.uses_cuda() &&
+    return build.name == query.name && !candidate->file.yanked && build.uses_cuda() &&
            suits_platform(build, hosts.front());
   });
   return offered && (policy.device == Device::gpu || has_gpu(hosts)) ? Device::gpu : Device::cpu;
@@ -66,10 +67,10 @@ bool dependencies_may_supply(const Build& build, const Judgement& judgement) {
 }
 
 /// `build` is the candidate's, without the needs that are met.
-Judgement judge_candidate(const Candidate& candidate, const Build& build, const Wish& wish,
+Judgement judge_candidate(const Candidate& candidate, const Build& build, const Query& query,
                           const Policy& policy, const std::vector<Host>& hosts, Device device) {
   std::set<Cause> ignored = policy.ignored;
-  if (!wish.strict) {
+  if (!query.strict) {
     ignored.insert(lenient_causes.begin(), lenient_causes.end());
   }
   const bool unread = candidate.knowledge == Knowledge::name;
@@ -81,7 +82,7 @@ Judgement judge_candidate(const Candidate& candidate, const Build& build, const 
         {Cause::no_gpu, Verdict::fails, "a GPU is wanted, and this host has none that CUDA can use",
          "`tfget host` shows what was found"});
   }
-  if (wish.dependencies_may_supply && dependencies_may_supply(build, judgement)) {
+  if (query.dependencies_may_supply && dependencies_may_supply(build, judgement)) {
     ignored.insert(Cause::library);
     return judge_all(build, hosts, device, ignored);
   }
@@ -100,7 +101,7 @@ Strings lacking_libraries(const Build& build, const Judgement& judgement,
   const Strings needs = runtime_needs(build);
   const auto is_lacking = [&](const std::string& library) {
     const auto names_it = [&](const Finding& finding) {
-      return finding.effect == Verdict::fails && std::ranges::count(finding.missing, library) > 0;
+      return finding.effect == Verdict::fails && includes(finding.missing, library);
     };
     const auto is_refused_alone = [&] {
       Strings others = needs;
@@ -117,26 +118,26 @@ Strings lacking_libraries(const Build& build, const Judgement& judgement,
 }
 
 /// Takes a runtime as brought, if that is all that stands in the build's way and it can be had.
-void count_on_runtime(Judged& judged, const Build& build, const Wish& wish, const Policy& policy,
+void count_on_runtime(Judged& judged, const Build& build, const Query& query, const Policy& policy,
                       const std::vector<Host>& hosts, Device device) {
   const auto is_mendable = [](const Finding& finding) {
     return finding.effect != Verdict::fails || finding.cause == Cause::library ||
            may_blame_a_copy(finding);
   };
   if (!std::ranges::all_of(judged.judgement.findings, is_mendable) ||
-      judge_candidate(*judged.candidate, with_brought(build, runtime_needs(build)), wish, policy,
+      judge_candidate(*judged.candidate, with_brought(build, runtime_needs(build)), query, policy,
                       hosts, device)
               .verdict() == Verdict::fails) {
     return;
   }
   Strings lacking = lacking_libraries(build, judged.judgement, hosts, device);
-  Judgement mended =
-      judge_candidate(*judged.candidate, with_brought(build, lacking), wish, policy, hosts, device);
+  Judgement mended = judge_candidate(*judged.candidate, with_brought(build, lacking), query, policy,
+                                     hosts, device);
   if (mended.verdict() == Verdict::fails) {
     return;
   }
-  const auto known = wish.runtimes.find(runtime_key(build, lacking));
-  const RuntimeCost cost = known != wish.runtimes.end() ? known->second : RuntimeCost{1};
+  const auto known = query.runtimes.find(runtime_key(build, lacking));
+  const RuntimeCost cost = known != query.runtimes.end() ? known->second : RuntimeCost{1};
   judged.reason = cost.refusal;
   if (cost.refusal.empty()) {
     judged = {judged.candidate, std::move(mended), {}, std::move(lacking), cost.bytes};
@@ -144,26 +145,26 @@ void count_on_runtime(Judged& judged, const Build& build, const Wish& wish, cons
 }
 
 /// Why a candidate is refused whatever the host is like; empty if it is not.
-std::string policy_refusal(const Candidate& candidate, const Wish& wish, const Policy& policy) {
+std::string policy_refusal(const Candidate& candidate, const Query& query, const Policy& policy) {
   const IndexFile& file = candidate.file;
-  const Family* family = family_of(wish.name);
-  if (std::string why = wish.excluded.against(candidate); !why.empty()) {
+  const Family* family = family_of(query.name);
+  if (std::string why = query.excluded.against(candidate); !why.empty()) {
     return why;
   }
-  if (!wish.digest_prefix.empty() &&
-      !(file.sha256 && file.sha256->hex().starts_with(wish.digest_prefix))) {
+  if (!query.digest_prefix.empty() &&
+      !(file.sha256 && file.sha256->hex().starts_with(query.digest_prefix))) {
     return "it is not the build that --build names";
   }
-  if (!wish.hashes.sha256.empty() && file.sha256 &&
-      !has_digest_among(candidate, wish.hashes.sha256)) {
+  if (!query.hashes.sha256.empty() && file.sha256 &&
+      !has_digest_among(candidate, query.hashes.sha256)) {
     return "its digest is not among the requirement's hashes";
   }
-  if (policy.require_hashes && wish.hashes.empty() && candidate.origin != Origin::installed) {
+  if (policy.require_hashes && query.hashes.empty() && candidate.origin != Origin::installed) {
     return "the requirements are pinned by hash, and give none for this project";
   }
   // An index yanks releases, so a pin overrides it. A registry yanks one build among several of a
   // version.
-  if (file.yanked && wish.digest_prefix.empty() && (!wish.exact || !candidate.is_of_index())) {
+  if (file.yanked && query.digest_prefix.empty() && (!query.exact || !candidate.is_of_index())) {
     return file.yanked->empty() ? "it was yanked" : "it was yanked: " + *file.yanked;
   }
   if (policy.require_signed && candidate.trust() != "signed") {
@@ -176,20 +177,20 @@ std::string policy_refusal(const Candidate& candidate, const Wish& wish, const P
   const auto& barring = candidate.is_sdist ? policy.only_binary : policy.no_binary;
   const auto& allowing = candidate.is_sdist ? policy.no_binary : policy.only_binary;
   if (candidate.origin == Origin::index &&
-      (barring.contains(wish.name) ||
-       (barring.contains(":all:") && !allowing.contains(wish.name)))) {
+      (barring.contains(query.name) ||
+       (barring.contains(":all:") && !allowing.contains(query.name)))) {
     return candidate.is_sdist ? "it is a source archive, and the requirements say --only-binary"
                               : "it is a wheel, and the requirements say --no-binary";
   }
-  if (candidate.build.kind != wish.kind) {
+  if (candidate.build.kind != query.kind) {
     return fmt::format("it is {}, not {}", with_article(candidate.build.kind),
-                       with_article(wish.kind));
+                       with_article(query.kind));
   }
   if (family != nullptr && candidate.is_sdist) {
     return "it is a source archive, not a build";
   }
-  if (family != nullptr && wish.name == family->cpu && candidate.build.uses_cuda()) {
-    return fmt::format("it is a CUDA build, and {} was asked for", wish.name);
+  if (family != nullptr && query.name == family->cpu && candidate.build.uses_cuda()) {
+    return fmt::format("it is a CUDA build, and {} was asked for", query.name);
   }
   return {};
 }
@@ -207,7 +208,7 @@ void refuse_if(Selection& selection, std::string_view reason, Test test) {
 
 /// As in pip, pre-releases and yanked files are taken only where nothing else was made for the
 /// host.
-void keep_last_resorts_last(Selection& selection, const Wish& wish, const Policy& policy) {
+void keep_last_resorts_last(Selection& selection, const Query& query, const Policy& policy) {
   const auto any = [](const std::vector<Judged>& all, auto test) {
     return std::ranges::any_of(all, test);
   };
@@ -215,7 +216,7 @@ void keep_last_resorts_last(Selection& selection, const Wish& wish, const Policy
     return !judged.candidate->build.version.is_prerelease() && !judged.candidate->file.yanked &&
            !judged.is_foreign() && judged.reason.empty();
   };
-  if (!policy.prereleases && !wish.names_prerelease && wish.digest_prefix.empty() &&
+  if (!policy.prereleases && !query.names_prerelease && query.digest_prefix.empty() &&
       (any(selection.ranked, is_final) || any(selection.refused, is_final))) {
     refuse_if(selection, "it is a pre-release, which takes --pre",
               [](const Candidate& candidate) { return candidate.build.version.is_prerelease(); });
@@ -226,27 +227,27 @@ void keep_last_resorts_last(Selection& selection, const Wish& wish, const Policy
   }
 }
 
-SortKey sort_key(const Judged& judged, const Wish& wish, const Host& host, Device device) {
+SortKey sort_key(const Judged& judged, const Query& query, const Host& host, Device device) {
   const Candidate& candidate = *judged.candidate;
   const Build& build = candidate.build;
   SortKey key{
       .works = judged.judgement.verdict() == Verdict::works,
-      .is_installed_version = wish.installed_version == build.version,
+      .is_installed_version = query.installed_version == build.version,
       .version = build.version,
-      .is_preferred = candidate.file.sha256 && wish.preferred.contains(*candidate.file.sha256),
+      .is_preferred = candidate.file.sha256 && query.preferred.contains(*candidate.file.sha256),
       .is_wheel = !candidate.is_sdist,
       .is_curated = candidate.is_curated(),
       .spares_cuda = device == Device::cpu && !build.uses_cuda(),
       .uploaded = candidate.file.uploaded};
   if (candidate.is_of_index()) {
-    key.has_wanted_name = build.name == wish.name;
+    key.has_wanted_name = build.name == query.name;
     key.python_closeness =
         host.python ? -python_distance(build.tag, {*host.python, host.python_abi}).value_or(0) : 0;
     key.is_native = !build.tag.is_pure();
     for (const auto& tag : build.tag.platforms) {
       key.libc = std::max(key.libc, Platform::parse(tag).libc_version);
     }
-    key.build_number = Dotted::leading(candidate.build_tag);
+    key.build_number = NumericVersion::leading(candidate.build_tag);
     key.build_tag = candidate.build_tag;
   } else if (candidate.origin == Origin::registry) {
     key.runtime_saved = UINT64_MAX - judged.runtime_bytes;
@@ -268,7 +269,7 @@ std::set<Version> compiled_versions(const std::vector<CandidatePtr>& candidates)
   return versions;
 }
 
-void rank(Selection& selection, const Wish& wish, const Host& host,
+void rank(Selection& selection, const Query& query, const Host& host,
           const std::vector<const Candidate*>& misses, const std::set<Version>& compiled) {
   bool read_one_degraded = false;
   for (const auto* group : {&selection.ranked, &selection.refused}) {
@@ -278,7 +279,7 @@ void rank(Selection& selection, const Wish& wish, const Host& host,
     }
   }
   for (Judged& judged : selection.ranked) {
-    SortKey key = sort_key(judged, wish, host, selection.device);
+    SortKey key = sort_key(judged, query, host, selection.device);
     const bool unread = judged.candidate->knowledge != Knowledge::read;
     const auto same_series = [&](const Candidate* miss) {
       return miss->build.version.part(0) == key.version.part(0) &&
@@ -359,20 +360,20 @@ Judgement judge_all(const Build& build, const std::vector<Host>& hosts, Device d
   return all;
 }
 
-Selection select(const std::vector<CandidatePtr>& candidates, const Wish& wish,
-                 const Policy& policy, const std::vector<Host>& hosts, const Supplies& supplies) {
-  Selection selection{wanted_device(candidates, wish, policy, hosts)};
+Selection select(const std::vector<CandidatePtr>& candidates, const Query& query,
+                 const Policy& policy, const std::vector<Host>& hosts, const Provides& provides) {
+  Selection selection{wanted_device(candidates, query, policy, hosts)};
   std::vector<const Candidate*> misses;
   for (const CandidatePtr& candidate : candidates) {
     const Build build =
         candidate->origin == Origin::installed
-            ? with_supplied(candidate->build, supplies, wish.extras)
-            : with_provided(with_brought(candidate->build, wish.borrowed), supplies, wish.extras);
+            ? with_supplied(candidate->build, provides, query.extras)
+            : with_provided(with_brought(candidate->build, query.borrowed), provides, query.extras);
     Judged judged{candidate,
-                  judge_candidate(*candidate, build, wish, policy, hosts, selection.device),
-                  policy_refusal(*candidate, wish, policy)};
+                  judge_candidate(*candidate, build, query, policy, hosts, selection.device),
+                  policy_refusal(*candidate, query, policy)};
     if (policy.runtimes && judged.reason.empty() && judged.judgement.verdict() == Verdict::fails) {
-      count_on_runtime(judged, build, wish, policy, hosts, selection.device);
+      count_on_runtime(judged, build, query, policy, hosts, selection.device);
     }
     const bool refused = judged.judgement.verdict() == Verdict::fails || !judged.reason.empty();
     if (judged.was_read_in_vain()) {
@@ -380,7 +381,7 @@ Selection select(const std::vector<CandidatePtr>& candidates, const Wish& wish,
     }
     (refused ? selection.refused : selection.ranked).push_back(std::move(judged));
   }
-  keep_last_resorts_last(selection, wish, policy);
+  keep_last_resorts_last(selection, query, policy);
   const auto large = std::ranges::count(misses, false, &Candidate::is_small);
   if (misses.size() >= most_misses || std::cmp_greater_equal(large, most_large_misses)) {
     refuse_if(selection,
@@ -394,7 +395,7 @@ Selection select(const std::vector<CandidatePtr>& candidates, const Wish& wish,
     return !policy.may_compile && candidate.is_sdist && !candidate.unpacked &&
            compiled.contains(candidate.build.version);
   });
-  rank(selection, wish, hosts.front(), misses, compiled);
+  rank(selection, query, hosts.front(), misses, compiled);
   std::ranges::stable_sort(
       selection.refused, std::greater(),
       [](const Judged& judged) -> const Version& { return judged.candidate->build.version; });
@@ -462,4 +463,4 @@ std::string why_outranked(const Judged& loser, const Judged& winner) {
              : "it would run, but the chosen file's name and tag fit more closely";
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline choose

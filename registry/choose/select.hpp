@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "registry/choose/candidate.hpp"
-#include "registry/choose/supplies.hpp"
+#include "registry/choose/provides.hpp"
 #include "schema/compat/judge.hpp"
 
 // Choosing among the builds of one project. Pure.
 
-namespace tfget {
+namespace tfget::inline choose {
 
 /// A plain index states no needs, so each wrong guess costs a download.
 inline constexpr std::size_t most_large_misses = 3;
@@ -36,7 +36,7 @@ struct Policy {
 };
 
 /// What is asked of one project.
-struct Wish {
+struct Query {
   std::string name;
   std::set<std::string> extras;
   /// Whether to hold its GPU code and outside libraries against it. A dependency's may never be
@@ -77,15 +77,15 @@ struct SortKey {
   std::uint64_t runtime_saved = 0;
   int isa_width = 0;
   bool spares_cuda = false;
-  std::optional<Dotted> cuda;
+  std::optional<NumericVersion> cuda;
   int usable_isa_width = 0;
 
   // pip's order, for an index's files.
   bool has_wanted_name = false;
   int python_closeness = 0;
   bool is_native = false;
-  std::optional<Dotted> libc;
-  std::optional<Dotted> build_number;
+  std::optional<NumericVersion> libc;
+  std::optional<NumericVersion> build_number;
   std::string build_tag;
 
   std::optional<Time> uploaded;
@@ -123,7 +123,7 @@ struct Selection {
 
 /// What is not held against a build that is not judged strictly.
 inline constexpr std::array lenient_causes{Cause::library, Cause::library_version, Cause::no_gpu};
-/// See Wish::strict.
+/// See Query::strict.
 bool is_held_strictly(const std::string& name, bool requested, bool from_registry);
 
 /// The names under which builds for `name` may be published.
@@ -134,8 +134,8 @@ Judgement judge_all(const Build& build, const std::vector<Host>& hosts, Device d
                     const std::set<Cause>& ignored);
 
 /// `candidates` are those whose version matches.
-Selection select(const std::vector<CandidatePtr>& candidates, const Wish& wish,
-                 const Policy& policy, const std::vector<Host>& hosts, const Supplies& supplies);
+Selection select(const std::vector<CandidatePtr>& candidates, const Query& query,
+                 const Policy& policy, const std::vector<Host>& hosts, const Provides& provides);
 
 /// How well one destination is served for one requirement; greater is better.
 struct Standing {
@@ -155,4 +155,4 @@ std::vector<Interpreter> described_pythons(const Host& host);
 /// Why `loser`, which would also do, ranks below `winner`.
 std::string why_outranked(const Judged& loser, const Judged& winner);
 
-}  // namespace tfget
+}  // namespace tfget::inline choose

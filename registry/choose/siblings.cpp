@@ -5,8 +5,9 @@
 
 #include "embedded/families_json.hpp"
 #include "registry/choose/family.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline choose {
 namespace {
 
 using Features = std::set<std::string>;
@@ -80,7 +81,7 @@ Strings sibling_names(const std::string& name) {
 }
 
 bool are_siblings(const std::string& one, const std::string& other) {
-  return one != other && std::ranges::count(sibling(one).names, other) > 0;
+  return one != other && includes(sibling(one).names, other);
 }
 
 bool is_behind_stub(const std::string& name) {
@@ -155,4 +156,4 @@ bool displaces(const Build& incoming, const Build& installed, const MarkerEnviro
           !is_stub_of(installed, incoming, markers));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline choose

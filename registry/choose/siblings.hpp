@@ -9,7 +9,7 @@
 // Siblings are projects that install the same files, so that each replaces the others. What each
 // offers is in families.json. Where the wanted device is the CPU, a GPU counts for nothing. Pure.
 
-namespace tfget {
+namespace tfget::inline choose {
 
 /// `name` and its siblings, in the table's order.
 Strings sibling_names(const std::string& name);
@@ -40,4 +40,4 @@ bool is_stub_of(const Build& stub, const Build& real, const MarkerEnvironment& m
 /// neither is the other's stub.
 bool displaces(const Build& incoming, const Build& installed, const MarkerEnvironment& markers);
 
-}  // namespace tfget
+}  // namespace tfget::inline choose

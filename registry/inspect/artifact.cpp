@@ -17,7 +17,7 @@
 #include "schema/model/library.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 constexpr int deepest_nesting = 2;
@@ -305,7 +305,7 @@ struct Artifact::State {
       return *members;
     }
     FileHasher hasher;
-    source->stream(0, source->size(), [&](std::string_view piece) { hasher.update(piece); });
+    source->stream_all([&](std::string_view piece) { hasher.update(piece); });
     return {{hasher.finish(filename, true)}};
   }
 
@@ -388,4 +388,4 @@ Manifest Artifact::unpack(const Path& folder) const {
   return m_state->labelled([&] { return m_state->unpack(folder); });
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

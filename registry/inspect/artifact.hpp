@@ -9,7 +9,7 @@
 #include "schema/model/build.hpp"
 #include "schema/model/manifest.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// What a publisher says a file is, for a library, which carries no metadata.
 struct ArtifactHints {
@@ -54,4 +54,4 @@ class Artifact {
   std::unique_ptr<State> m_state;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

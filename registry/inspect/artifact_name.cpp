@@ -5,7 +5,7 @@
 #include "registry/inspect/pattern.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 /// Removes each "(1)" with the space before it.
@@ -37,7 +37,7 @@ std::optional<std::size_t> version_start(std::string_view text) {
   for (std::size_t at = 1; at < text.size(); ++at) {
     const bool prefixed = at >= 2 && (text[at - 1] == 'v' || text[at - 1] == 'r');
     const char before = text[at - (prefixed ? 2 : 1)];
-    const auto version = Dotted::leading(text.substr(at));
+    const auto version = NumericVersion::leading(text.substr(at));
     const auto earlier = text.substr(0, at - 1);
     if ((before == '-' || before == '_') && version && version->size() > 1 &&
         !earlier.ends_with("cuda") && !earlier.ends_with("cudnn")) {
@@ -48,7 +48,7 @@ std::optional<std::size_t> version_start(std::string_view text) {
 }
 
 std::optional<Version> leading_version(std::string_view text) {
-  const std::string release = Dotted::leading(text)->str();
+  const std::string release = NumericVersion::leading(text)->str();
   std::string_view rest = text.substr(release.size());
   consume(rest, "-");
   if (consume(rest, "rc") && !rest.empty() && is_digit(rest.front())) {
@@ -117,8 +117,8 @@ NameGuess guess_library_name(std::string_view filename) {
   if (const auto [stem, suffix] = cut(text, ".so."); !suffix.empty()) {
     text = stem;
     version = Version::try_parse(suffix);
-  } else if (text.ends_with(".so")) {
-    text.remove_suffix(3);
+  } else {
+    consume_end(text, ".so");
   }
   if (const auto at = version_start(text)) {
     version = leading_version(text.substr(*at));
@@ -128,4 +128,4 @@ NameGuess guess_library_name(std::string_view filename) {
   return {is_project_name(name) ? normal_name(name) : "", version};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

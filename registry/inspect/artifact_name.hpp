@@ -6,7 +6,7 @@
 
 #include "schema/archive/wheel.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// A file's name without what browsers add, such as " (1)" and "%2B", and safe in a path.
 std::string tidy_filename(std::string_view filename);
@@ -23,4 +23,4 @@ struct NameGuess {
 /// "libtensorflow-gpu-linux-x86_64-1.12.0.tar.gz" is libtensorflow 1.12.0.
 NameGuess guess_library_name(std::string_view filename);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

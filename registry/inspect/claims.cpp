@@ -9,9 +9,10 @@
 #include "registry/inspect/library_facts.hpp"
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 using Kind = Claim::Kind;
@@ -65,14 +66,14 @@ std::string spaced(std::string_view piece) {
 /// Drops the driver that an installer's name adds, as in "10.0.130_411.31".
 std::string_view without_driver(std::string_view release) {
   const auto [version, driver] = cut(release, "_");
-  return Dotted::try_parse(driver) && contains(driver, ".") ? version : release;
+  return NumericVersion::try_parse(driver) && contains(driver, ".") ? version : release;
 }
 
 /// Reads "9.1.85/7.0.5" as CUDA and cuDNN. Unlabelled, only a patch number tells them from targets.
 std::optional<std::string> spelled_releases(std::string_view piece, bool labelled) {
   const auto [left, right] = cut(piece, "/");
-  const auto cuda = Dotted::try_parse(without_driver(left));
-  const auto cudnn = Dotted::try_parse(right);
+  const auto cuda = NumericVersion::try_parse(without_driver(left));
+  const auto cudnn = NumericVersion::try_parse(right);
   if (!cuda || !cudnn || (!labelled && cuda->size() < 3 && cudnn->size() < 3)) {
     return std::nullopt;
   }
@@ -141,20 +142,17 @@ std::optional<IsaSet> sets_of_cpu(std::string_view word) {
   if (name == "x86-64" || name == "amd64" || name == "baseline" || name == "generic") {
     return IsaSet{};
   }
-  const auto found = spellings.find(name);
-  const Sets sets = sets_of_march(found != spellings.end() ? found->second : name);
+  const Sets sets = sets_of_march(lookup(spellings, name).value_or(name));
   return sets != 0 ? std::optional(names_of(sets)) : std::nullopt;
 }
 
 /// Versions lose their dots in folder names: cuda100 is 10.0, cudnn73 is 7.3, and py310 is 3.10.
-std::optional<Dotted> version_of(std::string_view text, Kind kind) {
+std::optional<NumericVersion> version_of(std::string_view text, Kind kind) {
   consume(text, "v");
-  if (text.ends_with(".x")) {
-    text.remove_suffix(2);
-  }
-  auto version = Dotted::try_parse(without_driver(text));
+  consume_end(text, ".x");
+  auto version = NumericVersion::try_parse(without_driver(text));
   if (kind == Kind::python && version && version->size() == 1 && text.size() > 1) {
-    return Dotted::try_parse(fmt::format("{}.{}", text[0], text.substr(1)));
+    return NumericVersion::try_parse(fmt::format("{}.{}", text[0], text.substr(1)));
   }
   if (!version || (kind != Kind::cuda && kind != Kind::cudnn)) {
     return version;
@@ -314,7 +312,7 @@ class Parser {
     std::string_view rest = word;
     const auto found = systems.find(take_while(rest, is_alpha));
     const auto release = without_edges(rest, "-_");
-    if (found == systems.end() || (!release.empty() && !Dotted::try_parse(release))) {
+    if (found == systems.end() || (!release.empty() && !NumericVersion::try_parse(release))) {
       return std::nullopt;
     }
     if (found->first != "linux" && (release.empty() || found->first == "vs") && number_follows()) {
@@ -339,4 +337,4 @@ std::vector<Claim> parse_claims(std::string_view text) {
   return Parser(text).run();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -5,11 +5,11 @@
 #include <string_view>
 #include <vector>
 
-#include "schema/model/dotted.hpp"
 #include "schema/model/gpu.hpp"
 #include "schema/model/isa.hpp"
+#include "schema/model/numeric_version.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// One thing that a publisher says of a build.
 struct Claim {
@@ -34,7 +34,7 @@ struct Claim {
   bool denied = false;
   /// The sets named, or all that a named CPU has.
   IsaSet isa;
-  std::optional<Dotted> version;
+  std::optional<NumericVersion> version;
   /// A library's file name, a system such as "linux", or a product: "tensorrt", "nccl" or "mkl".
   std::string name;
   GpuTarget target;
@@ -44,4 +44,4 @@ struct Claim {
 /// Reads needs as people write them. A word that is not understood is a usage Error.
 std::vector<Claim> parse_claims(std::string_view text);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -1,20 +1,18 @@
 #include "registry/inspect/contents.hpp"
 
-#include <algorithm>
-
 #include "registry/inspect/framework.hpp"
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/file.hpp"
 #include "schema/base/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 std::string Contents::read_text(const ContentFile& file) const {
   if (!file.link.empty()) {
     return {};
   }
   const File source = File::open(folder / file.path);
-  return source.read(0, std::min(source.size(), 256 * limits::kib));
+  return source.read_start(256 * limits::kib);
 }
 
 bool may_be_binary(const ContentFile& file) {
@@ -39,4 +37,4 @@ bool is_inspected(const ContentFile& file) {
   return may_be_binary(file) || is_entry_script(file.path) || is_settings_file(file.path);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

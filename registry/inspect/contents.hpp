@@ -7,7 +7,7 @@
 #include "schema/base/path.hpp"
 #include "schema/model/build.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 struct ContentFile {
   std::string path;
@@ -35,4 +35,4 @@ bool is_inspected(const ContentFile& file);
 /// A platform of "any" is replaced where the binaries show that it is not true.
 Build inspect_contents(Build build, const Contents& contents);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 bool is_waived(const Build& stated, const std::string& fact) {
@@ -19,8 +19,8 @@ bool covers(const LibraryNeed& stated, const LibraryNeed& read) {
 
 /// The fields that a publisher cannot change, or can only raise.
 Strings differing_fields(const Build& stated, const Build& read) {
-  const auto same_release = [](const std::optional<Dotted>& ours,
-                               const std::optional<Dotted>& theirs) {
+  const auto same_release = [](const std::optional<NumericVersion>& ours,
+                               const std::optional<NumericVersion>& theirs) {
     return !theirs || (ours >= theirs && (*ours)[0] == (*theirs)[0]);
   };
   const bool has_gpu_code = !read.sass.empty() || !read.ptx.empty();
@@ -75,4 +75,4 @@ Strings misstatements(const Build& stated, const Build& read) {
   return found;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -7,9 +7,10 @@
 #include "registry/inspect/leaks.hpp"
 #include "registry/inspect/library_facts.hpp"
 #include "registry/inspect/pattern.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 using Kind = Claim::Kind;
@@ -23,11 +24,7 @@ std::string describe(const Evidence& evidence) {
 }
 
 std::string describe(const std::set<GpuTarget>& targets) {
-  Strings names;
-  for (const auto& target : targets) {
-    names.push_back(target.str());
-  }
-  return names.empty() ? "none" : join(names, ", ");
+  return targets.empty() ? "none" : join(mapped(targets, &GpuTarget::str), ", ");
 }
 
 /// Applies one claim to a build.
@@ -134,7 +131,7 @@ class Declaration {
     }
   }
 
-  void raise(const std::string& fact, std::optional<Dotted>& version) {
+  void raise(const std::string& fact, std::optional<NumericVersion>& version) {
     if (m_claim.version > version || m_claim.version->size() > version->size()) {
       version = std::max(m_claim.version, version);
       m_build.unknown.erase(fact);
@@ -142,7 +139,7 @@ class Declaration {
     }
   }
 
-  void declare_floor(const std::string& fact, std::optional<Dotted>& version) {
+  void declare_floor(const std::string& fact, std::optional<NumericVersion>& version) {
     if (m_platform.os != "any" && (m_platform.os != "linux" || m_platform.libc == "musl")) {
       contradict("is for " + m_build.tag.platforms[0], {"tag"});
     }
@@ -159,15 +156,16 @@ class Declaration {
   }
 
   void check_python() const {
-    const Dotted& version = *m_claim.version;
+    const NumericVersion& version = *m_claim.version;
     if (version.size() > 1 && !python_distance(m_build.tag, {version.major_minor()})) {
       contradict("is tagged " + m_build.tag.str(), {"tag"});
     }
   }
 
   /// `is_floor` allows a later minor version than the build's.
-  void declare_release(const std::string& fact, std::optional<Dotted>& version, bool is_floor) {
-    const Dotted& declared = *m_claim.version;
+  void declare_release(const std::string& fact, std::optional<NumericVersion>& version,
+                       bool is_floor) {
+    const NumericVersion& declared = *m_claim.version;
     if (version && (declared[0] != (*version)[0] ||
                     (declared.size() > 1 && version->size() > 1 &&
                      (is_floor ? declared < *version : declared != *version)))) {
@@ -182,7 +180,7 @@ class Declaration {
     const bool from_ptx = std::ranges::any_of(m_build.evidence, [](const Evidence& evidence) {
       return evidence.fact == "cuda" && evidence.detail.starts_with("PTX");
     });
-    declare_release("cuda", m_build.cuda, from_ptx && m_build.cuda >= Dotted(11, 0));
+    declare_release("cuda", m_build.cuda, from_ptx && m_build.cuda >= NumericVersion(11, 0));
     declare_library(driver_library(m_platform.os), LibraryUse::opened);
   }
 
@@ -206,8 +204,7 @@ class Declaration {
     if (m_build.provides.contains(name) || is_platform_library(name)) {
       return;
     }
-    const auto known = std::ranges::find(m_build.libraries, name, &LibraryNeed::name);
-    if (known != m_build.libraries.end()) {
+    if (auto* known = find_by(m_build.libraries, name, &LibraryNeed::name)) {
       return require(*known, use);
     }
     for (const auto& need : m_build.libraries) {
@@ -346,4 +343,4 @@ void waive_need(Build& build, std::string_view need, std::string_view reason) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

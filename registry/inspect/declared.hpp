@@ -4,7 +4,7 @@
 
 #include "schema/model/build.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// Adds the needs that a publisher states, in people's spellings: "AVX2/FMA", "SSE4.1,4.2",
 /// "no AVX", "skylake", "CUDA 10.0", "cuDNN 7.3", "sm_61", "3.0,3.5", "glibc 2.27", a soname.
@@ -17,4 +17,4 @@ void declare_needs(Build& build, std::string_view text);
 /// recorded as evidence, under the fact "waived:isa:NAME" or "waived:libraries:NAME".
 void waive_need(Build& build, std::string_view need, std::string_view reason);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

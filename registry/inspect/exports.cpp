@@ -3,7 +3,7 @@
 #include "registry/inspect/needs.hpp"
 #include "schema/base/file.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 constexpr std::size_t most_names = 16;
@@ -62,4 +62,4 @@ void add_exports(const Survey& survey, Build& build) {
   build.exports = std::move(exports);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

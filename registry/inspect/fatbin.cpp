@@ -8,7 +8,7 @@
 #include "schema/base/limits.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 /// The magic number, version 1 and a header size of 16.
@@ -54,8 +54,8 @@ void add_entry(std::string_view header, std::uint64_t payload_offset, Fatbin& fa
   fatbin.weight += std::max(padded, unpacked);
   if (kind == kind_ptx) {
     fatbin.targets.ptx.insert(*target);
-    fatbin.ptx_version =
-        std::max(fatbin.ptx_version, std::optional(Dotted(le16(header, 26), le16(header, 24))));
+    fatbin.ptx_version = std::max(
+        fatbin.ptx_version, std::optional(NumericVersion(le16(header, 26), le16(header, 24))));
     return;
   }
   fatbin.targets.sass.insert(*target);
@@ -155,18 +155,20 @@ void for_each_fatbin(const ByteSource& source, std::uint64_t offset, std::uint64
   }
 }
 
-std::optional<Dotted> read_cubin_toolkit(const ByteSource& source, const CubinPlace& place) {
+std::optional<NumericVersion> read_cubin_toolkit(const ByteSource& source,
+                                                 const CubinPlace& place) {
   const std::string cubin = read_cubin(source, place);
   if (cubin.size() < 24 || !cubin.starts_with("\177ELF")) {
     return std::nullopt;
   }
   const auto note = cut(cubin, "Cuda compilation tools, release ").second;
-  if (const auto release = Dotted::leading(note.substr(0, 8))) {
+  if (const auto release = NumericVersion::leading(note.substr(0, 8))) {
     return release->major_minor();
   }
   // Before that note, the ELF version field held the release: 122 for 12.2.
   const std::uint32_t field = le32(cubin, 20);
-  return field >= 50 && field < 130 ? std::optional(Dotted(field / 10, field % 10)) : std::nullopt;
+  return field >= 50 && field < 130 ? std::optional(NumericVersion(field / 10, field % 10))
+                                    : std::nullopt;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -6,13 +6,13 @@
 #include <set>
 
 #include "schema/base/bytes.hpp"
-#include "schema/model/dotted.hpp"
 #include "schema/model/gpu.hpp"
+#include "schema/model/numeric_version.hpp"
 
 // NVIDIA publishes no specification of fatbins. A container is a 16-byte header and a run of
 // entries; each entry has a header, which is never compressed, and one cubin or PTX text.
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 struct GpuTargets {
   std::set<GpuTarget> sass;
@@ -35,7 +35,7 @@ struct CubinPlace {
 /// One container: the same kernels, compiled for each of its targets.
 struct Fatbin {
   GpuTargets targets;
-  std::optional<Dotted> ptx_version;  ///< The newest.
+  std::optional<NumericVersion> ptx_version;  ///< The newest.
   /// The size of its code before compression.
   std::uint64_t weight = 0;
   std::optional<CubinPlace> cubin;  ///< The first.
@@ -47,6 +47,6 @@ void for_each_fatbin(const ByteSource& source, std::uint64_t offset, std::uint64
                      const std::function<void(const Fatbin&)>& visit);
 
 /// The CUDA release that a cubin says it was made by.
-std::optional<Dotted> read_cubin_toolkit(const ByteSource& source, const CubinPlace& place);
+std::optional<NumericVersion> read_cubin_toolkit(const ByteSource& source, const CubinPlace& place);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

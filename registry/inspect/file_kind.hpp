@@ -7,7 +7,7 @@
 #include "schema/base/bytes.hpp"
 #include "schema/base/path.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// An installer is a Debian package or a makeself archive.
 enum class FileKind { zip, other_archive, installer, binary };
@@ -19,4 +19,4 @@ FileKind kind_of(const ByteSource& source);
 /// none. An Error names a part that is missing or is not what it should be.
 std::vector<Path> split_set_of(const Path& path);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

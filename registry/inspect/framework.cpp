@@ -6,18 +6,14 @@
 #include "registry/inspect/pattern.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 constexpr std::size_t most_settings_files = 16;
 constexpr std::size_t longest_list = 1024;
 
 std::map<std::string, Strings> read_lists(const JsonView& json) {
-  std::map<std::string, Strings> lists;
-  for (const auto& [name, list] : json.members()) {
-    lists[name] = list.strings();
-  }
-  return lists;
+  return json.table(&JsonView::strings);
 }
 
 const std::vector<Framework>& frameworks() {
@@ -61,7 +57,7 @@ bool has_digit(std::string_view value) {
 
 bool is_number(std::string_view value) {
   consume(value, "64_");
-  return value.size() <= 16 && Dotted::try_parse(value).has_value();
+  return value.size() <= 16 && NumericVersion::try_parse(value).has_value();
 }
 
 }  // namespace
@@ -129,4 +125,4 @@ std::optional<Setting> RecordedSettings::find(const Strings& keys, bool (*accept
   return std::nullopt;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

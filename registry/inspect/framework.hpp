@@ -6,7 +6,7 @@
 
 #include "registry/inspect/contents.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// What data/frameworks.json knows of one framework's layout. Paths are patterns.
 struct Framework {
@@ -67,4 +67,4 @@ class RecordedSettings {
   std::map<std::string, std::string> m_texts;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "registry/inspect/pattern.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 constexpr std::size_t most_groups = 32;
@@ -29,7 +30,7 @@ void add_fatbin(const Fatbin& fatbin, const Section& section, GpuCode& code) {
 GpuCode read_gpu_code(const ByteSource& source, const Binary& binary) {
   // Kernels that are generated rather than compiled by nvcc lie among the constants.
   static const Strings holders = {".nv_fatb*", ".rodata", ".lrodata", ".rdata", ".data"};
-  const bool named = std::ranges::count(binary.sections, ".text", &Section::name) > 0;
+  const bool named = includes(binary.sections, ".text", &Section::name);
   GpuCode code;
   std::uint64_t scanned = 0;
   for (const auto& section : binary.sections) {
@@ -60,4 +61,4 @@ void add_covered_targets(const GpuTargets& other, GpuTargets& main) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -6,13 +6,13 @@
 #include "registry/inspect/binary/binary.hpp"
 #include "registry/inspect/fatbin.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// The containers of one binary that have the same targets.
 struct FatbinGroup {
   std::size_t count = 0;
   std::uint64_t weight = 0;
-  std::optional<Dotted> ptx_version;
+  std::optional<NumericVersion> ptx_version;
   std::string section;              ///< Where the first was found.
   std::optional<CubinPlace> cubin;  ///< The smallest, which is the cheapest to read.
 };
@@ -25,4 +25,4 @@ GpuCode read_gpu_code(const ByteSource& source, const Binary& binary);
 /// tuned for 8.9 are worth listing beside 8.6, but do not make a build for 9.0 run on 8.9.
 void add_covered_targets(const GpuTargets& other, GpuTargets& main);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

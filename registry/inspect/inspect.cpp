@@ -7,7 +7,7 @@
 #include "schema/base/file.hpp"
 #include "schema/base/parallel.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 /// Bounds the memory that GPU targets take. Parts are in order of size, the largest first.
@@ -87,4 +87,4 @@ Build inspect_unpacked(const Metadata& metadata, const Tag& tag, const Manifest&
                           contents);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -4,7 +4,7 @@
 #include "schema/base/path.hpp"
 #include "schema/model/build.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// Raised whenever the same bytes would give a different Build, so that remembered readings are
 /// made again.
@@ -15,4 +15,4 @@ inline constexpr int inspector_version = 2;
 Build inspect_unpacked(const Metadata& metadata, const Tag& tag, const Manifest& manifest,
                        const Path& folder);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -7,7 +7,7 @@
 
 #include "schema/model/build.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// Finds paths under home folders in one file as its bytes pass: `/home/NAME`, `/Users/NAME` and
 /// `C:\Users\NAME`. Prose is full of made-up ones, so these are passed over: manuals, headers
@@ -40,4 +40,4 @@ std::vector<Leak> merge_leaks(const std::vector<Leak>& leaks);
 /// `text` with each home folder's name replaced by `USER`.
 std::string without_user_names(std::string_view text);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

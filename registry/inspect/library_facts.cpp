@@ -5,7 +5,7 @@
 #include "schema/base/json.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 JsonView facts() {
@@ -38,70 +38,71 @@ bool is_system_library(std::string_view name) {
   return contains(name, ".so") && matches_any(stems, LibraryName::parse(name).stem);
 }
 
-std::optional<Dotted> glibc_of_symbol_version(std::string_view version) {
+std::optional<NumericVersion> glibc_of_symbol_version(std::string_view version) {
   if (version.starts_with("GLIBC_ABI_")) {
-    return facts()["glibc_marks"][version].as_optional<Dotted>();
+    return facts()["glibc_marks"][version].as_optional<NumericVersion>();
   }
-  return consume(version, "GLIBC_") ? Dotted::try_parse(version) : std::nullopt;
+  return consume(version, "GLIBC_") ? NumericVersion::try_parse(version) : std::nullopt;
 }
 
-std::optional<Dotted> glibcxx_of_symbol_version(std::string_view version) {
+std::optional<NumericVersion> glibcxx_of_symbol_version(std::string_view version) {
   if (consume(version, "GLIBCXX_")) {
-    return Dotted::try_parse(version);
+    return NumericVersion::try_parse(version);
   }
-  const auto abi = consume(version, "CXXABI_") ? Dotted::try_parse(version) : std::nullopt;
-  std::optional<Dotted> level;
+  const auto abi = consume(version, "CXXABI_") ? NumericVersion::try_parse(version) : std::nullopt;
+  std::optional<NumericVersion> level;
   if (abi) {
     for (const auto& [known, glibcxx] : facts()["cxxabi"].members()) {
-      if (Dotted::parse(known) <= *abi) {
-        level = std::max(level, glibcxx.as_optional<Dotted>());
+      if (NumericVersion::parse(known) <= *abi) {
+        level = std::max(level, glibcxx.as_optional<NumericVersion>());
       }
     }
   }
   return level;
 }
 
-std::optional<Dotted> cuda_of_windows_suffix(std::string_view suffix) {
+std::optional<NumericVersion> cuda_of_windows_suffix(std::string_view suffix) {
   consume(suffix, "64_");
   const auto number = parse_uint(cut(suffix, "_").first);
   if (!number || *number > 999) {
     return std::nullopt;
   }
   const auto digits = static_cast<std::uint32_t>(*number);
-  return digits < 50 ? Dotted::parse(std::to_string(digits)) : Dotted(digits / 10, digits % 10);
+  return digits < 50 ? NumericVersion::of_major(digits) : NumericVersion(digits / 10, digits % 10);
 }
 
-std::optional<Dotted> cuda_of_library(std::string_view name) {
+std::optional<NumericVersion> cuda_in_soname(std::string_view name) {
   // The other libraries' numbers parted from the toolkit's at 10.1.
   static const Strings in_step = {"cudart", "cublas", "cublaslt", "nvrtc", "nvjitlink"};
   static const Strings once_in_step = {"cufft", "curand", "cusolver", "cusparse", "cupti"};
   const LibraryName library = LibraryName::parse(name);
   const auto stem = cut(library.stem, "-").first;
   auto version = name.ends_with(".dll") ? cuda_of_windows_suffix(library.suffix)
-                                        : Dotted::try_parse(library.suffix);
+                                        : NumericVersion::try_parse(library.suffix);
   if (!version) {
     return std::nullopt;
   }
   if (matches_any(in_step, stem) && (*version)[0] >= 11) {
-    return Dotted::parse(std::to_string((*version)[0]));  // Every 11.x has libcudart.so.11.0.
+    return NumericVersion::of_major((*version)[0]);  // Every 11.x has libcudart.so.11.0.
   }
   if (matches_any(in_step, stem)) {
-    return version->size() > 1 && (stem == "cudart" || *version <= Dotted(10, 0))
+    return version->size() > 1 && (stem == "cudart" || *version <= NumericVersion(10, 0))
                ? version->major_minor()
-               : Dotted::parse(std::to_string((*version)[0]));
+               : NumericVersion::of_major((*version)[0]);
   }
   const bool tells =
-      matches_any(once_in_step, stem) && version->size() == 2 && *version <= Dotted(10, 0);
+      matches_any(once_in_step, stem) && version->size() == 2 && *version <= NumericVersion(10, 0);
   return tells ? version : std::nullopt;
 }
 
-std::string cuda_library_suffix(std::string_view stem, const Dotted& cuda) {
-  if (cuda < Dotted(10, 1)) {
+std::string cuda_library_suffix(std::string_view stem, const NumericVersion& cuda) {
+  if (cuda < NumericVersion(10, 1)) {
     return cuda.major_minor().str();
   }
   std::string suffix;
   for (const auto& [first, suffixes] : facts()["suffixes"].members()) {
-    if (const Dotted release = Dotted::parse(first); release[0] == cuda[0] && release <= cuda) {
+    if (const NumericVersion release = NumericVersion::parse(first);
+        release[0] == cuda[0] && release <= cuda) {
       suffix = suffixes[stem].str_or();
     }
   }
@@ -130,4 +131,4 @@ ProviderRule provider_rule(std::string_view name) {
   return {};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -3,9 +3,10 @@
 
 #include "registry/inspect/library_facts.hpp"
 #include "registry/inspect/needs.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 /// Bounds what is signed and stored for a build. The gravest needs are kept.
@@ -24,8 +25,7 @@ bool comes_with_python(std::string_view name, const Tag& tag) {
 /// unless it was optional.
 void add_library(const Survey& survey, LibraryNeed need, Evidence evidence, const Strings& run_path,
                  Build& build) {
-  const auto known = std::ranges::find(build.libraries, need.name, &LibraryNeed::name);
-  if (known != build.libraries.end()) {
+  if (auto* known = find_by(build.libraries, need.name, &LibraryNeed::name)) {
     if (known->use == LibraryUse::optional && need.use != LibraryUse::optional) {
       const bool installed = !known->provider.empty() && known->extra.empty();
       known->use = installed ? LibraryUse::dependency : need.use;
@@ -140,8 +140,8 @@ void add_opened(const Survey& survey, const std::map<std::string, Strings>& stem
   }
 }
 
-void raise(std::optional<Dotted>& level, Evidence& evidence, std::optional<Dotted> needed,
-           const Part& part, const std::string& version) {
+void raise(std::optional<NumericVersion>& level, Evidence& evidence,
+           std::optional<NumericVersion> needed, const Part& part, const std::string& version) {
   if (needed > level) {
     level = std::move(needed);
     evidence.file = part.module.path;
@@ -156,7 +156,7 @@ void add_runtime_versions(const Survey& survey, Build& build) {
   Evidence glibcxx{"glibcxx", "", ".gnu.version_r"};
   for (const auto& part : survey.parts) {
     for (const auto& [library, versions] : part.module.binary.version_needs) {
-      if (part.role == Role::sample || std::ranges::count(part.outside, library) == 0) {
+      if (part.role == Role::sample || !includes(part.outside, library)) {
         continue;
       }
       for (const auto& version : versions) {
@@ -202,4 +202,4 @@ void add_opened_libraries(const Survey& survey, Build& build) {
               {"", "", "", "opened by the CUDA runtime"}, {}, build);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -5,7 +5,7 @@
 
 // The steps of an inspection, in the order they run. Each adds its facts to a Build with evidence.
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// What the steps read from.
 struct Survey {
@@ -17,6 +17,16 @@ struct Survey {
   bool windows() const { return parts.front().module.binary.format == BinaryFormat::pe; }
 };
 
+/// A version, and where it was read.
+struct VersionReading {
+  NumericVersion version;
+  Evidence evidence;
+};
+
+/// The first reading gives the major version; the first that agrees and has a minor gives that.
+std::optional<VersionReading> most_exact(
+    const std::vector<std::optional<VersionReading>>& readings);
+
 /// `glibc` and `glibcxx`.
 void add_runtime_versions(const Survey& survey, Build& build);
 /// `provides`, and the `libraries` that headers name.
@@ -27,4 +37,4 @@ void add_gpu_needs(const Survey& survey, Build& build);
 void add_opened_libraries(const Survey& survey, Build& build);
 void add_exports(const Survey& survey, Build& build);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -5,7 +5,7 @@
 #include "registry/inspect/artifact.hpp"
 #include "schema/trust/statement.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// Whether an artifact with these files is large enough to gain by a pack.
 bool is_worth_packing(const Manifest& manifest);
@@ -14,4 +14,4 @@ bool is_worth_packing(const Manifest& manifest);
 /// Nothing, and no file, if the artifact itself is the better way to send its files.
 std::optional<BlobId> make_pack(const Artifact& artifact, const Path& pack, Reporter& reporter);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -7,7 +7,7 @@
 #include "registry/inspect/gpu_code.hpp"
 #include "registry/inspect/isa/isa_needs.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// How much an artifact depends on one of its binaries, most first.
 enum class Role {
@@ -75,4 +75,4 @@ class EntryScripts {
   std::vector<Script> m_scripts;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -5,10 +5,11 @@
 
 #include "registry/inspect/library_facts.hpp"
 #include "registry/inspect/pattern.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 constexpr std::size_t most_requirements = 2000;
@@ -34,20 +35,20 @@ MarkerEnvironment environment_of(const Tag& tag) {
 
 std::optional<Dependency> read_dependency(std::string_view text,
                                           const MarkerEnvironment& environment) {
-  try {
-    Requirement requirement = Requirement::parse_published(text);
-    if (requirement.applies(environment)) {
-      return Dependency{std::move(requirement), {}};
-    }
-    for (const auto& word : words(requirement.marker->str(), "\"'")) {
-      if (is_project_name(word) && requirement.applies(environment, {normal_name(word)})) {
-        return Dependency{std::move(requirement), normal_name(word)};
-      }
-    }
+  // The resolver reports a requirement that cannot be read.
+  auto requirement = Requirement::try_parse_published(text);
+  if (!requirement) {
     return std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;  // The resolver reports a requirement that cannot be read.
   }
+  if (requirement->applies(environment)) {
+    return Dependency{std::move(*requirement), {}};
+  }
+  for (const auto& word : words(requirement->marker->str(), "\"'")) {
+    if (is_project_name(word) && requirement->applies(environment, {normal_name(word)})) {
+      return Dependency{std::move(*requirement), normal_name(word)};
+    }
+  }
+  return std::nullopt;
 }
 
 /// "tensorrt-cu12-libs" becomes "tensorrt-libs".
@@ -77,11 +78,11 @@ bool is_on_run_path(std::string_view package, const Strings& run_path) {
 
 }  // namespace
 
-std::optional<Dotted> Dependency::floor() const {
+std::optional<NumericVersion> Dependency::floor() const {
   for (const auto& clause : split(requirement.specifiers.str(), ',')) {
     if (std::string_view rest = trim(clause);
         consume(rest, "==") || consume(rest, ">=") || consume(rest, "~=")) {
-      return Dotted::leading(trim(rest));
+      return NumericVersion::leading(trim(rest));
     }
   }
   return std::nullopt;
@@ -96,7 +97,7 @@ Providers::Providers(const Build& build)
       (dependency->extra.empty() ? m_dependencies : of_extras).push_back(std::move(*dependency));
     }
   }
-  std::ranges::move(of_extras, std::back_inserter(m_dependencies));
+  extend(m_dependencies, std::move(of_extras));
 }
 
 const Dependency* Providers::named(std::string_view package) const {
@@ -128,4 +129,4 @@ const Dependency* Providers::of_library(std::string_view name, const Strings& ru
   return found != m_dependencies.end() ? &*found : nullptr;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

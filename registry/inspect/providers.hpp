@@ -7,7 +7,7 @@
 #include "schema/model/build.hpp"
 #include "schema/model/requirement.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// A requirement that applies on a build's platform, always or under one of its extras.
 struct Dependency {
@@ -15,7 +15,7 @@ struct Dependency {
   std::string extra;
 
   /// The least version that it allows.
-  std::optional<Dotted> floor() const;
+  std::optional<NumericVersion> floor() const;
 };
 
 /// Tells which of a build's dependencies brings a library.
@@ -34,4 +34,4 @@ class Providers {
   std::vector<Dependency> m_dependencies;  ///< Those that are always installed come first.
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -6,11 +6,12 @@
 #include "registry/inspect/parts.hpp"
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 
 // No Python is run, so which binaries the import loads is inferred: from a framework's table,
 // from the entry scripts, and failing those from sizes and depths.
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 using Indices = std::vector<std::size_t>;
@@ -51,11 +52,7 @@ Indices closure(const Parts& parts, Indices roots) {
 }
 
 std::uint64_t weight(const Parts& parts, const Indices& roots) {
-  std::uint64_t bytes = 0;
-  for (const std::size_t index : closure(parts, roots)) {
-    bytes += parts[index].size;
-  }
-  return bytes;
+  return sum_of(closure(parts, roots), [&](std::size_t index) { return parts[index].size; });
 }
 
 std::set<std::string_view> outside_of(const Parts& parts, std::size_t root) {
@@ -95,10 +92,7 @@ Indices core_candidates(const Parts& parts) {
     }
     return part.is_extension() ? 0 : 1;
   };
-  int first = 4;
-  for (const auto& part : parts) {
-    first = std::min(first, kind(part));
-  }
+  const int first = kind(*std::ranges::min_element(parts, {}, kind));
   return select(parts, [&](const Part& part) { return kind(part) == first; });
 }
 
@@ -152,7 +146,7 @@ Indices core_roots(const Contents& contents, const Tag& tag, const Parts& parts)
   }
   // Libraries side by side for the CPU and for GPUs are alternatives.
   std::erase_if(peers, [&](std::size_t i) { return !parts[i].gpu_code.empty(); });
-  if (dominates && std::ranges::count(near, largest) > 0) {
+  if (dominates && includes(near, largest)) {
     peers.push_back(largest);
   }
   return peers.empty() ? Indices{heaviest(parts, near)} : peers;
@@ -250,4 +244,4 @@ void assign_roles(const Contents& contents, const Tag& tag, const Framework& fra
           Role::side);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

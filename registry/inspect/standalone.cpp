@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/interpreter.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 std::optional<Version> version_in(const Path& header) {
@@ -41,8 +42,7 @@ std::optional<Build> standalone_python(const Manifest& members, const Path& fold
   }
   const std::string series = fmt::format("python{}.{}", version->part(0), version->part(1));
   const auto holds = [&](const std::string& path) {
-    return std::ranges::count(members.files, std::string(standalone_folder) + path,
-                              &ManifestFile::path) > 0;
+    return includes(members.files, std::string(standalone_folder) + path, &ManifestFile::path);
   };
   if (holds("bin/" + series + "t") || holds("bin/" + series + "d")) {
     refuse("it is a free-threaded or debugging Python, which few wheels are built for");
@@ -60,4 +60,4 @@ std::optional<Build> standalone_python(const Manifest& members, const Path& fold
                .evidence = {{"version", header->path, "PY_VERSION"}}};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -4,7 +4,7 @@
 
 #include "registry/inspect/pattern.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 Strings members_named(const Manifest& members, const Strings& patterns) {
@@ -55,9 +55,9 @@ void join_files(const std::vector<Path>& parts, const Path& whole) {
   File joined = File::create(whole);
   for (const auto& path : parts) {
     const File part = File::open(path);
-    part.stream(0, part.size(), [&](std::string_view piece) { joined.write(piece); });
+    part.stream_all([&](std::string_view piece) { joined.write(piece); });
   }
   joined.close();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -2,7 +2,7 @@
 
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 namespace {
 
 /// The public half waits here while the private one is written, which shows that to be unfinished.
@@ -57,4 +57,4 @@ PublicKey read_public_key(const Path& path) {
   return PublicKey::from_pem(read_text(path), path.string());
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

@@ -3,7 +3,7 @@
 #include "schema/base/file.hpp"
 #include "schema/trust/key.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 
 /// Writes a key to `path`, for its owner alone, and its public half to `path`.pub. Neither may
 /// exist.
@@ -15,4 +15,4 @@ PrivateKey kept_or_new_key(const Path& path);
 PrivateKey read_private_key(const Path& path);
 PublicKey read_public_key(const Path& path);
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

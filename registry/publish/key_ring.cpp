@@ -4,7 +4,7 @@
 #include "registry/store/own_names.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 
 void KeyRing::prepare_to_share() const {
   if (!is_file(m_folder / "seal")) {
@@ -102,4 +102,4 @@ void KeyRing::drop_proposed(const Strings& in_use) const {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

@@ -8,7 +8,7 @@
 #include "schema/trust/role.hpp"
 #include "schema/trust/tuf_writer.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 
 /// A registry's private keys. Each lies in a file named for its use; one that is to replace it
 /// waits in proposed/ under its id. The catalogue says which id is wanted, and that key is found in
@@ -46,4 +46,4 @@ class KeyRing {
   Database* m_database;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

@@ -2,7 +2,7 @@
 
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 
 bool is_marked_private(const Path& folder) {
   const auto stamp = stamp_of(folder / private_mark);
@@ -15,4 +15,4 @@ void mark_private(const Path& folder, bool is_private) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

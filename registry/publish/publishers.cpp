@@ -3,7 +3,7 @@
 #include "registry/publish/registry.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 
 void Registry::enrol(const std::string& name, const PublicKey& key, Time now) {
   auto change = m_catalog.transaction();
@@ -139,4 +139,4 @@ std::size_t Registry::rotate_own_key(Time now) {
   return builds.size();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

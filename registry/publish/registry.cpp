@@ -4,13 +4,13 @@
 #include <utility>
 
 #include "registry/publish/twins.hpp"
-#include "registry/source/api_codes.hpp"
+#include "registry/read/api_codes.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/name.hpp"
 #include "schema/trust/tuf.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 namespace {
 
 constexpr std::size_t longest_reason = 1000;
@@ -256,4 +256,4 @@ Statement Registry::yank(const std::string& hex, const std::optional<std::string
   return statement;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

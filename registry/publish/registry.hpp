@@ -9,7 +9,7 @@
 #include "registry/store/storage.hpp"
 #include "schema/trust/root_proposal.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 
 /// What a publisher asks to have changed of what is already published.
 struct Overrides {
@@ -204,4 +204,4 @@ std::vector<BlobId> stored_blobs(const Statement& statement);
 /// "published", "already published" or "restated".
 std::string_view to_string(Registry::Outcome outcome);
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

@@ -7,7 +7,7 @@
 #include "registry/publish/unfinished.hpp"
 #include "schema/trust/pruned.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 namespace {
 
 /// How long a superseded file stays for readers who are part-way through. They read the roles'
@@ -170,4 +170,4 @@ std::optional<Time> Registry::try_moment(const OnlineKeys& keys,
   return expires;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

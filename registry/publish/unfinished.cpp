@@ -7,9 +7,10 @@
 #include "registry/store/folder_tree.hpp"
 #include "registry/store/own_names.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/trust/tuf.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 namespace {
 
 constexpr const char* unfinished_name = "unfinished.json";
@@ -68,8 +69,7 @@ bool UnfinishedRegistry::accounts_for(const Path& folder) const {
   }
   return !is_file(folder) && std::ranges::all_of(list_folder(folder), [](const Path& entry) {
     const std::string name = entry.filename().string();
-    return is_draft_name(name) || std::ranges::count(top_files, name) > 0 ||
-           std::ranges::count(tree_folders, name) > 0;
+    return is_draft_name(name) || includes(top_files, name) || includes(tree_folders, name);
   });
 }
 
@@ -95,4 +95,4 @@ void unmake(const Path& folder, const Path& state) {
   UnfinishedRegistry::clear(state);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

@@ -6,7 +6,7 @@
 
 #include "schema/base/path.hpp"
 
-namespace tfget {
+namespace tfget::inline publish {
 
 /// The mark in the state folder of a registry that is being made or restored. It is the first file
 /// there, and goes last, so what lies beside it is known to be that command's own unfinished work.
@@ -33,4 +33,4 @@ bool is_blank_state(const Path& state);
 /// that are left empty.
 void unmake(const Path& folder, const Path& state);
 
-}  // namespace tfget
+}  // namespace tfget::inline publish

@@ -1,16 +1,16 @@
 #include "registry/server/serve.hpp"
 
-#include "registry/care/members.hpp"
+#include "registry/admin/members.hpp"
 #include "registry/server/api/routes.hpp"
 #include "registry/server/core/router.hpp"
-#include "registry/server/keeper.hpp"
+#include "registry/server/renewer.hpp"
 #include "registry/server/simple/routes.hpp"
 #include "registry/server/web/routes.hpp"
 #include "registry/store/bucket_tree.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// Stores what outlives this run, and takes from the catalogue what earlier runs stored.
@@ -57,21 +57,22 @@ void settle(ServeOptions& options, const std::string& listening_at, Reporter& lo
       [&](RegistryPolicy& policy) { policy.upstream = service.upstream.has_value(); }, now);
 }
 
-Reply health(const Call& call) {
+ServerResponse health(const ServerRequest& request) {
   try {
-    call.service().shelf();
-    if (call.service().is_writable()) {
-      call.registry()->catalog().number("version");
+    request.service().snapshot();
+    if (request.service().is_writable()) {
+      request.registry()->catalog().number("version");
     }
   } catch (const Error& error) {
-    call.service().log().warn(error.what());
+    request.service().log().warn(error.what());
     throw HttpError(503, "the registry cannot be read; the server's log has the cause");
   }
-  return Reply::json(Json::object({{"status", "ok"}})).set("Cache-Control", "no-store");
+  return ServerResponse::json(Json::object({{"status", "ok"}})).set("Cache-Control", "no-store");
 }
 
-Reply show_metrics(const Call& call, const Metrics& metrics, const HttpServer& server) {
-  Service& service = call.service();
+ServerResponse show_metrics(const ServerRequest& request, const Metrics& metrics,
+                            const HttpServer& server) {
+  Service& service = request.service();
   const auto tree = service.tree();
   const bool uses_state = tree->bucket() != nullptr && service.is_writable();
   const Path& folder = uses_state ? service.state_folder() : service.options().folder;
@@ -84,7 +85,7 @@ Reply show_metrics(const Call& call, const Metrics& metrics, const HttpServer& s
       return 0;
     }
   };
-  return Reply::text(
+  return ServerResponse::text(
              "text/plain; version=0.0.4; charset=utf-8",
              metrics.str() +
                  gauge("open_connections", "Connections that are open now.",
@@ -106,20 +107,20 @@ void serve(ServeOptions options, const std::function<void(const std::string& url
   HttpServer server(options.listen, log);
   settle(options, server.url(), log);
   Service service(options.service, log);
-  std::optional<Keeper> keeper;
+  std::optional<Renewer> renewer;
   if (service.is_writable()) {
-    keeper.emplace(service);
+    renewer.emplace(service);
   }
-  service.shelf();
+  service.snapshot();
 
-  Intake intake(service);
+  UploadHandler uploads(service);
   Metrics metrics;
-  Routes routes{{"GET", "/healthz", Gate::open, Voice::json, health},
-                {"GET", "/metrics", Gate::reader, Voice::text,
-                 [&](Call& call) { return show_metrics(call, metrics, server); }}};
+  Routes routes{{"GET", "/healthz", AccessLevel::open, ErrorFormat::json, health},
+                {"GET", "/metrics", AccessLevel::reader, ErrorFormat::text,
+                 [&](ServerRequest& request) { return show_metrics(request, metrics, server); }}};
   add_query_routes(routes);
-  add_publish_routes(routes, intake);
-  add_legacy_routes(routes, intake);
+  add_publish_routes(routes, uploads);
+  add_legacy_routes(routes, uploads);
   add_access_routes(routes);
   add_index_routes(routes, service);
   add_web_routes(routes);
@@ -137,4 +138,4 @@ void serve(ServeOptions options, const std::function<void(const std::string& url
   log.event("info", "stopped", Json::object());
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

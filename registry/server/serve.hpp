@@ -6,7 +6,7 @@
 #include "registry/server/core/service.hpp"
 #include "registry/server/http/server.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 struct ServeOptions {
   /// Its `is_private` is set from the catalogue, and so is its `public_url` unless that is given.
@@ -21,4 +21,4 @@ struct ServeOptions {
 /// Runs until it is told to stop. `on_ready` gets the address once requests are taken.
 void serve(ServeOptions options, const std::function<void(const std::string& url)>& on_ready);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

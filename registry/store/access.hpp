@@ -10,7 +10,7 @@
 #include "schema/base/json.hpp"
 #include "schema/base/time.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 
 /// Each includes those before it.
 enum class Scope { read, publish, admin };
@@ -72,4 +72,4 @@ class Access {
   Database* m_database;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline store

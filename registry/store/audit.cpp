@@ -1,6 +1,6 @@
 #include "registry/store/audit.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 
 Json AuditEntry::to_json() const {
   return Json::object({{"id", id},
@@ -29,4 +29,4 @@ std::vector<AuditEntry> AuditLog::latest(std::int64_t limit, std::int64_t before
   return entries;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -7,7 +7,7 @@
 #include "schema/base/json.hpp"
 #include "schema/base/time.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 
 struct AuditEntry {
   Time time = 0;
@@ -34,4 +34,4 @@ class AuditLog {
   Database* m_database;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "registry/source/trust_store.hpp"
+#include "registry/read/trust_store.hpp"
 #include "registry/store/own_names.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 namespace {
 
 /// What a CDN or a browser is told.
@@ -59,8 +60,7 @@ Fetcher::Exchange BucketTree::send(Request request) const {
     answer = m_fetcher.exchange(request.url, request.headers,
                                 {request.method, has_body ? &body : nullptr, 0, body.size()},
                                 std::max(request.limit, limits::text_file));
-    if (is_refusal(request.method, answer) &&
-        std::ranges::count(request.expected, answer.response.status) == 0) {
+    if (is_refusal(request.method, answer) && !includes(request.expected, answer.response.status)) {
       reject_answer(answer);
     }
   });
@@ -289,4 +289,4 @@ void BucketTree::write_parts(const BlobId& blob, const std::string& upload,
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -3,7 +3,7 @@
 #include "registry/store/public_tree.hpp"
 #include "registry/store/s3_reply.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 
 /// It needs a store that shows a write to every later read and listing.
 class BucketTree final : public PublicTree {
@@ -63,4 +63,4 @@ class BucketTree final : public PublicTree {
   mutable Fetcher m_fetcher;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline store

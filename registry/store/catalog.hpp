@@ -11,7 +11,7 @@
 #include "schema/trust/policy.hpp"
 #include "schema/trust/pruned.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 
 struct CatalogBuild {
   Digest sha256;
@@ -112,4 +112,4 @@ class Catalog {
   bool m_may_be_outdated = false;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -7,7 +7,7 @@
 
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 namespace {
 
 struct CatalogTable {
@@ -87,4 +87,4 @@ void copy_catalog(Database& from, Database& to) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

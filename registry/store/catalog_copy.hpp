@@ -2,7 +2,7 @@
 
 #include "registry/store/database.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 
 /// Removes every row. To be called in a transaction.
 void clear_catalog(Database& database);
@@ -11,4 +11,4 @@ void clear_catalog(Database& database);
 /// Each must be in a transaction. What only servers of one PostgreSQL tell each other is left.
 void copy_catalog(Database& from, Database& to);
 
-}  // namespace tfget
+}  // namespace tfget::inline store

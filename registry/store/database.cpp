@@ -1,6 +1,8 @@
 #include "registry/store/database.hpp"
 
-namespace tfget {
+#include "schema/base/ranges.hpp"
+
+namespace tfget::inline store {
 namespace {
 
 /// For undoing. It fails only if the connection is lost, which has undone the same.
@@ -14,6 +16,10 @@ void if_connected(const Undo& undo) noexcept {
 }
 
 }  // namespace
+
+Strings first_column(const std::vector<SqlRow>& rows) {
+  return mapped(rows, [](const SqlRow& row) { return row.text(0); });
+}
 
 Database::Transaction::Transaction(Database& database)
     : m_database(&database), m_outermost(database.m_transactions == 0) {
@@ -48,4 +54,4 @@ Database::Lock::~Lock() {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -4,8 +4,9 @@
 
 #include "registry/store/own_names.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 namespace {
 
 void add_contents(const Path& path, StoredFile& draft) {
@@ -70,7 +71,7 @@ std::vector<StoredFile> FolderTree::drafts_in(std::string_view folder) const {
 std::vector<StoredFile> FolderTree::drafts() const {
   std::vector<StoredFile> found = drafts_in(blob_folder);
   for (const char* folder : signed_folders) {
-    std::ranges::move(drafts_in(folder), std::back_inserter(found));
+    extend(found, drafts_in(folder));
   }
   return found;
 }
@@ -121,4 +122,4 @@ void FolderTree::write_blob(const BlobId& blob, const Feed& feed) const {
   sync_directory(path.parent_path());
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

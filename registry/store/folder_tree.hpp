@@ -2,7 +2,7 @@
 
 #include "registry/store/public_tree.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 
 class FolderTree final : public PublicTree {
  public:
@@ -33,4 +33,4 @@ class FolderTree final : public PublicTree {
   Path m_folder;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -4,7 +4,7 @@
 #include "schema/base/os.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 namespace {
 
 Libpq load_libpq() {
@@ -47,4 +47,4 @@ const Libpq& Libpq::get() {
   return loaded;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

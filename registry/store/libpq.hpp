@@ -4,7 +4,7 @@
 // its own libraries would slow the start of every command, and the portable builds could not have
 // it.
 
-namespace tfget {
+namespace tfget::inline store {
 
 struct Libpq {
   struct Connection;
@@ -40,4 +40,4 @@ struct Libpq {
   char* (*value)(const Result*, int row, int column);
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline store

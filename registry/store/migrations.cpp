@@ -2,7 +2,7 @@
 
 #include "schema/base/error.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 namespace {
 
 /// The format of the first release. Catalogues of it are in use, so the SQL below is never edited:
@@ -124,4 +124,4 @@ void migrate(Database& database) {
   change.commit();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

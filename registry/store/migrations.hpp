@@ -2,10 +2,10 @@
 
 #include "registry/store/database.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 
 /// Gives an empty database the catalogue's tables, in one transaction. A catalogue of a later
 /// format, or of one from before the first release, is an Error.
 void migrate(Database& database);
 
-}  // namespace tfget
+}  // namespace tfget::inline store

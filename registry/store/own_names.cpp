@@ -8,7 +8,7 @@
 #include "schema/trust/policy.hpp"
 #include "schema/trust/pruned.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 namespace {
 
 constexpr std::size_t random_digits = 16;
@@ -86,4 +86,4 @@ void discard_drafts(const Path& folder) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -6,7 +6,7 @@
 
 // The names that tfget gives to the files of a registry or a mirror. It removes no others.
 
-namespace tfget {
+namespace tfget::inline store {
 
 /// 64 hex digits, in lower case.
 bool is_digest_name(std::string_view name);
@@ -30,4 +30,4 @@ bool holds_only_drafts(const Path& folder);
 /// Removes those, from a folder in which no other command is at work.
 void discard_drafts(const Path& folder);
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -5,7 +5,7 @@
 #include "schema/base/encoding.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 namespace {
 
 constexpr char escape_mark = '\1';
@@ -79,4 +79,4 @@ std::string libpq_message(std::string_view message, std::string_view url) {
   return line;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -5,7 +5,7 @@
 
 // Text on its way to and from PostgreSQL.
 
-namespace tfget {
+namespace tfget::inline store {
 
 /// PostgreSQL takes only UTF-8 without NUL. Any other byte, and U+0001 itself, is kept as U+0001
 /// and two hex digits.
@@ -21,4 +21,4 @@ std::string shown_postgres_url(std::string_view url);
 /// What libpq said of `url` as one line, without any part of the password.
 std::string libpq_message(std::string_view message, std::string_view url);
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -4,7 +4,7 @@
 #include "registry/store/folder_tree.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 
 bool never_changes(std::string_view path) {
   const std::string_view start = cut(path.substr(path.rfind('/') + 1), ".").first;
@@ -61,7 +61,7 @@ void PublicTree::write_checked(const BlobId& blob, const Feed& feed) const {
 
 void PublicTree::put_blob(const BlobId& blob, const ByteSource& content) const {
   if (!fault_of(blob.path(), blob).empty()) {
-    write_checked(blob, [&](const ByteSink& sink) { content.stream(0, content.size(), sink); });
+    write_checked(blob, [&](const ByteSink& sink) { content.stream_all(sink); });
   }
 }
 
@@ -83,4 +83,4 @@ void PublicTree::copy_out(const StoredFile& file, const Path& to) const {
   copy.close();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

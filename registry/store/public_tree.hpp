@@ -6,13 +6,13 @@
 #include <string_view>
 #include <vector>
 
-#include "registry/source/bucket.hpp"
+#include "registry/net/bucket.hpp"
 #include "schema/base/file.hpp"
 #include "schema/base/limits.hpp"
 #include "schema/base/time.hpp"
 #include "schema/trust/statement.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 
 struct StoredFile {
   std::string path;
@@ -96,4 +96,4 @@ class PublicTree {
 bool never_changes(std::string_view path);
 const char* content_type_of(std::string_view path);
 
-}  // namespace tfget
+}  // namespace tfget::inline store

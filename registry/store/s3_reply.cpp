@@ -5,7 +5,7 @@
 
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 
 S3Reply S3Reply::parse(const std::string& xml) {
   namespace tree = boost::property_tree;
@@ -34,4 +34,4 @@ S3Reply S3Reply::parse(const std::string& xml) {
   return reply;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

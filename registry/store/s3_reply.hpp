@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace tfget {
+namespace tfget::inline store {
 
 /// The XML of an S3 answer, which is two levels deep. Text that is not XML reads as empty.
 struct S3Reply {
@@ -18,4 +18,4 @@ struct S3Reply {
   static S3Reply parse(const std::string& xml);
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline store

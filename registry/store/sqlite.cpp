@@ -4,7 +4,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/file.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 namespace {
 
 int bind_value(sqlite3_stmt* statement, int position, const SqlValue& value) {
@@ -84,10 +84,7 @@ class Sqlite final : public Database {
   }
 
   Strings damage() override {
-    Strings found;
-    for (const SqlRow& row : run("PRAGMA integrity_check", {})) {
-      found.push_back(row.text(0));
-    }
+    Strings found = first_column(run("PRAGMA integrity_check", {}));
     std::erase(found, "ok");
     return found;
   }
@@ -114,4 +111,4 @@ std::unique_ptr<Database> open_sqlite(const Path& path) {
   return std::make_unique<Sqlite>(path);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -8,7 +8,7 @@
 #include "schema/base/files.hpp"
 #include "schema/trust/tuf.hpp"
 
-namespace tfget {
+namespace tfget::inline store {
 namespace {
 
 constexpr const char* catalog_file = "catalog.sqlite";
@@ -96,4 +96,4 @@ void unmark(const PublicTree& tree) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -11,7 +11,7 @@
 // Where a registry keeps its catalogue and its public files. A file in its state folder names a
 // PostgreSQL database, and one in its public folder a bucket; without them, the folders hold both.
 
-namespace tfget {
+namespace tfget::inline store {
 
 struct Storage {
   std::string postgres;  ///< Its address, or empty for SQLite.
@@ -38,4 +38,4 @@ constexpr const char* in_use_mark = "in-use";
 void mark_in_use(const PublicTree& tree);
 void unmark(const PublicTree& tree);
 
-}  // namespace tfget
+}  // namespace tfget::inline store

@@ -3,7 +3,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 void ArrivingFile::grow_to(std::uint64_t size) {
   const std::scoped_lock lock(m_mutex);
@@ -54,4 +54,4 @@ void ArrivingFile::read_checked(std::uint64_t offset, std::span<char> out) const
   opened_with(offset + out.size())->read_into(offset, out);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

@@ -6,7 +6,7 @@
 
 #include "schema/base/file.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 /// A file that another thread is still writing. A read waits for its bytes, and is an Error if the
 /// file ends short of them or is abandoned. Safe from several threads.
@@ -41,4 +41,4 @@ class ArrivingFile final : public ByteSource {
   bool m_abandoned = false;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

@@ -3,7 +3,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 namespace {
 
 constexpr std::uint64_t worth_starting = 1 * limits::mib;
@@ -140,4 +140,4 @@ std::vector<EarlyFile> EarlyUnpack::finish() {
   return std::move(m_files);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

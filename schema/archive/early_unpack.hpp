@@ -9,7 +9,7 @@
 #include "schema/archive/unpack.hpp"
 #include "schema/archive/zip_data.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 /// Unpacks a zip by its local headers while it downloads, as a guess at what `unpack_zip` will do.
 /// It decides nothing and reports nothing: it stops at whatever it cannot read, and after any
@@ -55,4 +55,4 @@ class EarlyUnpack {
   std::vector<std::jthread> m_threads;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

@@ -6,7 +6,7 @@
 
 // The folders of paths as an archive has them: relative, with forward slashes.
 
-namespace tfget {
+namespace tfget::inline archive {
 
 /// Empty for a path at the top.
 inline std::string_view folder_holding(std::string_view path) {
@@ -21,4 +21,4 @@ inline void add_with_those_above(std::set<std::string>& folders, std::string_vie
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

@@ -8,7 +8,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 struct Inflater::State {
   inflate_state stream;
@@ -49,4 +49,4 @@ bool Inflater::ended_cleanly() const {
          m_state->stream.read_in_length < 8;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

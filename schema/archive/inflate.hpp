@@ -7,7 +7,7 @@
 
 #include "schema/base/bytes.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 std::uint32_t update_crc32(std::uint32_t crc, std::string_view bytes);
 
@@ -31,4 +31,4 @@ class Inflater {
   bool m_surplus = false;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

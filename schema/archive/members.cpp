@@ -12,7 +12,7 @@
 #include "schema/base/system.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 namespace {
 
 constexpr std::size_t piece_size = 256 * limits::kib;
@@ -25,7 +25,7 @@ class Handle {
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
 
-  archive* get() const { return m_handle.get(); }
+  ::archive* get() const { return m_handle.get(); }
 
   void open(ByteStream::Pull pull) {
     m_pull = std::move(pull);
@@ -81,7 +81,7 @@ class Handle {
   }
 
  private:
-  static la_ssize_t on_read(archive* /*handle*/, void* data, const void** bytes) {
+  static la_ssize_t on_read(::archive* /*handle*/, void* data, const void** bytes) {
     auto& self = *static_cast<Handle*>(data);
     try {
       throw_if_interrupted();
@@ -94,7 +94,7 @@ class Handle {
     }
   }
 
-  static la_int64_t on_seek(archive* /*handle*/, void* data, la_int64_t offset, int whence) {
+  static la_int64_t on_seek(::archive* /*handle*/, void* data, la_int64_t offset, int whence) {
     auto& self = *static_cast<Handle*>(data);
     const std::uint64_t base =
         whence == SEEK_SET ? 0 : (whence == SEEK_CUR ? self.m_position : self.m_size);
@@ -107,14 +107,14 @@ class Handle {
   std::uint64_t m_position = 0;
   std::string m_output = std::string(piece_size, '\0');
   std::exception_ptr m_failure;
-  std::unique_ptr<archive, int (*)(archive*)> m_handle{archive_read_new(), archive_read_free};
+  std::unique_ptr<::archive, int (*)(::archive*)> m_handle{archive_read_new(), archive_read_free};
 };
 
 /// Undoes a stream's compression, if it has any. This is apart from the reading of members, which
 /// stops at a tar's last one and would leave the checksum after it unread.
 class Decoder {
  public:
-  Decoder(ByteStream& stream, Allowance& allowance) : m_allowance(&allowance) {
+  Decoder(ByteStream& stream, ExtractionLimit& allowance) : m_limit(&allowance) {
     archive_read_support_format_raw(m_handle.get());
     archive_read_support_filter_gzip(m_handle.get());
     archive_read_support_filter_bzip2(m_handle.get());
@@ -136,12 +136,12 @@ class Decoder {
   std::string_view read() {
     const std::string_view piece = m_ended ? std::string_view() : m_handle.read();
     m_ended = piece.empty();
-    m_allowance->add_decoded(piece.size());
+    m_limit->add_decoded(piece.size());
     return piece;
   }
 
  private:
-  Allowance* m_allowance;
+  ExtractionLimit* m_limit;
   /// libarchive does not check a gzip stream's CRC, and tar has none over its files.
   std::optional<Inflater> m_checker;
   Handle m_handle;
@@ -168,11 +168,11 @@ Member member_of(archive_entry* entry) {
 
 }  // namespace
 
-std::uint64_t unpacked_limit(std::uint64_t size) {
-  return std::min(limits::unpacked, 256 * limits::mib + 100 * std::min(size, limits::unpacked));
-}
+ExtractionLimit::ExtractionLimit(std::uint64_t file_size)
+    : m_limit(std::min(limits::unpacked,
+                       256 * limits::mib + 100 * std::min(file_size, limits::unpacked))) {}
 
-void Allowance::add_member(std::size_t name_bytes, std::uint64_t size) {
+void ExtractionLimit::add_member(std::size_t name_bytes, std::uint64_t size) {
   m_name_bytes += name_bytes;
   if (++m_members > limits::archive_entries || m_name_bytes > limits::zip_directory) {
     fail(ErrorKind::usage, "it lists more than the limit of {} entries or {} of names",
@@ -184,14 +184,14 @@ void Allowance::add_member(std::size_t name_bytes, std::uint64_t size) {
   m_content += size;
 }
 
-void Allowance::add_decoded(std::size_t bytes) {
+void ExtractionLimit::add_decoded(std::size_t bytes) {
   m_decoded += bytes;
   if (m_decoded > m_limit + m_members * 4096) {
     refuse();
   }
 }
 
-void Allowance::refuse() const {
+void ExtractionLimit::refuse() const {
   fail(ErrorKind::usage, "it unpacks to more than {}, the limit for an archive of its size",
        human_size(m_limit));
 }
@@ -207,7 +207,7 @@ std::string normal_member_path(std::string_view name) {
 }
 
 struct MemberReader::State {
-  Allowance* allowance;
+  ExtractionLimit* allowance;
   std::optional<ByteStream> whole;
   std::optional<Decoder> decoder;
   Handle handle;
@@ -221,16 +221,16 @@ struct MemberReader::State {
   }
 };
 
-MemberReader::MemberReader(ByteStream& stream, Allowance& allowance)
+MemberReader::MemberReader(ByteStream& stream, ExtractionLimit& allowance)
     : m_state(std::make_unique<State>()) {
   m_state->allowance = &allowance;
   m_state->open(stream);
 }
 
-MemberReader::MemberReader(const ByteSource& source, Allowance& allowance)
+MemberReader::MemberReader(const ByteSource& source, ExtractionLimit& allowance)
     : m_state(std::make_unique<State>()) {
   m_state->allowance = &allowance;
-  const std::string start = source.read(0, std::min<std::uint64_t>(source.size(), 4));
+  const std::string start = source.read_start(4);
   if (start == "PK\x03\x04" || start == "7z\xbc\xaf") {
     archive_read_support_format_zip_seekable(m_state->handle.get());
     archive_read_support_format_7zip(m_state->handle.get());
@@ -271,4 +271,4 @@ ByteStream& MemberReader::content() {
   return m_state->content.value();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

@@ -6,15 +6,12 @@
 
 #include "schema/archive/stream.hpp"
 
-namespace tfget {
-
-/// The most that an archive of `size` bytes may unpack to.
-std::uint64_t unpacked_limit(std::uint64_t size);
+namespace tfget::inline archive {
 
 /// What one file may unpack to, with all the archives inside it. Passing that is an Error.
-class Allowance {
+class ExtractionLimit {
  public:
-  explicit Allowance(std::uint64_t file_size) : m_limit(unpacked_limit(file_size)) {}
+  explicit ExtractionLimit(std::uint64_t file_size);
 
   /// Counts a member whether or not it is read, since passing over it takes as long.
   void add_member(std::size_t name_bytes, std::uint64_t size);
@@ -48,9 +45,9 @@ std::string normal_member_path(std::string_view name);
 class MemberReader {
  public:
   /// A tar (plain, gzip, bzip2, xz or zstd) or an ar archive.
-  MemberReader(ByteStream& stream, Allowance& allowance);
+  MemberReader(ByteStream& stream, ExtractionLimit& allowance);
   /// Those, a zip or a 7z.
-  MemberReader(const ByteSource& source, Allowance& allowance);
+  MemberReader(const ByteSource& source, ExtractionLimit& allowance);
   MemberReader(const MemberReader&) = delete;
   MemberReader& operator=(const MemberReader&) = delete;
   ~MemberReader();
@@ -65,4 +62,4 @@ class MemberReader {
   std::unique_ptr<State> m_state;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

@@ -5,9 +5,10 @@
 #include "schema/archive/zip.hpp"
 #include "schema/base/error.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 namespace {
 
 /// The script may quote a whole licence.
@@ -16,7 +17,7 @@ constexpr std::size_t longest_script = limits::mib;
 void ignore(std::string_view /*piece*/) {}
 
 template <class Input>
-bool walk_archive(Input& input, Allowance& allowance, const MemberVisitor& visit) {
+bool walk_archive(Input& input, ExtractionLimit& allowance, const MemberVisitor& visit) {
   MemberReader reader(input, allowance);
   while (const auto member = reader.next()) {
     if (!visit(*member, reader.content())) {
@@ -30,7 +31,7 @@ bool is_conda_part(std::string_view name) {
   return (name.starts_with("pkg-") || name.starts_with("info-")) && name.ends_with(".tar.zst");
 }
 
-bool walk_conda(const ByteSource& source, Allowance& allowance, const MemberVisitor& visit) {
+bool walk_conda(const ByteSource& source, ExtractionLimit& allowance, const MemberVisitor& visit) {
   return walk_archive(source, allowance, [&](const Member& part, ByteStream& content) {
     const bool whole = !is_conda_part(part.name) || walk_archive(content, allowance, visit);
     if (whole) {
@@ -68,11 +69,9 @@ std::size_t script_length(std::string_view start) {
 }
 
 std::vector<std::uint64_t> payload_sizes(std::string_view script) {
-  std::vector<std::uint64_t> sizes;
-  for (const auto& word : words(shell_value(script, "filesizes"))) {
-    sizes.push_back(parse_uint(word).value_or(0));
-  }
-  if (sizes.empty() || std::ranges::count(sizes, 0U) > 0) {
+  auto sizes = mapped(words(shell_value(script, "filesizes")),
+                      [](const std::string& word) { return parse_uint(word).value_or(0); });
+  if (sizes.empty() || includes(sizes, 0U)) {
     fail(ErrorKind::usage, "its makeself script does not give the size of what follows it");
   }
   return sizes;
@@ -106,7 +105,7 @@ bool starts_like_debian(std::string_view start) {
 }
 
 PackageFormat package_format_of(const ByteSource& source) {
-  const std::string start = source.read(0, std::min(source.size(), limits::kib));
+  const std::string start = source.read_start(limits::kib);
   if (starts_like_makeself(start)) {
     return PackageFormat::makeself;
   }
@@ -123,7 +122,7 @@ PackageFormat package_format_of(const ByteSource& source) {
   return PackageFormat::archive;
 }
 
-bool walk_debian(ByteStream& stream, Allowance& allowance, const MemberVisitor& visit) {
+bool walk_debian(ByteStream& stream, ExtractionLimit& allowance, const MemberVisitor& visit) {
   const auto visit_control = [&](Member member, ByteStream& content) {
     member.name = std::string(debian_control_folder) + normal_member_path(member.name);
     return visit(member, content);
@@ -144,7 +143,7 @@ bool walk_debian(ByteStream& stream, Allowance& allowance, const MemberVisitor& 
   return whole;
 }
 
-bool walk_makeself(ByteStream& stream, Allowance& allowance, const MemberVisitor& visit) {
+bool walk_makeself(ByteStream& stream, ExtractionLimit& allowance, const MemberVisitor& visit) {
   const std::string_view start = stream.peek(longest_script);
   const std::size_t length = script_length(start);
   const auto sizes = payload_sizes(start.substr(0, length));
@@ -159,7 +158,8 @@ bool walk_makeself(ByteStream& stream, Allowance& allowance, const MemberVisitor
   return true;
 }
 
-bool walk_package(const ByteSource& source, Allowance& allowance, const MemberVisitor& visit) {
+bool walk_package(const ByteSource& source, ExtractionLimit& allowance,
+                  const MemberVisitor& visit) {
   ByteStream stream(source);
   switch (package_format_of(source)) {
     case PackageFormat::conda:
@@ -179,4 +179,4 @@ std::string makeself_label(ByteStream& stream) {
   return std::string(shell_value(stream.peek(longest_script), "label"));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

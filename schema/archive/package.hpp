@@ -6,7 +6,7 @@
 
 // The packages that vendors ship, which are archives of archives. None is ever run.
 
-namespace tfget {
+namespace tfget::inline archive {
 
 enum class PackageFormat {
   archive,   ///< A tar, a zip or a 7z; so also conda's older .tar.bz2.
@@ -27,11 +27,11 @@ inline constexpr std::string_view debian_control_folder = "DEBIAN/";
 using MemberVisitor = std::function<bool(const Member& member, ByteStream& content)>;
 
 /// Visits the files that a package would install, and its metadata. False if `visit` stopped it.
-bool walk_package(const ByteSource& source, Allowance& allowance, const MemberVisitor& visit);
-bool walk_debian(ByteStream& stream, Allowance& allowance, const MemberVisitor& visit);
-bool walk_makeself(ByteStream& stream, Allowance& allowance, const MemberVisitor& visit);
+bool walk_package(const ByteSource& source, ExtractionLimit& allowance, const MemberVisitor& visit);
+bool walk_debian(ByteStream& stream, ExtractionLimit& allowance, const MemberVisitor& visit);
+bool walk_makeself(ByteStream& stream, ExtractionLimit& allowance, const MemberVisitor& visit);
 
 /// What a makeself archive calls itself. Takes nothing from `stream`.
 std::string makeself_label(ByteStream& stream);
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

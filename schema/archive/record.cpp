@@ -3,7 +3,7 @@
 #include "schema/base/encoding.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 namespace {
 
 std::string take_field(std::string_view& line) {
@@ -52,4 +52,4 @@ std::string record_hash(const Digest& digest) {
   return "sha256=" + to_base64url(digest.bytes());
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

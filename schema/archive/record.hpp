@@ -6,7 +6,7 @@
 
 #include "schema/base/digest.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 /// One line of a RECORD file, which is CSV.
 struct RecordRow {
@@ -19,4 +19,4 @@ std::vector<RecordRow> parse_record(std::string_view text);
 std::string format_record(const std::vector<RecordRow>& rows);
 std::string record_hash(const Digest& digest);
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

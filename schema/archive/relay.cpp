@@ -4,7 +4,7 @@
 
 #include "schema/base/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 namespace {
 
 constexpr std::size_t ring_size = 6;
@@ -86,4 +86,4 @@ void Relay::finish() {
   publish(0);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

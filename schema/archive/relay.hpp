@@ -8,7 +8,7 @@
 
 #include "schema/base/bytes.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 /// Passes one stream to several sinks, each on a thread of its own, through a small ring of
 /// buffers. The producer waits only when the slowest sink is a whole ring behind.
@@ -45,4 +45,4 @@ class Relay {
   std::vector<std::jthread> m_threads;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

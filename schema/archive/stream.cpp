@@ -6,7 +6,7 @@
 #include "schema/base/limits.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 ByteStream::ByteStream(const ByteSource& source)
     : m_pull([&source, position = std::uint64_t{0}, piece = std::string()]() mutable {
@@ -62,4 +62,4 @@ ByteStream::Pull ByteStream::part(std::uint64_t count) {
   };
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

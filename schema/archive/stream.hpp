@@ -8,7 +8,7 @@
 
 #include "schema/base/bytes.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 /// Bytes that are read once, in order, so that an archive inside another needs no file of its own.
 /// Each view that it returns lasts until the next call.
@@ -41,4 +41,4 @@ class ByteStream {
   std::string m_held;  ///< Behind `m_ready`, after a `peek` across pieces.
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

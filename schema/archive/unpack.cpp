@@ -10,7 +10,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 namespace {
 
 constexpr std::uint64_t worth_relaying = 48 * limits::mib;
@@ -199,4 +199,4 @@ void complete_manifest(Manifest& manifest, const Wheel& wheel, const Path& folde
   });
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

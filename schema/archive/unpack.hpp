@@ -8,7 +8,7 @@
 
 // Writing a wheel's files and describing them, in one pass over the bytes.
 
-namespace tfget {
+namespace tfget::inline archive {
 
 /// A file of several blocks has a digest for each and one for the whole, so `all` hashes it twice.
 /// `once` leaves its whole digest zero, for a caller that may know it already.
@@ -36,4 +36,4 @@ Manifest unpack_zip(const Zip& zip, const Path& folder, Hashing hashing = Hashin
 void complete_manifest(Manifest& manifest, const Wheel& wheel, const Path& folder,
                        const Digest& signed_manifest);
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

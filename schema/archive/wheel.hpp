@@ -9,7 +9,7 @@
 #include "schema/model/metadata.hpp"
 #include "schema/model/tag.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 /// The folders of an environment that a wheel can install into.
 enum class Scheme { purelib, platlib, scripts, headers, data };
@@ -73,4 +73,4 @@ class Wheel {
   Tag m_tag;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

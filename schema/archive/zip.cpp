@@ -9,7 +9,7 @@
 #include "schema/base/limits.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 namespace {
 
 constexpr std::uint32_t local_signature = 0x04034b50;
@@ -289,4 +289,4 @@ std::string Zip::read(const ZipEntry& entry, std::uint64_t limit) const {
   return bytes;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

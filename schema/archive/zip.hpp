@@ -6,7 +6,7 @@
 
 #include "schema/base/bytes.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 struct ZipEntry {
   std::string name;
@@ -52,4 +52,4 @@ class Zip {
   std::uint64_t m_directory_offset = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

@@ -4,7 +4,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 void extract_data(const ByteSource& source, std::uint64_t offset, const ZipEntry& entry,
                   const ByteSink& sink) {
@@ -41,4 +41,4 @@ void extract_data(const ByteSource& source, std::uint64_t offset, const ZipEntry
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

@@ -6,7 +6,7 @@
 
 // One entry of a zip file, without the central directory.
 
-namespace tfget {
+namespace tfget::inline archive {
 
 inline constexpr std::uint16_t method_stored = 0;
 inline constexpr std::uint16_t method_deflate = 8;
@@ -24,4 +24,4 @@ std::optional<LocalEntry> read_local_entry(const ByteSource& source, std::uint64
 void extract_data(const ByteSource& source, std::uint64_t offset, const ZipEntry& entry,
                   const ByteSink& sink);
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

@@ -6,7 +6,7 @@
 #include "schema/base/limits.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 void ByteSource::check_range(std::uint64_t offset, std::uint64_t length) const {
   if (!holds(offset, length)) {
@@ -60,4 +60,4 @@ void fail_truncated_record() {
   fail(ErrorKind::usage, "one of its records is cut short");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -6,7 +6,7 @@
 
 // What `run_process` needs of each system.
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// Those of this process, in upper case where names have no case.
 Strings own_variable_names();
@@ -29,4 +29,4 @@ class ChildProcess {
   virtual void wait() = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline base

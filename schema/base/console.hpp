@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-namespace tfget {
+namespace tfget::inline base {
 
 enum class Stream { output, errors };
 
@@ -16,4 +16,4 @@ bool input_is_pipe();
 /// Nothing unless the stream is a terminal that takes escape sequences.
 std::optional<int> terminal_width(Stream stream);
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -8,7 +8,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 void check(int status) {
@@ -110,4 +110,4 @@ std::string random_hex(std::size_t bytes) {
   return to_hex(raw);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

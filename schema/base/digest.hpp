@@ -9,7 +9,7 @@
 
 struct evp_md_ctx_st;
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// A SHA-256 value.
 class Digest {
@@ -55,4 +55,4 @@ void expect_digest(std::string_view what, const Digest& expected, const Digest& 
 /// `bytes` random bytes from the system, in hex.
 std::string random_hex(std::size_t bytes);
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace tfget {
+namespace tfget::inline base {
 
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view text);
@@ -40,9 +40,9 @@ class TextStream {
 
 /// A whole text through TextStream, for a file that may hold paths or passwords.
 std::string unmarked_text(std::string_view bytes);
-/// With U+FFFD for each byte that is not UTF-8.
+/// With U+FFFD for each sequence that is not UTF-8.
 std::string with_valid_utf8(std::string_view text);
 /// `unmarked_text`, and then `with_valid_utf8`.
 std::string decode_text(std::string_view bytes);
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -1,6 +1,6 @@
 #include "schema/base/error.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 std::string_view to_string(ErrorKind kind) {
   switch (kind) {
@@ -43,4 +43,4 @@ Error Error::with_code(std::string_view code) const {
   return error;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// What went wrong, as far as a caller can act on it. The values are the program's exit codes.
 enum class ErrorKind {
@@ -56,4 +57,24 @@ template <class... Args>
   throw Error(kind, fmt::format(message, std::forward<Args>(args)...));
 }
 
-}  // namespace tfget
+/// What `work` returns; nothing if it throws an Error.
+template <class Work>
+auto unless_error(Work work) -> std::optional<decltype(work())> {
+  try {
+    return work();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+/// What `work` returns. An Error of its has "context: " put before the message.
+template <class Work>
+auto in_context(std::string_view context, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw error.within(context);
+  }
+}
+
+}  // namespace tfget::inline base

@@ -3,7 +3,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 void fail_on_path(std::string_view action, const Path& path, std::error_code cause) {
   const bool mistaken = action == "read" &&
@@ -50,4 +50,4 @@ FileLock::FileLock(Path path, const std::function<void()>& on_wait) : m_path(std
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

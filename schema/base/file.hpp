@@ -9,7 +9,7 @@
 
 // Open files. Each failure is an Error that names the action, the path and the cause.
 
-namespace tfget {
+namespace tfget::inline base {
 
 enum class FileMode { plain, executable, secret };
 
@@ -87,4 +87,4 @@ class FileLock {
 /// Throws "cannot ACTION PATH: CAUSE".
 [[noreturn]] void fail_on_path(std::string_view action, const Path& path, std::error_code cause);
 
-}  // namespace tfget
+}  // namespace tfget::inline base

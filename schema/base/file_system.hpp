@@ -10,7 +10,7 @@
 // The operations on names and folders that each system does in its own way. A failure that is not
 // returned is an Error that names the action, the path and the cause.
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// What tells one state of a file from another without reading it.
 struct FileStamp {
@@ -89,4 +89,4 @@ void check_file_names(const std::vector<std::string_view>& paths);
 /// What a person can do about a failed operation; often nothing.
 std::string_view remedy_for(std::error_code cause);
 
-}  // namespace tfget
+}  // namespace tfget::inline base

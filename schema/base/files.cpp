@@ -4,9 +4,10 @@
 #include <utility>
 
 #include "schema/base/encoding.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 FileStamp stamp_or_blank(const Path& path, Links links) {
@@ -16,12 +17,7 @@ FileStamp stamp_or_blank(const Path& path, Links links) {
 
 std::vector<Path> sorted_entries(const Path& folder, Strings names) {
   std::ranges::sort(names);
-  std::vector<Path> entries;
-  entries.reserve(names.size());
-  for (std::string& name : names) {
-    entries.push_back(folder / std::move(name));
-  }
-  return entries;
+  return mapped(names, [&](std::string& name) { return folder / std::move(name); });
 }
 
 }  // namespace
@@ -36,7 +32,7 @@ Json read_json(const Path& path, std::uint64_t limit) {
 
 Digest digest_of(const ByteSource& source) {
   Sha256 hash;
-  source.stream(0, source.size(), [&](std::string_view piece) { hash.update(piece); });
+  source.stream_all([&](std::string_view piece) { hash.update(piece); });
   return hash.finish();
 }
 
@@ -64,7 +60,7 @@ void write_file(const Path& path, std::string_view bytes, FileMode mode, Durabil
 void copy_contents(const Path& from, const Path& to, FileMode mode) {
   const File source = File::open(from);
   File target = File::create(to, mode);
-  source.stream(0, source.size(), [&](std::string_view piece) { target.write(piece); });
+  source.stream_all([&](std::string_view piece) { target.write(piece); });
   target.close();
 }
 
@@ -140,7 +136,7 @@ std::vector<Path> files_under(const Path& folder, const std::function<bool(const
     if (!stamp_of(entry).value_or(FileStamp()).directory) {
       files.push_back(std::move(entry));
     } else if (!skips || !skips(entry)) {
-      std::ranges::move(files_under(entry, skips), std::back_inserter(files));
+      extend(files, files_under(entry, skips));
     }
   }
   return files;
@@ -185,4 +181,4 @@ TempDir::~TempDir() {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

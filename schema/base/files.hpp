@@ -11,7 +11,7 @@
 
 // Whole-file operations that are the same on every system.
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// A file that a person wrote or saved, through unmarked_text.
 std::string read_text(const Path& path);
@@ -79,4 +79,4 @@ class TempDir {
   Path m_path;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -8,9 +8,10 @@
 
 #include "schema/base/encoding.hpp"
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 struct HashAlgorithm {
@@ -46,7 +47,7 @@ std::string hex_of(const ByteSource& source, const std::string& name) {
   const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(),
                                                                    EVP_MD_CTX_free);
   check(method && context && EVP_DigestInit_ex(context.get(), method.get(), nullptr) == 1);
-  source.stream(0, source.size(), [&](std::string_view piece) {
+  source.stream_all([&](std::string_view piece) {
     check(EVP_DigestUpdate(context.get(), piece.data(), piece.size()) == 1);
   });
   std::array<unsigned char, EVP_MAX_MD_SIZE> raw{};
@@ -106,7 +107,7 @@ std::optional<Digest> take_sha256(Hashes& hashes) {
 Hashes hashes_of(const ByteSource& source, const Hashes& like) {
   Hashes actual;
   for (const Hash& hash : like) {
-    if (std::ranges::count(actual, hash.algorithm, &Hash::algorithm) == 0) {
+    if (!includes(actual, hash.algorithm, &Hash::algorithm)) {
       actual.insert({hash.algorithm, hex_of(source, hash.algorithm)});
     }
   }
@@ -128,4 +129,4 @@ void expect_any_hash(std::string_view what, const Hashes& expected, const Hashes
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

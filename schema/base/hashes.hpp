@@ -11,7 +11,7 @@
 
 // Files are known by their SHA-256. These are the further hashes that a source may give.
 
-namespace tfget {
+namespace tfget::inline base {
 
 struct Hash {
   std::string algorithm;  ///< As Python's hashlib names it.
@@ -40,4 +40,4 @@ void expect_all_hashes(std::string_view what, const Hashes& expected, const Hash
 /// The same, but one will do.
 void expect_any_hash(std::string_view what, const Hashes& expected, const Hashes& actual);
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -4,9 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 using Value = nlohmann::json;
@@ -37,14 +38,7 @@ bool nests_too_deep(std::string_view text) {
 }
 
 void append_canonical_string(std::string& out, const std::string& text) {
-  out += '"';
-  for (const char c : text) {
-    if (c == '"' || c == '\\') {
-      out += '\\';
-    }
-    out += c;
-  }
-  out += '"';
+  out += fmt::format("\"{}\"", replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""));
 }
 
 void append_canonical(std::string& out, const Value& value) {
@@ -232,11 +226,7 @@ std::optional<std::string> JsonView::optional_str() const {
 }
 
 std::vector<std::string> JsonView::strings() const {
-  std::vector<std::string> result;
-  for (const auto& item : items()) {
-    result.push_back(item.str());
-  }
-  return result;
+  return mapped(items(), &JsonView::str);
 }
 
 std::int64_t JsonView::integer() const {
@@ -273,6 +263,12 @@ void JsonView::expect_format(int newest) const {
   }
 }
 
+void JsonView::expect_format_if_given(int newest) const {
+  if (!(*this)["format"].is_null()) {
+    expect_format(newest);
+  }
+}
+
 void JsonView::reject(std::string_view problem) const {
   const std::string_view document =
       m_document->m_what.empty() ? std::string_view("JSON") : m_document->m_what;
@@ -299,4 +295,4 @@ Json JsonView::copy() const {
   return result;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -3,7 +3,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 // Each lease is one byte of the empty file. Two names with the same byte only wait for each other.
 bool Leases::try_set(const Digest& name, Hold wanted) {
@@ -25,4 +25,4 @@ void Leases::share(const Digest& name) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

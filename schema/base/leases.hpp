@@ -6,7 +6,7 @@
 #include "schema/base/digest.hpp"
 #include "schema/base/file.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// Any number of named locks between processes, in one file and with one handle. Those who use a
 /// thing share its lease, and whoever would remove it must seize that. The system drops them when
@@ -40,4 +40,4 @@ class Leases {
   std::map<std::uint32_t, Hold> m_held;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline base

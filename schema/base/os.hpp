@@ -1,6 +1,6 @@
 #pragma once
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// For the few spellings that differ. Whatever calls the system is in a folder named for it.
 #ifdef _WIN32
@@ -15,4 +15,4 @@ inline constexpr const char* path_list_separator = on_windows ? ";" : ":";
 inline constexpr const char* library_path_variable = on_windows ? "PATH" : "LD_LIBRARY_PATH";
 inline constexpr const char* program_suffix = on_windows ? ".exe" : "";
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -8,7 +8,7 @@
 
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 std::size_t worker_count() {
   return std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, 16);
@@ -43,4 +43,4 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <functional>
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// The cores to use, capped so that memory stays bounded on large machines.
 std::size_t worker_count();
@@ -13,4 +13,4 @@ std::size_t worker_count();
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work,
                   std::size_t threads = worker_count());
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -2,7 +2,7 @@
 
 #include "schema/base/file.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// Writes one stretch of a file, while other threads may write other stretches.
 class PartFile {
@@ -23,4 +23,4 @@ class PartFile {
   std::uint64_t m_offset;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -5,7 +5,7 @@
 #include "schema/base/os.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 bool has_drive(std::string_view text) {
@@ -153,4 +153,4 @@ bool is_within(const Path& path, const Path& folder) {
           inner[outer.size()] == '/');
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// A file's name as UTF-8 text, with single forward slashes on every system, as manifests and
 /// journals have it. It never touches the disk.
@@ -61,4 +61,4 @@ class Path {
 /// Whether `path` is `folder` or lies under it, segment by segment. Both must be normal.
 bool is_within(const Path& path, const Path& folder);
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -9,7 +9,7 @@
 #include "schema/base/system.hpp"
 #include "schema/base/trace.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 ProcessResult watch(ChildProcess& child, const Command& command) {
@@ -90,4 +90,4 @@ ProcessResult run_process(const Command& command) {
   return result;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

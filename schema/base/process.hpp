@@ -9,7 +9,7 @@
 #include "schema/base/path.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 struct Command {
   /// The program, by path, and its arguments. No shell is involved.
@@ -49,4 +49,4 @@ struct ProcessResult {
 /// interrupt; it does not outlive this process. A program that cannot start exits with 127.
 ProcessResult run_process(const Command& command);
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// Where long work tells what it is doing. This base class is silent. Calls may come from several
 /// threads.
@@ -18,4 +18,4 @@ class Reporter {
   virtual void finished(std::string_view /*task*/) {}
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline base

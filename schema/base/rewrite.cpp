@@ -3,7 +3,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 /// Unlike `real_path`, it follows a link to a file that is not there yet.
@@ -52,4 +52,4 @@ void rewrite_file(const Path& path, std::string_view bytes, FileMode mode, OldMo
   discard(draft);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

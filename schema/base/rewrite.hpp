@@ -4,7 +4,7 @@
 
 #include "schema/base/file.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 enum class OldMode { kept, replaced };
 
@@ -13,4 +13,4 @@ enum class OldMode { kept, replaced };
 void rewrite_file(const Path& path, std::string_view bytes, FileMode mode = FileMode::plain,
                   OldMode old_mode = OldMode::kept);
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -6,8 +6,9 @@
 
 #include "schema/base/digest.hpp"
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 constexpr std::string_view secret_prefix = "tfget_";
@@ -19,8 +20,6 @@ constexpr std::string_view asterisks = "*****";
 constexpr auto secret_variables =
     std::to_array<std::string_view>({"TFGET_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY",
                                      "AWS_SESSION_TOKEN", "PGPASSWORD"});
-constexpr auto signing_words =
-    std::to_array<std::string_view>({"sig", "token", "key", "pass", "secret", "auth", "cred"});
 
 std::string without_tokens(std::string_view text, std::size_t least_digits) {
   std::string clean;
@@ -36,12 +35,6 @@ std::string without_tokens(std::string_view text, std::size_t least_digits) {
   return clean.append(text);
 }
 
-std::string_view take_until(std::string_view& text, std::string_view ends) {
-  const std::string_view taken = text.substr(0, text.find_first_of(ends));
-  text.remove_prefix(taken.size());
-  return taken;
-}
-
 /// A message may have cut the address short within its password, before the `@`.
 std::string host_alone(std::string_view authority) {
   if (const auto at = authority.rfind('@'); at != std::string_view::npos) {
@@ -55,9 +48,8 @@ std::string host_alone(std::string_view authority) {
 
 bool is_signing(std::string_view query) {
   return std::ranges::any_of(split(lower(query), '&'), [](const std::string& field) {
-    return std::ranges::any_of(signing_words, [&](std::string_view word) {
-      return contains(cut(field, "=").first, word);
-    });
+    return contains_any(cut(field, "=").first,
+                        {"sig", "token", "key", "pass", "secret", "auth", "cred"});
   });
 }
 
@@ -140,10 +132,10 @@ std::optional<std::string> variable_without_secrets(std::string_view name, std::
   std::string clean = without_logins(value);
   const bool is_uv_login =
       name.starts_with("UV_INDEX_") && (name.ends_with("_USERNAME") || name.ends_with("_PASSWORD"));
-  if (std::ranges::count(secret_variables, name) > 0 || is_uv_login || holds_token(clean)) {
+  if (includes(secret_variables, name) || is_uv_login || holds_token(clean)) {
     return std::nullopt;
   }
   return clean;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

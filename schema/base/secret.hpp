@@ -8,7 +8,7 @@
 // What counts as a secret, so that it can be kept out of any text. Tokens and invitation codes
 // share one shape, and an address may hold a login, a /t/TOKEN/ or a signed query.
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// "tfget_" and 40 random hex digits.
 std::string new_secret();
@@ -27,4 +27,4 @@ Strings arguments_without_secrets(const Strings& arguments);
 /// A variable's value as another program may have it; nothing if all of it is a secret.
 std::optional<std::string> variable_without_secrets(std::string_view name, std::string_view value);
 
-}  // namespace tfget
+}  // namespace tfget::inline base

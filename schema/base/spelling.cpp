@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 /// The fewest letters to add, drop, change or swap with a neighbour.
@@ -55,4 +55,4 @@ std::string spelling_hint(std::string_view typed, const Strings& names, std::str
   return meant.empty() ? std::move(otherwise) : "did you mean `" + meant + "`?";
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

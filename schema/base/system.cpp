@@ -8,7 +8,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 std::atomic<bool> interrupted{false};
@@ -71,4 +71,4 @@ void sleep_milliseconds(int milliseconds) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -11,7 +11,7 @@
 
 // What the process asks of the operating system, apart from files and children.
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// Those after the program's name, in UTF-8, given the arguments of `main`.
 Strings own_arguments(int count, char** values);
@@ -80,4 +80,4 @@ class SharedLibrary {
   void* m_handle;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline base

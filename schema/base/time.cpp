@@ -6,7 +6,7 @@
 
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 /// Reads `width` digits after `lead`; a value past `most` counts as no match.
@@ -86,4 +86,4 @@ std::string format_time(Time time) {
                      second % 60);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// Seconds since 1970, in UTC.
 using Time = std::int64_t;
@@ -21,4 +21,4 @@ std::string format_time(Time time);
 /// "2019-02-25".
 std::string format_date(Time time);
 
-}  // namespace tfget
+}  // namespace tfget::inline base

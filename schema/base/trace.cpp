@@ -2,7 +2,7 @@
 
 #include "schema/base/secret.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 std::function<void(std::string_view)>& trace_sink() {
@@ -22,4 +22,4 @@ void trace(std::string_view message) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

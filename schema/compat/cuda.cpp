@@ -6,20 +6,21 @@
 
 #include "embedded/cuda_json.hpp"
 #include "schema/base/json.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline compat {
 namespace {
 
 /// Branches are numbered in fives.
 constexpr std::uint32_t branch_width = 5;
 
 struct Release {
-  Dotted cuda;
-  Dotted linux_driver;
-  Dotted windows_driver;
-  Dotted ptx;
+  NumericVersion cuda;
+  NumericVersion linux_driver;
+  NumericVersion windows_driver;
+  NumericVersion ptx;
 
-  const Dotted& driver(std::string_view os) const {
+  const NumericVersion& driver(std::string_view os) const {
     return os == "windows" ? windows_driver : linux_driver;
   }
 };
@@ -31,27 +32,23 @@ struct Tables {
   std::vector<Release> releases;
   std::vector<Release> majors;
   ByGpu<Retirement> retired_below;
-  ByGpu<Dotted> first_cuda;
+  ByGpu<NumericVersion> first_cuda;
   std::set<ComputeCapability> tegra;
   ByGpu<ComputeCapability> renamed;
-  ByGpu<Dotted> takes_desktop_code;
+  ByGpu<NumericVersion> takes_desktop_code;
   ByGpu<CudnnFloor> cudnn_needed;
-  ByGpu<Dotted> cudnn_dropped_below;
-  ByGpu<Dotted> unreliable;
+  ByGpu<NumericVersion> cudnn_dropped_below;
+  ByGpu<NumericVersion> unreliable;
 };
 
-std::vector<Release> read_releases(const JsonView& rows) {
-  std::vector<Release> releases;
-  for (const auto& row : rows.items()) {
-    releases.push_back({row["cuda"].as<Dotted>(), row["linux"].as<Dotted>(),
-                        row["windows"].as<Dotted>(),
-                        row["ptx"].as_optional<Dotted>().value_or(Dotted())});
-  }
-  return releases;
+Release read_release(const JsonView& row) {
+  return {row["cuda"].as<NumericVersion>(), row["linux"].as<NumericVersion>(),
+          row["windows"].as<NumericVersion>(),
+          row["ptx"].as_optional<NumericVersion>().value_or(NumericVersion())};
 }
 
 /// Maps each row's `key` to a Value made of its `fields`.
-template <class Value, class Field = Dotted, class... Names>
+template <class Value, class Field = NumericVersion, class... Names>
 ByGpu<Value> read_by_gpu(const JsonView& rows, std::string_view key, Names... fields) {
   ByGpu<Value> table;
   for (const auto& row : rows.items()) {
@@ -63,20 +60,16 @@ ByGpu<Value> read_by_gpu(const JsonView& rows, std::string_view key, Names... fi
 Tables read_tables() {
   const Json document = Json::parse(embedded::cuda_json, "the CUDA tables");
   const JsonView json = document.view();
-  std::set<ComputeCapability> tegra;
-  for (const auto& item : json["tegra"].items()) {
-    tegra.insert(item.as<ComputeCapability>());
-  }
-  return {read_releases(json["releases"]),
-          read_releases(json["minor_compatibility"]),
+  return {mapped(json["releases"].items(), read_release),
+          mapped(json["minor_compatibility"].items(), read_release),
           read_by_gpu<Retirement>(json["retired"], "below", "last_cuda", "last_driver"),
-          read_by_gpu<Dotted>(json["first_cuda"], "gpu", "cuda"),
-          tegra,
+          read_by_gpu<NumericVersion>(json["first_cuda"], "gpu", "cuda"),
+          to_set(mapped(json["tegra"].items(), &JsonView::as<ComputeCapability>)),
           read_by_gpu<ComputeCapability, ComputeCapability>(json["renamed"], "from", "to"),
-          read_by_gpu<Dotted>(json["tegra_takes_desktop_code"], "gpu", "cuda"),
+          read_by_gpu<NumericVersion>(json["tegra_takes_desktop_code"], "gpu", "cuda"),
           read_by_gpu<CudnnFloor>(json["cudnn_needed"], "gpu", "cudnn", "cuda"),
-          read_by_gpu<Dotted>(json["cudnn_dropped"], "below", "cudnn"),
-          read_by_gpu<Dotted>(json["unreliable"], "gpu", "cuda")};
+          read_by_gpu<NumericVersion>(json["cudnn_dropped"], "below", "cudnn"),
+          read_by_gpu<NumericVersion>(json["unreliable"], "gpu", "cuda")};
 }
 
 const Tables& tables() {
@@ -99,15 +92,14 @@ std::optional<Value> row_reached(const ByGpu<Value>& table, ComputeCapability gp
 }
 
 /// The first release that is not older than `cuda`.
-const Release* find_release(const Dotted& cuda) {
+const Release* find_release(const NumericVersion& cuda) {
   const auto& releases = tables().releases;
   const auto found = std::ranges::lower_bound(releases, cuda.major_minor(), {}, &Release::cuda);
   return found != releases.end() ? &*found : nullptr;
 }
 
 ComputeCapability current_name(ComputeCapability gpu) {
-  const auto found = tables().renamed.find(gpu);
-  return found != tables().renamed.end() ? found->second : gpu;
+  return lookup(tables().renamed, gpu).value_or(gpu);
 }
 
 bool is_later_in_family(ComputeCapability gpu, ComputeCapability target) {
@@ -116,7 +108,7 @@ bool is_later_in_family(ComputeCapability gpu, ComputeCapability target) {
 
 }  // namespace
 
-std::optional<Dotted> driver_floor(const Dotted& cuda, std::string_view os) {
+std::optional<NumericVersion> driver_floor(const NumericVersion& cuda, std::string_view os) {
   const Release* release = find_release(cuda);
   for (const Release& major : tables().majors) {
     if (major.cuda[0] == cuda[0]) {
@@ -127,13 +119,13 @@ std::optional<Dotted> driver_floor(const Dotted& cuda, std::string_view os) {
   return release != nullptr ? std::optional(release->driver(os)) : std::nullopt;
 }
 
-std::optional<Dotted> full_support_branch(const Dotted& cuda) {
+std::optional<NumericVersion> full_support_branch(const NumericVersion& cuda) {
   const Release* release = find_release(cuda);
-  return release != nullptr ? Dotted::try_parse(std::to_string(release->linux_driver[0]))
+  return release != nullptr ? std::optional(NumericVersion::of_major(release->linux_driver[0]))
                             : std::nullopt;
 }
 
-std::optional<Dotted> cuda_of_driver(const Dotted& driver) {
+std::optional<NumericVersion> cuda_of_driver(const NumericVersion& driver) {
   const auto& releases = tables().releases;
   const auto next = std::ranges::upper_bound(
       releases, driver[0], {}, [](const Release& release) { return release.linux_driver[0]; });
@@ -143,16 +135,16 @@ std::optional<Dotted> cuda_of_driver(const Dotted& driver) {
   return std::prev(next)->cuda;
 }
 
-bool is_past_branch(const Dotted& driver, const Dotted& branch) {
+bool is_past_branch(const NumericVersion& driver, const NumericVersion& branch) {
   // The last Windows driver of the 470 branch is 475.14.
   return driver[0] > branch[0] + branch_width;
 }
 
-bool is_past_tables(const Dotted& driver) {
+bool is_past_tables(const NumericVersion& driver) {
   return driver[0] >= tables().releases.back().linux_driver[0] + branch_width;
 }
 
-Dotted first_cuda_with_ptx(const Dotted& ptx_version) {
+NumericVersion first_cuda_with_ptx(const NumericVersion& ptx_version) {
   const auto& releases = tables().releases;
   const auto found = std::ranges::lower_bound(releases, ptx_version, {}, &Release::ptx);
   if (found != releases.end()) {
@@ -163,7 +155,7 @@ Dotted first_cuda_with_ptx(const Dotted& ptx_version) {
   return {ptx_version[0] - last.ptx[0] + last.cuda[0], ptx_version[1]};
 }
 
-Dotted cuda_for_ptx_of(const Dotted& cuda) {
+NumericVersion cuda_for_ptx_of(const NumericVersion& cuda) {
   const Release* release = find_release(cuda);
   return release != nullptr ? std::min(first_cuda_with_ptx(release->ptx), cuda.major_minor())
                             : cuda.major_minor();
@@ -173,7 +165,7 @@ std::optional<Retirement> retirement_of(ComputeCapability gpu) {
   return row_above(tables().retired_below, gpu);
 }
 
-std::optional<Dotted> first_cuda_for(ComputeCapability gpu) {
+std::optional<NumericVersion> first_cuda_for(ComputeCapability gpu) {
   return row_reached(tables().first_cuda, gpu);
 }
 
@@ -181,7 +173,8 @@ bool is_tegra(ComputeCapability gpu) {
   return tables().tegra.contains(current_name(gpu));
 }
 
-bool runs_cubin(ComputeCapability gpu, GpuTarget target, const std::optional<Dotted>& cuda) {
+bool runs_cubin(ComputeCapability gpu, GpuTarget target,
+                const std::optional<NumericVersion>& cuda) {
   gpu = current_name(gpu);
   const ComputeCapability made_for = current_name(target.cc);
   if (gpu == made_for) {
@@ -217,13 +210,13 @@ std::optional<CudnnFloor> cudnn_floor(ComputeCapability gpu) {
   return row_reached(tables().cudnn_needed, gpu);
 }
 
-std::optional<Dotted> cudnn_that_dropped(ComputeCapability gpu) {
+std::optional<NumericVersion> cudnn_that_dropped(ComputeCapability gpu) {
   return row_above(tables().cudnn_dropped_below, gpu);
 }
 
-bool is_unreliable(ComputeCapability gpu, const Dotted& cuda) {
+bool is_unreliable(ComputeCapability gpu, const NumericVersion& cuda) {
   const auto row = tables().unreliable.find(gpu);
   return row != tables().unreliable.end() && cuda.major_minor() <= row->second;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

@@ -6,7 +6,7 @@
 #include "schema/compat/cuda.hpp"
 #include "schema/compat/trial.hpp"
 
-namespace tfget {
+namespace tfget::inline compat {
 namespace {
 
 struct Absence {
@@ -134,8 +134,8 @@ bool is_jetson(const Host& host) {
   return !host.gpus.empty() && host.gpus.front().cc && is_tegra(*host.gpus.front().cc);
 }
 
-bool is_driver_too_old(const Trial& trial, const std::optional<Dotted>& floor) {
-  const Dotted& cuda = *trial.cuda;
+bool is_driver_too_old(const Trial& trial, const std::optional<NumericVersion>& floor) {
+  const NumericVersion& cuda = *trial.cuda;
   const Host& host = trial.host;
   // The driver's own word comes first, since it also covers NVIDIA's cuda-compat packages.
   if (host.driver_cuda) {
@@ -146,7 +146,7 @@ bool is_driver_too_old(const Trial& trial, const std::optional<Dotted>& floor) {
   return floor ? is_below(*host.driver, *floor) : !is_past_tables(*host.driver);
 }
 
-std::string old_driver_hint(const Trial& trial, const std::optional<Dotted>& floor) {
+std::string old_driver_hint(const Trial& trial, const std::optional<NumericVersion>& floor) {
   const auto ceiling = driver_ceiling(trial.host);
   std::string older = "an older CUDA";
   if (ceiling) {
@@ -166,7 +166,7 @@ std::string old_driver_hint(const Trial& trial, const std::optional<Dotted>& flo
 
 }  // namespace
 
-std::optional<Dotted> driver_ceiling(const Host& host) {
+std::optional<NumericVersion> driver_ceiling(const Host& host) {
   if (host.driver_cuda || !host.driver || is_jetson(host)) {
     return host.driver_cuda;
   }
@@ -238,4 +238,4 @@ bool check_driver(Trial& trial) {
   return true;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

@@ -2,17 +2,19 @@
 
 #include <algorithm>
 
+#include "schema/base/ranges.hpp"
 #include "schema/compat/judge.hpp"
 
-namespace tfget {
+namespace tfget::inline compat {
 namespace {
 
-std::optional<Dotted> optional_version(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional(Dotted::parse(text));
+std::optional<NumericVersion> optional_version(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(NumericVersion::parse(text));
 }
 
 /// Compared on the parts that both give, so 10 matches 10.1 either way round.
-bool same_release(const std::optional<Dotted>& wanted, const std::optional<Dotted>& actual) {
+bool same_release(const std::optional<NumericVersion>& wanted,
+                  const std::optional<NumericVersion>& actual) {
   return !wanted ||
          (actual && (*actual)[0] == (*wanted)[0] &&
           (std::min(actual->size(), wanted->size()) < 2 || (*actual)[1] == (*wanted)[1]));
@@ -31,10 +33,8 @@ BuildFilter::BuildFilter(const FilterText& text)
     fail(ErrorKind::usage, "{} is not linux, windows or macos", quoted_input(text.os));
   }
   if (!text.isa.empty()) {
-    IsaSet named{"sse2"};
-    for (const auto& name : words(text.isa, ", /+")) {
-      named.insert(normal_isa(name));
-    }
+    IsaSet named = to_set(mapped(words(text.isa, ", /+"), normal_isa));
+    named.emplace("sse2");
     m_isa = with_implied(std::move(named));
     // No CPU has these without the sets that came out beside them.
     if (m_isa->contains("sse4_2")) {
@@ -62,17 +62,11 @@ bool BuildFilter::suits_gpu(const Build& build) const {
   if (!same_release(m_cuda, build.cuda) || !same_release(m_cudnn, build.cudnn)) {
     return false;
   }
-  if (!m_cc) {
-    return true;
-  }
-  const Host host{
-      .gpus = {{"", m_cc}},
-      .unknown = {"os", "arch", "isa", "libc", "glibcxx", "python", "driver", "libraries"}};
-  return build.uses_cuda() && !judge(build, host, Device::gpu).usable_gpus.empty();
+  return !m_cc || (build.uses_cuda() && !judge_on_gpu(build, *m_cc).usable_gpus.empty());
 }
 
 bool BuildFilter::admits(const Build& build) const {
   return suits_system(build) && suits_gpu(build);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

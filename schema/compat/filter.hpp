@@ -5,7 +5,7 @@
 
 #include "schema/model/build.hpp"
 
-namespace tfget {
+namespace tfget::inline compat {
 
 /// A search's filters as typed; an empty one admits everything.
 struct FilterText {
@@ -31,11 +31,11 @@ class BuildFilter {
 
   std::optional<IsaSet> m_isa;
   std::optional<ComputeCapability> m_cc;
-  std::optional<Dotted> m_cuda;
-  std::optional<Dotted> m_cudnn;
-  std::optional<Dotted> m_glibc;
-  std::optional<Dotted> m_python;
+  std::optional<NumericVersion> m_cuda;
+  std::optional<NumericVersion> m_cudnn;
+  std::optional<NumericVersion> m_glibc;
+  std::optional<NumericVersion> m_python;
   std::string m_os;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

@@ -4,7 +4,7 @@
 
 #include "schema/model/build.hpp"
 
-namespace tfget {
+namespace tfget::inline compat {
 
 /// Behaviour of a framework's releases that a Build document need not state.
 enum class Trait {
@@ -18,4 +18,4 @@ enum class Trait {
 bool has_trait(const Build& build, std::string_view os, Trait trait,
                std::optional<ComputeCapability> gpu = {});
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

@@ -1,12 +1,15 @@
 // Whether the build can use each of the host's GPUs.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
+#include "schema/base/ranges.hpp"
 #include "schema/compat/cuda.hpp"
 #include "schema/compat/framework.hpp"
 #include "schema/compat/trial.hpp"
 
-namespace tfget {
+namespace tfget::inline compat {
 namespace {
 
 /// What stands between the build and one GPU. The effect is for that GPU alone: `fails` means
@@ -19,11 +22,7 @@ struct Card {
 };
 
 std::string list_targets(const std::set<GpuTarget>& targets) {
-  Strings names;
-  for (const GpuTarget& target : targets) {
-    names.push_back(target.str());
-  }
-  return join(names, ", ");
+  return join(mapped(targets, &GpuTarget::str), ", ");
 }
 
 std::string describe_code(const Build& build) {
@@ -64,12 +63,12 @@ void check_retirement(const Trial& trial, const Card& card, Obstacles& found) {
 
 /// The cuDNN that will be loaded: the build's own, or the host's. Of one that the host has yet to
 /// get, only the major is certain.
-std::optional<Dotted> cudnn_in_use(const Trial& trial) {
+std::optional<NumericVersion> cudnn_in_use(const Trial& trial) {
   const Need* need = trial.find_need("cudnn");
   if (need == nullptr || !trial.cudnn) {
     return trial.cudnn;
   }
-  return need->version ? need->version : Dotted::try_parse(std::to_string((*trial.cudnn)[0]));
+  return need->version ? need->version : NumericVersion::of_major((*trial.cudnn)[0]);
 }
 
 void check_cudnn(const Trial& trial, const Card& card, Obstacles& found) {
@@ -99,7 +98,7 @@ void check_cudnn(const Trial& trial, const Card& card, Obstacles& found) {
 }
 
 /// The CUDA that a driver must fully support to compile the build's PTX.
-std::optional<Dotted> cuda_for_jit(const Trial& trial) {
+std::optional<NumericVersion> cuda_for_jit(const Trial& trial) {
   if (trial.build.ptx_version) {
     return first_cuda_with_ptx(*trial.build.ptx_version);
   }
@@ -155,7 +154,7 @@ std::optional<Finding> judge_code(const Trial& trial, const Card& card, bool dri
 }
 
 bool has_failure(const Obstacles& found) {
-  return std::ranges::count(found, Verdict::fails, &Finding::effect) > 0;
+  return includes(found, Verdict::fails, &Finding::effect);
 }
 
 Obstacles examine(const Trial& trial, const Gpu& gpu, bool driver_fits) {
@@ -189,11 +188,8 @@ Obstacles examine(const Trial& trial, const Gpu& gpu, bool driver_fits) {
 }
 
 std::string hiding_hint(const std::vector<std::size_t>& usable) {
-  Strings indices;
-  for (const std::size_t index : usable) {
-    indices.push_back(std::to_string(index));
-  }
-  return fmt::format("set CUDA_VISIBLE_DEVICES={} to use only the others, or ", join(indices, ","));
+  return fmt::format("set CUDA_VISIBLE_DEVICES={} to use only the others, or ",
+                     fmt::join(usable, ","));
 }
 
 }  // namespace
@@ -208,7 +204,7 @@ void check_gpus(Trial& trial, bool driver_fits) {
       usable.push_back(index);
     }
     for (Finding& finding : found) {
-      if (std::ranges::count(all, finding.message, &Finding::message) == 0) {
+      if (!includes(all, finding.message, &Finding::message)) {
         all.push_back(std::move(finding));
       }
     }
@@ -229,4 +225,4 @@ void check_gpus(Trial& trial, bool driver_fits) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

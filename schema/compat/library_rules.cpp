@@ -2,25 +2,16 @@
 
 #include <algorithm>
 
+#include "schema/base/ranges.hpp"
 #include "schema/compat/trial.hpp"
 
-namespace tfget {
+namespace tfget::inline compat {
 namespace {
 
 using Needs = std::vector<const Need*>;
 
-void add_once(Strings& list, std::string item) {
-  if (std::ranges::find(list, item) == list.end()) {
-    list.push_back(std::move(item));
-  }
-}
-
 Strings names_of(const Needs& needs) {
-  Strings names;
-  for (const Need* need : needs) {
-    names.push_back(need->stated->name);
-  }
-  return names;
+  return mapped(needs, [](const Need* need) { return need->stated->name; });
 }
 
 /// What a person installs to get the library.
@@ -155,4 +146,4 @@ void check_libraries(Trial& trial) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

@@ -7,22 +7,18 @@
 #include "schema/compat/framework.hpp"
 #include "schema/compat/trial.hpp"
 
-namespace tfget {
+namespace tfget::inline compat {
 namespace {
 
-Dotted major_of(std::uint32_t major) {
-  return Dotted::parse(std::to_string(major));
-}
-
-void end_before(VersionRange& range, const Dotted& end) {
+void end_before(VersionRange& range, const NumericVersion& end) {
   range.before = std::min(range.before.value_or(end), end);
 }
 
 void narrow_cudnn(VersionRange& range, const Trial& trial, const std::vector<Host>& hosts) {
   if (trial.cudnn && trial.cudnn->size() > 1) {
-    const Dotted built = trial.cudnn->major_minor();
-    range = {built, needs_same_cudnn_minor(trial) ? Dotted(built[0], built[1] + 1)
-                                                  : major_of(built[0] + 1)};
+    const NumericVersion built = trial.cudnn->major_minor();
+    range = {built, needs_same_cudnn_minor(trial) ? NumericVersion(built[0], built[1] + 1)
+                                                  : NumericVersion::of_major(built[0] + 1)};
   }
   if (!range.from) {
     return;
@@ -43,7 +39,8 @@ void narrow_cudnn(VersionRange& range, const Trial& trial, const std::vector<Hos
 }
 
 /// NVRTC writes the PTX of its own release, which an older driver cannot read.
-void narrow_compiler(VersionRange& range, const Dotted& cuda, const std::vector<Host>& hosts) {
+void narrow_compiler(VersionRange& range, const NumericVersion& cuda,
+                     const std::vector<Host>& hosts) {
   for (const Host& host : hosts) {
     if (const auto ceiling = driver_ceiling(host);
         ceiling && (*ceiling)[0] == cuda[0] && *ceiling >= cuda.major_minor()) {
@@ -59,8 +56,8 @@ bool is_runtime_library(std::string_view name) {
   return group > LibraryGroup::driver && group <= LibraryGroup::mkl;
 }
 
-std::optional<Dotted> cuda_of(const Build& build) {
-  std::optional<Dotted> cuda = build.cuda;
+std::optional<NumericVersion> cuda_of(const Build& build) {
+  std::optional<NumericVersion> cuda = build.cuda;
   for (const LibraryNeed& need : build.libraries) {
     if (!cuda && need.use != LibraryUse::optional) {
       cuda = cuda_of_library(need.name);
@@ -69,7 +66,7 @@ std::optional<Dotted> cuda_of(const Build& build) {
   return cuda;
 }
 
-std::optional<Dotted> cuda_of_library(const std::string& name) {
+std::optional<NumericVersion> cuda_of_library(const std::string& name) {
   auto [stem, suffix, group] = LibraryName::parse(name);
   if (stem != "cudart") {
     return std::nullopt;
@@ -77,16 +74,17 @@ std::optional<Dotted> cuda_of_library(const std::string& name) {
   if (!contains(suffix, ".") && (suffix.size() == 3 || (suffix.size() == 2 && suffix[0] != '1'))) {
     suffix.insert(suffix.size() - 1, ".");
   }
-  const auto version = Dotted::try_parse(suffix);
-  return version && (*version)[0] >= first_stable_cuda ? major_of((*version)[0]) : version;
+  const auto version = NumericVersion::try_parse(suffix);
+  return version && (*version)[0] >= first_stable_cuda ? NumericVersion::of_major((*version)[0])
+                                                       : version;
 }
 
-bool is_same_cuda_series(const Dotted& left, const Dotted& right) {
+bool is_same_cuda_series(const NumericVersion& left, const NumericVersion& right) {
   return left[0] == right[0] && (left[0] >= first_stable_cuda || left.size() == 1 ||
                                  right.size() == 1 || left[1] == right[1]);
 }
 
-bool VersionRange::holds(const Dotted& version) const {
+bool VersionRange::holds(const NumericVersion& version) const {
   return !(from && is_below(version, *from)) && !(before && version >= *before);
 }
 
@@ -104,7 +102,7 @@ VersionRange versions_for(const Build& build, const std::string& library,
   if (const auto number = parse_uint(name.suffix);
       number && *number < UINT16_MAX && name.is_gpu() && name.group != LibraryGroup::cuda) {
     const auto major = static_cast<std::uint32_t>(*number);
-    range = {major_of(major), major_of(major + 1)};
+    range = {NumericVersion::of_major(major), NumericVersion::of_major(major + 1)};
   }
   if (name.group == LibraryGroup::cudnn) {
     narrow_cudnn(range, trial, hosts);
@@ -135,4 +133,4 @@ std::string why_unsuited(const RuntimeLibrary& library, const Build& build,
   return {};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

@@ -9,24 +9,24 @@
 #include "schema/model/build.hpp"
 #include "schema/model/host.hpp"
 
-namespace tfget {
+namespace tfget::inline compat {
 
 /// Whether a runtime can bring it. The driver's libraries come only with the driver.
 bool is_runtime_library(std::string_view name);
 
 /// The CUDA that a build was made for: as it states, or as far as its libraries' names tell.
-std::optional<Dotted> cuda_of(const Build& build);
+std::optional<NumericVersion> cuda_of(const Build& build);
 /// What a name such as libcudart.so.10.1 or cudart64_101.dll tells; nothing for any other library.
-std::optional<Dotted> cuda_of_library(const std::string& name);
+std::optional<NumericVersion> cuda_of_library(const std::string& name);
 
 /// Whether libraries made for these two work together: one major from CUDA 11, one minor before.
-bool is_same_cuda_series(const Dotted& left, const Dotted& right);
+bool is_same_cuda_series(const NumericVersion& left, const NumericVersion& right);
 
 struct VersionRange {
-  std::optional<Dotted> from;
-  std::optional<Dotted> before;
+  std::optional<NumericVersion> from;
+  std::optional<NumericVersion> before;
 
-  bool holds(const Dotted& version) const;
+  bool holds(const NumericVersion& version) const;
   /// ">=7.4,<8", which pip and conda read alike; empty if any version will do.
   std::string str() const;
 };
@@ -38,9 +38,9 @@ VersionRange versions_for(const Build& build, const std::string& library,
 /// One copy of a library.
 struct RuntimeLibrary {
   std::string name;
-  std::optional<Dotted> version;
+  std::optional<NumericVersion> version;
   /// The CUDA that it is part of, or was built for.
-  std::optional<Dotted> cuda;
+  std::optional<NumericVersion> cuda;
 };
 
 /// Why that copy will not do for `build`; empty if it will. What is not known is not held against
@@ -48,4 +48,4 @@ struct RuntimeLibrary {
 std::string why_unsuited(const RuntimeLibrary& library, const Build& build,
                          const std::vector<Host>& hosts);
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

@@ -5,7 +5,7 @@
 #include "schema/compat/trial.hpp"
 #include "schema/model/specifier.hpp"
 
-namespace tfget {
+namespace tfget::inline compat {
 namespace {
 
 bool is_arch_of(const Platform& platform, const std::string& arch) {
@@ -50,7 +50,7 @@ std::string describe_pythons(const Tag& tag) {
 }
 
 /// A Python known only as 3.6 may be any 3.6.x.
-bool meets_requires_python(const Build& build, const Dotted& python) {
+bool meets_requires_python(const Build& build, const NumericVersion& python) {
   const auto range = build.requires_python.empty()
                          ? std::nullopt
                          : Specifiers::try_parse_published(build.requires_python);
@@ -250,4 +250,4 @@ void check_isa(Trial& trial) {
           is_virtual(trial.host) ? ", or have the virtual machine pass its real CPU through" : ""));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

@@ -5,7 +5,7 @@
 #include "schema/compat/framework.hpp"
 #include "schema/compat/runtime.hpp"
 
-namespace tfget {
+namespace tfget::inline compat {
 namespace {
 
 /// Windows takes no notice of case in a library's name.
@@ -62,7 +62,7 @@ Trial::Trial(const Build& the_build, const Host& the_host, Device the_device)
   for (const LibraryNeed& need : build.libraries) {
     LibraryName name = LibraryName::parse(need.name);
     if (need.use != LibraryUse::optional && name.stem == "cudnn" && !cudnn) {
-      cudnn = Dotted::try_parse(name.suffix);
+      cudnn = NumericVersion::try_parse(name.suffix);
     }
     if (need.use == LibraryUse::dependency || build.provides.contains(need.name)) {
       continue;
@@ -72,7 +72,7 @@ Trial::Trial(const Build& the_build, const Host& the_host, Device the_device)
     const bool presumed =
         need.system && !host.system_libraries && !host.lacks.contains(lower(need.name));
     needs.push_back({&need, std::move(name), use, found || presumed,
-                     found ? Dotted::leading(*found) : std::nullopt});
+                     found ? NumericVersion::leading(*found) : std::nullopt});
   }
 }
 
@@ -119,8 +119,8 @@ void Trial::note_build_unknown(Cause cause, std::string_view fact) {
       "the smoke test will show whether it runs");
 }
 
-bool is_below(const Dotted& have, const Dotted& want) {
+bool is_below(const NumericVersion& have, const NumericVersion& want) {
   return have.size() == 1 ? have[0] < want[0] : have < want;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

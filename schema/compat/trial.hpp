@@ -5,7 +5,7 @@
 
 // The judge's inside: one build held against one host, and the rules that examine the pair.
 
-namespace tfget {
+namespace tfget::inline compat {
 
 /// A library that the build needs, looked up on the host.
 struct Need {
@@ -14,7 +14,7 @@ struct Need {
   /// Never `unstated`: that is settled from the framework and its version.
   LibraryUse use;
   bool present;
-  std::optional<Dotted> version;  ///< Of the host's copy.
+  std::optional<NumericVersion> version;  ///< Of the host's copy.
 };
 
 /// The facts that several rules share, and the findings so far.
@@ -29,8 +29,8 @@ struct Trial {
   /// Those that neither the build nor a dependency brings.
   std::vector<Need> needs;
   /// As stated, or else as far as the libraries' names tell.
-  std::optional<Dotted> cuda;
-  std::optional<Dotted> cudnn;
+  std::optional<NumericVersion> cuda;
+  std::optional<NumericVersion> cudnn;
   bool uses_cuda;
   Judgement result;
 
@@ -61,7 +61,7 @@ inline constexpr std::uint32_t first_stable_cuda = 11;
 bool needs_same_cudnn_minor(const Trial& trial);
 
 /// Whether `have` is certainly below `want`. A version that gives only its major may be any minor.
-bool is_below(const Dotted& have, const Dotted& want);
+bool is_below(const NumericVersion& have, const NumericVersion& want);
 
 /// False if the build is for another system, which leaves little else worth saying.
 bool check_platform(Trial& trial);
@@ -78,8 +78,8 @@ void check_libraries(Trial& trial);
 void check_library_versions(Trial& trial);
 
 /// The newest CUDA that the host's driver fully supports, if that can be told.
-std::optional<Dotted> driver_ceiling(const Host& host);
+std::optional<NumericVersion> driver_ceiling(const Host& host);
 /// "driver 410.48 (CUDA 10.0)".
 std::string describe_driver(const Host& host);
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

@@ -3,7 +3,7 @@
 #include "schema/compat/framework.hpp"
 #include "schema/compat/trial.hpp"
 
-namespace tfget {
+namespace tfget::inline compat {
 namespace {
 
 /// cuDNN keeps its interface from one minor to the next only from this major on.
@@ -14,7 +14,7 @@ void check_cudnn(Trial& trial) {
   if (need == nullptr || !need->present || !trial.cudnn) {
     return;
   }
-  const Dotted& built = *trial.cudnn;
+  const NumericVersion& built = *trial.cudnn;
   const bool has_minor = built.size() > 1;
   const bool exact = needs_same_cudnn_minor(trial);
   std::string wanted = fmt::format("cuDNN {}", has_minor ? built.major_minor().str() : built.str());
@@ -55,7 +55,7 @@ void check_renamed_cuda(Trial& trial) {
     if (need.use != LibraryUse::linked || need.name.group != LibraryGroup::cuda || !need.version) {
       continue;
     }
-    const auto named = Dotted::try_parse(need.name.suffix);
+    const auto named = NumericVersion::try_parse(need.name.suffix);
     if (named && named->size() == 2 && (*named)[0] < first_stable_cuda &&
         need.version->size() > 1 && need.version->major_minor() != *named) {
       trial.add(
@@ -82,4 +82,4 @@ void check_library_versions(Trial& trial) {
   check_renamed_cuda(trial);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline compat

@@ -11,7 +11,7 @@
 #include "schema/model/isa.hpp"
 #include "schema/model/tag.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 
 enum class LibraryUse {
   unstated,    ///< Required; a minimal document does not say how.
@@ -85,14 +85,14 @@ struct Build {
 
   IsaSet isa;         ///< Without these it crashes.
   IsaSet isa_usable;  ///< Further sets that it holds behind run-time dispatch.
-  std::optional<Dotted> glibc;
-  std::optional<Dotted> glibcxx;
+  std::optional<NumericVersion> glibc;
+  std::optional<NumericVersion> glibcxx;
 
-  std::optional<Dotted> cuda;   ///< Only the major, where the minor cannot be told.
-  std::optional<Dotted> cudnn;  ///< Likewise.
+  std::optional<NumericVersion> cuda;   ///< Only the major, where the minor cannot be told.
+  std::optional<NumericVersion> cudnn;  ///< Likewise.
   std::set<GpuTarget> sass;
   std::set<GpuTarget> ptx;
-  std::optional<Dotted> ptx_version;
+  std::optional<NumericVersion> ptx_version;
 
   /// Apart from the C and C++ runtimes. In JSON, `libraries` names those that the host must have,
   /// and `library_details` describes them all.
@@ -121,4 +121,4 @@ struct Build {
   Json to_json() const;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline model

@@ -3,7 +3,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 
 ComputeCapability ComputeCapability::parse(std::string_view text) {
   const auto target = GpuTarget::try_parse(text);
@@ -50,4 +50,4 @@ std::string GpuTarget::str() const {
   return suffix != '\0' ? cc.str() + suffix : cc.str();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline model

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace tfget {
+namespace tfget::inline model {
 
 /// A GPU's generation, such as 6.1.
 struct ComputeCapability {
@@ -30,4 +30,4 @@ struct GpuTarget {
   auto operator<=>(const GpuTarget&) const = default;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline model

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "schema/base/ranges.hpp"
 #include "schema/base/spelling.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 namespace {
 
 /// In a model, the one key of an object whose keys are names that the writer chooses.
@@ -29,13 +30,10 @@ void check_keys(const JsonView& json, const JsonView& model) {
   if (!json.is_object() || !model.is_object()) {
     return;
   }
-  Strings known;
-  for (const auto& [key, value] : model.members()) {
-    known.push_back(key);
-  }
+  const Strings known = keys_in(model.members());
   const bool takes_any = known == Strings{any_name};
   for (const auto& [key, value] : json.members()) {
-    if (!takes_any && std::ranges::count(known, key) == 0) {
+    if (!takes_any && !includes(known, key)) {
       value.reject("is not a known key; " + key_hint(key, known));
     }
     check_keys(value, model[takes_any ? any_name : key]);
@@ -44,9 +42,7 @@ void check_keys(const JsonView& json, const JsonView& model) {
 
 void check_document(const JsonView& json, const Json& model) {
   // The keys of a later format are no slip.
-  if (!json["format"].is_null()) {
-    json.expect_format(1);
-  }
+  json.expect_format_if_given(1);
   check_keys(json, model.view());
 }
 
@@ -75,4 +71,4 @@ Build read_written_build(const JsonView& json) {
   return Build::from_json(json);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline model

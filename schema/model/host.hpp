@@ -7,22 +7,24 @@
 #include <vector>
 
 #include "schema/base/json.hpp"
-#include "schema/model/dotted.hpp"
 #include "schema/model/gpu.hpp"
 #include "schema/model/isa.hpp"
+#include "schema/model/numeric_version.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 
 struct Gpu {
   std::string name;
   std::optional<ComputeCapability> cc;  ///< Nothing if it is not known.
   std::optional<std::uint64_t> memory;  ///< In bytes.
+
+  static Gpu from_json(const JsonView& json);
 };
 
 /// "glibc 2.28" or "musl 1.2".
 struct Libc {
   std::string family;
-  std::optional<Dotted> version;
+  std::optional<NumericVersion> version;
 
   static Libc parse(std::string_view text);
   std::string str() const;
@@ -30,7 +32,7 @@ struct Libc {
 
 struct Interpreter {
   std::string path;
-  Dotted version;
+  NumericVersion version;
   std::string abi;
   int bits = 64;
   std::string origin;  ///< "PATH", "pyenv", "conda" or "uv"; on Windows, "registry" or "py".
@@ -58,16 +60,16 @@ struct Host {
   std::string cpu;
   IsaSet isa;
   std::optional<Libc> libc;
-  std::optional<Dotted> glibcxx;
+  std::optional<NumericVersion> glibcxx;
 
   /// The interpreter that builds are judged for.
-  std::optional<Dotted> python;
+  std::optional<NumericVersion> python;
   std::string python_abi;  ///< Empty if only the version is known.
   std::vector<Interpreter> interpreters;
 
-  std::optional<Dotted> driver;
-  std::optional<Dotted> driver_cuda;  ///< The newest CUDA that the driver fully supports.
-  std::vector<Gpu> gpus;              ///< Those that a CUDA program would see, in its order.
+  std::optional<NumericVersion> driver;
+  std::optional<NumericVersion> driver_cuda;  ///< The newest CUDA that the driver fully supports.
+  std::vector<Gpu> gpus;  ///< Those that a CUDA program would see, in its order.
   std::optional<GpuProblem> gpu_problem;
 
   /// The GPU and maths libraries that the loader finds, each with its version or "".
@@ -94,4 +96,4 @@ struct Host {
 /// "the host", or among several "host gpu-node", or "host 2" for one that has no name.
 std::string host_label(const std::vector<Host>& hosts, std::size_t index);
 
-}  // namespace tfget
+}  // namespace tfget::inline model

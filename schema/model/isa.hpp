@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace tfget {
+namespace tfget::inline model {
 
 /// Instruction sets under the names that Linux prints in /proc/cpuinfo. Any name may appear, so a
 /// host or a build newer than this program is still compared.
@@ -22,4 +22,4 @@ IsaSet with_implied(IsaSet isa);
 /// Orders builds by the vector code they use; wider is greater.
 int isa_width(const IsaSet& isa);
 
-}  // namespace tfget
+}  // namespace tfget::inline model

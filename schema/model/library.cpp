@@ -5,7 +5,7 @@
 
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 namespace {
 
 struct Members {
@@ -80,4 +80,4 @@ std::string driver_library(std::string_view os) {
   return os == "windows" ? "nvcuda.dll" : "libcuda.so.1";
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline model

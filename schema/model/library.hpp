@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace tfget {
+namespace tfget::inline model {
 
 /// Who makes a shared library, which decides the rules that apply to it.
 enum class LibraryGroup { driver, cuda, cudnn, nccl, tensorrt, mkl, msvc, other };
@@ -27,4 +27,4 @@ bool is_library_filename(std::string_view filename);
 /// The driver's library on `os`: libcuda.so.1 or nvcuda.dll.
 std::string driver_library(std::string_view os);
 
-}  // namespace tfget
+}  // namespace tfget::inline model

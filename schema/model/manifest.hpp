@@ -8,7 +8,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 
 /// Refuses a path that could leave the folder it is unpacked in, on any system: an absolute one,
 /// a drive letter, a backslash, a control character, or an empty, `.` or `..` segment.
@@ -51,4 +51,4 @@ class FileHasher {
   ManifestFile m_file;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline model

@@ -7,7 +7,7 @@
 #include "schema/base/text.hpp"
 #include "schema/model/manifest.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 namespace {
 
 constexpr std::string_view text_start = R"({"block_size":8388608,"files":[)";
@@ -89,4 +89,4 @@ std::string Manifest::str() const {
   return text += text_end;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline model

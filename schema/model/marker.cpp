@@ -5,11 +5,12 @@
 
 #include "schema/base/error.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 #include "schema/model/name.hpp"
 #include "schema/model/specifier.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 namespace {
 
 constexpr auto version_variables = std::to_array<std::string_view>(
@@ -160,20 +161,15 @@ bool Marker::Node::holds(const MarkerEnvironment& environment, std::string_view 
     if (variable == "extra") {
       return normal_name(operand.variable ? extra : operand.text);
     }
-    if (!operand.variable) {
-      return operand.text;
-    }
-    const auto found = environment.find(operand.text);
-    return found != environment.end() ? found->second : std::string();
+    return operand.variable ? lookup(environment, operand.text).value_or("") : operand.text;
   };
-  return compare(value(left), operation, value(right),
-                 std::ranges::count(version_variables, variable) > 0);
+  return compare(value(left), operation, value(right), includes(version_variables, variable));
 }
 
 Strings Marker::Node::extras() const {
   Strings found;
   for (const Node& child : children) {
-    std::ranges::move(child.extras(), std::back_inserter(found));
+    extend(found, child.extras());
   }
   if (children.empty() && (left.variable ? left.text : right.text) == "extra") {
     found.push_back(normal_name(left.variable ? right.text : left.text));
@@ -185,4 +181,4 @@ bool Marker::holds(const MarkerEnvironment& environment, std::string_view extra)
   return m_root.holds(environment, extra);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline model

@@ -7,7 +7,7 @@
 
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 
 /// The values of marker variables, such as `python_version`. One that is absent reads as "".
 using MarkerEnvironment = std::map<std::string, std::string, std::less<>>;
@@ -43,4 +43,4 @@ class Marker {
   std::string m_text;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline model

@@ -3,7 +3,7 @@
 #include "schema/base/error.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 
 Headers parse_headers(std::string_view text) {
   consume(text, "\xef\xbb\xbf");
@@ -49,4 +49,4 @@ Metadata Metadata::parse(std::string_view text) {
           .licence = printable(licence)};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline model

@@ -7,7 +7,7 @@
 #include "schema/base/text.hpp"
 #include "schema/model/version.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 
 /// The "Key: value" block at the top of METADATA, PKG-INFO and WHEEL. Keys are lower case.
 using Headers = std::map<std::string, Strings, std::less<>>;
@@ -27,4 +27,4 @@ struct Metadata {
   std::string title() const { return name + " " + version.str(); }
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline model

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace tfget {
+namespace tfget::inline model {
 
 /// Letters and digits, with `-`, `_` and `.` between them (PEP 508).
 bool is_project_name(std::string_view text);
@@ -12,4 +12,4 @@ std::string normal_name(std::string_view text);
 /// The normal form of a valid name, which is safe in a path or a URL; otherwise an Error.
 std::string parse_project_name(std::string_view text);
 
-}  // namespace tfget
+}  // namespace tfget::inline model

@@ -6,7 +6,7 @@
 #include "schema/base/text.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 namespace {
 
 Specifiers parse_range(std::string_view text, bool published) {
@@ -54,8 +54,7 @@ Requirement read_requirement(std::string_view text, bool published) {
       fail(ErrorKind::usage, "one URL must follow its `@`");
     }
   } else {
-    requirement.specifiers =
-        parse_range(take_while(text, [](char c) { return c != ';'; }), published);
+    requirement.specifiers = parse_range(take_until(text, ";"), published);
   }
   if (consume(text, ";")) {
     requirement.marker = Marker::parse(text);
@@ -82,11 +81,7 @@ Requirement Requirement::parse_published(std::string_view text) {
 }
 
 std::optional<Requirement> Requirement::try_parse_published(std::string_view text) {
-  try {
-    return read_requirement(text, true);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return unless_error([&] { return read_requirement(text, true); });
 }
 
 bool Requirement::applies(const MarkerEnvironment& environment,
@@ -102,4 +97,4 @@ std::string Requirement::str() const {
          (url.empty() ? specifiers.str() : " @ " + url);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline model

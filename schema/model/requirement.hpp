@@ -8,7 +8,7 @@
 #include "schema/model/marker.hpp"
 #include "schema/model/specifier.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 
 /// A PEP 508 requirement: `name[extras] specifiers ; marker`, or `name @ url`.
 struct Requirement {
@@ -30,4 +30,4 @@ struct Requirement {
   std::string str() const;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline model

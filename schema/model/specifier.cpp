@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 namespace {
 
 bool shares_prefix(const Version& candidate, const Version& prefix, std::size_t length) {
@@ -156,11 +157,10 @@ bool Specifiers::is_exact() const {
 }
 
 std::string Specifiers::str() const {
-  Strings pieces;
-  for (const auto& clause : m_clauses) {
-    pieces.push_back(std::string(clause.operation) + clause.text);
-  }
-  return join(pieces, ",");
+  const auto text_of = [](const Clause& clause) {
+    return std::string(clause.operation) + clause.text;
+  };
+  return join(mapped(m_clauses, text_of), ",");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline model

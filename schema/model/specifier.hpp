@@ -7,7 +7,7 @@
 
 #include "schema/model/version.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 
 /// PEP 440 clauses such as ">=1.12, !=1.13.*", all of which must hold. With none, any version does.
 class Specifiers {
@@ -40,4 +40,4 @@ class Specifiers {
   std::vector<Clause> m_clauses;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline model

@@ -4,13 +4,14 @@
 #include <map>
 
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 namespace {
 
 bool is_tag_word(std::string_view word) {
-  return !word.empty() && std::ranges::all_of(word, [](char c) { return is_alnum(c) || c == '_'; });
+  return !word.empty() && is_made_of(word, "_");
 }
 
 /// A leading digit would make it a build number.
@@ -19,16 +20,16 @@ bool is_python_word(std::string_view word) {
 }
 
 /// Reads "2_17_" from the front of `text`.
-std::optional<Dotted> take_underscored_version(std::string_view& text) {
+std::optional<NumericVersion> take_underscored_version(std::string_view& text) {
   const auto [major, after_major] = cut(text, "_");
   const auto [minor, rest] = cut(after_major, "_");
   text = rest;
-  return Dotted::try_parse(fmt::format("{}.{}", major, minor));
+  return NumericVersion::try_parse(fmt::format("{}.{}", major, minor));
 }
 
 /// How many minor releases `tag` ("cp37") lies behind `version`; nothing for another series.
 std::optional<int> minors_behind(std::string_view tag, std::string_view prefix,
-                                 const Dotted& version) {
+                                 const NumericVersion& version) {
   const bool same_series = consume(tag, fmt::format("{}{}", prefix, version[0]));
   const auto minor = parse_uint(tag);
   if (!same_series || !minor || *minor > version[1]) {
@@ -42,10 +43,10 @@ bool is_own_abi(const std::string& abi, const PythonAbi& python) {
     return abi == python.abi;
   }
   const std::string plain = fmt::format("cp{}{}", python.version[0], python.version[1]);
-  if (python.version >= Dotted(3, 8)) {
+  if (python.version >= NumericVersion(3, 8)) {
     return abi == plain;
   }
-  return abi == plain + "m" || (python.version < Dotted(3, 3) && abi == plain + "mu");
+  return abi == plain + "m" || (python.version < NumericVersion(3, 3) && abi == plain + "mu");
 }
 
 std::optional<int> distance_of(const std::string& tag, const std::string& abi,
@@ -103,12 +104,11 @@ std::string normal_arch(std::string_view name) {
   static const std::map<std::string, std::string> spellings = {
       {"amd64", "x86_64"}, {"x64", "x86_64"}, {"x86-64", "x86_64"}, {"i386", "x86"},
       {"i486", "x86"},     {"i586", "x86"},   {"i686", "x86"},      {"arm64", "aarch64"}};
-  const auto found = spellings.find(lower(name));
-  return found != spellings.end() ? found->second : lower(name);
+  return lookup(spellings, lower(name)).value_or(lower(name));
 }
 
 Platform Platform::parse(std::string_view tag) {
-  static const std::map<std::string_view, Dotted> legacy = {
+  static const std::map<std::string_view, NumericVersion> legacy = {
       {"manylinux1_", {2, 5}}, {"manylinux2010_", {2, 12}}, {"manylinux2014_", {2, 17}}};
   for (const auto& [prefix, glibc] : legacy) {
     if (consume(tag, prefix)) {
@@ -149,10 +149,10 @@ std::optional<int> python_distance(const Tag& tag, const PythonAbi& python) {
 }
 
 std::optional<WheelName> WheelName::try_parse(std::string_view filename) {
-  if (!filename.ends_with(".whl")) {
+  if (!consume_end(filename, ".whl")) {
     return std::nullopt;
   }
-  Strings parts = split(filename.substr(0, filename.size() - 4), '-');
+  Strings parts = split(filename, '-');
   WheelName wheel;
   if (parts.size() >= 6 && !parts[2].empty() && is_digit(parts[2].front())) {
     wheel.build = parts[2];
@@ -185,4 +185,4 @@ std::string WheelName::str() const {
   return join(parts, "-") + ".whl";
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline model

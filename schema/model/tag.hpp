@@ -5,10 +5,10 @@
 #include <string_view>
 
 #include "schema/base/text.hpp"
-#include "schema/model/dotted.hpp"
+#include "schema/model/numeric_version.hpp"
 #include "schema/model/version.hpp"
 
-namespace tfget {
+namespace tfget::inline model {
 
 /// A compatibility tag, PYTHON-ABI-PLATFORM, where each part may list several values with dots.
 /// A library archive is `none-none-PLATFORM`.
@@ -32,7 +32,7 @@ struct Platform {
       os;  ///< "linux", "windows", "macos", "any", or the tag itself if it is none of these.
   std::string arch;  ///< As `normal_arch` gives it; empty for "any".
   std::string libc;  ///< "glibc" or "musl"; empty if the tag names none.
-  std::optional<Dotted> libc_version;
+  std::optional<NumericVersion> libc_version;
 
   static Platform parse(std::string_view tag);
 };
@@ -42,7 +42,7 @@ std::string normal_arch(std::string_view name);
 
 /// The interpreter, as far as tags care.
 struct PythonAbi {
-  Dotted version;
+  NumericVersion version;
   /// "cp36m", "cp27mu", "cp313t", "pypy39_pp73". Empty stands for any usual CPython of `version`.
   std::string abi;
 };
@@ -64,4 +64,4 @@ struct WheelName {
   std::string str() const;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline model

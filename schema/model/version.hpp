@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tfget {
+namespace tfget::inline model {
 
 /// A PEP 440 version. 1.12 equals 1.12.0.
 struct Version {
@@ -37,4 +37,4 @@ struct Version {
   bool operator==(const Version& other) const { return std::is_eq(*this <=> other); }
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline model

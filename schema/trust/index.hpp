@@ -10,7 +10,7 @@
 
 // The TUF targets of a registry: one list of publishers, and one index for each project.
 
-namespace tfget {
+namespace tfget::inline trust {
 
 inline constexpr std::string_view publishers_target = "publishers.json";
 /// "projects/NAME.json".
@@ -58,4 +58,4 @@ std::vector<ListedBuild> parse_project_index(std::string_view bytes, std::string
 std::string format_project_index(std::string_view name,
                                  const std::vector<std::pair<Listing, Json>>& builds);
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

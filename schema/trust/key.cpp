@@ -5,7 +5,7 @@
 #include "schema/base/text.hpp"
 #include "schema/trust/openssl.hpp"
 
-namespace tfget {
+namespace tfget::inline trust {
 namespace {
 
 constexpr std::size_t key_size = 32;
@@ -139,4 +139,4 @@ std::string PrivateKey::sign(std::string_view message) const {
   return signature;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

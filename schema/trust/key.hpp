@@ -9,7 +9,7 @@
 
 struct evp_pkey_st;
 
-namespace tfget {
+namespace tfget::inline trust {
 
 /// An Ed25519 public key.
 class PublicKey {
@@ -52,4 +52,4 @@ class PrivateKey {
   std::shared_ptr<evp_pkey_st> m_key;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

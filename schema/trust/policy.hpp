@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace tfget {
+namespace tfget::inline trust {
 
 /// The name under which a registry signs what arrived unsigned. No person may enrol under it.
 inline constexpr std::string_view registry_publisher = "registry";
@@ -25,4 +25,4 @@ struct RegistryPolicy {
   bool operator==(const RegistryPolicy&) const = default;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

@@ -2,7 +2,7 @@
 
 #include "schema/base/json.hpp"
 
-namespace tfget {
+namespace tfget::inline trust {
 
 PrunedFiles parse_pruned(std::string_view bytes) {
   const Json document = Json::parse(bytes, "the list of pruned files", ErrorKind::integrity);
@@ -28,4 +28,4 @@ std::string format_pruned(const PrunedFiles& files) {
   return Json::object({{"format", 1}, {"files", Json::array(files, file_json)}}).dump();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

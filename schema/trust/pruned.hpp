@@ -9,7 +9,7 @@
 // The TUF target in which a mirror's administrator keeps track of the files that the mirror has
 // dropped. Nobody can install them, but those who did must still hear of a yank.
 
-namespace tfget {
+namespace tfget::inline trust {
 
 inline constexpr std::string_view pruned_target = "pruned.json";
 
@@ -28,4 +28,4 @@ using PrunedFiles = std::map<Digest, IndexEntry>;
 PrunedFiles parse_pruned(std::string_view bytes);
 std::string format_pruned(const PrunedFiles& files);
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

@@ -12,7 +12,7 @@
 
 // The parts of TUF metadata, read but not yet trusted. Malformed ones are integrity Errors.
 
-namespace tfget {
+namespace tfget::inline trust {
 
 /// What metadata says of a file's bytes.
 struct FileFacts {
@@ -81,4 +81,4 @@ class RoleDocument {
 /// `path_hash_prefixes`.
 bool delegation_covers(const JsonView& delegation, std::string_view target);
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

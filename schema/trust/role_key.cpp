@@ -5,7 +5,7 @@
 #include "schema/base/encoding.hpp"
 #include "schema/trust/openssl.hpp"
 
-namespace tfget {
+namespace tfget::inline trust {
 namespace {
 
 constexpr int fewest_rsa_bits = 2048;
@@ -57,4 +57,4 @@ bool RoleKey::operator==(const RoleKey& other) const {
   return same;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

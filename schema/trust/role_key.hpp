@@ -8,7 +8,7 @@
 
 struct evp_pkey_st;
 
-namespace tfget {
+namespace tfget::inline trust {
 
 /// A key that TUF metadata lists: Ed25519, ECDSA on P-256, or RSA-PSS of 2048 bits or more.
 class RoleKey {
@@ -25,4 +25,4 @@ class RoleKey {
   std::shared_ptr<evp_pkey_st> m_key;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

@@ -8,7 +8,7 @@
 #include "schema/trust/tuf.hpp"
 #include "schema/trust/tuf_writer.hpp"
 
-namespace tfget {
+namespace tfget::inline trust {
 
 /// How the next root is to differ from the present one.
 struct RootChange {
@@ -61,4 +61,4 @@ class RootProposal {
   std::map<std::string, std::string> m_signatures;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

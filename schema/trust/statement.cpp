@@ -5,7 +5,7 @@
 #include "schema/base/encoding.hpp"
 #include "schema/model/manifest.hpp"
 
-namespace tfget {
+namespace tfget::inline trust {
 namespace {
 
 constexpr std::string_view in_toto = "application/vnd.in-toto+json";
@@ -129,4 +129,4 @@ SignedStatement SignedStatement::verify(const JsonView& envelope, const PublicKe
   return {read_payload(open_envelope(envelope, in_toto, signer)), envelope.copy(), signer};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

@@ -7,7 +7,7 @@
 #include "schema/model/build.hpp"
 #include "schema/trust/key.hpp"
 
-namespace tfget {
+namespace tfget::inline trust {
 
 /// A file by its content.
 struct BlobId {
@@ -68,4 +68,4 @@ class SignedStatement {
   PublicKey m_signer;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

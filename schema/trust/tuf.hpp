@@ -8,7 +8,7 @@
 #include "schema/trust/role.hpp"
 #include "schema/trust/statement.hpp"
 
-namespace tfget {
+namespace tfget::inline trust {
 
 /// A target's name with a digest before its last segment, as consistent snapshots have it.
 std::string hashed_name(std::string_view target, std::string_view hex);
@@ -75,4 +75,4 @@ class TrustedMetadata {
   std::optional<RoleDocument> m_snapshot;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

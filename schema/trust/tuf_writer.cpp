@@ -2,7 +2,7 @@
 
 #include "schema/base/encoding.hpp"
 
-namespace tfget {
+namespace tfget::inline trust {
 namespace {
 
 Json signed_role(std::string_view role, Json body, const std::vector<PrivateKey>& keys,
@@ -75,4 +75,4 @@ SignedMoment sign_moment(const std::map<std::string, BlobId>& targets, const Onl
   return moment;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

@@ -8,7 +8,7 @@
 #include "schema/base/time.hpp"
 #include "schema/trust/statement.hpp"
 
-namespace tfget {
+namespace tfget::inline trust {
 
 /// The keys that sign a registry's metadata from day to day. The root key is not among them.
 struct OnlineKeys {
@@ -37,4 +37,4 @@ SignedMoment sign_moment(const std::map<std::string, BlobId>& targets, const Onl
                          std::int64_t version, Time expires,
                          const std::optional<OnlineKeys>& successors = {});
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

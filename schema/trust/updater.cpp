@@ -4,8 +4,9 @@
 #include <ranges>
 
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline trust {
 namespace {
 
 constexpr std::size_t most_roles_in_a_search = 32;
@@ -154,7 +155,7 @@ std::map<std::string, FileFacts> Updater::find_all() {
   for (std::size_t next = 0; next < reached.size(); ++next) {
     for (const JsonView& delegation : delegations_of(*reached[next])) {
       const RoleDocument* role = &follow(edge_of(*reached[next], delegation));
-      if (std::ranges::count(reached, role) == 0) {
+      if (!includes(reached, role)) {
         reached.push_back(role);
       }
       if (reached.size() > most_roles) {
@@ -175,11 +176,7 @@ std::map<std::string, FileFacts> Updater::find_all() {
 }
 
 std::vector<const RoleDocument*> Updater::roles() const {
-  std::vector<const RoleDocument*> documents;
-  documents.reserve(m_targets.size() + 2);
-  for (const auto& [name, role] : m_targets) {
-    documents.push_back(&role);
-  }
+  auto documents = mapped(m_targets, [](const auto& role) { return &role.second; });
   documents.push_back(&m_trusted.snapshot());
   documents.push_back(&m_trusted.timestamp());
   return documents;
@@ -202,4 +199,4 @@ Error signed_but_missing(std::string_view path) {
           "registry renew`"};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

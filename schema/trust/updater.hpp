@@ -9,7 +9,7 @@
 
 #include "schema/trust/tuf.hpp"
 
-namespace tfget {
+namespace tfget::inline trust {
 
 /// A repository's metadata folder, and a client's memory of it.
 class MetadataPlaces {
@@ -76,4 +76,4 @@ class Updater {
   std::set<std::pair<const RoleDocument*, std::string>> m_checked_edges;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline trust

@@ -57,9 +57,12 @@ def test_https_needs_a_trusted_certificate_for_that_name(tfget, secure, certific
 
 def test_pips_settings_file_names_the_index(tfget, secure, certificate, tmp_path):
     settings = f"[global]\r\nindex_url = {secure.simple}\r\ncert: {certificate[0]}\r\n"
-    (tmp_path / "pip.conf").write_text(settings, "utf-8-sig")
     del tfget.environ["TFGET_NO_INDEX"]
-    tfget("resolve", "demo", env={"PIP_CONFIG_FILE": tmp_path / "pip.conf"})
+    tfget.environ["PIP_CONFIG_FILE"] = str(tmp_path / "pip.conf")
+    (tmp_path / "pip.conf").write_text(settings, "utf-8")
+    tfget("resolve", "demo")
+    (tmp_path / "pip.conf").write_text(settings, "utf-8-sig")
+    assert "byte-order mark, so pip cannot read it" in tfget("resolve", "demo", code=2).err
 
 
 def test_proxies(tfget, index, secure, certificate, serve):

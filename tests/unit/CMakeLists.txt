@@ -28,7 +28,7 @@ endfunction()
 include(GoogleTest)
 
 foreach(area
-    base model archive compat advice trust isa inspect registry server simple web client lock mirror
+    base model archive compat diagnose trust isa inspect registry server simple web client lock mirror
     interpreter prefix pack sources)
   add_subdirectory(${area})
 endforeach()

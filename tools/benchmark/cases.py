@@ -10,6 +10,7 @@ from pathlib import Path
 from .inputs import bare_environ, enlarged
 from .measure import Cost, alternate, compare, peak_megabytes, run, verdict
 from .rig import Installer, Job, Rig
+from .solving import lines, solver
 
 QUICK = 3
 """How many times more rounds a case gets if it takes about a second."""
@@ -124,5 +125,5 @@ def memory(rig: Rig) -> list[bool]:
 
 CASES: dict[str, Callable[[Rig], list[bool]]] = {
     case.__name__: case
-    for case in (pack, plain, warm, dependencies, moved, nothing, verify, resolve, memory)
+    for case in (pack, plain, warm, dependencies, moved, nothing, verify, resolve, solver, lines, memory)
 }

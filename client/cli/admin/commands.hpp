@@ -4,11 +4,11 @@
 
 // Each adds its commands to `tfget registry`.
 
-namespace tfget {
+namespace tfget::inline cli {
 
 void add_serve_command(Subcommand& registry);
 void add_member_commands(Subcommand& registry);
 void add_care_commands(Subcommand& registry);
 void add_storage_commands(Subcommand& registry);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -6,16 +6,16 @@
 #include "client/cli/command_line.hpp"
 #include "registry/publish/registry.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 
 /// The arguments that name a registry to one who looks after it.
 struct RegistryPlace {
   std::string folder;
   std::string state;
 
-  void declare(Subcommand& command);
   Registry open() const { return Registry::open(folder, state); }
 };
+void declare(Subcommand& command, RegistryPlace& place);
 
 /// The arguments that say where a registry keeps what it holds.
 struct StorageOptions {
@@ -24,9 +24,9 @@ struct StorageOptions {
   std::string endpoint;
   std::string region;
 
-  void declare(Subcommand& command);
   Storage parse() const;
 };
+void declare(Subcommand& command, StorageOptions& storage);
 
 /// Its `catalog` and `blobs`.
 Json storage_json(Registry& registry);
@@ -40,4 +40,4 @@ std::optional<std::uint64_t> byte_count(std::string_view option, const std::stri
 /// An http or https address without its final slash; empty for an empty text.
 std::string server_address(const std::string& text);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

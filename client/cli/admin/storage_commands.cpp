@@ -2,9 +2,9 @@
 #include "client/cli/admin/place.hpp"
 #include "client/cli/render.hpp"
 #include "client/session/config.hpp"
-#include "registry/care/move.hpp"
+#include "registry/admin/move.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct MigrateOptions {
@@ -66,11 +66,11 @@ Report migrate_storage(const Config& config, const MigrateOptions& options) {
 }  // namespace
 
 void add_storage_commands(Subcommand& registry) {
-  registry.command("migrate", "Move it to PostgreSQL and a bucket, or back", migrate_storage,
-                   [](Subcommand& command, MigrateOptions& options) {
-                     options.place.declare(command);
-                     options.storage.declare(command);
-                   });
+  const auto options = std::make_shared<MigrateOptions>();
+  registry
+      .command("migrate", "Move it to PostgreSQL and a bucket, or back", migrate_storage, options)
+      .with(options->place)
+      .with(options->storage);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -7,7 +7,7 @@
 #include "client/cli/render.hpp"
 #include "client/session/config.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 using Kind = CacheItem::Kind;
@@ -21,7 +21,7 @@ struct Options {
   bool check = false;
   bool dry_run = false;
 
-  Scrutiny scrutiny() const { return check ? Scrutiny::contents : Scrutiny::usual; }
+  CheckLevel level() const { return check ? CheckLevel::contents : CheckLevel::usual; }
 };
 
 Json item_json(const CacheItem& item, const CacheUsage& usage) {
@@ -46,7 +46,7 @@ Strings row_of(const CacheItem& build, const CacheUsage& usage) {
 
 Report info(const Config& config, const Options& options) {
   const Path& root = config.cache().root();
-  const CacheUsage usage = survey_cache(root, options.scrutiny());
+  const CacheUsage usage = survey_cache(root, options.level());
   std::vector<const CacheItem*> builds;
   for (const CacheItem& item : usage.items) {
     if (item.kind == Kind::build) {
@@ -109,7 +109,7 @@ Strings outcome_lines(const PruneOutcome& outcome, bool dry_run, bool with_reaso
 Report remove(const Config& config, const Options& options, const PruneRules& rules,
               bool with_reasons) {
   const Path& root = config.cache().root();
-  const CacheUsage usage = survey_cache(root, options.scrutiny());
+  const CacheUsage usage = survey_cache(root, options.level());
   const PruneOutcome plan = plan_pruning(usage, rules);
   const PruneOutcome outcome = options.dry_run ? plan : prune_cache(root, usage, plan);
   const auto removal_json = [&](const Removal& removal) {
@@ -150,21 +150,20 @@ void declare_dry_run(Subcommand& command, Options& options) {
 }  // namespace
 
 void add_cache_commands(Subcommand& top) {
+  const auto options = std::make_shared<Options>();
   Subcommand cache = top.group("cache", "Show, prune or empty the cache of unpacked builds");
-  cache.command("info", "Show what the cache holds", info, declare_check);
-  cache.command("prune", "Remove what is unused, damaged or abandoned", prune,
-                [](Subcommand& command, Options& options) {
-                  command.value(
-                      "--older-than", options.older_than, "TIME",
-                      "Remove what has not been used for this long; 30d if no rule is given");
-                  command.value("--max-size", options.max_size, "SIZE",
-                                "Remove the least recently used, until this much is left");
-                  command.flag("--unlinked", options.unlinked,
-                               "Remove builds that no environment holds hard links to");
-                  declare_check(command, options);
-                  declare_dry_run(command, options);
-                });
-  cache.command("clean", "Remove all that no running tfget is using", clean, declare_dry_run);
+  cache.command("info", "Show what the cache holds", info, options).with(declare_check, *options);
+  cache.command("prune", "Remove what is unused, damaged or abandoned", prune, options)
+      .value("--older-than", options->older_than, "TIME",
+             "Remove what has not been used for this long; 30d if no rule is given")
+      .value("--max-size", options->max_size, "SIZE",
+             "Remove the least recently used, until this much is left")
+      .flag("--unlinked", options->unlinked,
+            "Remove builds that no environment holds hard links to")
+      .with(declare_check, *options)
+      .with(declare_dry_run, *options);
+  cache.command("clean", "Remove all that no running tfget is using", clean, options)
+      .with(declare_dry_run, *options);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

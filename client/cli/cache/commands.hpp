@@ -2,8 +2,8 @@
 
 #include "client/cli/command_line.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 
 void add_cache_commands(Subcommand& top);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

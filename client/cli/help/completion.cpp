@@ -10,24 +10,19 @@
 #include "embedded/tfget_zsh.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/error.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 using Offers = std::vector<std::pair<std::string, std::string>>;
 
 Offers values_for(const std::string& placeholder) {
-  Strings values;
+  Strings values = placeholder == "SPEC" ? known_projects() : Strings();
   if (contains(placeholder, "|")) {
     values = split(placeholder, '|');
-  } else if (placeholder == "SPEC") {
-    values = known_projects();
   }
-  Offers offers;
-  for (std::string& value : values) {
-    offers.emplace_back(std::move(value), "");
-  }
-  return offers;
+  return mapped(values, [](const std::string& value) { return std::pair(value, std::string()); });
 }
 
 /// Where the finished words have led.
@@ -48,8 +43,7 @@ struct Position {
     } else if (!word.starts_with('-')) {
       ++operands;
     } else if (const auto named = std::ranges::find_if(
-                   options,
-                   [&](const auto& option) { return std::ranges::count(option.names, word) > 0; });
+                   options, [&](const auto& option) { return includes(option.names, word); });
                named != options.end()) {
       awaited = named->placeholder;
     }
@@ -73,7 +67,7 @@ struct Position {
       return values_for(placeholders[std::min(operands, placeholders.size() - 1)]);
     }
     for (const CommandOutline& inner : command->commands) {
-      found.emplace_back(inner.words.back(), inner.help);
+      found.emplace_back(inner.name(), inner.help);
     }
     return found;
   }
@@ -111,4 +105,4 @@ std::string_view completion_script(const std::string& shell) {
   return scripts.at(shell);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -2,7 +2,7 @@
 
 #include "client/cli/help/outline.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 
 /// The first argument with which a shell asks. The rest are the words typed, of which the last is
 /// unfinished and has an `=` in front, since some shells drop an empty argument.
@@ -14,4 +14,4 @@ std::string completions_for(const CommandOutline& program, const Strings& typed)
 /// What makes `shell` ask.
 std::string_view completion_script(const std::string& shell);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

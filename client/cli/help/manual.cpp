@@ -2,7 +2,7 @@
 
 #include "embedded/tfget_1_in.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 /// One line of text, which roff cannot take for a request.
@@ -50,4 +50,4 @@ std::string manual_of(const CommandOutline& program, std::string_view version) {
                      roff_examples(program).substr(std::string_view(".PP\n").size()));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

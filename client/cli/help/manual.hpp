@@ -2,9 +2,9 @@
 
 #include "client/cli/help/outline.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 
 /// tfget(1), in roff.
 std::string manual_of(const CommandOutline& program, std::string_view version);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

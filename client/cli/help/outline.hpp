@@ -2,7 +2,7 @@
 
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 
 struct OptionOutline {
   /// "-r" and "--requirement"; for a positional argument, its name in capitals.
@@ -24,7 +24,8 @@ struct CommandOutline {
   std::vector<OptionOutline> options;
   std::vector<CommandOutline> commands;
 
-  const CommandOutline* find(std::string_view name) const;
+  const std::string& name() const { return words.back(); }
+  const CommandOutline* find(std::string_view word) const;
   Strings command_names() const;
   Strings option_names() const;
 };
@@ -36,4 +37,4 @@ struct Example {
 /// Those of the command that `words` name.
 std::vector<Example> examples_of(const Strings& words);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

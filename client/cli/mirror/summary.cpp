@@ -5,7 +5,7 @@
 
 #include "client/cli/render.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 constexpr std::size_t builds_shown = 40;
@@ -136,4 +136,4 @@ Report update_report(const Path& folder, const UpdateResult& result, const Updat
   return report;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

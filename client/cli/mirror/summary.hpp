@@ -5,7 +5,7 @@
 
 // What the mirror commands print.
 
-namespace tfget {
+namespace tfget::inline cli {
 
 /// Adds each tree, when the mirror expires, and the line that a reader runs.
 void describe_mirror(Report& report, const Path& folder, const std::vector<TreeSummary>& trees);
@@ -15,4 +15,4 @@ Report update_report(const Path& folder, const UpdateResult& result, const Updat
 
 void add_sync_command(Subcommand& mirror);
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

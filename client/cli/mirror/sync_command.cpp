@@ -9,7 +9,7 @@
 #include "registry/publish/key_files.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct SyncCommandOptions {
@@ -137,7 +137,7 @@ UpdateResult carry_out(Session& session, const MirrorFolder& mirror, const Saved
                        bool is_repeat, SyncOptions options) {
   const Path waiting =
       session.config().cache().folder("mirroring") / Digest::of(mirror.path().string()).short_hex();
-  MirrorSync sync(mirror, waiting, session.sources(), session.acquirer(), session.fetcher(),
+  MirrorSync sync(mirror, waiting, session.sources(), session.downloader(), session.fetcher(),
                   session.reporter());
   const std::size_t trees_before = count_trees(mirror.path());
   // Readers must learn of a yank or a revocation even if it leaves nothing to install.
@@ -200,28 +200,26 @@ Report sync(const Config& given, const SyncCommandOptions& options) {
 }  // namespace
 
 void add_sync_command(Subcommand& mirror) {
-  mirror.command(
-      "sync", "Make a mirror, or bring it up to date", sync,
-      [](Subcommand& command, SyncCommandOptions& options) {
-        command.value("DIR", options.folder, "", "The mirror's folder", required);
-        command.values("SPEC", options.builds.specs, "",
-                       "What its readers will install; with none, the saved choice or everything");
-        declare_files(command, options.builds);
-        declare_each(command, options.hosts);
-        declare(command, options.builds);
-        declare_symbols(command, options.builds.symbols);
-        command.flag("--all", options.all, "Copy everything, in place of the saved choice");
-        command.flag("--dry-run", options.update.dry_run, "Say what would be copied, and its size");
-        command.flag("--prune", options.update.prune, "Drop what is no longer wanted");
-        command.flag("--recheck", options.update.recheck,
-                     "Read every file that is there, and fetch the damaged ones again");
-        command.value("--key", options.key, "FILE",
-                      "Sign an index's files with this key, instead of one that is made for you");
-        command.value("--days", options.days, "N",
-                      "How long the signature over an index's files lasts; 365 at first");
-        command.value("--state", options.state, "DIR",
-                      "Keep the choice and the keys here, instead of in your state folder");
-      });
+  const auto options = std::make_shared<SyncCommandOptions>();
+  mirror.command("sync", "Make a mirror, or bring it up to date", sync, options)
+      .value("DIR", options->folder, "", "The mirror's folder", required)
+      .values("SPEC", options->builds.specs, "",
+              "What its readers will install; with none, the saved choice or everything")
+      .with(declare_files, options->builds)
+      .with(declare_each, options->hosts)
+      .with(options->builds)
+      .with(declare_symbols, options->builds.symbols)
+      .flag("--all", options->all, "Copy everything, in place of the saved choice")
+      .flag("--dry-run", options->update.dry_run, "Say what would be copied, and its size")
+      .flag("--prune", options->update.prune, "Drop what is no longer wanted")
+      .flag("--recheck", options->update.recheck,
+            "Read every file that is there, and fetch the damaged ones again")
+      .value("--key", options->key, "FILE",
+             "Sign an index's files with this key, instead of one that is made for you")
+      .value("--days", options->days, "N",
+             "How long the signature over an index's files lasts; 365 at first")
+      .value("--state", options->state, "DIR",
+             "Keep the choice and the keys here, instead of in your state folder");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -6,10 +6,11 @@
 #include "client/publish/write_target.hpp"
 #include "registry/publish/key_files.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/secret.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct JoinOptions {
@@ -27,7 +28,7 @@ SourceSetting& source_for(Settings& settings, const std::string& name, const std
     return name.empty() ? Url::from_location(source.location).as_folder().str() == url + "/"
                         : source.name == name;
   });
-  if (same != sources.end() && std::ranges::count(same->roots, root) == 0) {
+  if (same != sources.end() && !includes(same->roots, root)) {
     throw Error(
         ErrorKind::usage,
         fmt::format("the source {} is already pinned to another root", same->name),
@@ -37,7 +38,7 @@ SourceSetting& source_for(Settings& settings, const std::string& name, const std
     return *same;
   }
   std::string free = name.empty() ? "team" : name;
-  for (int number = 2; std::ranges::count(sources, free, &SourceSetting::name) > 0; ++number) {
+  for (int number = 2; includes(sources, free, &SourceSetting::name); ++number) {
     free = fmt::format("team-{}", number);
   }
   return sources.emplace_back(SourceSetting{.name = free, .roots = {root}});
@@ -116,16 +117,13 @@ Report join_team(const Config& config, const JoinOptions& options) {
 }  // namespace
 
 void add_join_command(Subcommand& top) {
-  top.command(
-      "join", "Take up an invitation to a team's registry", join_team,
-      [](Subcommand& command, JoinOptions& options) {
-        command.value("URL", options.url, "", "The registry's server", required);
-        command.value("CODE", options.code, "", "The invitation, which works once", required);
-        command.value("--name", options.name, "NAME", "Your name for the source; by default team");
-        command.value(
-            "--key", options.key, "FILE",
-            "The key to enrol, which is made if it is missing; by default your usual one");
-      });
+  const auto options = std::make_shared<JoinOptions>();
+  top.command("join", "Take up an invitation to a team's registry", join_team, options)
+      .value("URL", options->url, "", "The registry's server", required)
+      .value("CODE", options->code, "", "The invitation, which works once", required)
+      .value("--name", options->name, "NAME", "Your name for the source; by default team")
+      .value("--key", options->key, "FILE",
+             "The key to enrol, which is made if it is missing; by default your usual one");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -1,23 +1,23 @@
-#include <algorithm>
 #include <utility>
 
 #include "client/cli/commands.hpp"
 #include "client/cli/render.hpp"
 #include "client/publish/trial.hpp"
 #include "client/publish/write_target.hpp"
-#include "registry/care/members.hpp"
+#include "registry/admin/members.hpp"
 #include "registry/inspect/artifact.hpp"
 #include "registry/inspect/declared.hpp"
 #include "registry/inspect/packing.hpp"
+#include "registry/net/pip_settings.hpp"
 #include "registry/publish/key_files.hpp"
 #include "registry/publish/registry.hpp"
+#include "registry/read/api_codes.hpp"
 #include "registry/server/simple/routes.hpp"
-#include "registry/source/api_codes.hpp"
-#include "registry/source/pip_settings.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct PublishOptions {
@@ -197,7 +197,7 @@ Report publish_to_server(const Config& config, const PublishOptions& options,
   const SignedFile sent = sign_file(config, options, key);
   const Statement& statement = sent.signed_statement.statement();
   if (const Strings projects = caller.view()["projects"].strings();
-      !projects.empty() && std::ranges::count(projects, statement.build.name) == 0) {
+      !projects.empty() && !includes(projects, statement.build.name)) {
     fail(ErrorKind::unreachable, "the token may not write to {}: it is for {}",
          statement.build.name, join(projects, ", "));
   }
@@ -288,32 +288,28 @@ Report publish(const Config& config, const PublishOptions& options) {
 }  // namespace
 
 void add_publish_command(Subcommand& top) {
-  top.command(
-      "publish", "Inspect a build, sign it and add it to a registry", publish,
-      [](Subcommand& command, PublishOptions& options) {
-        command.value("FILE", options.file, "", "A wheel, a library or an archive of one",
-                      required);
-        command.value("--key", options.key, "FILE",
-                      "Your private key; one is made for you with a new registry");
-        command.value("--state", options.state, "DIR",
-                      "The registry's state folder, if it has been moved");
-        command.value("--name", options.hints.name, "NAME", "A library's project");
-        command.value("--version", options.hints.version, "VERSION", "A library's version");
-        command.value("--smoke", options.smoke, "SCRIPT",
-                      "A Python script that readers run after the standard smoke test");
-        command.values("--needs", options.needs, "TEXT",
-                       "Needs that the binary does not show, such as \"AVX2/FMA\" or sm_61");
-        command.values("--waive", options.waived, "NEED",
-                       "An instruction set or library that the binary shows but does not need");
-        command.value("--reason", options.reason, "TEXT", "Why it is waived");
-        command.flag("--test", options.test, "Install and smoke-test it here first");
-        command.flag("--no-pack", options.no_pack,
-                     "Make no pack, the second form of a large build that installs faster");
-        command.flag("--restate", options.overrides.restate,
-                     "Replace what you signed for these bytes before");
-        command.flag("--replace", options.overrides.replace,
-                     "Yank the build that has this one's name, version, tag and needs");
-      });
+  const auto options = std::make_shared<PublishOptions>();
+  top.command("publish", "Inspect a build, sign it and add it to a registry", publish, options)
+      .value("FILE", options->file, "", "A wheel, a library or an archive of one", required)
+      .value("--key", options->key, "FILE",
+             "Your private key; one is made for you with a new registry")
+      .value("--state", options->state, "DIR", "The registry's state folder, if it has been moved")
+      .value("--name", options->hints.name, "NAME", "A library's project")
+      .value("--version", options->hints.version, "VERSION", "A library's version")
+      .value("--smoke", options->smoke, "SCRIPT",
+             "A Python script that readers run after the standard smoke test")
+      .values("--needs", options->needs, "TEXT",
+              "Needs that the binary does not show, such as \"AVX2/FMA\" or sm_61")
+      .values("--waive", options->waived, "NEED",
+              "An instruction set or library that the binary shows but does not need")
+      .value("--reason", options->reason, "TEXT", "Why it is waived")
+      .flag("--test", options->test, "Install and smoke-test it here first")
+      .flag("--no-pack", options->no_pack,
+            "Make no pack, the second form of a large build that installs faster")
+      .flag("--restate", options->overrides.restate,
+            "Replace what you signed for these bytes before")
+      .flag("--replace", options->overrides.replace,
+            "Yank the build that has this one's name, version, tag and needs");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

@@ -6,10 +6,11 @@
 #include "client/session/config.hpp"
 #include "client/sources/trees.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/spelling.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 struct SourceOptions {
@@ -31,7 +32,7 @@ Json source_json(const SourceSetting& source) {
 bool is_same_registry(const std::vector<Digest>& roots, const RegistryReader& reader) {
   return roots == reader.address().roots ||
          std::ranges::any_of(reader.root_files(), [&](const PublicFile& root) {
-           return std::ranges::count(roots, root_fingerprint(root.bytes)) > 0;
+           return includes(roots, root_fingerprint(root.bytes));
          });
 }
 
@@ -160,21 +161,22 @@ Report list_sources(const Config& config, const SourceOptions& /*options*/) {
 }  // namespace
 
 void add_source_commands(Subcommand& top) {
+  const auto options = std::make_shared<SourceOptions>();
   Subcommand source = top.group("source", "Say which registries to install from");
-  const auto name = [](Subcommand& command, SourceOptions& options) {
-    command.value("NAME", options.name, "", "Your name for it", required);
+  const auto name = [](Subcommand& command, SourceOptions& into) {
+    command.value("NAME", into.name, "", "Your name for it", required);
   };
-  source.command(
-      "add",
-      "Add a registry, pinned by --root ROOT; --token, --trusted-host and --grace are kept with it",
-      add_source, [&](Subcommand& command, SourceOptions& options) {
-        name(command, options);
-        command.value("LOCATION", options.location, "", "Its folder or URL", required);
-      });
-  source.command("remove", "Forget a registry", remove_source, name);
+  source
+      .command("add",
+               "Add a registry, pinned by --root ROOT; --token, --trusted-host and --grace are "
+               "kept with it",
+               add_source, options)
+      .with(name, *options)
+      .value("LOCATION", options->location, "", "Its folder or URL", required);
+  source.command("remove", "Forget a registry", remove_source, options).with(name, *options);
   source.command("list", "List the registries, in the order that they are asked", list_sources,
-                 [](Subcommand&, SourceOptions&) {});
+                 options);
   add_pin_commands(top);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline cli

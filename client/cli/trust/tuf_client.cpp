@@ -11,10 +11,11 @@
 #include <array>
 #include <cstdio>
 
-#include "registry/source/trust_store.hpp"
+#include "registry/read/trust_store.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline cli {
 namespace {
 
 constexpr std::array<std::string_view, 5> option_names{
@@ -26,7 +27,7 @@ class Arguments {
     for (std::size_t i = 0; i < given.size(); ++i) {
       if (!given[i].starts_with("--")) {
         m_words.push_back(given[i]);
-      } else if (std::ranges::count(option_names, given[i]) == 0 || i + 1 == given.size()) {
+      } else if (!includes(option_names, given[i]) || i + 1 == given.size()) {
         fail(ErrorKind::usage, "the options are {}, each with a value", join(option_names, ", "));
       } else {
         m_options[given[i]].push_back(given[i + 1]);
@@ -93,7 +94,7 @@ void run(const Arguments& arguments) {
 }
 
 }  // namespace
-}  // namespace tfget
+}  // namespace tfget::inline cli
 
 int main(int argc, char** argv) try {
   try {

@@ -4,7 +4,7 @@
 
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 
 Path interpreter_in(const Path& environment) {
   const Path plain = environment / "bin/python";
@@ -62,4 +62,4 @@ void create_for_python2(const Path& folder, const Python& base) {
                          base.interpreter.version.str()));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

@@ -3,7 +3,7 @@
 #include "schema/archive/inflate.hpp"
 #include "schema/base/windows/win32.hpp"
 
-namespace tfget {
+namespace tfget::inline env {
 namespace {
 
 /// launcher.c, which the build puts among tfget's resources.
@@ -63,4 +63,4 @@ void create_for_python2(const Path& folder, const Python& base) {
               fmt::format("make {} with virtualenv first", folder.string()));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline env

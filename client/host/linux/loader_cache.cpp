@@ -4,9 +4,10 @@
 #include <array>
 
 #include "schema/base/bytes.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline host {
 
 std::vector<std::pair<std::string, std::string>> parse_loader_cache(std::string_view bytes) {
   constexpr std::size_t header_size = 48;
@@ -26,11 +27,11 @@ std::vector<std::pair<std::string, std::string>> parse_loader_cache(std::string_
     const auto machine = le32(bytes, at) >> 8U;
     constexpr std::array<std::uint32_t, 5> wide_machines{
         0x03, 0x04, 0x05, 0x0a, 0x10};  // x86-64, s390x, ppc64, aarch64, riscv64
-    if (std::ranges::count(wide_machines, machine) > 0) {
+    if (includes(wide_machines, machine)) {
       entries.emplace_back(text_at(le32(bytes, at + 4)), text_at(le32(bytes, at + 8)));
     }
   }
   return entries;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline host

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-namespace tfget {
+namespace tfget::inline host {
 
 /// The 64-bit entries of an ld.so.cache, in its order of precedence.
 std::vector<std::pair<std::string, std::string>> parse_loader_cache(std::string_view bytes);
 
-}  // namespace tfget
+}  // namespace tfget::inline host

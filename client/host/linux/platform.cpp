@@ -13,15 +13,11 @@
 #include "schema/model/library.hpp"
 #include "schema/model/tag.hpp"
 
-namespace tfget {
+namespace tfget::inline host {
 namespace {
 
 std::string text_or_empty(const Path& path, std::uint64_t limit = limits::text_file) {
-  try {
-    return read_file(path, limit);
-  } catch (const Error&) {
-    return {};
-  }
+  return unless_error([&] { return read_file(path, limit); }).value_or("");
 }
 
 /// The loader passes over a library for another machine, and goes on to the next folder.
@@ -75,15 +71,15 @@ std::string own_arch() {
 std::optional<Libc> own_libc() {
   std::array<char, 64> text{};
   if (::confstr(_CS_GNU_LIBC_VERSION, text.data(), text.size()) > 0) {
-    return Libc{"glibc", Dotted::leading(cut(text.data(), " ").second)};
+    return Libc{"glibc", NumericVersion::leading(cut(text.data(), " ").second)};
   }
   const Path musl = fmt::format("/lib/ld-musl-{}.so.1", own_arch());
   if (!is_file(musl)) {
     return std::nullopt;
   }
-  return Libc{
-      "musl",
-      Dotted::leading(cut(run_process({.arguments = {musl.string()}}).errors, "Version ").second)};
+  return Libc{"musl",
+              NumericVersion::leading(
+                  cut(run_process({.arguments = {musl.string()}}).errors, "Version ").second)};
 }
 
 std::set<std::string> own_enclosures() {
@@ -140,7 +136,7 @@ std::vector<Path> loader_inputs(const std::vector<Path>& first) {
 // libcudnn.so.7 is usually a link to libcudnn.so.7.6.5.
 std::string version_of_file(const Path& library) {
   const auto version =
-      Dotted::try_parse(LibraryName::parse(real_path(library).filename().string()).suffix);
+      NumericVersion::try_parse(LibraryName::parse(real_path(library).filename().string()).suffix);
   return version && version->size() >= 3 ? version->str() : "";
 }
 
@@ -165,9 +161,9 @@ std::vector<Path> usual_cuda_folders() {
   return folders;
 }
 
-std::optional<Dotted> kernel_driver_version() {
+std::optional<NumericVersion> kernel_driver_version() {
   for (const auto& word : words(cut(text_or_empty("/proc/driver/nvidia/version"), "\n").first)) {
-    if (auto version = Dotted::try_parse(word); version && version->size() >= 2) {
+    if (auto version = NumericVersion::try_parse(word); version && version->size() >= 2) {
       return version;
     }
   }
@@ -188,4 +184,4 @@ PythonHomes python_homes() {
           .uv_versions = (data.empty() ? home_folder() / ".local/share" : data) / "uv/python"};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline host

@@ -1,6 +1,5 @@
 #include "client/host/platform.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "registry/inspect/binary/binary.hpp"
@@ -12,7 +11,9 @@
 // It needs windows.h first.
 #include <cfgmgr32.h>
 
-namespace tfget {
+#include "schema/base/ranges.hpp"
+
+namespace tfget::inline host {
 namespace {
 
 Path system_folder() {
@@ -37,11 +38,11 @@ class VersionResource {
     }
   }
 
-  std::optional<Dotted> number() const {
+  std::optional<NumericVersion> number() const {
     const auto* fixed = find<VS_FIXEDFILEINFO>("\\");
     return fixed == nullptr
                ? std::nullopt
-               : Dotted::try_parse(fmt::format(
+               : NumericVersion::try_parse(fmt::format(
                      "{}.{}.{}.{}", HIWORD(fixed->dwFileVersionMS), LOWORD(fixed->dwFileVersionMS),
                      HIWORD(fixed->dwFileVersionLS), LOWORD(fixed->dwFileVersionLS)));
   }
@@ -73,18 +74,18 @@ class VersionResource {
 };
 
 /// The release is the last five digits of the file's version: 31.0.15.3623 is 536.23.
-std::optional<Dotted> driver_release(const Path& path) {
+std::optional<NumericVersion> driver_release(const Path& path) {
   const auto number = VersionResource(path).number();
   if (!number) {
     return std::nullopt;
   }
-  return Dotted::try_parse(
+  return NumericVersion::try_parse(
       fmt::format("{}.{:02}", (*number)[2] % 10 * 100 + (*number)[3] / 100, (*number)[3] % 100));
 }
 
 /// `parent` holds a folder for each release.
 void add_releases(const Path& parent, std::vector<Path>& roots) {
-  std::ranges::move(list_readable(parent), std::back_inserter(roots));
+  extend(roots, list_readable(parent));
 }
 
 }  // namespace
@@ -126,23 +127,22 @@ std::vector<Path> loader_inputs(const std::vector<Path>& first) {
   std::vector<Path> places = first;
   places.insert(places.end(), {system_folder(), system_folder().parent_path()});
   for (const Path& folder : search_path()) {
-    if (Path normal = normal_path(folder); std::ranges::count(places, normal) == 0) {
-      places.push_back(std::move(normal));
-    }
+    add_once(places, normal_path(folder));
   }
   return places;
 }
 
 std::string version_of_file(const Path& library) {
   const LibraryGroup group = LibraryName::parse(library.filename().string()).group;
-  std::optional<Dotted> version;
+  std::optional<NumericVersion> version;
   if (group == LibraryGroup::driver) {
     version = driver_release(library);
   } else if (group == LibraryGroup::msvc) {
     version = VersionResource(library).number();
   } else {
     // NVIDIA's numbers all start 6.14.11, and the description ends "Version 10.0.130".
-    version = Dotted::leading(cut(VersionResource(library).description(), "Version ").second);
+    version =
+        NumericVersion::leading(cut(VersionResource(library).description(), "Version ").second);
   }
   return version ? version->str() : "";
 }
@@ -172,7 +172,8 @@ std::vector<Path> usual_cuda_folders() {
                    {root / "bin", root / "extras/CUPTI/lib64", root / "extras/CUPTI/libx64"});
     // CUDA 13 has bin/x64, and cuDNN 9 a folder for each CUDA.
     for (const Path& inner : list_readable(root / "bin")) {
-      if (const std::string name = inner.filename(); name == "x64" || Dotted::try_parse(name)) {
+      if (const std::string name = inner.filename();
+          name == "x64" || NumericVersion::try_parse(name)) {
         folders.push_back(inner);
       }
     }
@@ -180,7 +181,7 @@ std::vector<Path> usual_cuda_folders() {
   return folders;
 }
 
-std::optional<Dotted> kernel_driver_version() {
+std::optional<NumericVersion> kernel_driver_version() {
   const auto release = driver_release(system_folder() / "nvcuda.dll");
   return release ? release : driver_release(system_folder() / "nvapi64.dll");
 }
@@ -195,4 +196,4 @@ bool has_nvidia_card() {
          contains(from_wide(devices), "VEN_10DE");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline host

@@ -4,7 +4,7 @@
 #include "schema/base/system.hpp"
 #include "schema/base/windows/registry_key.hpp"
 
-namespace tfget {
+namespace tfget::inline host {
 namespace {
 
 /// As PEP 514 has each installer list its own.
@@ -57,4 +57,4 @@ PythonHomes python_homes() {
   return homes;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline host

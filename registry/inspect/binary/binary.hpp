@@ -10,7 +10,7 @@
 #include "schema/base/path.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 enum class BinaryFormat { elf, pe };
 
@@ -45,8 +45,6 @@ struct Binary {
   std::map<std::string, Strings> version_needs;
   /// The symbol versions that it defines, such as "GLIBCXX_3.4.30".
   Strings version_definitions;
-  /// The linker's version in a PE header, such as "14.29"; otherwise empty.
-  std::string linker_version;
   /// A .NET assembly that holds no machine code, so that its `arch` and `bits` bind nothing.
   bool managed = false;
 
@@ -79,4 +77,4 @@ std::optional<Binary> try_read_binary(const Path& path);
 void for_each_export(const ByteSource& source, const Binary& binary,
                      const std::function<void(std::string_view)>& visit);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -3,7 +3,7 @@
 #include "registry/inspect/binary/binary.hpp"
 #include "registry/inspect/binary/reader.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// Dynamic tags.
 namespace dt {
@@ -55,4 +55,4 @@ class ElfSymbols {
   std::uint64_t m_names_size = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -3,7 +3,7 @@
 #include "registry/inspect/binary/elf.hpp"
 #include "schema/base/error.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 /// A GNU hash table states no count; the last symbol ends the chain that starts latest.
@@ -95,4 +95,4 @@ std::string_view ElfSymbols::name(const ElfSymbol& symbol) {
   return m_names.name(m_names_offset + symbol.name_offset, binary_limits::symbol_name);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -2,12 +2,12 @@
 
 #include "registry/inspect/binary/binary.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// Indices into `Binary::directories`.
 namespace pe_directory {
 inline constexpr std::size_t exports = 0, imports = 1, exceptions = 3, relocations = 5,
-                             load_config = 10, delay_imports = 13, dotnet = 14;
+                             delay_imports = 13, dotnet = 14;
 }  // namespace pe_directory
 
 /// Nothing for a file that only starts like one, such as a DOS program or a text.
@@ -19,4 +19,4 @@ void for_each_pe_export(const ByteSource& source, const Binary& binary, const Sy
 /// Each function imported by name, with the address of the slot that the loader fills.
 void for_each_pe_import(const ByteSource& source, const Binary& binary, const SymbolVisitor& visit);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -5,7 +5,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 FieldReader::FieldReader(const ByteSource& source, bool big_endian, std::size_t buffer_size)
     : m_source(source),
@@ -61,4 +61,4 @@ void check_count(std::uint64_t count, std::uint64_t limit, std::string_view what
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -6,7 +6,7 @@
 
 #include "schema/base/bytes.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// Reads small fields of a large file through one buffer. A view lasts until the next call.
 class FieldReader {
@@ -46,4 +46,4 @@ inline constexpr std::size_t symbol_name = 1'048'576;
 /// An Error if `count` things called `what` are more than `limit`.
 void check_count(std::uint64_t count, std::uint64_t limit, std::string_view what);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

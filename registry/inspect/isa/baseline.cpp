@@ -6,7 +6,7 @@
 // Each threshold lies between the highest figure seen in a library that dispatches and the lowest
 // seen in one that does not. tools/isa-oracle checks them.
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 /// Whether `some` is at least `percent` of itself and `others` together.
@@ -116,4 +116,4 @@ void add_baseline(const Census& census, BinaryFormat format, Proofs& proofs) {
   baseline.find_avx512();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -5,7 +5,7 @@
 
 #include "schema/base/parallel.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 /// Constants among the code often decode as a few instructions of some rare set.
@@ -100,4 +100,4 @@ Census take_census(const Code& code) {
   return total;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

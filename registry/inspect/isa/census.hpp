@@ -5,7 +5,7 @@
 
 #include "registry/inspect/isa/function.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// Counts of a module's functions, by what they hold.
 struct Census {
@@ -42,4 +42,4 @@ struct Census {
 /// registers only to copy or clear memory: nobody builds such code twice to make it faster.
 Census take_census(const Code& code);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

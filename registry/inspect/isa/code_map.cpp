@@ -4,7 +4,7 @@
 
 #include "registry/inspect/binary/reader.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 constexpr std::uint64_t most_functions = 2'000'000;
@@ -149,4 +149,4 @@ const CodeRange* CodeMap::range_at(std::uint64_t address) const {
                                                                         : nullptr;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -6,7 +6,7 @@
 
 #include "registry/inspect/binary/binary.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// A function that the unwind table lists, or the stretch between two.
 struct CodeRange {
@@ -45,4 +45,4 @@ class CodeMap {
   std::uint64_t m_size = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

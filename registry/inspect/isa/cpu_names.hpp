@@ -5,7 +5,7 @@
 
 #include "registry/inspect/isa/sets.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// What `-march=NAME` allows a compiler; nothing for a name that is not known.
 Sets sets_of_march(std::string_view name);
@@ -18,4 +18,4 @@ struct VariantName {
   static VariantName parse(std::string_view name);
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

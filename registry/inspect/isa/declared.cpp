@@ -6,7 +6,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 constexpr std::uint32_t gnu_property_note = 5;
@@ -136,10 +136,10 @@ bool mentions_any(const ByteSource& source, const Binary& binary,
     std::string window;
     for (std::uint64_t at = 0; at < section.size && !found; at += limits::mib) {
       window = source.read(section.offset + at, std::min(section.size - at, limits::mib + overlap));
-      found = std::ranges::any_of(texts, [&](auto text) { return contains(window, text); });
+      found = contains_any(window, texts);
     }
   }
   return found;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

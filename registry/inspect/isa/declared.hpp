@@ -5,7 +5,7 @@
 
 // What a binary says of itself.
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// The x86-64 level that an ELF note asks for. glibc will not load the file on a lesser CPU.
 void add_noted_level(const ByteSource& source, const Binary& binary, Proofs& proofs);
@@ -21,4 +21,4 @@ void add_recorded_flags(const ByteSource& source, const Binary& binary, Sets hel
 bool mentions_any(const ByteSource& source, const Binary& binary,
                   std::initializer_list<std::string_view> texts);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

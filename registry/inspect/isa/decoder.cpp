@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 // What follows each opcode, in rows of sixteen:
@@ -320,4 +320,4 @@ class Decoder {
   return instruction;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

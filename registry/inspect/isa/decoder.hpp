@@ -8,7 +8,7 @@
 // An x86 decoder that finds only lengths, jumps and addresses, several times as fast as a full one.
 // Which sets an opcode belongs to is left to Zydis, and the tests compare the two on random bytes.
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 enum class Flow : std::uint8_t {
   next,
@@ -46,4 +46,4 @@ inline constexpr std::size_t decoder_lookahead = 32;
 
 Instruction decode(const char* code, bool is_64_bit);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

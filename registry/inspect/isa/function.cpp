@@ -5,7 +5,7 @@
 #include "registry/inspect/binary/elf.hpp"
 #include "registry/inspect/isa/skim.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 constexpr std::uint64_t never = ~std::uint64_t{0};
@@ -278,8 +278,7 @@ bool Code::uses_text(const Function& function,
     }
     const std::string bytes = read(
         reference.target, std::min(segment->size - (reference.target - segment->address), near));
-    const auto text = std::string_view(bytes).substr(0, bytes.find('\0'));
-    return std::ranges::any_of(parts, [&](auto part) { return contains(text, part); });
+    return contains_any(std::string_view(bytes).substr(0, bytes.find('\0')), parts);
   });
 }
 
@@ -296,4 +295,4 @@ std::optional<std::uint64_t> Code::stub_slot(std::uint64_t address) const {
                                           : std::nullopt;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

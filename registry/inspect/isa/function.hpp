@@ -8,7 +8,7 @@
 #include "registry/inspect/isa/code_map.hpp"
 #include "registry/inspect/isa/decoder.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 enum class Use : std::uint8_t { call, call_through, read, write, address };
 
@@ -73,4 +73,4 @@ class Code {
   CodeMap m_map;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -4,7 +4,7 @@
 
 #include "registry/inspect/isa/linkage.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 struct Edge {
   std::size_t to = 0;
@@ -50,4 +50,4 @@ class Graph {
   std::vector<Node> m_nodes;  ///< By address.
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

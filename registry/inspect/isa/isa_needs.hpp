@@ -7,7 +7,7 @@
 #include "schema/base/path.hpp"
 #include "schema/model/build.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// One binary of an artifact.
 struct Module {
@@ -20,4 +20,4 @@ struct Module {
 /// other than x86, adds "isa" to `unknown`.
 void read_isa_needs(const std::vector<Module>& modules, Build& build);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

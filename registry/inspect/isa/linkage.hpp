@@ -9,7 +9,7 @@
 #include "registry/inspect/isa/cpu_names.hpp"
 #include "registry/inspect/isa/function.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// What the loader puts in a slot.
 struct Pointer {
@@ -85,4 +85,4 @@ class Linkage {
   bool m_uses_python = false;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -6,7 +6,7 @@
 #include "registry/inspect/isa/startup.hpp"
 #include "schema/base/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 /// With more code, answers about the CPU travel in ways that a call graph does not show, and there
@@ -69,4 +69,4 @@ Proofs read_module_needs(const Code& code, const Census& census, const Neighbour
   return proofs;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

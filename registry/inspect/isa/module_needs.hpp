@@ -2,7 +2,7 @@
 
 #include "registry/inspect/isa/census.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// Which other modules of the artifact ask the CPU, and so might choose for this one.
 struct Neighbours {
@@ -13,4 +13,4 @@ struct Neighbours {
 /// All the reasons to hold one x86 module to a set.
 Proofs read_module_needs(const Code& code, const Census& census, const Neighbours& neighbours = {});
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

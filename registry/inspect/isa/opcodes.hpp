@@ -4,7 +4,7 @@
 
 #include "registry/inspect/isa/sets.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// What an instruction tells of the code around it, apart from its sets.
 using Traits = std::uint32_t;
@@ -41,4 +41,4 @@ struct OpcodeFacts {
 /// Asks Zydis once for each opcode, and remembers. Safe from several threads.
 OpcodeFacts facts_of(const Opcode& opcode);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 void PagedSource::read_checked(std::uint64_t offset, std::span<char> out) const {
   constexpr std::uint64_t page_size = 4096;
@@ -18,4 +18,4 @@ void PagedSource::read_checked(std::uint64_t offset, std::span<char> out) const 
   page.bytes.copy(out.data(), out.size(), offset - start);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -5,7 +5,7 @@
 
 #include "schema/base/bytes.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// Keeps the pages that short reads touch. A large library takes a million such reads, of unwind
 /// records and stubs, and a call to the system for each would cost more than decoding its code.
@@ -28,4 +28,4 @@ class PagedSource final : public ByteSource {
   mutable std::array<Page, 509> m_pages;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -4,7 +4,7 @@
 
 #include "registry/inspect/isa/graph.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 using Indices = std::vector<std::size_t>;
@@ -230,4 +230,4 @@ void add_reached_needs(const Code& code, Linkage& linkage, const Surroundings& s
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

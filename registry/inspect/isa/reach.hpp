@@ -2,7 +2,7 @@
 
 #include "registry/inspect/isa/linkage.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// What is known of a module beyond its own call graph.
 struct Surroundings {
@@ -16,4 +16,4 @@ struct Surroundings {
 void add_reached_needs(const Code& code, Linkage& linkage, const Surroundings& surroundings,
                        Proofs& proofs);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

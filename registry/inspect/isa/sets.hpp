@@ -9,7 +9,7 @@
 
 #include "schema/model/isa.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// The sets beyond SSE2 that code is searched for, under Linux's names.
 inline constexpr auto set_names = std::to_array<std::string_view>(
@@ -70,4 +70,4 @@ class Proofs {
   std::vector<Proof> m_list;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

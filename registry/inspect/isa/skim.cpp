@@ -10,7 +10,7 @@
 // for the length of the last. So common instructions are two table lookups with no branch, and four
 // functions are followed at once. The second table only remembers what `decode` has said.
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 /// From an instruction's first two bytes: how many come before its opcode, and a number for what
@@ -232,4 +232,4 @@ std::vector<Skim> skim_functions(std::span<const CodeRange> ranges, const char* 
   return Skimmer(ranges, code).run();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -8,7 +8,7 @@
 
 // What a census needs of 64-bit functions, several times as fast as decoding each instruction.
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 struct Skim {
   /// Whether it is listed, and is valid instructions that end just where it does. If not, the rest
@@ -23,4 +23,4 @@ struct Skim {
 /// lookahead after them. Safe from several threads.
 std::vector<Skim> skim_functions(std::span<const CodeRange> ranges, const char* code);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -5,7 +5,7 @@
 
 #include "registry/inspect/isa/cpu_names.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 /// Orders needs from the least demanding.
@@ -127,4 +127,4 @@ std::vector<bool> ModuleSet::required(const std::vector<Sets>& needs) const {
   return required;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

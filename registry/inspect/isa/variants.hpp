@@ -5,7 +5,7 @@
 #include "registry/inspect/isa/isa_needs.hpp"
 #include "registry/inspect/isa/sets.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// Which of an artifact's modules link which, and which are one module built for several CPUs.
 class ModuleSet {
@@ -30,4 +30,4 @@ class ModuleSet {
   std::vector<Indices> m_linked_by;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

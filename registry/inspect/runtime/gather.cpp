@@ -8,7 +8,7 @@
 #include "schema/archive/zip.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 constexpr int deepest_package = 3;
@@ -46,13 +46,13 @@ class Gatherer {
   Gatherer(const ByteSource& source, const Path& folder, Assurance certainty)
       : m_source(&source),
         m_sure(certainty == Assurance::sure),
-        m_allowance(source.size()),
+        m_limit(source.size()),
         m_tree(folder) {}
 
   /// `nests` is whether the packages inside it count as its own files.
   std::optional<GatheredRuntime> run(bool nests) {
     m_nests = nests;
-    if (!walk_package(*m_source, m_allowance, visitor("", 1)) || m_tree.is_empty()) {
+    if (!walk_package(*m_source, m_limit, visitor("", 1)) || m_tree.is_empty()) {
       return std::nullopt;
     }
     // Vendors ship tools with their headers; a program without any has only bundled its needs.
@@ -117,13 +117,13 @@ class Gatherer {
       fail(ErrorKind::usage, "packages are nested more than {} deep", deepest_package);
     }
     m_has_package = true;
-    (debian ? walk_debian : walk_makeself)(content, m_allowance, visitor(path + "/", depth));
+    (debian ? walk_debian : walk_makeself)(content, m_limit, visitor(path + "/", depth));
   }
 
   const ByteSource* m_source;
   bool m_sure;
   bool m_nests = false;
-  Allowance m_allowance;
+  ExtractionLimit m_limit;
   RuntimeTree m_tree;
   std::string m_conda_index;
   std::string m_debian_control;
@@ -240,4 +240,4 @@ std::optional<GatheredRuntime> gather_runtime_binary(const ByteSource& source,
   return tree.is_empty() ? std::nullopt : std::optional(tree.finish());
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

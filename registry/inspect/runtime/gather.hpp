@@ -7,7 +7,7 @@
 #include "schema/base/text.hpp"
 #include "schema/model/manifest.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// A runtime's files, taken out of a download, and what that said of itself.
 struct GatheredRuntime {
@@ -31,4 +31,4 @@ std::optional<GatheredRuntime> gather_runtime_binary(const ByteSource& source,
                                                      std::string_view filename, const Path& folder,
                                                      Assurance certainty);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -3,10 +3,10 @@
 #include "registry/inspect/pattern.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
-void add_cuda(std::optional<Dotted> version, Evidence evidence, RuntimeLabels& labels) {
+void add_cuda(std::optional<NumericVersion> version, Evidence evidence, RuntimeLabels& labels) {
   if (version && (*version)[0] >= 5 && (*version)[0] < 100) {
     evidence.fact = "cuda";
     evidence.detail = printable(evidence.detail.substr(0, 200));
@@ -15,15 +15,15 @@ void add_cuda(std::optional<Dotted> version, Evidence evidence, RuntimeLabels& l
 }
 
 /// "7.4.1.5-1+cuda9.0", "8.9.7.29_cuda12", "x86_64-gnu.cuda-10.0" and "cudnn-10.0-linux-x64-v7".
-std::optional<Dotted> cuda_in_name(std::string_view name) {
+std::optional<NumericVersion> cuda_in_name(std::string_view name) {
   const std::string lowered = lower(name);
   if (std::string_view rest = lowered; consume(rest, "cudnn-") && contains(rest, "-v")) {
-    return Dotted::leading(rest);
+    return NumericVersion::leading(rest);
   }
   for (std::string_view rest = cut(lowered, "cuda").second; !rest.empty();
        rest = cut(rest, "cuda").second) {
     const bool parted = rest.starts_with('-') || rest.starts_with('_');
-    if (auto version = Dotted::leading(rest.substr(parted ? 1 : 0))) {
+    if (auto version = NumericVersion::leading(rest.substr(parted ? 1 : 0))) {
       return version;
     }
   }
@@ -31,13 +31,14 @@ std::optional<Dotted> cuda_in_name(std::string_view name) {
 }
 
 /// "10.0|10.0.*" and ">=12.1,<12.2.0a0" name a minor version; ">=12.0,<13.0a0" does not.
-std::optional<Dotted> cuda_in_conda_range(std::string_view range) {
+std::optional<NumericVersion> cuda_in_conda_range(std::string_view range) {
   const auto [low, high] = cut(range, "<");
-  const auto floor = Dotted::leading(low.substr(std::min(low.find_first_not_of(">="), low.size())));
-  const auto ceiling = Dotted::leading(high);
-  const bool narrow =
-      floor && (ceiling ? *ceiling <= Dotted((*floor)[0], (*floor)[1] + 1) : !low.starts_with('>'));
-  return !floor || narrow ? floor : Dotted::parse(std::to_string((*floor)[0]));
+  const auto floor =
+      NumericVersion::leading(low.substr(std::min(low.find_first_not_of(">="), low.size())));
+  const auto ceiling = NumericVersion::leading(high);
+  const bool narrow = floor && (ceiling ? *ceiling <= NumericVersion((*floor)[0], (*floor)[1] + 1)
+                                        : !low.starts_with('>'));
+  return !floor || narrow ? floor : NumericVersion::of_major((*floor)[0]);
 }
 
 void read_conda(const std::string& text, RuntimeLabels& labels) {
@@ -48,7 +49,8 @@ void read_conda(const std::string& text, RuntimeLabels& labels) {
   labels.version = Version::try_parse(index["version"].str_or());
   labels.licence = printable(index["license"].str_or().substr(0, 200));
   if (labels.name == "cudatoolkit") {
-    add_cuda(Dotted::leading(index["version"].str_or()), {"", labels.file, "version"}, labels);
+    add_cuda(NumericVersion::leading(index["version"].str_or()), {"", labels.file, "version"},
+             labels);
   }
   for (const auto& dependency : index["depends"].strings()) {
     if (const auto [name, range] = cut(dependency, " ");
@@ -67,13 +69,13 @@ void read_debian(const std::string& control, RuntimeLabels& labels) {
   labels.file = "DEBIAN/control";
   labels.name = control_field(control, "Package");
   const std::string version = control_field(control, "Version");
-  if (const auto upstream = Dotted::leading(version.substr(version.find(':') + 1))) {
+  if (const auto upstream = NumericVersion::leading(version.substr(version.find(':') + 1))) {
     labels.version = Version::try_parse(upstream->str());
   }
   add_cuda(cuda_in_name(version), {"", labels.file, "Version", version}, labels);
   // The toolkit's packages end in its version: cuda-cublas-9-0, libcufft-12-1.
   if (const Strings parts = split(labels.name, '-'); parts.size() > 2) {
-    add_cuda(Dotted::try_parse(parts[parts.size() - 2] + "." + parts.back()),
+    add_cuda(NumericVersion::try_parse(parts[parts.size() - 2] + "." + parts.back()),
              {"", labels.file, "Package", labels.name}, labels);
   }
   add_cuda(cuda_in_name(labels.name), {"", labels.file, "Package", labels.name}, labels);
@@ -90,10 +92,10 @@ void read_archive_folder(std::string_view folder, RuntimeLabels& labels) {
 
 }  // namespace
 
-std::vector<Dotted> versions_in(std::string_view text) {
-  std::vector<Dotted> versions;
+std::vector<NumericVersion> versions_in(std::string_view text) {
+  std::vector<NumericVersion> versions;
   while (!text.empty()) {
-    const auto version = Dotted::leading(text);
+    const auto version = NumericVersion::leading(text);
     if (version && version->size() > 1) {
       versions.push_back(*version);
     }
@@ -118,4 +120,4 @@ RuntimeLabels read_labels(const GatheredRuntime& runtime, const std::string& fil
   return labels;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

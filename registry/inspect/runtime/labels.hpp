@@ -4,18 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "registry/inspect/needs.hpp"
 #include "registry/inspect/runtime/gather.hpp"
 #include "schema/model/build.hpp"
 
 // What a runtime's packaging says of it. The binaries outrank all of this.
 
-namespace tfget {
-
-/// A version, and where it was read.
-struct VersionReading {
-  Dotted version;
-  Evidence evidence;
-};
+namespace tfget::inline inspect {
 
 struct RuntimeLabels {
   std::string file;  ///< Where the name, version and licence were read.
@@ -30,6 +25,6 @@ struct RuntimeLabels {
 RuntimeLabels read_labels(const GatheredRuntime& runtime, const std::string& filename);
 
 /// Every version with a dot in it, in order: "cudnn-10.0-linux-x64-v7.4.1.5" has two.
-std::vector<Dotted> versions_in(std::string_view text);
+std::vector<NumericVersion> versions_in(std::string_view text);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

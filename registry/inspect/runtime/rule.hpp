@@ -8,7 +8,7 @@
 // Which files of a download make a runtime, by the patterns in data/runtime_files.json. Signed
 // manifests list the result, so this is a format: docs/inspect.md states it.
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 enum class RuntimeRole {
   none,
@@ -29,4 +29,4 @@ bool is_passed_over(std::string_view path);
 /// The name that programs ask for a library by.
 std::string runtime_library_name(std::string_view filename, const Binary& binary);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

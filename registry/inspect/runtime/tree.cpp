@@ -4,18 +4,19 @@
 
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/files.hpp"
-#include "schema/model/dotted.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
+#include "schema/model/numeric_version.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 constexpr std::size_t most_files = 512;
 constexpr std::size_t most_licences = 32;
 
 /// libcublas.so.9.0.282 is above libcublas.so.9.0.176, and both are above libcublas.so.
-std::optional<Dotted> version_in_name(std::string_view origin) {
-  return Dotted::try_parse(LibraryName::parse(base_name(origin)).suffix);
+std::optional<NumericVersion> version_in_name(std::string_view origin) {
+  return NumericVersion::try_parse(LibraryName::parse(base_name(origin)).suffix);
 }
 
 }  // namespace
@@ -40,7 +41,7 @@ std::optional<RuntimeTree::Place> RuntimeTree::place_of(RuntimeRole role, const 
   }
   if (role == RuntimeRole::licence) {
     const Digest& sha256 = taken.file.sha256;
-    if (m_licences.size() >= most_licences || std::ranges::count(m_licences, sha256) > 0) {
+    if (m_licences.size() >= most_licences || includes(m_licences, sha256)) {
       return std::nullopt;
     }
     m_licences.push_back(sha256);
@@ -112,4 +113,4 @@ GatheredRuntime RuntimeTree::finish() {
   return runtime;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

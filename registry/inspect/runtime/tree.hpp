@@ -4,7 +4,7 @@
 #include "registry/inspect/runtime/rule.hpp"
 #include "schema/archive/stream.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// Builds a runtime's tree from the files that it is offered. No path in it comes from an archive.
 class RuntimeTree {
@@ -36,4 +36,4 @@ class RuntimeTree {
   std::map<Place, Taken> m_taken;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

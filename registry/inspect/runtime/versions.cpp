@@ -8,7 +8,7 @@
 #include "registry/inspect/pattern.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline inspect {
 namespace {
 
 std::optional<std::uint64_t> address_of(const File& file, const Binary& binary,
@@ -93,10 +93,8 @@ std::optional<VersionReading> coded_version(const Module& module, const std::str
   if (!code || *code < 1000) {
     return std::nullopt;
   }
-  const std::uint32_t major = *code < 10'000 ? 1000 : 10'000;
-  return VersionReading{
-      Dotted::parse(fmt::format("{}.{}.{}", *code / major, *code % major / 100, *code % 100)),
-      {"", module.path, function, fmt::format("returns {}", *code)}};
+  return VersionReading{NumericVersion::unpack(*code, *code < 10'000 ? 1000 : 10'000).value(),
+                        {"", module.path, function, fmt::format("returns {}", *code)}};
 }
 
 /// What follows "NCCL version " in its banner: "2.4.8+cuda10.0".
@@ -113,7 +111,7 @@ std::string nccl_banner(const Module& module) {
         file.read(section->offset + at, std::min(section->size - at, limits::mib + room));
     for (auto found = piece.find(mark); found < limits::mib; found = piece.find(mark, found + 1)) {
       std::string_view rest = std::string_view(piece).substr(found + mark.size(), room / 2);
-      if (Dotted::leading(rest)) {
+      if (NumericVersion::leading(rest)) {
         return std::string(
             take_while(rest, [](char c) { return is_alnum(c) || c == '.' || c == '+'; }));
       }
@@ -124,7 +122,7 @@ std::string nccl_banner(const Module& module) {
 
 std::optional<VersionReading> from_banner(const Module& module, std::string_view after) {
   const std::string banner = nccl_banner(module);
-  const auto version = Dotted::leading(after.empty() ? banner : cut(banner, after).second);
+  const auto version = NumericVersion::leading(after.empty() ? banner : cut(banner, after).second);
   if (!version) {
     return std::nullopt;
   }
@@ -144,10 +142,10 @@ std::optional<VersionReading> library_version(const Part& part, std::string_view
   } else if (name.group == LibraryGroup::nccl) {
     own = from_banner(module, "");
   }
-  auto named = Dotted::try_parse(name.suffix);
+  auto named = NumericVersion::try_parse(name.suffix);
   if (!named || named->size() < 3) {
     // Before 11, the runtime's name was its release.
-    named = name.stem == "cudart" ? cuda_of_library(base_name(module.path)) : std::nullopt;
+    named = name.stem == "cudart" ? cuda_in_soname(base_name(module.path)) : std::nullopt;
   }
   if (own || !named || named->size() < 2) {
     return own;
@@ -170,4 +168,4 @@ std::optional<VersionReading> cuda_built_for(const Part& part) {
                         {"", module.path, function, fmt::format("returns {}", *code)}};
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

@@ -7,7 +7,7 @@
 
 // The versions that a vendor's library would report, read without running it.
 
-namespace tfget {
+namespace tfget::inline inspect {
 
 /// `origin` is its path in the download, which often ends in the full version.
 std::optional<VersionReading> library_version(const Part& part, std::string_view origin);
@@ -15,4 +15,4 @@ std::optional<VersionReading> library_version(const Part& part, std::string_view
 /// The CUDA release that a cuDNN or an NCCL says it was built for.
 std::optional<VersionReading> cuda_built_for(const Part& part);
 
-}  // namespace tfget
+}  // namespace tfget::inline inspect

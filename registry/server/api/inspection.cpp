@@ -10,7 +10,7 @@
 #include "schema/base/process.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 class Warnings final : public Reporter {
@@ -151,4 +151,4 @@ std::optional<BlobId> pack_apart(const Path& file, const Path& pack) {
   return blob_in(document.view()["pack"]);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

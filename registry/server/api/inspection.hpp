@@ -8,7 +8,7 @@
 
 // A server reads strangers' binaries in a child process, with limits on its memory and its time.
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// The first argument with which the program is that child.
 inline constexpr std::string_view inspection_command = "__inspect";
@@ -32,4 +32,4 @@ Inspection inspect_apart(const Path& file, const ArtifactHints& hints, const Pat
 /// `make_pack` for such a file, which is a wheel.
 std::optional<BlobId> pack_apart(const Path& file, const Path& pack);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

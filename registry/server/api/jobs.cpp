@@ -3,7 +3,7 @@
 #include "registry/server/http/message.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr std::chrono::seconds longest_wait{10};
@@ -124,4 +124,4 @@ std::optional<Json> Jobs::take_verdict(const std::string& name, bool shared) {
              : std::optional(Json::parse(rows[0].text(0), "a verdict", ErrorKind::failure));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

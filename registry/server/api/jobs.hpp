@@ -7,7 +7,7 @@
 
 #include "registry/server/core/service.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// Work that may take longer than a proxy would wait for an answer. It runs on one server, and
 /// with a shared catalogue any of them can then give its result. Safe from several threads.
@@ -35,4 +35,4 @@ class Jobs {
   std::map<std::string, std::shared_future<void>> m_running;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

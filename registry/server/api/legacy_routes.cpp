@@ -2,7 +2,7 @@
 #include "registry/server/api/routes.hpp"
 #include "registry/server/core/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr std::size_t most_fields = 10'000;
@@ -10,7 +10,8 @@ constexpr std::size_t most_fields = 10'000;
 /// One upload's form. All but the file and its digest is dropped: metadata comes from the wheel.
 class UploadForm {
  public:
-  UploadForm(const Call& call, const Uploads& uploads) : m_call(&call), m_uploads(&uploads) {}
+  UploadForm(const ServerRequest& request, const Uploads& uploads)
+      : m_call(&request), m_uploads(&uploads) {}
 
   ByteSink start_part(const std::string& name, const std::optional<std::string>& filename) {
     if (++m_parts > most_fields) {
@@ -30,7 +31,7 @@ class UploadForm {
     };
   }
 
-  const Arrival& finish() {
+  const StagedUpload& finish() {
     if (!m_file) {
       fail(ErrorKind::usage, "the form has no file in a field named `content`");
     }
@@ -65,42 +66,42 @@ class UploadForm {
     };
   }
 
-  const Call* m_call;
+  const ServerRequest* m_call;
   const Uploads* m_uploads;
-  std::optional<Arrival> m_arrival;
+  std::optional<StagedUpload> m_arrival;
   std::optional<File> m_file;
   std::string m_digest;
   std::size_t m_parts = 0;
   std::uint64_t m_field_bytes = 0;
 };
 
-Reply upload(const Call& call, Intake& intake) {
-  const std::uint64_t length = call.request().length.value_or(0);
+ServerResponse upload(const ServerRequest& request, UploadHandler& intake) {
+  const std::uint64_t length = request.http().length.value_or(0);
   intake.uploads().check_room(length - std::min(length, limits::form_fields), 0);
-  UploadForm form(call, intake.uploads());
-  MultipartReader reader(call.request().header("content-type"),
+  UploadForm form(request, intake.uploads());
+  MultipartReader reader(request.http().header("content-type"),
                          std::bind_front(&UploadForm::start_part, &form));
-  call.stream_body(call.service().options().largest_upload + 2 * limits::form_fields, "the upload",
-                   [&](std::string_view piece) { reader.feed(piece); });
+  request.stream_body(request.service().options().largest_upload + 2 * limits::form_fields,
+                      "the upload", [&](std::string_view piece) { reader.feed(piece); });
   reader.finish();
-  const Json published = intake.take_unsigned(call, form.finish(), form.digest());
+  const Json published = intake.take_unsigned(request, form.finish(), form.digest());
   const JsonView json = published.view();
   std::string text = fmt::format("{}: {} sha256:{}\n", json["status"].str(), json["filename"].str(),
                                  json["sha256"].str());
   for (const auto& warning : json["warnings"].strings()) {
     text += fmt::format("warning: {}\n", printable(warning));
   }
-  return Reply::text("text/plain; charset=utf-8", text);
+  return ServerResponse::text("text/plain; charset=utf-8", text);
 }
 
 }  // namespace
 
-void add_legacy_routes(Routes& routes, Intake& intake) {
+void add_legacy_routes(Routes& routes, UploadHandler& intake) {
   // twine follows no redirect.
   for (const char* pattern : {"/legacy/", "/legacy"}) {
-    routes.push_back({"POST", pattern, Gate::publish, Voice::text,
-                      [&intake](Call& call) { return upload(call, intake); }});
+    routes.push_back({"POST", pattern, AccessLevel::publish, ErrorFormat::text,
+                      [&intake](ServerRequest& request) { return upload(request, intake); }});
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

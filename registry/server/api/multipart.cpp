@@ -6,7 +6,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// The value of `wanted` in a header such as `form-data; name="a"; filename=b`.
@@ -91,4 +91,4 @@ void MultipartReader::finish() const {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -6,7 +6,7 @@
 
 #include "schema/base/bytes.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// Reads multipart/form-data as it comes, in constant memory. What is malformed is a usage Error.
 class MultipartReader {
@@ -32,4 +32,4 @@ class MultipartReader {
   std::string m_unread = "\r\n";  ///< The first boundary need not follow a line break.
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr std::size_t largest_stored_piece = 8 * limits::mib;
@@ -63,4 +63,4 @@ void UploadPieces::remove() const {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

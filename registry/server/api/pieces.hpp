@@ -5,7 +5,7 @@
 
 #include "registry/store/public_tree.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// An upload in a bucket, where every server finds it. An object cannot grow, so each piece is one,
 /// named by its offset and its length. Those of a try that was given up may overlap later ones.
@@ -31,4 +31,4 @@ class UploadPieces {
   std::uint64_t m_size = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

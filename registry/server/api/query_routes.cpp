@@ -9,9 +9,10 @@
 #include "registry/server/api/routes.hpp"
 #include "registry/server/core/limits.hpp"
 #include "registry/server/web/fit.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/hand_written.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr std::size_t most_hosts = 16;
@@ -42,45 +43,47 @@ Json bundled_description() {
   return description;
 }
 
-Reply describe_api(const Call& call) {
+ServerResponse describe_api(const ServerRequest& request) {
   Json description = bundled_description();
-  description.set("servers", Json::array().push(Json::object({{"url", call.public_url()}})));
-  Reply reply = Reply::json(description);
+  description.set("servers", Json::array().push(Json::object({{"url", request.public_url()}})));
+  ServerResponse reply = ServerResponse::json(description);
   reply.reusable_seconds = 3600;
   return reply;
 }
 
-Reply describe_registry(const Call& call) {
-  Service& service = call.service();
-  const auto shelf = service.shelf();
-  return Reply::json(Json::object({{"version", service.options().version},
-                                   {"projects", shelf->projects().size()},
-                                   {"private", service.is_private()},
-                                   {"writable", service.is_writable()},
-                                   {"upstream", service.options().upstream.has_value()},
-                                   {"largest_upload", service.options().largest_upload}}));
+ServerResponse describe_registry(const ServerRequest& request) {
+  Service& service = request.service();
+  const auto snapshot = service.snapshot();
+  return ServerResponse::json(Json::object({{"version", service.options().version},
+                                            {"projects", snapshot->projects().size()},
+                                            {"private", service.is_private()},
+                                            {"writable", service.is_writable()},
+                                            {"upstream", service.options().upstream.has_value()},
+                                            {"largest_upload", service.options().largest_upload}}));
 }
 
-Reply search(const Call& call) {
+ServerResponse search(const ServerRequest& request) {
   static const Strings known{"name",  "isa",    "cc", "cuda",   "cudnn",
                              "glibc", "python", "os", "offset", "limit"};
-  for (const auto& [name, value] : call.query()) {
+  for (const auto& [name, value] : request.query()) {
     // A misspelt filter would silently admit everything.
-    if (std::ranges::count(known, name) == 0) {
+    if (!includes(known, name)) {
       fail(ErrorKind::usage, "{} is not among the parameters: {}", quoted_input(name),
            join(known, ", "));
     }
   }
-  const SearchResults found = call.service().shelf()->search(
-      {.name = call.query("name"),
-       .filter = {call.query("isa"), call.query("cc"), call.query("cuda"), call.query("cudnn"),
-                  call.query("glibc"), call.query("python"), call.query("os")},
-       .offset = call.query_number("offset", 0, 0, INT32_MAX),
-       .limit = call.query_number("limit", 100, 1, limits::page_of_results)});
-  return Reply::json(Json::object({{"total", found.total}})
-                         .set("builds", Json::array(found.builds, [](const CandidatePtr& build) {
-                                return candidate_json(*build);
-                              })));
+  const SearchResults found = request.service().snapshot()->search(
+      {.name = request.query("name"),
+       .filter = {request.query("isa"), request.query("cc"), request.query("cuda"),
+                  request.query("cudnn"), request.query("glibc"), request.query("python"),
+                  request.query("os")},
+       .offset = request.query_number("offset", 0, 0, INT32_MAX),
+       .limit = request.query_number("limit", 100, 1, limits::page_of_results)});
+  return ServerResponse::json(
+      Json::object({{"total", found.total}})
+          .set("builds", Json::array(found.builds, [](const CandidatePtr& build) {
+                 return candidate_json(*build);
+               })));
 }
 
 std::vector<Host> hosts_in(const JsonView& body) {
@@ -91,50 +94,50 @@ std::vector<Host> hosts_in(const JsonView& body) {
   if (documents.empty() || documents.size() > most_hosts) {
     body.reject(fmt::format("must have a `host`, or up to {} `hosts`", most_hosts));
   }
-  std::vector<Host> hosts;
-  std::ranges::transform(documents, std::back_inserter(hosts), read_written_host);
+  std::vector<Host> hosts = mapped(documents, read_written_host);
   std::ranges::for_each(hosts, check_judgeable);
   return hosts;
 }
 
-Reply resolve(const Call& call) {
-  const Json request = call.read_json(limits::request_body, "the request");
-  const JsonView body = request.view();
+ServerResponse resolve(const ServerRequest& request) {
+  const Json sent = request.read_json(limits::request_body, "the request");
+  const JsonView body = sent.view();
   const auto wanted = body["spec"].as<Requirement>();
   if (!wanted.url.empty()) {
     body["spec"].reject("names an address, and a registry chooses only among its own builds");
   }
-  const auto shelf = call.service().shelf();
+  const auto snapshot = request.service().snapshot();
   const Device device = parse_device(body["device"].str_or("auto"));
   std::vector<Host> hosts = hosts_in(body);
   // Of a machine's Pythons, take the one that a new environment would get.
   if (Host& first = hosts.front(); hosts.size() == 1 && !first.interpreters.empty()) {
-    if (const auto python = fit_of(*shelf, wanted, device, first).python;
+    if (const auto python = fit_of(*snapshot, wanted, device, first).python;
         python && python != first.python) {
       first.python = python;
       first.python_abi.clear();
     }
   }
-  const Selection selection = shelf->choose(wanted, hosts, device);
-  std::vector<Judged> losers = losers_of(selection);
-  const std::size_t total = losers.size();
-  losers.resize(std::min<std::size_t>(total, limits::page_of_results));
-  return Reply::json(
+  const Selection selection = snapshot->choose(wanted, hosts, device);
+  std::vector<Judged> rejected = rejected_in(selection);
+  const std::size_t total = rejected.size();
+  rejected.resize(std::min<std::size_t>(total, limits::page_of_results));
+  return ServerResponse::json(
       Json::object(
           {{"chosen", selection.ranked.empty() ? Json() : judged_json(selection.ranked.front())},
            {"device", to_string(selection.device)},
            {"rejected_total", total}})
-          .set("rejected", Json::array(losers, judged_json)));
+          .set("rejected", Json::array(rejected, judged_json)));
 }
 
 }  // namespace
 
 void add_query_routes(Routes& routes) {
-  routes.insert(routes.end(),
-                {{"GET", "/api/v1/openapi.json", Gate::open, Voice::json, describe_api},
-                 {"GET", "/api/v1/registry", Gate::reader, Voice::json, describe_registry},
-                 {"GET", "/api/v1/search", Gate::reader, Voice::json, search},
-                 {"POST", "/api/v1/resolve", Gate::reader, Voice::json, resolve}});
+  routes.insert(
+      routes.end(),
+      {{"GET", "/api/v1/openapi.json", AccessLevel::open, ErrorFormat::json, describe_api},
+       {"GET", "/api/v1/registry", AccessLevel::reader, ErrorFormat::json, describe_registry},
+       {"GET", "/api/v1/search", AccessLevel::reader, ErrorFormat::json, search},
+       {"POST", "/api/v1/resolve", AccessLevel::reader, ErrorFormat::json, resolve}});
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

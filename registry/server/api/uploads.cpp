@@ -5,7 +5,7 @@
 #include "registry/server/api/pieces.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 std::string upload_name(const Grant& sender, const BlobId& file) {
@@ -59,14 +59,15 @@ void Uploads::check_room(std::uint64_t size, std::uint64_t offset) const {
   }
 }
 
-std::uint64_t Uploads::append(const Call& call, const BlobId& file, std::uint64_t offset) {
+std::uint64_t Uploads::append(const ServerRequest& request, const BlobId& file,
+                              std::uint64_t offset) {
   check_room(file.size, offset);
   const auto feed = [&](const ByteSink& sink) {
-    call.stream_body(file.size - offset, "the body, which may hold only the rest of the file,",
-                     sink);
+    request.stream_body(file.size - offset, "the body, which may hold only the rest of the file,",
+                        sink);
   };
   const auto tree = m_service->tree();
-  const std::string name = upload_name(*call.grant(), file);
+  const std::string name = upload_name(*request.grant(), file);
   if (tree->bucket() == nullptr) {
     return append_to_file(folder() / name, offset, feed);
   }
@@ -102,4 +103,4 @@ std::uint64_t Uploads::append_to_file(const Path& path, std::uint64_t offset,
   return partial.size();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

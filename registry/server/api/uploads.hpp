@@ -4,9 +4,9 @@
 #include <mutex>
 #include <string>
 
-#include "registry/server/core/call.hpp"
+#include "registry/server/core/request.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// Files on their way in: in the state folder, or in the bucket if there is one. Each is named by
 /// its sender, its digest and its size, so a sender can always find where to go on, and a whole one
@@ -25,7 +25,7 @@ class Uploads {
 
   /// Adds the call's body, and keeps what came if it breaks off. A 409 unless `offset` is where the
   /// upload stands. An earlier call that is still open does no harm.
-  std::uint64_t append(const Call& call, const BlobId& file, std::uint64_t offset);
+  std::uint64_t append(const ServerRequest& request, const BlobId& file, std::uint64_t offset);
 
  private:
   std::uint64_t append_to_file(const Path& path, std::uint64_t offset,
@@ -37,4 +37,4 @@ class Uploads {
   std::map<Path, std::weak_ptr<Writer>> m_writers;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

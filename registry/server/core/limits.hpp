@@ -13,5 +13,9 @@ inline constexpr std::uint64_t form_fields = 4 * mib;  ///< All that twine sends
 inline constexpr std::uint64_t inspection_memory = 4 * gib;
 inline constexpr int inspection_seconds = 1800;
 inline constexpr std::uint64_t page_of_results = 1000;
+inline constexpr std::size_t profile = 4096;  ///< Characters.
+inline constexpr std::size_t profile_hosts = 16;
+inline constexpr std::size_t profile_gpus = 16;
+inline constexpr std::size_t upstream_downloads = 128;
 
 }  // namespace tfget::limits

@@ -9,7 +9,7 @@
 #include "registry/server/http/handler.hpp"
 #include "schema/base/reporter.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// One JSON object a line, with no secret in it. A thread of its own writes them, so a slow reader
 /// of the log holds up no request; lines that find no room are counted and dropped.
@@ -44,4 +44,4 @@ class ServerLog final : public Reporter {
   std::thread m_writer;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 std::string heading(std::string_view name, std::string_view type, std::string_view help) {
@@ -53,4 +53,4 @@ std::string gauge(std::string_view name, std::string_view help, std::int64_t val
   return fmt::format("{}tfget_{} {}\n", heading(name, "gauge", help), name, value);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

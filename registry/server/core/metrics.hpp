@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// Counts requests, for Prometheus. Labels are route patterns, so no caller can add to them.
 class Metrics {
@@ -31,4 +31,4 @@ class Metrics {
 /// One gauge in that format.
 std::string gauge(std::string_view name, std::string_view help, std::int64_t value);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -2,7 +2,7 @@
 
 #include <semaphore>
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// One of a semaphore's places, held while this lives.
 class Permit {
@@ -20,4 +20,4 @@ class Permit {
   std::counting_semaphore<>* m_places;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

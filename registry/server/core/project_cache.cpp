@@ -1,6 +1,6 @@
 #include "registry/server/core/project_cache.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// Counted in bytes of signed index, which take about five times as much once read.
@@ -18,12 +18,13 @@ BuildSummary summary_of(const Candidate& candidate) {
 
 }  // namespace
 
-Shelf::Builds ProjectCache::builds_of(const RegistryReader& reader, const std::string& project) {
+RegistrySnapshot::Builds ProjectCache::builds_of(const RegistryReader& reader,
+                                                 const std::string& project) {
   return entry_of(reader, project, true).builds;
 }
 
-Shelf::Summaries ProjectCache::summaries_of(const RegistryReader& reader,
-                                            const std::string& project) {
+RegistrySnapshot::Summaries ProjectCache::summaries_of(const RegistryReader& reader,
+                                                       const std::string& project) {
   return entry_of(reader, project, false).summaries;
 }
 
@@ -80,4 +81,4 @@ void ProjectCache::keep(const std::string& project, const Entry& entry) {
   m_whole_size += entry.size;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

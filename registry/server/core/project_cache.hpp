@@ -5,23 +5,24 @@
 #include <mutex>
 #include <string>
 
-#include "registry/server/core/shelf.hpp"
+#include "registry/server/core/snapshot.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// Verified project indexes, kept from one moment of a registry to the next while they do not
 /// change. Summaries are kept for all, and whole builds for those used last.
 class ProjectCache {
  public:
-  Shelf::Builds builds_of(const RegistryReader& reader, const std::string& project);
-  Shelf::Summaries summaries_of(const RegistryReader& reader, const std::string& project);
+  RegistrySnapshot::Builds builds_of(const RegistryReader& reader, const std::string& project);
+  RegistrySnapshot::Summaries summaries_of(const RegistryReader& reader,
+                                           const std::string& project);
 
  private:
   struct Entry {
     std::string key;
     std::uint64_t size = 0;
-    Shelf::Summaries summaries;
-    Shelf::Builds builds;
+    RegistrySnapshot::Summaries summaries;
+    RegistrySnapshot::Builds builds;
   };
   Entry entry_of(const RegistryReader& reader, const std::string& project, bool whole);
   void keep(const std::string& project, const Entry& entry);
@@ -34,4 +35,4 @@ class ProjectCache {
   std::uint64_t m_whole_size = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -1,15 +1,14 @@
 #include "registry/server/core/router.hpp"
 
-#include <algorithm>
-
-#include "registry/server/core/gate.hpp"
+#include "registry/read/api_codes.hpp"
+#include "registry/server/core/access.hpp"
 #include "registry/server/core/permit.hpp"
 #include "registry/server/core/tree.hpp"
-#include "registry/server/http/reply_head.hpp"
-#include "registry/source/api_codes.hpp"
+#include "registry/server/http/response_head.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/secret.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 bool reads(const HttpRequest& request) {
@@ -52,12 +51,6 @@ std::optional<Strings> fill(const Strings& pattern, const Strings& segments) {
   return values;
 }
 
-std::optional<BucketAddress> bucket_of(const Service& service) try {
-  return BucketAddress::of(service.options().folder);
-} catch (const Error&) {
-  return std::nullopt;
-}
-
 /// What a caller is told. The server's troubles and the places of its files are for its log alone.
 Error fit_to_show(const Error& error, const Service& service) {
   if (status_of(error) == 500) {
@@ -67,7 +60,9 @@ Error fit_to_show(const Error& error, const Service& service) {
     return {error.kind(), "the registry's storage cannot be used just now",
             "try again; the server's log has the cause"};
   }
-  const auto bucket = bucket_of(service);
+  const auto bucket = unless_error([&] {
+                        return BucketAddress::of(service.options().folder);
+                      }).value_or(std::nullopt);
   const auto clean = [&](std::string text) {
     if (service.is_writable()) {
       text = replace_all(text, service.state_folder().string(), "DIR.state");
@@ -77,28 +72,27 @@ Error fit_to_show(const Error& error, const Service& service) {
     }
     return replace_all(text, service.options().folder.string(), "DIR");
   };
-  Strings details;
-  std::ranges::transform(error.details(), std::back_inserter(details), clean);
-  return Error(error.kind(), clean(error.what()), clean(error.hint()), std::move(details))
+  return Error(error.kind(), clean(error.what()), clean(error.hint()),
+               mapped(error.details(), clean))
       .with_code(error.code());
 }
 
-Reply plain_error(const Error& error, int status) {
+ServerResponse plain_error(const Error& error, int status) {
   const std::string hint = error.hint().empty() ? "" : "; " + error.hint();
   std::string text = printable(error.what() + hint) + "\n";
   for (const auto& detail : error.details()) {
     text += "  " + printable(detail) + "\n";
   }
-  Reply reply = Reply::text("text/plain; charset=utf-8", text, status);
+  ServerResponse reply = ServerResponse::text("text/plain; charset=utf-8", text, status);
   // pip and twine show the phrase, and not the body.
   reply.reason = without_secrets(error.what() + hint);
   return reply;
 }
 
-Reply json_error(const Error& error, int status) {
+ServerResponse json_error(const Error& error, int status) {
   // What was sent, and not the server, is at fault in a 422.
   const ErrorKind kind = status == 422 ? ErrorKind::integrity : error.kind();
-  return Reply::json(
+  return ServerResponse::json(
       Json::object({{"error", Json::object({{"kind", to_string(kind)},
                                             {"status", status},
                                             {"code", Json::or_null(error.code())},
@@ -133,13 +127,7 @@ Strings Router::segments_of(const HttpRequest& request) const {
     path.remove_prefix(m_prefix.size());
   }
   consume(path, "/");
-  Strings segments = split(path, '/');
-  for (std::string& segment : segments) {
-    if (contains(segment, "%")) {
-      segment = percent_decode(segment);
-    }
-  }
-  return segments;
+  return mapped(split(path, '/'), percent_decode);
 }
 
 Router::Match Router::match(std::string_view method, const Strings& segments) const {
@@ -156,8 +144,8 @@ Router::Match Router::match(std::string_view method, const Strings& segments) co
   return found;
 }
 
-void Router::add_cache_headers(Reply& reply) const {
-  const auto* text = std::get_if<Reply::Text>(&reply.body);
+void Router::add_cache_headers(ServerResponse& reply) const {
+  const auto* text = std::get_if<ServerResponse::Text>(&reply.body);
   if (reply.status == 200 && text != nullptr && reply.header("ETag").empty()) {
     reply.set("ETag", fmt::format("\"{}\"", Digest::of(**text).hex().substr(0, 32)));
   }
@@ -196,16 +184,17 @@ std::optional<Answer> Router::answer_at_once(const HttpRequest& request) try {
 Answer Router::answer(const HttpRequest& request, const BodyReader& read_body) {
   const Strings segments = segments_of(request);
   const Match found = match(request.method, segments);
-  Voice voice = contains(request.header("accept"), "text/html") ? Voice::page : Voice::text;
-  voice =
-      found.route != nullptr ? found.route->voice : (segments[0] == "api" ? Voice::json : voice);
+  ErrorFormat error_format =
+      contains(request.header("accept"), "text/html") ? ErrorFormat::page : ErrorFormat::text;
+  error_format = found.route != nullptr ? found.route->error_format
+                                        : (segments[0] == "api" ? ErrorFormat::json : error_format);
   Answer answer{.route = "other"};
   const auto on_error = [&](const Error& error) {
     if (status_of(error) >= 500) {
       m_log->event("error", "failure",
                    Json::object({{"path", request.path}, {"message", error.what()}}));
     }
-    answer.reply = error_reply(error, voice, segments);
+    answer.reply = error_reply(error, error_format, segments);
     if (answer.reply.status == 405) {
       answer.reply.set("Allow",
                        found.other_methods.empty() ? "GET, HEAD" : join(found.other_methods, ", "));
@@ -229,9 +218,10 @@ void Router::answer_route(const HttpRequest& request, const Strings& segments, c
                           const BodyReader& read_body, Answer& answer) {
   const Route& route = *found.route;
   answer.route = route.pattern;
-  const auto grant = pass_gate(*m_service, route.gate, request);
+  const auto grant = pass_gate(*m_service, route.access, request);
   answer.actor = grant ? grant->name : "";
-  const auto moment = reads(request) && route.gate <= Gate::reader ? generation() : std::nullopt;
+  const auto moment =
+      reads(request) && route.access <= AccessLevel::reader ? generation() : std::nullopt;
   const std::uint64_t mark = moment.value_or(0);
   if (auto kept = moment ? m_cache.find(request, mark) : std::nullopt) {
     answer.reply = std::move(kept->reply);
@@ -239,17 +229,18 @@ void Router::answer_route(const HttpRequest& request, const Strings& segments, c
   }
   std::optional<Permit> permit;
   // Health checks and publishers never queue behind pages, and a slow body holds no place.
-  const bool builds = route.gate == Gate::reader && route.voice != Voice::text;
+  const bool builds =
+      route.access == AccessLevel::reader && route.error_format != ErrorFormat::text;
   if (builds && reads(request)) {
     permit.emplace(m_building);
   }
-  Call call(*m_service, request, segments, found.parameters, grant,
-            [&](std::uint64_t limit, std::string_view what, const ByteSink& sink) {
-              read_body(limit, what, sink);
-              if (builds) {
-                permit.emplace(m_building);
-              }
-            });
+  ServerRequest call(*m_service, request, segments, found.parameters, grant,
+                     [&](std::uint64_t limit, std::string_view what, const ByteSink& sink) {
+                       read_body(limit, what, sink);
+                       if (builds) {
+                         permit.emplace(m_building);
+                       }
+                     });
   answer.reply = route.answer(call);
   if (reads(request)) {
     add_cache_headers(answer.reply);
@@ -259,17 +250,15 @@ void Router::answer_route(const HttpRequest& request, const Strings& segments, c
   }
 }
 
-std::optional<std::uint64_t> Router::generation() const try {
-  return m_service->generation();
-} catch (const Error&) {
-  return std::nullopt;
+std::optional<std::uint64_t> Router::generation() const {
+  return unless_error([&] { return m_service->generation(); });
 }
 
 void Router::answer_unmatched(const HttpRequest& request, const Strings& segments,
                               const Match& found, Answer& answer) {
   const std::string_view part = tree_part(segments);
   answer.route = part.empty() ? answer.route : part;
-  answer.actor = pass_gate(*m_service, Gate::reader, request).value_or(Grant()).name;
+  answer.actor = pass_gate(*m_service, AccessLevel::reader, request).value_or(Grant()).name;
   if (!found.other_methods.empty() || (!part.empty() && !reads(request))) {
     throw HttpError(405, fmt::format("this address does not take {}", quoted_input(request.method)),
                     contains(request.header("content-type"), "multipart/")
@@ -279,8 +268,9 @@ void Router::answer_unmatched(const HttpRequest& request, const Strings& segment
   Strings as_folder = segments;
   as_folder.emplace_back();
   if (reads(request) && (request.path == m_prefix || match("GET", as_folder).route != nullptr)) {
-    answer.reply = Reply::redirect(fmt::format("./{}/{}{}", percent_encode(segments.back()),
-                                               request.query.empty() ? "" : "?", request.query));
+    answer.reply =
+        ServerResponse::redirect(fmt::format("./{}/{}{}", percent_encode(segments.back()),
+                                             request.query.empty() ? "" : "?", request.query));
     return;
   }
   if (auto kept = m_objects.find(request, 0)) {
@@ -296,13 +286,15 @@ void Router::answer_unmatched(const HttpRequest& request, const Strings& segment
   m_objects.keep(request, 0, answer);
 }
 
-Reply Router::error_reply(const Error& error, Voice voice, const Strings& segments) const {
+ServerResponse Router::error_reply(const Error& error, ErrorFormat error_format,
+                                   const Strings& segments) const {
   const int status = status_of(error);
   const Error shown = fit_to_show(error, *m_service);
-  Reply reply = voice == Voice::page ? m_error_page(status, shown, way_to_root(segments))
-                                     : (voice == Voice::json ? json_error(shown, status)
-                                                             : plain_error(shown, status));
-  if (const auto* text = std::get_if<Reply::Text>(&reply.body)) {
+  ServerResponse reply = error_format == ErrorFormat::page
+                             ? m_error_page(status, shown, way_to_root(segments))
+                             : (error_format == ErrorFormat::json ? json_error(shown, status)
+                                                                  : plain_error(shown, status));
+  if (const auto* text = std::get_if<ServerResponse::Text>(&reply.body)) {
     reply.body = std::make_shared<const std::string>(without_secrets(**text));
   }
   reply.set("Cache-Control", "no-store");
@@ -316,7 +308,7 @@ Reply Router::error_reply(const Error& error, Voice voice, const Strings& segmen
 }
 
 Answer Router::refuse(const HttpError& error) {
-  Reply reply = error_reply(error, Voice::json, {});
+  ServerResponse reply = error_reply(error, ErrorFormat::json, {});
   reply.reason = error.what();
   return {std::move(reply), "other"};
 }
@@ -327,4 +319,4 @@ void Router::finished(const HttpRequest& request, const Answer& answer, std::uin
   m_log->request(request, answer, sent, whole, seconds);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

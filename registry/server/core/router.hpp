@@ -2,19 +2,20 @@
 
 #include <semaphore>
 
-#include "registry/server/core/call.hpp"
 #include "registry/server/core/log.hpp"
 #include "registry/server/core/metrics.hpp"
-#include "registry/server/core/reply_cache.hpp"
+#include "registry/server/core/request.hpp"
+#include "registry/server/core/response_cache.hpp"
 #include "registry/server/http/handler.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// Finds a request's route, and does what all routes have in common: the gate, errors, cache
 /// headers, conditions, ranges, the log and the metrics.
 class Router final : public HttpHandler {
  public:
-  using ErrorPage = std::function<Reply(int status, const Error&, const std::string& root)>;
+  using ErrorPage =
+      std::function<ServerResponse(int status, const Error&, const std::string& root)>;
   Router(Service& service, Routes routes, ErrorPage error_page, ServerLog& log, Metrics& metrics);
 
   std::optional<Answer> answer_at_once(const HttpRequest& request) override;
@@ -37,8 +38,9 @@ class Router final : public HttpHandler {
                     const BodyReader& read_body, Answer& answer);
   /// Nothing if the storage is down, which a route that needs it will say.
   std::optional<std::uint64_t> generation() const;
-  Reply error_reply(const Error& error, Voice voice, const Strings& segments) const;
-  void add_cache_headers(Reply& reply) const;
+  ServerResponse error_reply(const Error& error, ErrorFormat error_format,
+                             const Strings& segments) const;
+  void add_cache_headers(ServerResponse& reply) const;
 
   Service* m_service;
   Routes m_routes;
@@ -47,11 +49,11 @@ class Router final : public HttpHandler {
   ErrorPage m_error_page;
   ServerLog* m_log;
   Metrics* m_metrics;
-  ReplyCache m_cache;
+  ResponseCache m_cache;
   /// A bucket's small files that never change, and so have one generation.
-  ReplyCache m_objects;
+  ResponseCache m_objects;
   /// Pages and searches are built in memory, so only some are built at once.
   std::counting_semaphore<> m_building{8};
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

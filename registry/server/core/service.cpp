@@ -5,7 +5,7 @@
 #include "registry/server/core/tree.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// An unchanged folder is verified again this often, so that its expiry is noticed.
@@ -54,7 +54,7 @@ std::shared_ptr<const PublicTree> Service::tree() {
   return m_tree;
 }
 
-std::optional<Reply> Service::file(const HttpRequest& request, const Strings& segments) {
+std::optional<ServerResponse> Service::file(const HttpRequest& request, const Strings& segments) {
   const auto files = tree();
   if (files->bucket() == nullptr) {
     return folder_file(m_options.folder, segments);
@@ -84,14 +84,14 @@ std::uint64_t Service::generation() {
   return sum;
 }
 
-std::shared_ptr<const Shelf> Service::shelf() {
+std::shared_ptr<const RegistrySnapshot> Service::snapshot() {
   const std::uint64_t current = generation();
   const std::scoped_lock lock(m_shelf_mutex);
   const Time now = current_time();
-  if (!m_shelf || current != m_shelf_generation || now - m_shelf_time > shelf_seconds) {
+  if (!m_snapshot || current != m_shelf_generation || now - m_shelf_time > shelf_seconds) {
     try {
-      m_shelf = std::make_shared<Shelf>(m_options.folder, tree(), m_fetcher, *m_projects,
-                                        m_options.grace_days, now);
+      m_snapshot = std::make_shared<RegistrySnapshot>(m_options.folder, tree(), m_fetcher,
+                                                      *m_projects, m_options.grace_days, now);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::unreachable && tree()->bucket() != nullptr) {
         throw;
@@ -101,7 +101,7 @@ std::shared_ptr<const Shelf> Service::shelf() {
     m_shelf_generation = current;
     m_shelf_time = now;
   }
-  return m_shelf;
+  return m_snapshot;
 }
 
 Service::Lease Service::registry(const std::string& actor) {
@@ -150,4 +150,4 @@ void Service::take_back(std::unique_ptr<Registry> registry) {
   m_returned.notify_one();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "registry/publish/registry.hpp"
-#include "registry/server/core/shelf.hpp"
+#include "registry/server/core/snapshot.hpp"
 #include "registry/server/http/message.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 struct ServiceOptions {
   Path folder;
@@ -55,9 +55,9 @@ class Service {
   /// Where the public files are now, since they may be moved while it runs.
   std::shared_ptr<const PublicTree> tree();
   /// The file at a path of the signed tree, or nothing. With a bucket, this waits.
-  std::optional<Reply> file(const HttpRequest& request, const Strings& segments);
+  std::optional<ServerResponse> file(const HttpRequest& request, const Strings& segments);
   /// The registry as it is now.
-  std::shared_ptr<const Shelf> shelf();
+  std::shared_ptr<const RegistrySnapshot> snapshot();
   /// Changes whenever the signed metadata does. It is quick to ask, unless it asks a bucket.
   std::uint64_t generation();
 
@@ -91,7 +91,7 @@ class Service {
   std::uint64_t m_tree_mark = 0;
 
   std::mutex m_shelf_mutex;
-  std::shared_ptr<const Shelf> m_shelf;
+  std::shared_ptr<const RegistrySnapshot> m_snapshot;
   std::uint64_t m_shelf_generation = 0;
   Time m_shelf_time = 0;
 
@@ -102,4 +102,4 @@ class Service {
   bool m_shared = false;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -5,7 +5,7 @@
 #include "schema/base/digest.hpp"
 #include "schema/base/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// Up to this size, a file goes out in one write with its header.
@@ -13,8 +13,7 @@ constexpr std::uint64_t small_file = 16 * limits::kib;
 
 bool is_plain_name(std::string_view name) {
   return !name.empty() && is_alnum(name[0]) && !name.starts_with("tfget-tmp-") &&
-         std::ranges::all_of(
-             name, [](char c) { return is_alnum(c) || c == '.' || c == '-' || c == '_'; });
+         is_made_of(name, ".-_");
 }
 
 /// Up to this size, a bucket's file is read whole, and kept for others who ask.
@@ -24,8 +23,9 @@ constexpr int object_seconds = 60;
 /// A download that has begun may outlast it.
 constexpr Time presigned_seconds = 900;
 
-Reply changing_file(std::string_view name, std::string bytes) {
-  return Reply::text(content_type_of(name), std::move(bytes)).set("Accept-Ranges", "bytes");
+ServerResponse changing_file(std::string_view name, std::string bytes) {
+  return ServerResponse::text(content_type_of(name), std::move(bytes))
+      .set("Accept-Ranges", "bytes");
 }
 
 StreamBody stream_of(const std::shared_ptr<const PublicTree>& tree, const StoredFile& file,
@@ -36,11 +36,12 @@ StreamBody stream_of(const std::shared_ptr<const PublicTree>& tree, const Stored
           }};
 }
 
-Reply redirect_to(BucketAddress bucket, const std::string& endpoint, const std::string& path) {
+ServerResponse redirect_to(BucketAddress bucket, const std::string& endpoint,
+                           const std::string& path) {
   bucket.endpoint = endpoint.empty() ? bucket.endpoint : endpoint;
   const Url url = bucket.url().resolve(path);
   const auto signer = bucket.signer();
-  return Reply::redirect(
+  return ServerResponse::redirect(
              (signer ? signer->presign(url, presigned_seconds, current_time()) : url).str(), 302)
       .set("Cache-Control", "no-store");
 }
@@ -62,7 +63,7 @@ std::string_view tree_part(const Strings& segments) {
   return {};
 }
 
-std::optional<Reply> folder_file(const Path& folder, const Strings& segments) {
+std::optional<ServerResponse> folder_file(const Path& folder, const Strings& segments) {
   if (!std::ranges::all_of(segments, is_plain_name)) {
     return std::nullopt;
   }
@@ -77,18 +78,19 @@ std::optional<Reply> folder_file(const Path& folder, const Strings& segments) {
   }
   const std::string& name = segments.back();
   if (!never_changes(name)) {
-    return changing_file(name, file->read(0, std::min(file->size(), limits::tuf_targets)));
+    return changing_file(name, file->read_start(limits::tuf_targets));
   }
-  Reply reply = Reply::immutable_file(std::move(*file), content_type_of(name), name);
+  ServerResponse reply =
+      ServerResponse::immutable_file(std::move(*file), content_type_of(name), name);
   if (const FileBody body = std::get<FileBody>(reply.body); body.length <= small_file) {
     reply.body = std::make_shared<const std::string>(body.file->read(0, body.length));
   }
   return reply;
 }
 
-std::optional<Reply> bucket_file(const std::shared_ptr<const PublicTree>& tree,
-                                 const Strings& segments,
-                                 const std::optional<std::string>& redirect) {
+std::optional<ServerResponse> bucket_file(const std::shared_ptr<const PublicTree>& tree,
+                                          const Strings& segments,
+                                          const std::optional<std::string>& redirect) {
   if (!std::ranges::all_of(segments, is_plain_name) || join(segments, "/").size() > longest_key) {
     return std::nullopt;
   }
@@ -104,7 +106,7 @@ std::optional<Reply> bucket_file(const std::shared_ptr<const PublicTree>& tree,
   if (redirect && path.starts_with(PublicTree::blob_folder)) {
     return redirect_to(*tree->bucket(), *redirect, path);
   }
-  Reply reply = Reply::immutable(content_type_of(path), segments.back());
+  ServerResponse reply = ServerResponse::immutable(content_type_of(path), segments.back());
   if (file->size > small_object) {
     reply.body = stream_of(tree, *file, 0, file->size);
     return reply;
@@ -118,4 +120,4 @@ std::optional<Reply> bucket_file(const std::shared_ptr<const PublicTree>& tree,
   return reply;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

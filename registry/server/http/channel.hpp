@@ -8,7 +8,7 @@
 
 #include "registry/server/http/message.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// The bytes to and from one peer, with or without TLS. It belongs to one event loop: all but
 /// `post` are called there, and so are the callbacks. One operation runs at a time.
@@ -38,4 +38,4 @@ class Channel {
   virtual bool is_secure() const = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

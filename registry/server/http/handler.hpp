@@ -5,10 +5,10 @@
 
 #include "registry/server/http/message.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 struct Answer {
-  Reply reply;
+  ServerResponse reply;
   /// For the log and the metrics: the route's pattern, and the name of the caller's token.
   std::string route;
   std::string actor;
@@ -32,4 +32,4 @@ class HttpHandler {
                         bool whole, double seconds) = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

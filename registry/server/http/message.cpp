@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "registry/source/url.hpp"
+#include "registry/net/url.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 HttpError::HttpError(int status, const std::string& message, std::string hint, Strings details)
     : Error(status >= 500 ? ErrorKind::unreachable : ErrorKind::usage, message, std::move(hint),
@@ -28,46 +28,48 @@ std::string_view HttpRequest::header(std::string_view name) const {
   return found != headers.end() ? std::string_view(found->second) : std::string_view();
 }
 
-Reply Reply::text(std::string content_type, std::string bytes, int status) {
-  return Reply{.status = status, .body = std::make_shared<const std::string>(std::move(bytes))}.set(
-      "Content-Type", std::move(content_type));
+ServerResponse ServerResponse::text(std::string content_type, std::string bytes, int status) {
+  return ServerResponse{.status = status,
+                        .body = std::make_shared<const std::string>(std::move(bytes))}
+      .set("Content-Type", std::move(content_type));
 }
 
-Reply Reply::json(const Json& document, int status) {
+ServerResponse ServerResponse::json(const Json& document, int status) {
   return text("application/json", document.dump() + "\n", status);
 }
 
-Reply Reply::immutable(std::string content_type, std::string_view etag) {
+ServerResponse ServerResponse::immutable(std::string content_type, std::string_view etag) {
   return {.headers = {{"Content-Type", std::move(content_type)},
                       {"ETag", fmt::format("\"{}\"", etag)},
                       {"Cache-Control", "public, max-age=31536000, immutable"},
                       {"Accept-Ranges", "bytes"}}};
 }
 
-Reply Reply::immutable_file(File file, std::string content_type, std::string_view etag) {
+ServerResponse ServerResponse::immutable_file(File file, std::string content_type,
+                                              std::string_view etag) {
   const std::uint64_t size = file.size();
-  Reply reply = immutable(std::move(content_type), etag);
+  ServerResponse reply = immutable(std::move(content_type), etag);
   reply.body = FileBody{std::make_shared<File>(std::move(file)), 0, size};
   return reply;
 }
 
-Reply Reply::redirect(std::string location, int status) {
-  return Reply{.status = status}.set("Location", std::move(location));
+ServerResponse ServerResponse::redirect(std::string location, int status) {
+  return ServerResponse{.status = status}.set("Location", std::move(location));
 }
 
-Reply& Reply::set(std::string_view name, std::string value) & {
+ServerResponse& ServerResponse::set(std::string_view name, std::string value) & {
   std::erase_if(headers, [&](const auto& header) { return header.first == name; });
   headers.emplace_back(name, std::move(value));
   return *this;
 }
 
-std::string_view Reply::header(std::string_view name) const {
+std::string_view ServerResponse::header(std::string_view name) const {
   const auto found =
       std::ranges::find_if(headers, [&](const auto& each) { return each.first == name; });
   return found != headers.end() ? std::string_view(found->second) : std::string_view();
 }
 
-std::optional<std::uint64_t> Reply::length() const {
+std::optional<std::uint64_t> ServerResponse::length() const {
   if (const auto* bytes = std::get_if<Text>(&body)) {
     return (*bytes)->size();
   }
@@ -78,4 +80,4 @@ std::optional<std::uint64_t> Reply::length() const {
   return stream != nullptr ? stream->length : 0;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

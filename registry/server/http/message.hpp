@@ -16,7 +16,7 @@
 
 // Requests and replies as plain data, so that no route sees Beast.
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// An Error with its HTTP status. Any other Error gets the status that suits its kind.
 class HttpError : public Error {
@@ -66,7 +66,7 @@ struct StreamBody {
   std::function<StreamBody(std::uint64_t offset, std::uint64_t length)> part;
 };
 
-struct Reply {
+struct ServerResponse {
   using Text = std::shared_ptr<const std::string>;
 
   int status = 200;
@@ -78,19 +78,19 @@ struct Reply {
   int reusable_seconds = 0;
 
   /// It is sent with `no-cache` and an ETag, unless other headers are set.
-  static Reply text(std::string content_type, std::string bytes, int status = 200);
-  static Reply json(const Json& document, int status = 200);
+  static ServerResponse text(std::string content_type, std::string bytes, int status = 200);
+  static ServerResponse json(const Json& document, int status = 200);
   /// A file that never changes under its address. Ranges and conditions are honoured.
-  static Reply immutable_file(File file, std::string content_type, std::string_view etag);
+  static ServerResponse immutable_file(File file, std::string content_type, std::string_view etag);
   /// The same, with no body yet.
-  static Reply immutable(std::string content_type, std::string_view etag);
+  static ServerResponse immutable(std::string content_type, std::string_view etag);
   /// `location` should be relative, so that it holds behind a proxy.
-  static Reply redirect(std::string location, int status = 301);
+  static ServerResponse redirect(std::string location, int status = 301);
 
   /// Replaces any header of that name, which is written as "Content-Type" is. Control characters
   /// never reach the wire.
-  Reply& set(std::string_view name, std::string value) &;
-  Reply&& set(std::string_view name, std::string value) && {
+  ServerResponse& set(std::string_view name, std::string value) &;
+  ServerResponse&& set(std::string_view name, std::string value) && {
     return std::move(set(name, std::move(value)));
   }
   std::string_view header(std::string_view name) const;
@@ -98,4 +98,4 @@ struct Reply {
   std::optional<std::uint64_t> length() const;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -4,7 +4,7 @@
 
 #include "registry/server/core/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 namespace http = boost::beast::http;
 using boost::beast::error_code;
@@ -125,4 +125,4 @@ bool RequestParser::is_old() const {
   return m_state->is_old();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

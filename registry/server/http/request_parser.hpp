@@ -4,7 +4,7 @@
 
 #include "registry/server/http/message.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// Reads one HTTP/1 request from bytes as they come. What is malformed or past a limit is an
 /// HttpError.
@@ -32,4 +32,4 @@ class RequestParser {
   std::unique_ptr<State> m_state;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

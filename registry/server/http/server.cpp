@@ -7,12 +7,12 @@
 #include <list>
 #include <thread>
 
-#include "registry/server/http/conversation.hpp"
+#include "registry/server/http/connection.hpp"
 #include "registry/server/http/socket_channel.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 namespace asio = boost::asio;
@@ -53,7 +53,7 @@ class Loop {
   asio::io_context& io() { return m_io; }
 
   void adopt(const std::shared_ptr<TimedChannel>& channel,
-             const std::shared_ptr<Conversation>& conversation,
+             const std::shared_ptr<ServerConnection>& conversation,
              const std::optional<HttpError>& refusal) {
     asio::post(m_io, [this, channel, conversation, refusal] {
       m_peers.push_back({channel, conversation});
@@ -64,7 +64,7 @@ class Loop {
  private:
   struct Peer {
     std::weak_ptr<TimedChannel> channel;
-    std::weak_ptr<Conversation> conversation;
+    std::weak_ptr<ServerConnection> conversation;
   };
 
   void watch() {
@@ -185,11 +185,11 @@ class HttpServer::State {
       refusal.emplace(
           429, fmt::format("the server is at its limit of {} connections", m_options.connections));
     }
-    const std::shared_ptr<Conversation> conversation(new Conversation(channel, m_context),
-                                                     [this](const Conversation* ended) {
-                                                       delete ended;
-                                                       --m_open;
-                                                     });
+    const std::shared_ptr<ServerConnection> conversation(new ServerConnection(channel, m_context),
+                                                         [this](const ServerConnection* ended) {
+                                                           delete ended;
+                                                           --m_open;
+                                                         });
     loop.adopt(channel, conversation, refusal);
   }
 
@@ -266,4 +266,4 @@ void HttpServer::run(HttpHandler& handler) {
   m_state->run(handler);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

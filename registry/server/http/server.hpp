@@ -7,7 +7,7 @@
 #include "registry/server/http/handler.hpp"
 #include "schema/base/reporter.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 struct ListenOptions {
   /// "ADDRESS:PORT", "[ADDRESS]:PORT" or a port alone, which is on loopback. Port 0 takes any.
@@ -42,4 +42,4 @@ class HttpServer {
   std::unique_ptr<State> m_state;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -8,7 +8,7 @@
 #include "registry/server/http/send_file.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 namespace asio = boost::asio;
@@ -165,4 +165,4 @@ std::shared_ptr<TimedChannel> make_channel(Socket socket, TlsIdentity identity) 
   return std::make_shared<SocketChannel>(std::move(socket));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -10,7 +10,7 @@ namespace boost::asio::ssl {
 class context;
 }
 
-namespace tfget {
+namespace tfget::inline server {
 
 using Socket =
     boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
@@ -30,4 +30,4 @@ class TimedChannel : public Channel {
 /// `identity` is null for plain HTTP.
 std::shared_ptr<TimedChannel> make_channel(Socket socket, TlsIdentity identity);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

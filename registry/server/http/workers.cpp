@@ -2,7 +2,7 @@
 
 #include <thread>
 
-namespace tfget {
+namespace tfget::inline server {
 
 bool Workers::start(std::function<void()> work) {
   const std::scoped_lock lock(m_mutex);
@@ -46,4 +46,4 @@ void Workers::finish() {
   m_ended.wait(lock, [&] { return m_threads == 0; });
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

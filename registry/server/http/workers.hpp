@@ -5,7 +5,7 @@
 #include <functional>
 #include <mutex>
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// Threads for work that may wait. One is started whenever none is free, so that slow work never
 /// holds up other work, and ends when it has long had nothing to do.
@@ -33,4 +33,4 @@ class Workers {
   bool m_finishing = false;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

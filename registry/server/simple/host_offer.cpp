@@ -5,7 +5,7 @@
 #include "registry/choose/select.hpp"
 #include "registry/server/simple/offer.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 using Builds = std::vector<CandidatePtr>;
@@ -21,9 +21,9 @@ void add_pythons_of(const Tag& tag, Pythons& pythons) {
       continue;
     }
     const std::string digits(take_while(rest, is_digit));
-    const auto version = digits.size() < 2
-                             ? std::nullopt
-                             : Dotted::try_parse(digits.substr(0, 1) + "." + digits.substr(1));
+    const auto version =
+        digits.size() < 2 ? std::nullopt
+                          : NumericVersion::try_parse(digits.substr(0, 1) + "." + digits.substr(1));
     if (version) {
       pythons.emplace(abi, PythonAbi{*version, abi});
     }
@@ -61,7 +61,7 @@ std::vector<Host> running(std::vector<Host> hosts, const PythonAbi* python) {
 
 /// pip does not say whether it wants a project for itself or as a dependency, so the more lenient
 /// of the two is assumed.
-Wish wish_for(const std::string& project, const Builds& builds) {
+Query query_for(const std::string& project, const Builds& builds) {
   return {.name = project,
           .strict = is_held_strictly(project, false,
                                      std::ranges::any_of(builds, &Candidate::is_curated))};
@@ -92,9 +92,9 @@ struct Pick {
 };
 
 /// tfget's choice of each version of one project, for each Python.
-class Contest {
+class VersionSelection {
  public:
-  Contest(const std::string& project, const Profile& profile, const BuildsOf& builds_of)
+  VersionSelection(const std::string& project, const Profile& profile, const BuildsOf& builds_of)
       : m_profile(&profile), m_policy{profile.device} {
     m_policy.prereleases = true;  // pip has its own rule for these.
     for (const auto& name : names_to_search(project, profile.device)) {
@@ -102,8 +102,8 @@ class Contest {
         enter(*listed, builds_of);
       }
     }
-    m_wish = wish_for(project, m_builds);
-    m_device = choose(m_builds, m_wish, nullptr).device;
+    m_query = query_for(project, m_builds);
+    m_device = choose(m_builds, m_query, nullptr).device;
     for (const auto& [abi, python] : m_pythons) {
       run(python);
     }
@@ -126,8 +126,8 @@ class Contest {
     add_pythons_of(listed.build.tag, m_pythons);
   }
 
-  Selection choose(const Builds& builds, const Wish& wish, const PythonAbi* python) const {
-    return select(builds, wish, m_policy, running(m_profile->hosts, python), {});
+  Selection choose(const Builds& builds, const Query& query, const PythonAbi* python) const {
+    return select(builds, query, m_policy, running(m_profile->hosts, python), {});
   }
 
   void remember_reasons(const Selection& selection, const PythonAbi& python) {
@@ -145,13 +145,13 @@ class Contest {
   /// For a version of which nothing will do as it is: a build that an extra completes, or else one
   /// that would do but for its yank.
   std::optional<Pick> last_resort(const Builds& builds, const PythonAbi& python) const {
-    Wish wish = m_wish;
-    wish.extras = extras_of(builds);
-    if (const auto ranked = choose(wish.extras.empty() ? Builds() : builds, wish, &python).ranked;
+    Query query = m_query;
+    query.extras = extras_of(builds);
+    if (const auto ranked = choose(query.extras.empty() ? Builds() : builds, query, &python).ranked;
         !ranked.empty()) {
       return Pick{ranked.front().candidate,
                   fmt::format("on this machine it needs the libraries that {}[{}] brings",
-                              wish.name, join(extras_of({ranked.front().candidate}), ","))};
+                              query.name, join(extras_of({ranked.front().candidate}), ","))};
     }
     Builds restored;
     for (const CandidatePtr& build : builds) {
@@ -161,7 +161,7 @@ class Contest {
         restored.push_back(shared(std::move(copy)));
       }
     }
-    const auto ranked = choose(restored, m_wish, &python).ranked;
+    const auto ranked = choose(restored, m_query, &python).ranked;
     if (ranked.empty()) {
       return std::nullopt;
     }
@@ -178,7 +178,7 @@ class Contest {
           })) {
         continue;
       }
-      const Selection selection = choose(builds, m_wish, &python);
+      const Selection selection = choose(builds, m_query, &python);
       remember_reasons(selection, python);
       if (selection.ranked.empty()) {
         if (auto pick = last_resort(builds, python)) {
@@ -199,7 +199,7 @@ class Contest {
   }
 
   const Profile* m_profile;
-  Wish m_wish;
+  Query m_query;
   Policy m_policy;
   Device m_device = Device::cpu;
   Builds m_builds;
@@ -233,7 +233,7 @@ Tag narrowed(Tag tag, const PythonAbi& python) {
 }
 
 /// Whether asking for `build` by its own name and version gets it.
-bool is_picked(const Candidate& build, const std::string& abi, const Contest& contest) {
+bool is_picked(const Candidate& build, const std::string& abi, const VersionSelection& contest) {
   const auto picks = contest.picks().find(build.build.version);
   return picks != contest.picks().end() && picks->second.contains(abi) &&
          picks->second.at(abi).build->file.sha256 == build.file.sha256;
@@ -242,8 +242,8 @@ bool is_picked(const Candidate& build, const std::string& abi, const Contest& co
 }  // namespace
 
 Offer host_offer(const std::string& project, const Profile& profile, const BuildsOf& builds_of) {
-  const Contest contest(project, profile, builds_of);
-  std::map<std::string, Contest> siblings;
+  const VersionSelection contest(project, profile, builds_of);
+  std::map<std::string, VersionSelection> siblings;
   std::set<std::string> names;
   std::set<CandidatePtr> listed;
   std::set<CandidatePtr> unreachable;
@@ -291,9 +291,10 @@ bool is_hopeless(const std::string& project, std::string_view filename, const Pr
   }
   const Builds builds{
       std::make_shared<Candidate>(Candidate{.build = *needs, .knowledge = Knowledge::table})};
-  Wish wish = wish_for(project, builds);
-  wish.extras = extras_of(builds);
-  return select(builds, wish, {profile.device}, running(profile.hosts, nullptr), {}).ranked.empty();
+  Query query = query_for(project, builds);
+  query.extras = extras_of(builds);
+  return select(builds, query, {profile.device}, running(profile.hosts, nullptr), {})
+      .ranked.empty();
 }
 
 bool share_a_python(const Tag& one, const Tag& other) {
@@ -302,4 +303,4 @@ bool share_a_python(const Tag& one, const Tag& other) {
   });
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -8,7 +8,7 @@
 #include "registry/choose/select.hpp"
 #include "schema/model/requirement.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 Strings outside_libraries(const Build& build) {
@@ -138,17 +138,17 @@ bool is_better(const Claim& one, const Claim& other) {
 }  // namespace
 
 Build with_dependencies(const Build& build, const BuildsOf& builds_of) {
-  Supplies supplies;
+  Provides provides;
   for (const auto& library : outside_libraries(build)) {
     for (const auto& text : build.requires_dist) {
       const auto requirement = Requirement::try_parse_published(text);
       if (requirement && !contains(cut(text, ";").second, "extra") &&
           surely_brings(*requirement, library, builds_of)) {
-        supplies.libraries.insert(library);
+        provides.libraries.insert(library);
       }
     }
   }
-  Build supplied = with_supplied(build, supplies, {});
+  Build supplied = with_supplied(build, provides, {});
   supplied.evidence.clear();
   return supplied;
 }
@@ -217,4 +217,4 @@ bool displaces(const Offered& own, const std::string& filename, bool for_host) {
          (for_host && !own.yanked && share_a_python(other->tag, own.name.tag));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

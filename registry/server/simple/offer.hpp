@@ -11,7 +11,7 @@
 // Which of a registry's builds pip and uv are shown. They go by a wheel's name alone, so the choice
 // is made by what is listed. Pure.
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// A project's builds, oldest first.
 using BuildsOf = std::function<std::vector<CandidatePtr>(const std::string& project)>;
@@ -55,4 +55,4 @@ WheelName wheel_name_of(const Candidate& wheel);
 /// A line of Offer::left_out.
 std::string left_out_line(const Candidate& wheel, std::string_view why);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

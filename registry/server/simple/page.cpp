@@ -7,7 +7,7 @@
 #include "schema/base/json.hpp"
 #include "schema/model/tag.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// In thousandths. What cannot be read counts as the default, 1.
@@ -39,26 +39,7 @@ std::pair<int, int> liking_for(std::string_view type, std::string_view accept) {
 }
 
 std::string escaped(std::string_view text) {
-  std::string html;
-  for (const char c : printable(text)) {
-    switch (c) {
-      case '&':
-        html += "&amp;";
-        break;
-      case '<':
-        html += "&lt;";
-        break;
-      case '>':
-        html += "&gt;";
-        break;
-      case '"':
-        html += "&quot;";
-        break;
-      default:
-        html += c;
-    }
-  }
-  return html;
+  return escape_html(printable(text));
 }
 
 std::string html_document(std::string_view title, std::string_view body) {
@@ -228,4 +209,4 @@ std::optional<Version> version_in(std::string_view filename, const std::string& 
   return wheel ? wheel->version : version_of_sdist(filename, project);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

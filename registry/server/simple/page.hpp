@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "registry/source/index_page.hpp"
+#include "registry/read/index_page.hpp"
 #include "schema/base/text.hpp"
 
 // Writing the pages of a Python index. Pure.
 
-namespace tfget {
+namespace tfget::inline server {
 
 struct PageFile {
   IndexFile file;  ///< Its `url` is not used.
@@ -39,4 +39,4 @@ std::string format_json_projects(const Strings& names);
 /// The version in the name of a wheel or source archive of `project`.
 std::optional<Version> version_in(std::string_view filename, const std::string& project);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -9,10 +9,11 @@
 
 #include "schema/base/digest.hpp"
 #include "schema/base/encoding.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 #include "schema/model/tag.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr std::string_view format_mark = "1-";
@@ -49,12 +50,11 @@ bool is_worth_naming(std::string_view library) {
   static const Strings stems = words(
       "mpi openblas blas lapack hdf5 fftw3 ibverbs rdmacm tbb omp jemalloc tcmalloc amdhip64 "
       "rocblas miopen opencl");
-  return std::ranges::count(stems, LibraryName::parse(library).stem) > 0;
+  return includes(stems, LibraryName::parse(library).stem);
 }
 
 bool is_value(std::string_view text) {
-  return std::ranges::all_of(text,
-                             [](char c) { return is_alnum(c) || contains("._+-=", {&c, 1}); });
+  return is_made_of(text, "._+-=");
 }
 
 std::string pack(std::string_view text) {
@@ -106,7 +106,7 @@ IsaSet isa_of_bits(std::string_view text) {
 /// With its version only where a rule reads that.
 std::string library_fact(const std::string& name, const std::string& version) {
   const LibraryName library = LibraryName::parse(name);
-  const auto number = Dotted::leading(version);
+  const auto number = NumericVersion::leading(version);
   const bool renamed = library.group == LibraryGroup::cuda && number &&
                        contains(library.suffix, ".") && !version.starts_with(library.suffix);
   return number && (library.stem == "cudnn" || library.stem == "cudart" || renamed)
@@ -117,9 +117,8 @@ std::string library_fact(const std::string& name, const std::string& version) {
 std::string write_host(const Host& host) {
   Strings facts;
   const auto add = [&](char letter, const std::string& value) {
-    if (const std::string fact = letter + value;
-        !value.empty() && is_value(value) && std::ranges::count(facts, fact) == 0) {
-      facts.push_back(fact);
+    if (!value.empty() && is_value(value)) {
+      add_once(facts, letter + value);
     }
   };
   const auto text = [](const auto& value) { return value ? value->str() : std::string(); };
@@ -161,16 +160,16 @@ void read_fact(char letter, const std::string& value, Host& host) {
       host.libc = Libc::parse(value);
       break;
     case 'x':
-      host.glibcxx = Dotted::parse(value);
+      host.glibcxx = NumericVersion::parse(value);
       break;
     case 'i':
       host.isa = isa_of_bits(value);
       break;
     case 'd':
-      host.driver = Dotted::parse(value);
+      host.driver = NumericVersion::parse(value);
       break;
     case 'k':
-      host.driver_cuda = Dotted::parse(value);
+      host.driver_cuda = NumericVersion::parse(value);
       break;
     case 'g':
       host.gpus.push_back(
@@ -253,9 +252,7 @@ Profile Profile::parse(std::string_view text) {
 std::string Profile::str() const {
   Strings rows{std::string(to_string(device))};
   for (const Host& host : hosts) {
-    if (std::string row = write_host(host); std::ranges::count(rows, row) == 0) {
-      rows.push_back(std::move(row));
-    }
+    add_once(rows, write_host(host));
   }
   const std::string bytes = pack(join(rows, "\n"));
   std::string text = std::string(format_mark) + to_base64url(check_bytes(bytes) + bytes);
@@ -263,4 +260,4 @@ std::string Profile::str() const {
   return text;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

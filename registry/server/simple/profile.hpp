@@ -3,15 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "registry/server/core/limits.hpp"
 #include "schema/compat/judge.hpp"
 
-namespace tfget {
-
-namespace limits {
-inline constexpr std::size_t profile = 4096;  ///< Characters.
-inline constexpr std::size_t profile_hosts = 16;
-inline constexpr std::size_t profile_gpus = 16;
-}  // namespace limits
+namespace tfget::inline server {
 
 /// The facts that steer a choice of build, as one segment of an address. They hold no name of a
 /// machine, no path and no Python. People keep such addresses for years, so what a format means
@@ -26,4 +21,4 @@ struct Profile {
   std::string str() const;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -2,11 +2,11 @@
 
 #include <condition_variable>
 
+#include "registry/net/arrival.hpp"
 #include "registry/server/simple/soundness.hpp"
-#include "registry/source/arrival.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// A file no longer than this is checked before its reply starts.
@@ -78,11 +78,7 @@ class PullThrough::Transfer {
  private:
   /// A download that fails removes its file before it says so.
   std::optional<File> open_partial() const {
-    try {
-      return File::open(m_state.path);
-    } catch (const Error&) {
-      return std::nullopt;
-    }
+    return unless_error([&] { return File::open(m_state.path); });
   }
 
   std::mutex m_mutex;
@@ -169,23 +165,24 @@ std::shared_ptr<PullThrough::Transfer> PullThrough::join(Download wanted, const 
   return m_transfers[wanted.label] = transfer;
 }
 
-Reply PullThrough::kept(const Path& path) {
-  return Reply::immutable_file(File::open(path), content_type, path.filename().string());
+ServerResponse PullThrough::kept(const Path& path) {
+  return ServerResponse::immutable_file(File::open(path), content_type, path.filename().string());
 }
 
-Reply PullThrough::serve(Download wanted, const Path& path) {
+ServerResponse PullThrough::serve(Download wanted, const Path& path) {
   const std::shared_ptr<Transfer> transfer = join(std::move(wanted), path);
   if (!transfer) {
     return kept(path);
   }
   auto [state, file] = transfer->wait(0);
   if (state.sha256) {
-    return Reply::immutable_file(std::move(file), content_type, path.filename().string());
+    return ServerResponse::immutable_file(std::move(file), content_type, path.filename().string());
   }
-  return Reply{.body = StreamBody{state.total > 0 ? std::optional(state.total) : std::nullopt,
-                                  [transfer](const ByteSink& sink) { transfer->follow(sink); }}}
+  return ServerResponse{
+      .body = StreamBody{state.total > 0 ? std::optional(state.total) : std::nullopt,
+                         [transfer](const ByteSink& sink) { transfer->follow(sink); }}}
       .set("Content-Type", content_type)
       .set("Cache-Control", "no-cache");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -7,14 +7,11 @@
 #include <memory>
 #include <mutex>
 
+#include "registry/net/fetcher.hpp"
+#include "registry/server/core/limits.hpp"
 #include "registry/server/http/message.hpp"
-#include "registry/source/fetcher.hpp"
 
-namespace tfget {
-
-namespace limits {
-inline constexpr std::size_t upstream_downloads = 128;
-}
+namespace tfget::inline server {
 
 /// Serves files while they are downloaded. Each has one download, on a thread of its own, which no
 /// reader can slow or stop; readers follow it on disk. Safe from several threads.
@@ -28,10 +25,10 @@ class PullThrough final : private Reporter {
   ~PullThrough() override;
 
   /// A file that is wholly at `path`.
-  static Reply kept(const Path& path);
+  static ServerResponse kept(const Path& path);
   /// `wanted`, which ends up at `path`. If it fails before the reply starts, that is a 502. After
   /// that the reply is cut short: its last bytes go out only once the digest is right.
-  Reply serve(Download wanted, const Path& path);
+  ServerResponse serve(Download wanted, const Path& path);
 
  private:
   class Transfer;
@@ -48,4 +45,4 @@ class PullThrough final : private Reporter {
   std::list<std::future<void>> m_threads;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

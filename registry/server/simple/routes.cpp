@@ -5,9 +5,10 @@
 #include "registry/choose/family.hpp"
 #include "registry/server/simple/team_files.hpp"
 #include "registry/server/simple/upstream.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// A change to the registry ends it sooner, but a blob that reaches a mirror does not.
@@ -20,8 +21,8 @@ constexpr std::size_t longest_name = 200;
 }
 
 /// In normal form, which is safe in a path.
-std::string project_in(const Call& call, std::size_t parameter) {
-  const std::string& name = call.parameter(parameter);
+std::string project_in(const ServerRequest& request, std::size_t parameter) {
+  const std::string& name = request.parameter(parameter);
   if (name.size() > longest_name || !is_project_name(name)) {
     reject_project(name);
   }
@@ -29,13 +30,14 @@ std::string project_in(const Call& call, std::size_t parameter) {
 }
 
 /// `write` takes whether JSON is wanted.
-Reply negotiated(const Call& call, int seconds, const std::function<std::string(bool)>& write) {
-  const auto type = page_type_for(call.request().header("accept"));
+ServerResponse negotiated(const ServerRequest& request, int seconds,
+                          const std::function<std::string(bool)>& write) {
+  const auto type = page_type_for(request.http().header("accept"));
   if (!type) {
     throw HttpError(
         406, fmt::format("this page comes as text/html, {} or {}", html_page_type, json_page_type));
   }
-  Reply reply = Reply::text(std::string(*type), write(type == json_page_type));
+  ServerResponse reply = ServerResponse::text(std::string(*type), write(type == json_page_type));
   reply.set("Vary", "Accept").reusable_seconds = seconds;
   return reply;
 }
@@ -67,34 +69,34 @@ class IndexRoutes {
   explicit IndexRoutes(Service& service)
       : m_upstream(service.options().upstream ? std::make_unique<Upstream>(service) : nullptr) {}
 
-  Reply plain_project(Call& call) { return project(call, 0, nullptr); }
+  ServerResponse plain_project(ServerRequest& request) { return project(request, 0, nullptr); }
 
-  Reply host_project(Call& call) {
-    const Profile profile = Profile::parse(call.parameter(0));
-    return project(call, 1, &profile);
+  ServerResponse host_project(ServerRequest& request) {
+    const Profile profile = Profile::parse(request.parameter(0));
+    return project(request, 1, &profile);
   }
 
-  Reply upstream_file(Call& call) {
-    const std::string name = project_in(call, 0);
-    if (!m_upstream || hides_upstream(*call.service().shelf(), name)) {
+  ServerResponse upstream_file(ServerRequest& request) {
+    const std::string name = project_in(request, 0);
+    if (!m_upstream || hides_upstream(*request.service().snapshot(), name)) {
       throw HttpError(404, fmt::format("this registry passes on no upstream files of {}", name));
     }
-    return m_upstream->serve(name, call.parameter(1), call.parameter(2));
+    return m_upstream->serve(name, request.parameter(1), request.parameter(2));
   }
 
-  Reply upstream_listing(Call& call) {
+  ServerResponse upstream_listing(ServerRequest& request) {
     if (!m_upstream) {
       throw HttpError(404, "this server has no upstream index");
     }
     // A hidden name may be private, and is not shown to the upstream. That of a framework is not,
     // and tfget reads the dates of its releases.
-    ProjectPage page{project_in(call, 0)};
-    if (const auto shelf = call.service().shelf();
-        !hides_upstream(*shelf, page.name) ||
-        (family_of(page.name) != nullptr && !shelf->denies(page.name))) {
-      page.files = m_upstream->files_of(page.name, call.root());
+    ProjectPage page{project_in(request, 0)};
+    if (const auto snapshot = request.service().snapshot();
+        !hides_upstream(*snapshot, page.name) ||
+        (family_of(page.name) != nullptr && !snapshot->denies(page.name))) {
+      page.files = m_upstream->files_of(page.name, request.root());
     }
-    Reply reply = Reply::json(m_upstream->signed_listing(page));
+    ServerResponse reply = ServerResponse::json(m_upstream->signed_listing(page));
     reply.reusable_seconds = upstream_seconds();
     return reply;
   }
@@ -102,28 +104,28 @@ class IndexRoutes {
  private:
   int upstream_seconds() const { return std::min(page_seconds, m_upstream->page_life() / 4); }
 
-  Reply project(Call& call, std::size_t parameter, const Profile* profile) {
-    const std::string name = project_in(call, parameter);
-    if (name != call.parameter(parameter)) {
-      return Reply::redirect("../" + name + "/");
+  ServerResponse project(ServerRequest& request, std::size_t parameter, const Profile* profile) {
+    const std::string name = project_in(request, parameter);
+    if (name != request.parameter(parameter)) {
+      return ServerResponse::redirect("../" + name + "/");
     }
-    const auto shelf = call.service().shelf();
-    const bool asks_upstream = m_upstream && !hides_upstream(*shelf, name);
-    return negotiated(call, asks_upstream ? upstream_seconds() : page_seconds, [&](bool json) {
-      const ProjectPage page = page_of(*shelf, name, profile, call.root());
+    const auto snapshot = request.service().snapshot();
+    const bool asks_upstream = m_upstream && !hides_upstream(*snapshot, name);
+    return negotiated(request, asks_upstream ? upstream_seconds() : page_seconds, [&](bool json) {
+      const ProjectPage page = page_of(*snapshot, name, profile, request.root());
       return json ? format_json_page(page) : format_html_page(page);
     });
   }
 
-  ProjectPage page_of(const Shelf& shelf, const std::string& name, const Profile* profile,
-                      const std::string& root) {
-    Offer offer = profile != nullptr ? host_offer(name, *profile, builds_on(shelf))
-                                     : safe_offer(name, builds_on(shelf));
+  ProjectPage page_of(const RegistrySnapshot& snapshot, const std::string& name,
+                      const Profile* profile, const std::string& root) {
+    Offer offer = profile != nullptr ? host_offer(name, *profile, builds_on(snapshot))
+                                     : safe_offer(name, builds_on(snapshot));
     ProjectPage page{.name = name, .left_out = std::move(offer.left_out)};
     for (const Offered& offered : offer.files) {
-      page.files.push_back(m_team.describe(shelf, offered, root));
+      page.files.push_back(m_team.describe(snapshot, offered, root));
     }
-    const bool hides = hides_upstream(shelf, name);
+    const bool hides = hides_upstream(snapshot, name);
     if (m_upstream && !hides) {
       add_upstream(page, offer.files, profile, root);
     }
@@ -136,7 +138,7 @@ class IndexRoutes {
       page.left_out.push_back(fmt::format("{} more", count - most_left_out));
     }
     page.explanation =
-        explanation_of(page, profile != nullptr, hides && m_upstream, shelf.denies(name));
+        explanation_of(page, profile != nullptr, hides && m_upstream, snapshot.denies(name));
     return page;
   }
 
@@ -154,10 +156,8 @@ class IndexRoutes {
       }
     }
     if (!hopeless.empty()) {
-      Strings versions;
-      std::ranges::transform(hopeless, std::back_inserter(versions), &Version::str);
       page.left_out.push_back("upstream files that do not suit this machine, of versions " +
-                              join(versions, ", "));
+                              join(mapped(hopeless, &Version::str), ", "));
     }
   }
 
@@ -165,28 +165,31 @@ class IndexRoutes {
   std::unique_ptr<Upstream> m_upstream;
 };
 
-Reply projects(Call& call) {
-  const auto shelf = call.service().shelf();
-  return negotiated(call, page_seconds, [&](bool json) {
-    return json ? format_json_projects(shelf->projects()) : format_html_projects(shelf->projects());
+ServerResponse projects(ServerRequest& request) {
+  const auto snapshot = request.service().snapshot();
+  return negotiated(request, page_seconds, [&](bool json) {
+    return json ? format_json_projects(snapshot->projects())
+                : format_html_projects(snapshot->projects());
   });
 }
 
-Reply host_projects(Call& call) {
-  Profile::parse(call.parameter(0));
-  return projects(call);
+ServerResponse host_projects(ServerRequest& request) {
+  Profile::parse(request.parameter(0));
+  return projects(request);
 }
 
-Reply team_file(Call& call) {
-  return TeamFiles::serve(call, project_in(call, 0), call.parameter(1), call.parameter(2));
+ServerResponse team_file(ServerRequest& request) {
+  return TeamFiles::serve(request, project_in(request, 0), request.parameter(1),
+                          request.parameter(2));
 }
 
 }  // namespace
 
 void add_index_routes(Routes& routes, Service& service) {
   const auto index = std::make_shared<IndexRoutes>(service);
-  const auto add = [&](std::string pattern, std::function<Reply(Call&)> answer) {
-    routes.push_back({"GET", std::move(pattern), Gate::reader, Voice::text, std::move(answer)});
+  const auto add = [&](std::string pattern, std::function<ServerResponse(ServerRequest&)> answer) {
+    routes.push_back(
+        {"GET", std::move(pattern), AccessLevel::reader, ErrorFormat::text, std::move(answer)});
   };
   add("/simple/", projects);
   add("/simple/{project}/", std::bind_front(&IndexRoutes::plain_project, index));
@@ -197,4 +200,4 @@ void add_index_routes(Routes& routes, Service& service) {
   add("/upstream/{project}/{key}/{filename}", std::bind_front(&IndexRoutes::upstream_file, index));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "registry/server/core/call.hpp"
+#include "registry/server/core/request.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// The Python index for pip and uv, and what it passes on from an upstream one.
 void add_index_routes(Routes& routes, Service& service);
@@ -22,4 +22,4 @@ Strings index_warnings(Service& service, const Build& build, bool may_hide);
 Strings first_publish_warnings(Registry& registry, const std::string& project,
                                const NetworkSettings& network);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

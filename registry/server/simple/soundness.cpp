@@ -1,17 +1,15 @@
 #include "registry/server/simple/soundness.hpp"
 
-#include <algorithm>
-
-#include "registry/source/arrival.hpp"
+#include "registry/net/arrival.hpp"
 #include "schema/archive/inflate.hpp"
 #include "schema/archive/zip.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 bool is_sound_archive(const ByteSource& file) {
   constexpr std::uint64_t telling = 4096;
-  const std::string start = file.read(0, std::min(file.size(), telling));
+  const std::string start = file.read_start(telling);
   try {
     if (start.starts_with("PK")) {
       return !Zip(file).entries().empty();
@@ -30,4 +28,4 @@ bool is_sound_archive(const ByteSource& file) {
   return is_archive_start(start);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

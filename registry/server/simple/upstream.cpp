@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "registry/choose/family.hpp"
+#include "registry/net/arrival.hpp"
+#include "registry/read/upstream_listing.hpp"
 #include "registry/server/simple/soundness.hpp"
 #include "registry/server/simple/team_files.hpp"
-#include "registry/source/arrival.hpp"
-#include "registry/source/upstream_listing.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// How long a listing could be replayed for. It allows for a reader's clock that is wrong by hours.
@@ -51,11 +52,11 @@ PrivateKey signing_key(Service& service) {
 
 }  // namespace
 
-bool hides_upstream(const Shelf& shelf, const std::string& project) {
-  return shelf.denies(project) ||
-         (!shelf.policy().mixed.contains(project) &&
+bool hides_upstream(const RegistrySnapshot& snapshot, const std::string& project) {
+  return snapshot.denies(project) ||
+         (!snapshot.policy().mixed.contains(project) &&
           std::ranges::any_of(family_names(project),
-                              [&](const std::string& name) { return shelf.holds(name); }));
+                              [&](const std::string& name) { return snapshot.holds(name); }));
 }
 
 std::optional<Url> last_upstream(const Path& state) {
@@ -75,22 +76,18 @@ Upstream::Upstream(Service& service)
 }
 
 std::vector<PageFile> Upstream::files_of(const std::string& project, const std::string& root) {
-  const UpstreamPages::Files files = m_pages.files_of(project);
-  std::vector<PageFile> entries;
-  entries.reserve(files->size());
-  for (const IndexFile& file : *files) {
-    entries.push_back(
-        {as_passed_on(file), fmt::format("{}upstream/{}/{}/{}", root, project, key_of(file).hex(),
-                                         percent_encode(file.filename))});
-  }
-  return entries;
+  return mapped(*m_pages.files_of(project), [&](const IndexFile& file) {
+    return PageFile{as_passed_on(file),
+                    fmt::format("{}upstream/{}/{}/{}", root, project, key_of(file).hex(),
+                                percent_encode(file.filename))};
+  });
 }
 
 PrivateKey Upstream::key() {
-  const auto shelf = m_service->shelf();
-  const auto enrolled = shelf->publishers().find(std::string(registry_publisher));
+  const auto snapshot = m_service->snapshot();
+  const auto enrolled = snapshot->publishers().find(std::string(registry_publisher));
   const std::scoped_lock lock(m_key_mutex);
-  if (enrolled == shelf->publishers().end() || enrolled->second != m_key.public_key()) {
+  if (enrolled == snapshot->publishers().end() || enrolled->second != m_key.public_key()) {
     m_key = signing_key(*m_service);
   }
   return m_key;
@@ -111,7 +108,7 @@ bool Upstream::holds_sound(const Path& path, const Digest& key, bool is_metadata
     return true;
   }
   const File file = File::open(path);
-  if (is_metadata_file ? !is_metadata(file.read(0, std::min(file.size(), limits::metadata_file)))
+  if (is_metadata_file ? !is_metadata(file.read_start(limits::metadata_file))
                        : !is_sound_archive(file) && digest_of(file) != key) {
     m_service->log().warn(
         fmt::format("{} is not the upstream's file, and is removed", path.string()));
@@ -125,10 +122,10 @@ bool Upstream::holds_sound(const Path& path, const Digest& key, bool is_metadata
   return true;
 }
 
-Reply Upstream::serve(const std::string& project, const std::string& key,
-                      std::string_view filename) {
+ServerResponse Upstream::serve(const std::string& project, const std::string& key,
+                               std::string_view filename) {
   const std::string label(filename);
-  const std::string ending = consume_metadata_ending(filename) ? ".metadata" : "";
+  const std::string ending = consume_end(filename, ".metadata") ? ".metadata" : "";
   const auto digest = Digest::try_parse(key);
   const Path path = m_folder / "files" / project / (digest.value_or(Digest()).hex() + ending);
   if (digest && holds_sound(path, *digest, !ending.empty())) {
@@ -149,4 +146,4 @@ Reply Upstream::serve(const std::string& project, const std::string& key,
                        path);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -7,11 +7,11 @@
 #include "registry/server/simple/pull_through.hpp"
 #include "registry/server/simple/upstream_pages.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// Whether the registry's own builds, or a denial, keep the upstream's files of `project` from its
 /// readers.
-bool hides_upstream(const Shelf& shelf, const std::string& project);
+bool hides_upstream(const RegistrySnapshot& snapshot, const std::string& project);
 
 /// The address of the upstream that was last served, without credentials; nothing if none was.
 std::optional<Url> last_upstream(const Path& state);
@@ -28,7 +28,8 @@ class Upstream {
   /// The same for tfget, in an envelope.
   Json signed_listing(const ProjectPage& page);
   /// What the link upstream/PROJECT/KEY/FILENAME leads to.
-  Reply serve(const std::string& project, const std::string& key, std::string_view filename);
+  ServerResponse serve(const std::string& project, const std::string& key,
+                       std::string_view filename);
 
  private:
   /// The one that is enrolled now.
@@ -46,4 +47,4 @@ class Upstream {
   PullThrough m_files;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

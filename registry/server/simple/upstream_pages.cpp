@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "registry/read/upstream_listing.hpp"
 #include "registry/server/http/message.hpp"
 #include "registry/server/simple/page.hpp"
-#include "registry/source/upstream_listing.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr int default_life = 120;
@@ -26,9 +26,7 @@ NetworkSettings hasty(NetworkSettings settings) {
 }
 
 bool has_odd_name(const IndexFile& file) {
-  return file.filename.size() > longest_filename || !std::ranges::all_of(file.filename, [](char c) {
-           return is_alnum(c) || contains("._+-!", {&c, 1});
-         });
+  return file.filename.size() > longest_filename || !is_made_of(file.filename, "._+-!");
 }
 
 }  // namespace
@@ -162,11 +160,8 @@ UpstreamPages::Files UpstreamPages::last_listed(const std::string& project) {
 }
 
 std::optional<bool> UpstreamPages::has(const std::string& project) {
-  try {
-    return is_file(path_of(project)) || !fetch(project, m_hasty).files->empty();
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return unless_error(
+      [&] { return is_file(path_of(project)) || !fetch(project, m_hasty).files->empty(); });
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

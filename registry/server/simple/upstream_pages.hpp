@@ -6,9 +6,9 @@
 #include <memory>
 #include <mutex>
 
-#include "registry/source/python_index.hpp"
+#include "registry/read/python_index.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// Where a registry keeps what came from any upstream. Nothing is lost by removing it.
 Path upstream_root(const Path& state);
@@ -65,4 +65,4 @@ class UpstreamPages {
   Time m_down_until = 0;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "registry/choose/family.hpp"
+#include "registry/read/api_codes.hpp"
 #include "registry/server/simple/routes.hpp"
 #include "registry/server/simple/team_files.hpp"
 #include "registry/server/simple/upstream.hpp"
-#include "registry/source/api_codes.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 UpstreamPages pages_of(Service& service) {
@@ -29,17 +29,18 @@ std::optional<ServiceOptions> as_last_served(Registry& registry, const NetworkSe
 
 /// For a project that has just got its first build.
 Strings hiding_warnings(Service& service, const std::string& project) {
-  const auto shelf = service.shelf();
+  const auto snapshot = service.snapshot();
   const Strings family = family_names(project);
-  if (std::ranges::any_of(
-          family, [&](const std::string& name) { return name != project && shelf->holds(name); })) {
+  if (std::ranges::any_of(family, [&](const std::string& name) {
+        return name != project && snapshot->holds(name);
+      })) {
     return {};
   }
   UpstreamPages pages = pages_of(service);
   Strings hidden;
   bool answers = true;
   for (const auto& name : family) {
-    if (!answers || shelf->policy().mixed.contains(name) || shelf->denies(name)) {
+    if (!answers || snapshot->policy().mixed.contains(name) || snapshot->denies(name)) {
       continue;
     }
     const std::optional<bool> known = pages.has(name);
@@ -62,7 +63,9 @@ Strings hiding_warnings(Service& service, const std::string& project) {
 
 Strings index_warnings(Service& service, const Build& build, bool may_hide) {
   Strings warnings = may_hide ? hiding_warnings(service, build.name) : Strings();
-  const auto builds_of = [&](const std::string& name) { return *service.shelf()->builds_of(name); };
+  const auto builds_of = [&](const std::string& name) {
+    return *service.snapshot()->builds_of(name);
+  };
   if (const std::string why = build.tag.needs_python() ? why_unsafe(build, builds_of) : "";
       !why.empty()) {
     warnings.push_back(fmt::format(
@@ -87,19 +90,20 @@ Strings first_publish_warnings(Registry& registry, const std::string& project,
 void expect_name_free(Service& service, const Statement& statement) {
   const std::string& project = statement.build.name;
   const auto name = WheelName::try_parse(statement.filename);
-  if (!name || !service.options().upstream || !service.shelf()->policy().mixed.contains(project)) {
+  if (!name || !service.options().upstream ||
+      !service.snapshot()->policy().mixed.contains(project)) {
     return;
   }
-  const auto shelf = service.shelf();
-  if (shelf->find(project, statement.artifact.sha256) ||
-      !why_unsafe(statement.build, builds_on(*shelf)).empty()) {
+  const auto snapshot = service.snapshot();
+  if (snapshot->find(project, statement.artifact.sha256) ||
+      !why_unsafe(statement.build, builds_on(*snapshot)).empty()) {
     return;
   }
   UpstreamPages pages = pages_of(service);
   if (service.registry()->catalog().database().is_shared()) {
     pages.has(project);  // Another server may have listed it.
   }
-  const Offer offer = safe_offer(project, builds_on(*shelf));
+  const Offer offer = safe_offer(project, builds_on(*snapshot));
   const UpstreamPages::Files files = pages.last_listed(project);
   for (const IndexFile& file : *files) {
     const auto hides_it = [&](const Offered& own) { return displaces(own, file.filename, false); };
@@ -125,4 +129,4 @@ void expect_name_free(Registry& registry, const Statement& statement,
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -7,5 +7,5 @@ tfget_library(web
           home_page.cpp html.cpp labels.cpp needs_table.cpp project_page.cpp routes.cpp
           search_form.cpp wanted_page.cpp
   PUBLIC tfget_feedback tfget_server_core
-  PRIVATE tfget_advice)
+  PRIVATE tfget_diagnose)
 tfget_embed(tfget_web static/copy.js static/icon.svg static/style.css)

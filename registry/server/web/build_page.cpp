@@ -8,15 +8,15 @@
 #include "registry/server/web/pages.hpp"
 #include "schema/base/files.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// The path may hold only the start of a digest, as the commands print it.
-CandidatePtr build_in_path(const Call& call, const Shelf& shelf) {
-  const std::string project = project_in_path(call, shelf);
-  const std::string start = lower(call.parameter(1));
+CandidatePtr build_in_path(const ServerRequest& request, const RegistrySnapshot& snapshot) {
+  const std::string project = project_in_path(request, snapshot);
+  const std::string start = lower(request.parameter(1));
   std::vector<CandidatePtr> found;
-  std::ranges::copy_if(*shelf.builds_of(project), std::back_inserter(found),
+  std::ranges::copy_if(*snapshot.builds_of(project), std::back_inserter(found),
                        [&](const CandidatePtr& candidate) {
                          return candidate->file.sha256->hex().starts_with(start);
                        });
@@ -27,18 +27,18 @@ CandidatePtr build_in_path(const Call& call, const Shelf& shelf) {
   return found.front();
 }
 
-Html heading(const Call& call, const Candidate& candidate) {
+Html heading(const ServerRequest& request, const Candidate& candidate) {
   const Build& build = candidate.build;
   const std::string& publisher = candidate.listed->listing.publisher;
   Html text = html(
       R"(<p class="crumbs"><a href="{}">Projects</a> / <a href="{}">{}</a> / {}</p>)"
       R"(<div class="heading"><div><h1>{} <span>{}</span></h1><p class="badges">{}{}</p></div>)"
       R"(<a class="button" href="{}check?spec={}">Will it run on my machine?</a></div>)",
-      call.root(), project_url(call.root(), build.name), build.name,
+      request.root(), project_url(request.root(), build.name), build.name,
       candidate.file.sha256->short_hex(), build.name, build.version.str(),
       badge(publisher == registry_publisher ? Tone::warning : Tone::good,
             sentence(trust_text(candidate.trust(), publisher))),
-      badge(Tone::plain, build.tag.str()), call.root(),
+      badge(Tone::plain, build.tag.str()), request.root(),
       percent_encode(build.name + "==" + build.version.str()));
   if (const auto& reason = candidate.file.yanked) {
     text += html(
@@ -48,7 +48,8 @@ Html heading(const Call& call, const Candidate& candidate) {
   return text;
 }
 
-Html install_section(const Call& call, const Shelf& shelf, const Candidate& candidate) {
+Html install_section(const ServerRequest& request, const RegistrySnapshot& snapshot,
+                     const Candidate& candidate) {
   const Build& build = candidate.build;
   if (!build.tag.needs_python()) {
     return html(
@@ -58,16 +59,17 @@ Html install_section(const Call& call, const Shelf& shelf, const Candidate& cand
       R"(<section class="card padded" id="install"><h2>Install this build</h2>{}<details><summary>First time with this registry?</summary>{}</details></section>)",
       command_box({"tfget", "install", build.name + "==" + build.version.str(), "--build",
                    candidate.file.sha256->short_hex()}),
-      setup_steps(call, shelf));
+      setup_steps(request, snapshot));
 }
 
-Html file_section(const Call& call, const Shelf& shelf, const Candidate& candidate) {
+Html file_section(const ServerRequest& request, const RegistrySnapshot& snapshot,
+                  const Candidate& candidate) {
   const ListedBuild& listed = *candidate.listed;
   const Statement& statement = listed.statement();
   const auto code = [](const std::string& text) { return html("<code>{}</code>", text); };
-  const auto blob = shelf.path_of_blob(statement.artifact.sha256);
+  const auto blob = snapshot.path_of_blob(statement.artifact.sha256);
   const Html download =
-      blob ? html(R"(<a href="{0}{1}" download="{2}">{2}</a>)", call.root(), *blob,
+      blob ? html(R"(<a href="{0}{1}" download="{2}">{2}</a>)", request.root(), *blob,
                   statement.filename)
            : html("{}<small>This mirror has no copy of it.</small>", statement.filename);
   return html(R"(<section class="card padded"><h2>File</h2><dl>{}{}{}{}{}</dl></section>)",
@@ -96,11 +98,11 @@ Html report_row(const ReportTally& tally) {
       machine_cells(tally.host));
 }
 
-Html reports_section(const Call& call, const Candidate& candidate) {
-  if (!call.service().is_writable() || !candidate.build.tag.needs_python()) {
+Html reports_section(const ServerRequest& request, const Candidate& candidate) {
+  if (!request.service().is_writable() || !candidate.build.tag.needs_python()) {
     return {};
   }
-  auto tallies = FeedbackStore(call.registry()->catalog()).reports_on(*candidate.file.sha256);
+  auto tallies = FeedbackStore(request.registry()->catalog()).reports_on(*candidate.file.sha256);
   if (tallies.empty()) {
     return html(
         R"(<section id="reports"><h2>Where it ran</h2><div class="card empty"><p>No reports yet. Add <code>--report</code> to <code>tfget install</code> or <code>tfget verify</code> to share the smoke test's result and your hardware.</p></div></section>)");
@@ -127,18 +129,19 @@ Html script_section(const std::string& script) {
 
 }  // namespace
 
-Reply build_page(Call& call) {
-  const auto shelf = call.service().shelf();
-  const CandidatePtr candidate = build_in_path(call, *shelf);
+ServerResponse build_page(ServerRequest& request) {
+  const auto snapshot = request.service().snapshot();
+  const CandidatePtr candidate = build_in_path(request, *snapshot);
   const Build& build = candidate->build;
   const Html content = html(
       R"({}<div class="columns"><div>{}<section id="needs"><h2>What it needs</h2>{}</section>{}{}</div><aside>{}{}{}</aside></div>)",
-      heading(call, *candidate), install_section(call, *shelf, *candidate), needs_table(build),
-      reports_section(call, *candidate),
+      heading(request, *candidate), install_section(request, *snapshot, *candidate),
+      needs_table(build), reports_section(request, *candidate),
       script_section(candidate->listed->statement().smoke_script),
-      file_section(call, *shelf, *candidate), list_section("Dependencies", build.requires_dist),
+      file_section(request, *snapshot, *candidate),
+      list_section("Dependencies", build.requires_dist),
       list_section("Exports", build.exports ? build.exports->names : Strings()));
-  return Page{build.title(), SiteSection::projects, content}.reply(call.root());
+  return Page{build.title(), SiteSection::projects, content}.reply(request.root());
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -1,13 +1,13 @@
 #include "registry/server/web/build_table.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "registry/server/web/frame.hpp"
 #include "registry/server/web/labels.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/compat/judge.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// More would not fit beside the other columns, and each row then shows only its own.
@@ -22,7 +22,7 @@ Html cell(std::string_view label, const Html& first, const Html& second = {}) {
               second.empty() ? Html() : html("<small>{}</small>", second));
 }
 
-std::string versioned(std::string_view name, const std::optional<Dotted>& version) {
+std::string versioned(std::string_view name, const std::optional<NumericVersion>& version) {
   return version ? fmt::format("{} {}", name, version->str()) : "";
 }
 
@@ -60,12 +60,15 @@ Html build_row(const BuildSummary& summary, const std::string& root, const Html&
       cell("Python", python.empty() ? "Library" : python), cpu_cell(build), gpu);
 }
 
+Html gpu_legend() {
+  return html(R"(<p class="legend"><span><i class="cc sass"></i>Machine code</span>)"
+              R"(<span><i class="cc ptx"></i>Compiles PTX at first start</span>)"
+              R"(<span><i class="cc no"></i>Does not run</span></p>)");
+}
+
 Html generation_mark(const Build& build, ComputeCapability cc) {
-  const Host host{
-      .gpus = {{"", cc}},
-      .unknown = {"os", "arch", "isa", "libc", "glibcxx", "python", "driver", "libraries"}};
-  const Judgement judgement = judge(build, host, Device::gpu);
-  const bool compiles = std::ranges::count(judgement.findings, Cause::jit, &Finding::cause) > 0;
+  const Judgement judgement = judge_on_gpu(build, cc);
+  const bool compiles = includes(judgement.findings, Cause::jit, &Finding::cause);
   const auto [style, meaning] = judgement.usable_gpus.empty()
                                     ? std::pair("no", "does not run")
                                     : (compiles ? std::pair("ptx", "compiles PTX at first start")
@@ -94,12 +97,6 @@ Html gpu_strip(const Build& build, const std::set<ComputeCapability>& generation
   return html(
       R"(<span class="strip">{}</span>)",
       Html::each(generations, [&](ComputeCapability cc) { return generation_mark(build, cc); }));
-}
-
-Html gpu_legend() {
-  return html(R"(<p class="legend"><span><i class="cc sass"></i>Machine code</span>)"
-              R"(<span><i class="cc ptx"></i>Compiles PTX at first start</span>)"
-              R"(<span><i class="cc no"></i>Does not run</span></p>)");
 }
 
 Html build_table(std::span<const BuildSummary> builds, const std::string& root) {
@@ -140,4 +137,4 @@ Html machine_headings() {
   return html("<th>GPU</th><th>CPU</th><th>System</th>");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -7,26 +7,26 @@
 #include "registry/server/web/frame.hpp"
 #include "registry/server/web/labels.hpp"
 #include "registry/server/web/pages.hpp"
-#include "schema/advice/paste.hpp"
+#include "schema/diagnose/paste.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr std::size_t checked_on_a_page = 10;
 constexpr std::size_t builds_of_each_project = 20;
 constexpr std::size_t most_names_offered = 200;
 
-Html form(const Call& call, const Shelf& shelf, const Fields& fields) {
+Html form(const ServerRequest& request, const RegistrySnapshot& snapshot, const Fields& fields) {
   const auto option = [](const std::string& name) { return html(R"(<option value="{}">)", name); };
   return html(
       R"(<form id="check" class="card padded" method="post" action="{}check#machine">)"
       R"(<label>Your machine<textarea name="host" rows="9" required spellcheck="false" placeholder="Paste the output here">{}</textarea></label>)"
       R"(<div class="line"><label class="grow">Project<input name="spec" value="{}" list="names" placeholder="All projects" autocapitalize="off" spellcheck="false"></label>)"
       R"(<label>Device<select name="device">{}</select></label><button class="primary">Check</button></div><datalist id="names">{}</datalist></form>)",
-      call.root(), field_of(fields, "host"), field_of(fields, "spec"),
+      request.root(), field_of(fields, "host"), field_of(fields, "spec"),
       options({{"auto", "Automatic"}, {"gpu", "GPU"}, {"cpu", "CPU"}}, field_of(fields, "device")),
-      shelf.projects().size() <= most_names_offered ? Html::each(shelf.projects(), option)
-                                                    : Html());
+      snapshot.projects().size() <= most_names_offered ? Html::each(snapshot.projects(), option)
+                                                       : Html());
 }
 
 Html what_to_paste() {
@@ -87,25 +87,26 @@ Html reasons_of(const Judged& judged) {
   return reasons.empty() ? Html() : html(R"(<ul class="reasons">{}</ul>)", reasons);
 }
 
-Html verdict_item(const Call& call, const Judged& judged, const Html& command = {}) {
+Html verdict_item(const ServerRequest& request, const Judged& judged, const Html& command = {}) {
   const Build& build = judged.candidate->build;
   const Digest& sha256 = *judged.candidate->file.sha256;
   const bool chosen = !command.empty();
   return html(
       R"(<li class="verdict{}" data-verdict="{}"><div>{}</div><div><a href="{}"><b>{}</b> <span class="digest">{}</span></a><small>{} · {}</small>{}{}</div></li>)",
       chosen ? " chosen" : "", to_string(judged.judgement.verdict()), mark_of(judged, chosen),
-      build_url(call.root(), build.name, sha256), build.title(), sha256.short_hex(),
+      build_url(request.root(), build.name, sha256), build.title(), sha256.short_hex(),
       build.tag.str(), needs_line(build), reasons_of(judged), command);
 }
 
 /// The choice, or how to ask for a build.
-Html outcome_item(const Call& call, const Fit& fit, const Requirement& wanted, Device device) {
+Html outcome_item(const ServerRequest& request, const Fit& fit, const Requirement& wanted,
+                  Device device) {
   Strings command{"tfget", fit.chosen ? "install" : "request", wanted.str()};
   if (device != Device::automatic) {
     command.insert(command.end(), {"--device", std::string(to_string(device))});
   }
   if (fit.chosen) {
-    return verdict_item(call, *fit.chosen, command_box(command));
+    return verdict_item(request, *fit.chosen, command_box(command));
   }
   const auto is_wheel = [](const Judged& judged) {
     return judged.candidate->build.tag.needs_python();
@@ -117,29 +118,29 @@ Html outcome_item(const Call& call, const Fit& fit, const Requirement& wanted, D
       R"(<li class="verdict unserved"><div>{}</div><div><b>{}</b>{}</div></li>)",
       badge(Tone::warning, "Nothing fits"),
       fit.others.empty() ? "This registry has no such build." : "No build here suits this machine.",
-      call.service().is_writable()
+      request.service().is_writable()
           ? html("<small>Run this there to put it on the Wanted page:</small>{}",
                  command_box(command))
           : Html());
 }
 
-Html fit_section(const Call& call, const Fit& fit, const Requirement& wanted, Device device,
-                 std::span<const Judged> shown, const Html& more) {
+Html fit_section(const ServerRequest& request, const Fit& fit, const Requirement& wanted,
+                 Device device, std::span<const Judged> shown, const Html& more) {
   return html(
       R"(<section class="fit"><h2>{} <span>for the {}{}</span></h2><ul class="card verdicts">{}{}</ul>{}</section>)",
       wanted.str(), upper(to_string(fit.device)),
       fit.python && fit.chosen ? ", with Python " + fit.python->major_minor().str() : "",
-      outcome_item(call, fit, wanted, device),
-      Html::each(shown, [&](const Judged& judged) { return verdict_item(call, judged); }), more);
+      outcome_item(request, fit, wanted, device),
+      Html::each(shown, [&](const Judged& judged) { return verdict_item(request, judged); }), more);
 }
 
-Html all_projects(const Call& call, const Shelf& shelf, const Fields& fields, Device device,
-                  const Host& host) {
+Html all_projects(const ServerRequest& request, const RegistrySnapshot& snapshot,
+                  const Fields& fields, Device device, const Host& host) {
   const Paging paging(fields, checked_on_a_page);
   Html sections;
-  for (const auto& name : paging.of(shelf.projects())) {
+  for (const auto& name : paging.of(snapshot.projects())) {
     const Requirement wanted{.name = name};
-    Fit fit = fit_of(shelf, wanted, device, host);
+    Fit fit = fit_of(snapshot, wanted, device, host);
     // The rest of its family has sections of its own.
     std::erase_if(fit.others,
                   [&](const Judged& judged) { return judged.candidate->build.name != name; });
@@ -150,36 +151,37 @@ Html all_projects(const Call& call, const Shelf& shelf, const Fields& fields, De
                   R"(<p class="more"><button form="check" name="spec" value="{}">Show {}</button></p>)",
                   name, count_of(fit.others.size() - shown.size(), "more build"))
             : Html();
-    sections += fit_section(call, fit, wanted, device, shown, more);
+    sections += fit_section(request, fit, wanted, device, shown, more);
   }
   return html("{}{}",
               sections.empty()
                   ? html(R"(<div class="card empty"><p>There are no builds to check.</p></div>)")
                   : sections,
-              paging.buttons(shelf.projects().size(), "check"));
+              paging.buttons(snapshot.projects().size(), "check"));
 }
 
-Html verdicts(const Call& call, const Shelf& shelf, const Fields& fields, const Host& host) {
+Html verdicts(const ServerRequest& request, const RegistrySnapshot& snapshot, const Fields& fields,
+              const Host& host) {
   const std::string spec = field_of(fields, "spec");
   const std::string typed_device = field_of(fields, "device");
   const Device device = typed_device.empty() ? Device::automatic : parse_device(typed_device);
   if (spec.empty()) {
-    return all_projects(call, shelf, fields, device, host);
+    return all_projects(request, snapshot, fields, device, host);
   }
   const Requirement wanted = BuildRequest::parse_spec(spec);
-  const Fit fit = fit_of(shelf, wanted, device, host);
+  const Fit fit = fit_of(snapshot, wanted, device, host);
   const Paging paging(fields, builds_on_a_page);
-  return fit_section(call, fit, wanted, device, paging.of(fit.others),
+  return fit_section(request, fit, wanted, device, paging.of(fit.others),
                      paging.buttons(fit.others.size(), "check"));
 }
 
 }  // namespace
 
-Reply check_page(Call& call) {
-  const bool posted = call.request().method == "POST";
-  const Fields fields = posted ? parse_fields(call.read_body(limits::request_body, "the form"))
-                               : Fields{{"spec", call.query("spec")}};
-  const auto shelf = call.service().shelf();
+ServerResponse check_page(ServerRequest& request) {
+  const bool posted = request.http().method == "POST";
+  const Fields fields = posted ? parse_fields(request.read_body(limits::request_body, "the form"))
+                               : Fields{{"spec", request.query("spec")}};
+  const auto snapshot = request.service().snapshot();
   Page page{"Will it run on my machine?", SiteSection::check};
   page.content = html(
       R"(<h1>Will it run on my machine?</h1><p class="intro">Describe a machine, and every build is judged against it as <code>tfget install</code> would judge it.</p>)");
@@ -190,15 +192,15 @@ Reply check_page(Call& call) {
       const Host host = host_from_pastes({field_of(fields, "host")});
       check_judgeable(host);
       beside = machine_section(host);
-      below = verdicts(call, *shelf, fields, host);
+      below = verdicts(request, *snapshot, fields, host);
     }
   } catch (const Error& error) {
     page.show_mistake(error);
   }
   page.content += html(R"(<div class="columns even">{}{}</div><div id="verdicts">{}</div>)",
-                       form(call, *shelf, fields), beside, below);
-  Reply reply = page.reply(call.root());
+                       form(request, *snapshot, fields), beside, below);
+  ServerResponse reply = page.reply(request.root());
   return posted ? std::move(reply).set("Cache-Control", "no-store") : reply;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -4,7 +4,7 @@
 
 #include "registry/choose/report.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr std::size_t most_gpus = 64;
@@ -13,7 +13,7 @@ constexpr std::size_t most_pythons = 32;
 /// The host with each of its interpreters, one to an ABI.
 std::vector<Host> with_each_python(const Host& host) {
   std::vector<Host> hosts;
-  std::set<std::pair<Dotted, std::string>> seen;
+  std::set<std::pair<NumericVersion, std::string>> seen;
   for (const Interpreter& python : described_pythons(host)) {
     if (seen.emplace(python.version.major_minor(), python.abi).second) {
       hosts.push_back(host);
@@ -50,12 +50,13 @@ void check_judgeable(const Host& host) {
   }
 }
 
-Fit fit_of(const Shelf& shelf, const Requirement& requirement, Device device, const Host& host) {
+Fit fit_of(const RegistrySnapshot& snapshot, const Requirement& requirement, Device device,
+           const Host& host) {
   const std::vector<Host> hosts = with_each_python(host);
   Fit fit;
   std::optional<Selection> best;
   for (const Host& one : hosts) {
-    Selection selection = shelf.choose(requirement, {one}, device);
+    Selection selection = snapshot.choose(requirement, {one}, device);
     if (!best || standing_of(selection) > standing_of(*best)) {
       best = std::move(selection);
       fit.python = one.python;
@@ -65,7 +66,7 @@ Fit fit_of(const Shelf& shelf, const Requirement& requirement, Device device, co
   if (!best->ranked.empty()) {
     fit.chosen = best->ranked.front();
   }
-  fit.others = losers_of(*best);
+  fit.others = rejected_in(*best);
   for (Judged& judged : fit.others) {
     judge_under_own_python(judged, hosts, fit.device);
   }
@@ -75,4 +76,4 @@ Fit fit_of(const Shelf& shelf, const Requirement& requirement, Device device, co
   return fit;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

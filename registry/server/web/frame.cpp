@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr std::string_view content_policy =
@@ -33,7 +34,7 @@ void Page::show_mistake(const Error& error) {
   status = 400;
 }
 
-Reply Page::reply(const std::string& root) const {
+ServerResponse Page::reply(const std::string& root) const {
   const Html document = html(R"(<!doctype html>
 <html lang="en">
 <head>
@@ -58,7 +59,7 @@ Reply Page::reply(const std::string& root) const {
 </html>
 )",
                              root, title, navigation(root, section), content);
-  return Reply::text("text/html; charset=utf-8", document.markup(), status)
+  return ServerResponse::text("text/html; charset=utf-8", document.markup(), status)
       .set("Content-Security-Policy", std::string(content_policy))
       .set("X-Content-Type-Options", "nosniff")
       .set("Referrer-Policy", "same-origin");
@@ -104,8 +105,7 @@ Html Paging::buttons(std::size_t total, std::string_view form) const {
 }
 
 std::string field_of(const Fields& fields, std::string_view name) {
-  const auto found = fields.find(name);
-  return found != fields.end() ? std::string(trim(found->second)) : std::string();
+  return std::string(trim(lookup(fields, name).value_or("")));
 }
 
 std::string project_url(const std::string& root, const std::string& project) {
@@ -120,15 +120,13 @@ Html command_box(const Strings& arguments) {
   return html(R"(<div class="command"><code>{}</code></div>)", shell_command(arguments));
 }
 
-Html setup_steps(const Call& call, const Shelf& shelf) {
-  const ServiceOptions& served = call.service().options();
+Html setup_steps(const ServerRequest& request, const RegistrySnapshot& snapshot) {
+  const ServiceOptions& served = request.service().options();
   const std::string folder = served.folder.filename().string();
   Strings command{"tfget", "source", "add", is_project_name(folder) ? folder : "team",
-                  call.public_url()};
-  Strings roots;
-  for (const Digest& root : shelf.roots()) {
-    roots.push_back("sha256:" + root.hex());
-  }
+                  request.public_url()};
+  const Strings roots =
+      mapped(snapshot.roots(), [](const Digest& root) { return "sha256:" + root.hex(); });
   command.insert(command.end(), {"--root", join(roots, ",")});
   if (served.is_private) {
     command.insert(command.end(), {"--token", "YOUR_TOKEN"});
@@ -184,4 +182,4 @@ Html options(std::initializer_list<std::pair<std::string_view, std::string_view>
   });
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

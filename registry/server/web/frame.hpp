@@ -4,12 +4,12 @@
 #include <span>
 #include <string>
 
-#include "registry/server/core/call.hpp"
+#include "registry/server/core/request.hpp"
 #include "registry/server/web/html.hpp"
 
 // What surrounds every page, and the pieces that pages share.
 
-namespace tfget {
+namespace tfget::inline server {
 
 enum class SiteSection { projects, check, wanted, none };
 
@@ -22,8 +22,8 @@ struct Page {
   /// Adds what was wrong with a form, which stays on the page to be mended. To be called in a
   /// handler: an Error that is not the user's mistake is thrown again.
   void show_mistake(const Error& error);
-  /// `root` is as Call::root gives it.
-  Reply reply(const std::string& root) const;
+  /// `root` is as ServerRequest::root gives it.
+  ServerResponse reply(const std::string& root) const;
 };
 
 inline constexpr std::size_t builds_on_a_page = 100;
@@ -64,7 +64,7 @@ std::string build_url(const std::string& root, const std::string& project, const
 /// A shell command to copy.
 Html command_box(const Strings& arguments);
 /// How a machine that is new to this registry comes to use it.
-Html setup_steps(const Call& call, const Shelf& shelf);
+Html setup_steps(const ServerRequest& request, const RegistrySnapshot& snapshot);
 
 enum class Tone { plain, good, warning, bad, accent };
 Html badge(Tone tone, const Html& text);
@@ -78,4 +78,4 @@ Html fact(std::string_view term, const Html& value);
 Html options(std::initializer_list<std::pair<std::string_view, std::string_view>> choices,
              std::string_view selected);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -6,14 +6,16 @@
 #include "registry/server/web/labels.hpp"
 #include "registry/server/web/pages.hpp"
 #include "registry/server/web/search_form.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr std::size_t projects_on_a_page = 30;
 
-Html project_card(const std::string& name, const Shelf& shelf, const std::string& root) {
-  const Shelf::Summaries summaries = shelf.summaries_of(name);
+Html project_card(const std::string& name, const RegistrySnapshot& snapshot,
+                  const std::string& root) {
+  const RegistrySnapshot::Summaries summaries = snapshot.summaries_of(name);
   std::optional<Version> newest;
   Time updated = 0;
   std::set<std::string> systems;
@@ -48,25 +50,28 @@ Html nothing_found() {
       R"(<div class="card empty"><h2>Nothing matches</h2><p>Try fewer filters, or ask the team for a build with <code>tfget request SPEC</code>.</p></div>)");
 }
 
-Html project_list(const Call& call, const Shelf& shelf, const std::string& part) {
-  Strings names;
-  std::ranges::copy_if(shelf.projects(), std::back_inserter(names), [&](const std::string& name) {
+Html project_list(const ServerRequest& request, const RegistrySnapshot& snapshot,
+                  const std::string& part) {
+  Strings names = filtered(snapshot.projects(), [&](const std::string& name) {
     return part.empty() || is_found_by(name, part);
   });
   if (names.empty()) {
     return nothing_found();
   }
   std::ranges::stable_partition(names, [&](const std::string& name) { return name == part; });
-  const Paging paging(call.query(), projects_on_a_page);
-  const auto card = [&](const std::string& name) { return project_card(name, shelf, call.root()); };
+  const Paging paging(request.query(), projects_on_a_page);
+  const auto card = [&](const std::string& name) {
+    return project_card(name, snapshot, request.root());
+  };
   return html(R"(<h2>{}</h2><ul class="projects">{}</ul>{})", count_of(names.size(), "project"),
-              Html::each(paging.of(names), card), paging.links(names.size(), call.query()));
+              Html::each(paging.of(names), card), paging.links(names.size(), request.query()));
 }
 
-Html build_list(const Call& call, const Shelf& shelf, const std::string& text) {
-  const Paging paging(call.query(), builds_on_a_page);
+Html build_list(const ServerRequest& request, const RegistrySnapshot& snapshot,
+                const std::string& text) {
+  const Paging paging(request.query(), builds_on_a_page);
   const SearchResults found =
-      shelf.search({text, filter_in(call.query()), paging.offset(), paging.size()});
+      snapshot.search({text, filter_in(request.query()), paging.offset(), paging.size()});
   if (found.total == 0) {
     return nothing_found();
   }
@@ -76,21 +81,21 @@ Html build_list(const Call& call, const Shelf& shelf, const std::string& text) {
     rows.push_back({*candidate->file.sha256, candidate->build, *candidate->file.uploaded,
                     candidate->file.yanked.has_value()});
   }
-  return html("<h2>{}</h2>{}{}", count_of(found.total, "build"), build_table(rows, call.root()),
-              paging.links(found.total, call.query()));
+  return html("<h2>{}</h2>{}{}", count_of(found.total, "build"), build_table(rows, request.root()),
+              paging.links(found.total, request.query()));
 }
 
 /// A name alone finds projects; versions or a filter find builds.
-Html results(const Call& call, const Shelf& shelf) {
-  const std::string text = field_of(call.query(), "q");
+Html results(const ServerRequest& request, const RegistrySnapshot& snapshot) {
+  const std::string text = field_of(request.query(), "q");
   const Requirement wanted = text.empty() ? Requirement() : Requirement::parse(text);
-  return has_filter(call.query()) || !wanted.specifiers.empty()
-             ? build_list(call, shelf, text)
-             : project_list(call, shelf, wanted.name);
+  return has_filter(request.query()) || !wanted.specifiers.empty()
+             ? build_list(request, snapshot, text)
+             : project_list(request, snapshot, wanted.name);
 }
 
-Html first_steps(const Call& call, const Shelf& shelf) {
-  if (!call.service().is_writable()) {
+Html first_steps(const ServerRequest& request, const RegistrySnapshot& snapshot) {
+  if (!request.service().is_writable()) {
     return html(
         R"(<div class="card empty"><h1>This mirror is empty</h1><p>Builds appear here once <code>tfget mirror sync</code> has copied them.</p></div>)");
   }
@@ -101,29 +106,29 @@ Html first_steps(const Call& call, const Shelf& shelf) {
       R"(<li class="card"><h2>Publish a wheel</h2><p>Its needs are read from the binary, so there is nothing to fill in.</p>{}</li></ol>)"
       R"(<section class="card padded"><h2>Only installing?</h2>{}</section>)",
       command_box({"tfget", "registry", "invite", "DIR", "NAME"}),
-      command_box({"tfget", "publish", "FILE.whl"}), setup_steps(call, shelf));
+      command_box({"tfget", "publish", "FILE.whl"}), setup_steps(request, snapshot));
 }
 
 }  // namespace
 
-Reply home_page(Call& call) {
-  const auto shelf = call.service().shelf();
-  if (shelf->projects().empty()) {
-    return Page{"No builds yet", SiteSection::projects, first_steps(call, *shelf)}.reply(
-        call.root());
+ServerResponse home_page(ServerRequest& request) {
+  const auto snapshot = request.service().snapshot();
+  if (snapshot->projects().empty()) {
+    return Page{"No builds yet", SiteSection::projects, first_steps(request, *snapshot)}.reply(
+        request.root());
   }
   Page page{"Projects", SiteSection::projects};
   page.content = html(
       R"(<h1>Find a build that runs</h1><p class="intro">Search by name and hardware, or <a href="{}check">paste your machine</a> to see what fits it.</p>{})",
-      call.root(), search_form(call.query(), "q", "Project", "tensorflow, or torch>=2"));
+      request.root(), search_form(request.query(), "q", "Project", "tensorflow, or torch>=2"));
   try {
-    page.content += results(call, *shelf);
+    page.content += results(request, *snapshot);
   } catch (const Error& error) {
     page.show_mistake(error);
   }
   page.content += html(R"(<section class="card padded"><h2>Use this registry</h2>{}</section>)",
-                       setup_steps(call, *shelf));
-  return page.reply(call.root());
+                       setup_steps(request, *snapshot));
+  return page.reply(request.root());
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
-namespace tfget {
+namespace tfget::inline server {
 
 class Html;
 
@@ -66,4 +66,4 @@ Html html(fmt::format_string<AsMarkup<Arguments>...> markup, const Arguments&...
   return filled;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

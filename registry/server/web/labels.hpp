@@ -8,14 +8,14 @@
 
 // Builds and machines in the few words that fit a table's cell. Pure.
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// "Linux x86_64", once for each platform of the tag, or "Any system".
 Strings system_labels(const Tag& tag);
 /// "3.6", "3.8+", "3.13t", "Any 3", or empty for a library.
 std::string python_label(const Tag& tag);
 /// The newest glibc that the binary or its tag asks for.
-std::optional<Dotted> glibc_of(const Build& build);
+std::optional<NumericVersion> glibc_of(const Build& build);
 /// The widest vector instructions in a set: "AVX2", "SSE4.2"; empty if there is none past SSE2.
 std::string widest_isa(const IsaSet& isa);
 
@@ -30,4 +30,4 @@ std::string gpu_software_label(const Host& host);
 /// "3.11, 3.6".
 std::string python_label(const Host& host);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -8,7 +8,7 @@
 #include "registry/server/web/frame.hpp"
 #include "registry/server/web/labels.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// A need with more evidence than this has it folded away.
@@ -55,8 +55,8 @@ class NeedRows {
     m_unshown.erase(own.begin(), own.end());
   }
 
-  void add(std::string_view label, const std::string& field, const std::optional<Dotted>& version,
-           std::string_view suffix = {}) {
+  void add(std::string_view label, const std::string& field,
+           const std::optional<NumericVersion>& version, std::string_view suffix = {}) {
     add(label, field, version ? html("{}{}", version->str(), suffix) : Html());
   }
 
@@ -110,4 +110,4 @@ Html needs_table(const Build& build) {
       rows.finish());
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -1,18 +1,18 @@
 #pragma once
 
-#include "registry/server/core/call.hpp"
+#include "registry/server/core/request.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// The projects, or the builds that a search finds.
-Reply home_page(Call& call);
-Reply project_page(Call& call);
-Reply build_page(Call& call);
+ServerResponse home_page(ServerRequest& request);
+ServerResponse project_page(ServerRequest& request);
+ServerResponse build_page(ServerRequest& request);
 /// The form, and once that is posted, every build judged on the pasted machine.
-Reply check_page(Call& call);
-Reply wanted_page(Call& call);
+ServerResponse check_page(ServerRequest& request);
+ServerResponse wanted_page(ServerRequest& request);
 
 /// The normal form of the project's name in the path; a 404 unless the registry holds it.
-std::string project_in_path(const Call& call, const Shelf& shelf);
+std::string project_in_path(const ServerRequest& request, const RegistrySnapshot& snapshot);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

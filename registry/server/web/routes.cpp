@@ -7,13 +7,13 @@
 #include "registry/server/web/frame.hpp"
 #include "registry/server/web/pages.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 /// Open to all, so that the page that asks for a token has its style.
 Route asset(const std::string& name, const char* type, std::string_view bytes) {
-  return {"GET", "/static/" + name, Gate::open, Voice::text,
-          [type, bytes](Call&) { return Reply::text(type, std::string(bytes)); }};
+  return {"GET", "/static/" + name, AccessLevel::open, ErrorFormat::text,
+          [type, bytes](ServerRequest&) { return ServerResponse::text(type, std::string(bytes)); }};
 }
 
 std::string_view headline_of(int status) {
@@ -32,22 +32,23 @@ std::string_view headline_of(int status) {
 }  // namespace
 
 void add_web_routes(Routes& routes) {
-  routes.insert(routes.end(),
-                {{"GET", "/", Gate::reader, Voice::page, home_page},
-                 {"GET", "/projects/{name}", Gate::reader, Voice::page, project_page},
-                 {"GET", "/projects/{name}/{sha256}", Gate::reader, Voice::page, build_page},
-                 {"GET", "/check", Gate::reader, Voice::page, check_page},
-                 {"POST", "/check", Gate::reader, Voice::page, check_page},
-                 {"GET", "/wanted", Gate::reader, Voice::page, wanted_page},
-                 {"POST", "/api/v1/reports", Gate::member, Voice::json, post_report},
-                 {"GET", "/api/v1/requests", Gate::reader, Voice::json, list_requests},
-                 {"POST", "/api/v1/requests", Gate::member, Voice::json, post_request},
-                 asset("style.css", "text/css; charset=utf-8", embedded::style_css),
-                 asset("copy.js", "text/javascript; charset=utf-8", embedded::copy_js),
-                 asset("icon.svg", "image/svg+xml", embedded::icon_svg)});
+  routes.insert(
+      routes.end(),
+      {{"GET", "/", AccessLevel::reader, ErrorFormat::page, home_page},
+       {"GET", "/projects/{name}", AccessLevel::reader, ErrorFormat::page, project_page},
+       {"GET", "/projects/{name}/{sha256}", AccessLevel::reader, ErrorFormat::page, build_page},
+       {"GET", "/check", AccessLevel::reader, ErrorFormat::page, check_page},
+       {"POST", "/check", AccessLevel::reader, ErrorFormat::page, check_page},
+       {"GET", "/wanted", AccessLevel::reader, ErrorFormat::page, wanted_page},
+       {"POST", "/api/v1/reports", AccessLevel::member, ErrorFormat::json, post_report},
+       {"GET", "/api/v1/requests", AccessLevel::reader, ErrorFormat::json, list_requests},
+       {"POST", "/api/v1/requests", AccessLevel::member, ErrorFormat::json, post_request},
+       asset("style.css", "text/css; charset=utf-8", embedded::style_css),
+       asset("copy.js", "text/javascript; charset=utf-8", embedded::copy_js),
+       asset("icon.svg", "image/svg+xml", embedded::icon_svg)});
 }
 
-Reply error_page(int status, const Error& error, const std::string& root) {
+ServerResponse error_page(int status, const Error& error, const std::string& root) {
   const Html content = html(
       R"(<div class="problem"><p class="status">{}</p><h1>{}</h1>{}{}<a class="button" href="{}">All projects</a></div>)",
       status, headline_of(status), error_notice(error),
@@ -58,4 +59,4 @@ Reply error_page(int status, const Error& error, const std::string& root) {
   return Page{std::string(headline_of(status)), SiteSection::none, content, status}.reply(root);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -5,7 +5,7 @@
 
 #include "registry/server/web/frame.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 struct Box {
@@ -61,4 +61,4 @@ Html search_form(const Fields& query, std::string_view name, std::string_view la
       filtered ? html(R"(<a class="button" href="?">Clear</a>)") : Html());
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

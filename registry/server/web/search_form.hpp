@@ -1,9 +1,9 @@
 #pragma once
 
-#include "registry/server/core/call.hpp"
+#include "registry/server/core/request.hpp"
 #include "registry/server/web/html.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// The filters of `tfget search`, from a query that names them as its options do.
 FilterText filter_in(const Fields& query);
@@ -13,4 +13,4 @@ bool has_filter(const Fields& query);
 Html search_form(const Fields& query, std::string_view name, std::string_view label,
                  std::string_view placeholder);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

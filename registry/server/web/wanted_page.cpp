@@ -5,10 +5,10 @@
 #include "registry/server/web/fit.hpp"
 #include "registry/server/web/frame.hpp"
 #include "registry/server/web/pages.hpp"
-#include "schema/advice/recipe/recipe.hpp"
 #include "schema/base/encoding.hpp"
+#include "schema/diagnose/recipe/recipe.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr std::size_t machines_on_a_page = 50;
@@ -47,13 +47,13 @@ Html recipe_link(const BuildRequest& request) {
       to_base64(request.host.to_json().pretty()), shell_command(command));
 }
 
-Html request_row(const Call& call, const RequestTally& tally, const Fit& fit) {
+Html request_row(const ServerRequest& request, const RequestTally& tally, const Fit& fit) {
   const CandidatePtr serving = fit.chosen ? fit.chosen->candidate : nullptr;
   const Device device = tally.request.device;
   const Html status =
       serving ? html(R"({}<small>by <a href="{}">{} <span class="digest">{}</span></a></small>)",
                      badge(Tone::good, "Served"),
-                     build_url(call.root(), serving->build.name, *serving->file.sha256),
+                     build_url(request.root(), serving->build.name, *serving->file.sha256),
                      serving->build.version.str(), serving->file.sha256->short_hex())
               : html(R"({}<small class="why">{}</small>{})", badge(Tone::warning, "Waiting"),
                      obstacle_in(fit), recipe_link(tally.request));
@@ -66,18 +66,19 @@ Html request_row(const Call& call, const RequestTally& tally, const Fit& fit) {
 }
 
 /// Those that still wait come first.
-std::vector<Group> groups_of(const Call& call, const std::vector<RequestTally>& tallies) {
-  const auto shelf = call.service().shelf();
+std::vector<Group> groups_of(const ServerRequest& request,
+                             const std::vector<RequestTally>& tallies) {
+  const auto snapshot = request.service().snapshot();
   std::vector<Group> groups;
   for (const RequestTally& tally : tallies) {
     const std::string spec = tally.request.requirement.str();
     Group& group = groups.empty() || groups.back().spec != spec ? groups.emplace_back(Group{spec})
                                                                 : groups.back();
     const auto& [requirement, device, host] = tally.request;
-    const Fit fit = fit_of(*shelf, requirement, device, host);
+    const Fit fit = fit_of(*snapshot, requirement, device, host);
     group.count += tally.count;
     group.waiting += fit.chosen ? 0 : 1;
-    (fit.chosen ? group.served_rows : group.waiting_rows) += request_row(call, tally, fit);
+    (fit.chosen ? group.served_rows : group.waiting_rows) += request_row(request, tally, fit);
   }
   std::ranges::stable_sort(groups, {}, [](const Group& group) { return group.waiting == 0; });
   return groups;
@@ -91,13 +92,13 @@ Html group_section(const Group& group) {
       machine_headings(), group.waiting_rows, group.served_rows);
 }
 
-Html request_list(const Call& call) {
-  if (!call.service().is_writable()) {
+Html request_list(const ServerRequest& request) {
+  if (!request.service().is_writable()) {
     return html(
         R"(<div class="card empty"><h2>This is a mirror</h2><p>Requests are kept by the registry that it copies.</p></div>)");
   }
-  const Paging paging(call.query(), machines_on_a_page);
-  const auto registry = call.registry();
+  const Paging paging(request.query(), machines_on_a_page);
+  const auto registry = request.registry();
   FeedbackStore store(registry->catalog());
   const std::size_t total = store.count_requests();
   if (total == 0) {
@@ -106,17 +107,17 @@ Html request_list(const Call& call) {
   }
   return html(
       "{}{}",
-      Html::each(groups_of(call, store.requests(paging.offset(), paging.size())), group_section),
-      paging.links(total, call.query()));
+      Html::each(groups_of(request, store.requests(paging.offset(), paging.size())), group_section),
+      paging.links(total, request.query()));
 }
 
 }  // namespace
 
-Reply wanted_page(Call& call) {
+ServerResponse wanted_page(ServerRequest& request) {
   const Html content = html(
       R"(<div class="heading"><div><h1>Wanted</h1><p class="intro">Machines that no build fitted. Add yours by running this on it.</p></div>{}</div>{})",
-      command_box({"tfget", "request", "SPEC"}), request_list(call));
-  return Page{"Wanted", SiteSection::wanted, content}.reply(call.root());
+      command_box({"tfget", "request", "SPEC"}), request_list(request));
+  return Page{"Wanted", SiteSection::wanted, content}.reply(request.root());
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

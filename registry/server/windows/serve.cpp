@@ -1,6 +1,6 @@
 #include "registry/server/serve.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): it is declared so.
 void serve(ServeOptions /*options*/, const std::function<void(const std::string&)>& /*on_ready*/) {
@@ -8,4 +8,4 @@ void serve(ServeOptions /*options*/, const std::function<void(const std::string&
               "a registry's folder can be shared as it is, or served by any web server");
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

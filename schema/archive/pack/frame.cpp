@@ -9,7 +9,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 namespace {
 
 /// Brings TensorFlow's GPU wheels well under three quarters of their size.
@@ -111,4 +111,4 @@ void FrameDecoder::decode(std::uint64_t size, const Producer& frame, const ByteS
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

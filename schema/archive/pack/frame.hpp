@@ -12,7 +12,7 @@
 struct ZSTD_CCtx_s;
 struct ZSTD_DCtx_s;
 
-namespace tfget {
+namespace tfget::inline archive {
 
 /// Gives a whole stream to a sink.
 using Producer = std::function<void(const ByteSink&)>;
@@ -39,4 +39,4 @@ class FrameDecoder {
   std::string m_output;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

@@ -19,7 +19,7 @@
 // each block of a larger file. So a pack has no names, sizes or digests of its own to be trusted,
 // and each byte is hashed once.
 
-namespace tfget {
+namespace tfget::inline archive {
 
 struct PackPiece {
   std::size_t file = 0;      ///< Its place in the manifest.
@@ -74,4 +74,4 @@ struct PackIndex {
   const Digest& digest_of(const PackPiece& piece) const;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

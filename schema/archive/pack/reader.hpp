@@ -7,7 +7,7 @@
 #include "schema/archive/pack/index.hpp"
 #include "schema/base/file.hpp"
 
-namespace tfget {
+namespace tfget::inline archive {
 
 /// Decodes a pack's chunks in any order, on any threads, and checks each piece against the
 /// manifest's digest.
@@ -43,4 +43,4 @@ class PackReader {
 Manifest read_pack(const ByteSource& pack, const PackPromise& promise,
                    const std::optional<Path>& folder = {});
 
-}  // namespace tfget
+}  // namespace tfget::inline archive

@@ -9,7 +9,7 @@
 #include "schema/base/text.hpp"
 #include "schema/base/time.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 std::string read_boot_id() {
@@ -40,4 +40,4 @@ void sync_file_system(const Path& path) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

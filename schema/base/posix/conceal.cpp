@@ -9,7 +9,7 @@
 
 #include "schema/base/secret.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 /// The system shows the memory in which it passed the text, whose length cannot change.
@@ -47,4 +47,4 @@ void conceal_own_secrets(int count, char** values) {
   conceal_variables();
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

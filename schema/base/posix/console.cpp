@@ -8,7 +8,7 @@
 
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 bool write_to(Stream stream, std::string_view text) {
   std::FILE* file = stream == Stream::output ? stdout : stderr;
@@ -30,4 +30,4 @@ std::optional<int> terminal_width(Stream stream) {
   return ::ioctl(file, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

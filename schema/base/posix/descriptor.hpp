@@ -6,7 +6,7 @@
 
 #include "schema/base/file.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 inline std::error_code errno_code() {
   return {errno, std::generic_category()};
@@ -29,4 +29,4 @@ struct Descriptor {
   int value;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -10,7 +10,7 @@
 #include "schema/base/posix/descriptor.hpp"
 #include "schema/base/system.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 // Without O_NONBLOCK, opening a pipe that stands where a file should would wait for ever.
@@ -164,4 +164,4 @@ FileLock::~FileLock() {
   ::close(descriptor_of(m_handle));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

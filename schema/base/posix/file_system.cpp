@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <filesystem>
@@ -14,8 +13,9 @@
 #include <tuple>
 
 #include "schema/base/posix/descriptor.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 std::optional<FileStamp> stamp_of(const Path& path, Links links, std::error_code& problem) {
   struct stat status{};
@@ -165,7 +165,7 @@ bool is_network_folder(const Path& directory) {
       {0x6969, 0xff534d42, 0xfe534d42, 0x0bd00bd0, 0x47504653, 0x00c36400, 0x01021997, 0x65735546});
   struct statfs status{};
   return ::statfs(directory.c_str(), &status) == 0 &&
-         std::ranges::count(kinds, static_cast<std::uint32_t>(status.f_type)) > 0;
+         includes(kinds, static_cast<std::uint32_t>(status.f_type));
 }
 
 std::optional<std::uint64_t> free_space(const Path& directory) {
@@ -183,4 +183,4 @@ std::string_view remedy_for(std::error_code cause) {
              : "";
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

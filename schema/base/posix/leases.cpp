@@ -4,7 +4,7 @@
 
 #include "schema/base/posix/descriptor.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 Leases::~Leases() {
   const Descriptor closing(descriptor_of(m_handle.value_or(no_handle)));
@@ -29,4 +29,4 @@ bool Leases::try_change(std::uint32_t byte, Hold /*present*/, Hold wanted) const
          (errno != EAGAIN && errno != EACCES);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

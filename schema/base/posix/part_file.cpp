@@ -8,7 +8,7 @@
 #include "schema/base/limits.hpp"
 #include "schema/base/posix/descriptor.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 PartFile::PartFile(Path path, FileMode mode, std::uint64_t offset, std::uint64_t length)
     : m_path(std::move(path)),
@@ -48,4 +48,4 @@ void PartFile::close() {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

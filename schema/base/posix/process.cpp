@@ -14,8 +14,9 @@
 #include "schema/base/child.hpp"
 #include "schema/base/error.hpp"
 #include "schema/base/exec.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 /// One of a child's output streams.
@@ -78,10 +79,7 @@ Strings environment_for(const Command& command) {
 }
 
 std::vector<char*> pointers_to(Strings& strings) {
-  std::vector<char*> pointers;
-  for (auto& text : strings) {
-    pointers.push_back(text.data());
-  }
+  auto pointers = mapped(strings, [](std::string& text) { return text.data(); });
   pointers.push_back(nullptr);
   return pointers;
 }
@@ -131,8 +129,7 @@ std::string signal_name(int signal) {
   static const std::map<int, std::string> names = {
       {SIGILL, "SIGILL"},   {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},  {SIGFPE, "SIGFPE"},
       {SIGKILL, "SIGKILL"}, {SIGSEGV, "SIGSEGV"}, {SIGTERM, "SIGTERM"}};
-  const auto found = names.find(signal);
-  return found != names.end() ? found->second : fmt::format("signal {}", signal);
+  return lookup(names, signal).value_or(fmt::format("signal {}", signal));
 }
 
 /// The leader of a process group.
@@ -214,4 +211,4 @@ void become(const Command& command) {
   fail(ErrorKind::usage, "cannot start {}: {}", arguments[0], std::strerror(problem));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

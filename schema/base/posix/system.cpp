@@ -15,7 +15,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/text.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 extern "C" void note_interrupt(int /*signal*/) {
@@ -148,4 +148,4 @@ Path SharedLibrary::path() const {
   return ::dlinfo(m_handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -6,7 +6,7 @@
 // It needs windows.h first.
 #include <winternl.h>
 
-namespace tfget {
+namespace tfget::inline base {
 
 const std::string& boot_id() {
   static const std::string id = [] {
@@ -29,4 +29,4 @@ void sync_file_system(const Path& path) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

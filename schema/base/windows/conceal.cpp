@@ -7,7 +7,7 @@
 #include "schema/base/system.hpp"
 #include "schema/base/windows/win32.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 // Other processes read the command line from the buffer that GetCommandLineW points to.
 void conceal_own_secrets(int count, char** values) {
@@ -22,4 +22,4 @@ void conceal_own_secrets(int count, char** values) {
   to_wide("tfget " + join(shown, " ")).copy(line, room);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -2,7 +2,7 @@
 
 #include "schema/base/windows/win32.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 HANDLE standard_handle(Stream stream) {
@@ -46,4 +46,4 @@ std::optional<int> terminal_width(Stream stream) {
   return screen.srWindow.Right - screen.srWindow.Left + 1;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

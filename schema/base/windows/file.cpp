@@ -8,7 +8,7 @@
 #include "schema/base/system.hpp"
 #include "schema/base/windows/win32.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 constexpr DWORD read_and_write = GENERIC_READ | GENERIC_WRITE;
@@ -177,4 +177,4 @@ void PartFile::close() {
   close_written(m_handle, m_path);
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

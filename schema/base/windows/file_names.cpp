@@ -5,7 +5,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/windows/win32.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 /// As NTFS compares names.
@@ -62,4 +62,4 @@ void check_file_names(const std::vector<std::string_view>& paths) {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

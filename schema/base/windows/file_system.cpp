@@ -7,7 +7,7 @@
 #include "schema/base/files.hpp"
 #include "schema/base/windows/win32.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 Handle open_to_examine(const Path& path, Links links, DWORD access = FILE_READ_ATTRIBUTES) {
@@ -247,4 +247,4 @@ std::string_view remedy_for(std::error_code cause) {
                                       : "";
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

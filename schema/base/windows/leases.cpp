@@ -2,7 +2,7 @@
 
 #include "schema/base/windows/win32.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 Leases::~Leases() {
   const Handle closing(handle_of(m_handle.value_or(no_handle)));
@@ -32,4 +32,4 @@ bool Leases::try_change(std::uint32_t byte, Hold present, Hold wanted) const {
   return false;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace tfget {
+namespace tfget::inline base {
 
 RegistryKey::RegistryKey(HKEY parent, std::string_view name, REGSAM view) : m_view(view) {
   if (::RegOpenKeyExW(parent, to_wide(name).c_str(), 0, KEY_READ | view, &m_key) != ERROR_SUCCESS) {
@@ -36,4 +36,4 @@ DWORD RegistryKey::number(std::string_view name) const {
   return value;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -2,7 +2,7 @@
 
 #include "schema/base/windows/win32.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 
 /// A key of Windows's registry, to read. One that is missing reads as empty.
 class RegistryKey {
@@ -22,4 +22,4 @@ class RegistryKey {
   REGSAM m_view;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline base

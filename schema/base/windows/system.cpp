@@ -9,7 +9,7 @@
 #include <shellapi.h>
 #include <userenv.h>
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 BOOL WINAPI note_interrupt(DWORD event) {
@@ -151,4 +151,4 @@ Path SharedLibrary::path() const {
   return file_of(static_cast<HMODULE>(m_handle));
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

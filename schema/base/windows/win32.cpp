@@ -8,7 +8,7 @@
 #include "schema/base/error.hpp"
 #include "schema/base/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline base {
 namespace {
 
 /// MinGW's own gives its messages in the ANSI code page.
@@ -122,4 +122,4 @@ OwnerOnly::OwnerOnly() {
   }
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline base

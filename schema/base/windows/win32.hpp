@@ -10,7 +10,7 @@
 
 // What every file that calls Windows needs.
 
-namespace tfget {
+namespace tfget::inline base {
 
 std::wstring to_wide(std::string_view text);
 std::string from_wide(std::wstring_view text);
@@ -22,8 +22,8 @@ std::wstring system_path(const Path& path);
 std::error_code last_error(DWORD code = ::GetLastError());
 
 /// The text that `call(buffer, size)` writes, where it returns the length or the size needed.
-template <class Call>
-std::wstring text_from(Call call) {
+template <class ServerRequest>
+std::wstring text_from(ServerRequest call) {
   std::wstring text(MAX_PATH, L'\0');
   for (;;) {
     const DWORD length = call(text.data(), static_cast<DWORD>(text.size()));
@@ -73,4 +73,4 @@ class OwnerOnly {
   SECURITY_ATTRIBUTES attributes{sizeof attributes, nullptr, FALSE};
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline base

@@ -22,7 +22,7 @@ std::string pack(const std::vector<Item>& items, int format = ARCHIVE_FORMAT_TAR
                  int filter = ARCHIVE_FILTER_NONE) {
   std::string bytes(limits::mib, '\0');
   std::size_t used = 0;
-  archive* writer = archive_write_new();
+  ::archive* writer = archive_write_new();
   archive_write_set_format(writer, format);
   archive_write_add_filter(writer, filter);
   archive_write_open_memory(writer, bytes.data(), bytes.size(), &used);

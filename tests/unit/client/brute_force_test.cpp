@@ -176,8 +176,8 @@ Strings random_problem(Projects& projects, std::mt19937& random) {
 std::variant<std::vector<Choice>, Conflict> solve_for(Projects& projects, const Strings& roots) {
   projects.ask(roots);
   Facts facts;
-  CandidateProvider provider(projects.request, projects.destination,
-                             {&projects.sources, &projects.acquirer, &facts});
+  CandidateProvider provider(projects.request, projects.env,
+                             {&projects.sources, &projects.downloader, &facts});
   return solve(provider.roots(), provider);
 }
 

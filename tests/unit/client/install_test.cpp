@@ -124,28 +124,28 @@ TEST_F(Changes, TurnAFileIntoAFolderAndBack) {
   EXPECT_EQ(read_text(root / "lib/gone/a.py"), "gone");
 }
 
-TEST(Memos, HoldUntilWhatTheyRestOnChanges) {
+TEST(ProbeCache, HoldUntilWhatTheyRestOnChanges) {
   const TempDir folder;
-  const Memos memos(folder.path() / "memos");
+  const ProbeCache probe_cache(folder.path() / "memos");
   const Path basis = folder.path() / "basis";
   const auto age = [&](int hours) {
     fs::last_write_time(basis.string(),
                         fs::file_time_type::clock::now() - std::chrono::hours(hours));
   };
   put(basis, "one");
-  memos.keep("question", 1, {basis});
-  EXPECT_FALSE(memos.recall("question")) << "it has only just changed";
+  probe_cache.keep("question", 1, {basis});
+  EXPECT_FALSE(probe_cache.recall("question")) << "it has only just changed";
 
   age(2);
-  memos.keep("question", 1, {basis, folder.path() / "absent"});
-  EXPECT_EQ(memos.recall("question"), std::optional(Json(1)));
-  EXPECT_FALSE(memos.recall("another"));
+  probe_cache.keep("question", 1, {basis, folder.path() / "absent"});
+  EXPECT_EQ(probe_cache.recall("question"), std::optional(Json(1)));
+  EXPECT_FALSE(probe_cache.recall("another"));
   put(folder.path() / "absent", "");
-  EXPECT_FALSE(memos.recall("question"));
+  EXPECT_FALSE(probe_cache.recall("question"));
 
-  memos.keep("question", 2, {basis});
+  probe_cache.keep("question", 2, {basis});
   age(1);
-  EXPECT_FALSE(memos.recall("question"));
+  EXPECT_FALSE(probe_cache.recall("question"));
 }
 
 TEST_F(Changes, RollBackWithTheBytecodeWrittenSince) {

@@ -33,7 +33,7 @@ struct Projects {
   void install(const Candidate& candidate) {
     const auto installed = std::make_shared<Candidate>(candidate);
     installed->origin = Origin::installed;
-    add_installed(destination, installed);
+    add_installed(env, installed);
   }
 
   void ask(const Strings& texts) {
@@ -44,16 +44,16 @@ struct Projects {
   Plan plan(const Strings& texts) {
     ask(texts);
     Facts facts;
-    return Resolution(request, destination, {&sources, &acquirer, &facts}).plan(PlanDepth::preview);
+    return Resolution(request, env, {&sources, &downloader, &facts}).plan(PlanDepth::preview);
   }
 
   std::map<std::string, std::vector<CandidatePtr>> listed;
   Request request;
-  Destination destination{{{.os = "linux",
-                            .arch = "x86_64",
-                            .isa = with_implied({"avx"}),
-                            .libc = Libc::parse("glibc 2.28"),
-                            .python = Dotted(3, 11)}}};
+  TargetEnv env{{{.os = "linux",
+                  .arch = "x86_64",
+                  .isa = with_implied({"avx"}),
+                  .libc = Libc::parse("glibc 2.28"),
+                  .python = NumericVersion(3, 11)}}};
 
   TempDir folder;
   Reporter reporter;
@@ -62,7 +62,7 @@ struct Projects {
   Fetcher fetcher{{}, reporter};
   Sources sources{{}, trust, fetcher, cache};
   SdistBuilder builder{folder.path(), reporter};
-  Acquirer acquirer{cache, fetcher, sources, builder, reporter};
+  Downloader downloader{cache, fetcher, sources, builder, reporter};
 };
 
 }  // namespace tfget

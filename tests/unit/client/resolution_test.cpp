@@ -157,12 +157,12 @@ TEST_F(Planning, ChoosesThePythonWhateverTheOrder) {
   add_for("a", "2", "cp312-cp312-linux_x86_64");
   add_for("b", "2", "cp311-cp311-linux_x86_64");
   add_for("b", "1", "cp312-cp312-linux_x86_64");
-  std::vector both{destination, destination};
-  both.back().hosts.front().python = Dotted(3, 12);
+  std::vector both{env, env};
+  both.back().hosts.front().python = NumericVersion(3, 12);
   for (const Strings& order : {Strings{"a", "b"}, Strings{"b", "a"}}) {
     ask(order);
-    const Plan planned = Planner(sources, acquirer).plan(request, both, PlanDepth::preview);
-    EXPECT_EQ(planned.destination.hosts.front().python, Dotted(3, 12));
+    const Plan planned = Planner(sources, downloader).plan(request, both, PlanDepth::preview);
+    EXPECT_EQ(planned.env.hosts.front().python, NumericVersion(3, 12));
   }
 }
 
@@ -176,7 +176,8 @@ TEST(Facts, LetOneWheelSpeakForItsRelease) {
   Facts facts;
   const auto read = [&](const CandidatePtr& listed) {
     Candidate learned = revision_of(listed);
-    learned.learn({.name = "demo", .version = listed->build.version, .cuda = Dotted(13, 0)});
+    learned.learn(
+        {.name = "demo", .version = listed->build.version, .cuda = NumericVersion(13, 0)});
     facts.add(shared(learned), "");
     EXPECT_EQ(listed->knowledge, Knowledge::name);
     EXPECT_EQ(facts.of(listed, "")->knowledge, Knowledge::read);

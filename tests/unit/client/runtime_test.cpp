@@ -1,7 +1,7 @@
 #include "client/env/hook.hpp"
 #include "client/runtime/catalogue.hpp"
 #include "client/runtime/off_path.hpp"
-#include "registry/choose/supplies.hpp"
+#include "registry/choose/provides.hpp"
 #include "tests/unit/support/expect.hpp"
 
 namespace tfget {
@@ -12,8 +12,8 @@ Build build_for(const std::string& cuda, const std::string& cudnn, const Strings
   Build build{.name = "tensorflow",
               .version = Version::parse(version),
               .tag = Tag::parse("cp36-cp36m-linux_x86_64"),
-              .cuda = Dotted::try_parse(cuda),
-              .cudnn = Dotted::try_parse(cudnn)};
+              .cuda = NumericVersion::try_parse(cuda),
+              .cudnn = NumericVersion::try_parse(cudnn)};
   for (const std::string& name : libraries) {
     build.libraries.push_back({name});
   }
@@ -23,7 +23,7 @@ Build build_for(const std::string& cuda, const std::string& cudnn, const Strings
 std::vector<Host> with_gpu(const std::string& capability, const std::string& driver = "") {
   return {{.os = "linux",
            .arch = "x86_64",
-           .driver = Dotted::try_parse(driver),
+           .driver = NumericVersion::try_parse(driver),
            .gpus = {{"GPU", ComputeCapability::parse(capability)}}}};
 }
 
@@ -46,7 +46,8 @@ TEST(RuntimeVersions, NvrtcIsNoNewerThanTheDriver) {
 
 TEST(RuntimeVersions, ACopyMustBeOfTheBuildsSeries) {
   const auto suits = [](const char* built, const char* copy) {
-    return why_unsuited({"libcurand.so.10", {}, Dotted::try_parse(copy)}, build_for(built, ""), {})
+    return why_unsuited({"libcurand.so.10", {}, NumericVersion::try_parse(copy)},
+                        build_for(built, ""), {})
         .empty();
   };
   EXPECT_TRUE(suits("10.1", "10.1.243"));
@@ -57,12 +58,12 @@ TEST(RuntimeVersions, ACopyMustBeOfTheBuildsSeries) {
 }
 
 TEST(RuntimeSupplies, AWheelOfNvidiasServesOnlyItsOwnCuda) {
-  Supplies supplies;
-  supplies.add({.name = "nvidia-cudnn-cu11",
+  Provides provides;
+  provides.add({.name = "nvidia-cudnn-cu11",
                 .version = Version::parse("8.6.0.163"),
                 .provides = {"libcudnn.so.8"}});
   const auto lacks = [&](const char* cuda, const char* cudnn) {
-    return !runtime_needs(with_provided(build_for(cuda, cudnn, {"libcudnn.so.8"}), supplies, {}))
+    return !runtime_needs(with_provided(build_for(cuda, cudnn, {"libcudnn.so.8"}), provides, {}))
                 .empty();
   };
   EXPECT_FALSE(lacks("11.8", "8.6"));
@@ -84,7 +85,7 @@ TEST(RuntimeCatalogue, NamesWheelsOnlyWhereNvidiaHasThem) {
 
 TEST(RuntimeCatalogue, AsksCondaForOneCuda) {
   const auto specs = [](const char* library, const char* cuda) {
-    return conda_wish_for(library, build_for(cuda, "7.4"), with_gpu("7.5")).specs;
+    return conda_query_for(library, build_for(cuda, "7.4"), with_gpu("7.5")).specs;
   };
   EXPECT_EQ(specs("libcudnn.so.7", "10.0"), (Strings{"cudatoolkit>=10.0,<10.1", "cudnn>=7.4,<8"}));
   EXPECT_EQ(specs("libcublas.so.11", "11.2"), Strings{"cudatoolkit>=11.2,<12.0"});

@@ -20,7 +20,7 @@ struct Select : testing::Test {
     candidate.file = {.filename = label, .sha256 = Digest::of(label)};
     return candidate;
   }
-  Selection selection() const { return select(candidates, wish, policy, hosts, {}); }
+  Selection selection() const { return select(candidates, query, policy, hosts, {}); }
   std::string ranked() const {
     Strings labels;
     for (const Judged& judged : selection().ranked) {
@@ -30,13 +30,13 @@ struct Select : testing::Test {
   }
 
   std::vector<CandidatePtr> candidates;
-  Wish wish{.name = "demo"};
+  Query query{.name = "demo"};
   Policy policy;
   std::vector<Host> hosts{{.os = "linux",
                            .arch = "x86_64",
                            .isa = with_implied({"avx2"}),
                            .libc = Libc::parse("glibc 2.28"),
-                           .python = Dotted(3, 11)}};
+                           .python = NumericVersion(3, 11)}};
 };
 
 TEST_F(Select, RanksByVersionThenWidthThenLateness) {
@@ -66,10 +66,10 @@ TEST_F(Select, FitsEveryHost) {
 TEST_F(Select, WantsCudaOnlyWithAGpu) {
   offer("cpu", "1.0");
   Build& cuda = offer("cuda", "1.0").build;
-  cuda.cuda = Dotted(12, 2);
+  cuda.cuda = NumericVersion(12, 2);
   cuda.sass = {GpuTarget::parse("8.0")};
   EXPECT_EQ(ranked(), "cpu cuda");
-  hosts.front().driver = Dotted::parse("535.104.05");
+  hosts.front().driver = NumericVersion::parse("535.104.05");
   hosts.front().gpus = {{"A100", ComputeCapability::parse("8.0")}};
   EXPECT_EQ(ranked(), "cuda");
   policy.device = Device::cpu;
@@ -78,9 +78,9 @@ TEST_F(Select, WantsCudaOnlyWithAGpu) {
 
 TEST_F(Select, TakesARegistrysYankOnlyByDigest) {
   offer("yanked", "1.0").file.yanked = "wrong sums";
-  wish.exact = true;
+  query.exact = true;
   EXPECT_EQ(selection().refused.at(0).reason, "it was yanked: wrong sums");
-  wish.digest_prefix = Digest::of("yanked").short_hex();
+  query.digest_prefix = Digest::of("yanked").short_hex();
   offer("sound", "1.0");
   EXPECT_EQ(ranked(), "yanked");
 }
@@ -88,7 +88,7 @@ TEST_F(Select, TakesARegistrysYankOnlyByDigest) {
 TEST_F(Select, TakesAnIndexsYankOnlyForAPinAndAsALastResort) {
   offer("yanked", "1.0", {}, Origin::index).file.yanked = "";
   EXPECT_EQ(ranked(), "");
-  wish.exact = true;
+  query.exact = true;
   EXPECT_EQ(ranked(), "yanked");
   offer("sound", "1.0", {}, Origin::index);
   EXPECT_EQ(ranked(), "sound");
@@ -138,7 +138,7 @@ TEST_F(Select, ObeysTheCutOffHashesAndSignaturePolicy) {
   policy.exclude_newer = 100;
   EXPECT_EQ(ranked(), "early");
   policy = {};
-  wish.hashes.sha256 = {Digest::of("late")};
+  query.hashes.sha256 = {Digest::of("late")};
   EXPECT_EQ(ranked(), "late");
   policy.require_signed = true;
   EXPECT_EQ(ranked(), "");

@@ -105,11 +105,11 @@ TEST(LibraryFacts, NamesTellCudaAsFarAsTheyCan) {
                                         {"cudart64_110.dll", "11"},
                                         {"cublas64_90.dll", "9.0"},
                                         {"nvrtc64_120_0.dll", "12"}}) {
-    EXPECT_EQ(text_of(cuda_of_library(name)), cuda) << name;
+    EXPECT_EQ(text_of(cuda_in_soname(name)), cuda) << name;
   }
   for (const auto& [ptx, cuda] :
        Pairs{{"6.3", "10.0"}, {"7.8", "11.8"}, {"8.5", "12.5"}, {"8.7", "12.8"}, {"9.4", "13.4"}}) {
-    EXPECT_EQ(first_cuda_with_ptx(Dotted::parse(ptx)).str(), cuda);
+    EXPECT_EQ(first_cuda_with_ptx(NumericVersion::parse(ptx)).str(), cuda);
   }
 }
 

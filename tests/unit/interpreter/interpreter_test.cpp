@@ -1,6 +1,6 @@
 #include "client/conda/answers.hpp"
+#include "client/interpreter/managed_python.hpp"
 #include "client/interpreter/part_files.hpp"
-#include "client/interpreter/provided.hpp"
 #include "tests/unit/support/expect.hpp"
 
 namespace tfget {
@@ -89,7 +89,7 @@ TEST(Interpreter, OneBuildRecordsASetOfPartsForEachHost) {
   Build build = python->build;
   EXPECT_TRUE(part_sets(build).at(0).empty());
   for (const std::string_view bytes : {"old", "new", "old"}) {
-    record_parts(build, ProvidedPython::of({part("a", bytes), python}));
+    record_parts(build, ManagedPython::of({part("a", bytes), python}));
   }
   const auto sets = part_sets(build);
   ASSERT_EQ(sets.size(), 2U);

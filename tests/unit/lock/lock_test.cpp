@@ -9,13 +9,13 @@
 namespace tfget {
 namespace {
 
-Destination machine(const IsaSet& isa = {}, std::string_view libc = "glibc 2.35",
-                    std::string_view python = "3.11") {
+TargetEnv machine(const IsaSet& isa = {}, std::string_view libc = "glibc 2.35",
+                  std::string_view python = "3.11") {
   const Host host{.os = "linux",
                   .arch = "x86_64",
                   .isa = isa,
                   .libc = Libc::parse(libc),
-                  .python = Dotted::parse(python)};
+                  .python = NumericVersion::parse(python)};
   return {{host}, markers_of(host)};
 }
 
@@ -36,13 +36,13 @@ Lock lock_of(const std::vector<HostPlan>& plans) {
 }
 
 /// The digests that a machine takes, with or without the tool table.
-std::set<Digest> taken(Lock lock, const Destination& destination, bool standard_only = false) {
+std::set<Digest> taken(Lock lock, const TargetEnv& env, bool standard_only = false) {
   if (standard_only) {
     lock.hosts.clear();
     lock.artifacts.clear();
   }
-  const std::vector destinations{destination};
-  const auto offers = offers_of(lock, {}, {}, destinations);
+  const std::vector envs{env};
+  const auto offers = offers_of(lock, {}, {}, envs);
   std::set<Digest> digests;
   for (const LockedPick& pick : offers.front().picks) {
     digests.insert(pick.candidate->file.sha256.value());
@@ -81,8 +81,8 @@ TEST(Lock, GivesEachOfSeveralLikeHostsItsOwnVersionsAndDependencies) {
          wheel("six-1-py3-none-any.whl")}}}};
   const Lock lock = lock_of(plans);
   for (const HostPlan& host : plans) {
-    EXPECT_EQ(taken(lock, host.plan.destination), digests_of(host));
-    EXPECT_EQ(taken(lock, host.plan.destination, true), digests_of(plans[1]));
+    EXPECT_EQ(taken(lock, host.plan.env), digests_of(host));
+    EXPECT_EQ(taken(lock, host.plan.env, true), digests_of(plans[1]));
   }
 }
 
@@ -92,7 +92,7 @@ TEST(Lock, KeepsAHostOnItsOwnFilesThoughAnothersWouldRankHigher) {
       {"pinned", {machine({"avx"}), {wheel("app-1-py3-none-linux_x86_64.whl", {"avx"})}}}};
   const Lock lock = lock_of(plans);
   for (const HostPlan& host : plans) {
-    EXPECT_EQ(taken(lock, host.plan.destination), digests_of(host)) << host.name;
+    EXPECT_EQ(taken(lock, host.plan.env), digests_of(host)) << host.name;
   }
   EXPECT_EQ(taken(lock, machine({"avx", "avx2"})), digests_of(plans[0]));
 }
@@ -107,8 +107,8 @@ TEST(Lock, NeedsNoToolTableWhereTagsOrMarkersTellHostsApart) {
   const Lock lock = lock_of(plans);
   EXPECT_EQ(lock.requires_python, ">=3.6");
   for (const HostPlan& host : plans) {
-    EXPECT_EQ(taken(lock, host.plan.destination, true), digests_of(host)) << host.name;
-    EXPECT_EQ(taken(lock, host.plan.destination), digests_of(host)) << host.name;
+    EXPECT_EQ(taken(lock, host.plan.env, true), digests_of(host)) << host.name;
+    EXPECT_EQ(taken(lock, host.plan.env), digests_of(host)) << host.name;
   }
 }
 
@@ -186,6 +186,23 @@ TEST(Toml, CountsNoDotsInStringsOrComments) {
       "test");
   EXPECT_EQ(json.view()["a"].str(), "\"" + dots);
   EXPECT_EQ(json.view()["c"].str(), "2020-01-02T03:04:05Z");
+}
+
+TEST(Toml, KeepsEveryKindOfValue) {
+  const Json document = parse_toml(R"(
+"a \"key\"" = 'C:\new'
+text = "\t\n\u0000\u007F\u00E9\u2028\U0001F600"
+empty = ["", [], {}]
+numbers = [0xFF, -1_000, 1.5, true]
+moments = [2019-02-25, 2019-02-25 10:00:00+01:00]
+)",
+                                   "a.toml");
+  EXPECT_EQ(document, Json::parse(R"({"a \"key\"": "C:\\new",
+                                      "text": "\t\n\u0000\u007F\u00E9\u2028\uD83D\uDE00",
+                                      "empty": ["", [], {}],
+                                      "numbers": [255, -1000, 1.5, true],
+                                      "moments": ["2019-02-25", "2019-02-25T10:00:00+01:00"]})",
+                                  "a.json"));
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ Json wheel(const Question& question) {
 
 Json distance(const Question& question) {
   return python_distance(question.at(1).as<Tag>(),
-                         {question.at(2).as<Dotted>(), question.at(3).str()});
+                         {question.at(2).as<NumericVersion>(), question.at(3).str()});
 }
 
 Json runs(const Question& question) {

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "registry/source/bucket.hpp"
+#include "registry/net/bucket.hpp"
 #include "registry/store/catalog.hpp"
 #include "registry/store/catalog_copy.hpp"
 #include "registry/store/postgres_text.hpp"

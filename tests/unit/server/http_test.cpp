@@ -4,9 +4,9 @@
 #include <deque>
 #include <random>
 
-#include "registry/server/core/gate.hpp"
-#include "registry/server/http/conversation.hpp"
-#include "registry/server/http/reply_head.hpp"
+#include "registry/server/core/access.hpp"
+#include "registry/server/http/connection.hpp"
+#include "registry/server/http/response_head.hpp"
 #include "schema/base/secret.hpp"
 
 namespace tfget {
@@ -43,7 +43,7 @@ class ScriptedChannel final : public Channel {
   }
 
   /// All that was sent, once the conversation has ended.
-  std::string run(const std::weak_ptr<Conversation>& conversation) {
+  std::string run(const std::weak_ptr<ServerConnection>& conversation) {
     while (!conversation.expired()) {
       std::unique_lock lock(m_mutex);
       if (m_wake.wait_for(lock, std::chrono::milliseconds(1), [&] { return !m_queue.empty(); })) {
@@ -72,7 +72,7 @@ class Echo final : public HttpHandler {
  public:
   std::optional<Answer> answer_at_once(const HttpRequest& request) override {
     return request.method == "GET"
-               ? std::optional(Answer{Reply::text("text/plain", "<" + request.path + ">")})
+               ? std::optional(Answer{ServerResponse::text("text/plain", "<" + request.path + ">")})
                : std::nullopt;
   }
   Answer answer(const HttpRequest& /*request*/, const BodyReader& read_body) override try {
@@ -83,7 +83,7 @@ class Echo final : public HttpHandler {
     return refuse(error);
   }
   Answer refuse(const HttpError& error) override {
-    return {Reply::text("text/plain", error.what(), error.status())};
+    return {ServerResponse::text("text/plain", error.what(), error.status())};
   }
   void finished(const HttpRequest& /*request*/, const Answer& /*answer*/, std::uint64_t /*sent*/,
                 bool /*whole*/, double /*seconds*/) override {}
@@ -93,9 +93,9 @@ std::string converse(const std::string& input, unsigned seed) {
   Echo echo;
   ConversationContext context{.handler = &echo};
   const auto channel = std::make_shared<ScriptedChannel>(input, seed);
-  auto conversation = std::make_shared<Conversation>(channel, context);
+  auto conversation = std::make_shared<ServerConnection>(channel, context);
   conversation->start(std::nullopt);
-  const std::weak_ptr<Conversation> watched = conversation;
+  const std::weak_ptr<ServerConnection> watched = conversation;
   conversation.reset();
   Strings kept = lines(channel->run(watched));
   std::erase_if(kept, [](const std::string& line) { return contains(line, ": "); });
@@ -109,7 +109,7 @@ constexpr std::string_view pipeline =
     "b\r\n\r\n"
     "GET http://host/two HTTP/1.1\r\n\r\n";
 
-TEST(Conversation, AnswersAlikeHoweverTheBytesAreCut) {
+TEST(ServerConnection, AnswersAlikeHoweverTheBytesAreCut) {
   for (unsigned seed = 0; seed < 50; ++seed) {
     EXPECT_EQ(converse(std::string(pipeline), seed),
               "HTTP/1.1 200 OK||</one>HTTP/1.1 200 OK||5|hello|0||HTTP/1.1 200 "
@@ -117,14 +117,14 @@ TEST(Conversation, AnswersAlikeHoweverTheBytesAreCut) {
   }
 }
 
-TEST(Conversation, NeverTakesARefusedBodyForARequest) {
+TEST(ServerConnection, NeverTakesARefusedBodyForARequest) {
   const std::string answers =
       converse("POST / HTTP/1.1\r\nContent-Length: 24\r\n\r\nGET /hidden HTTP/1.1\r\n\r\n", 1);
   EXPECT_EQ(answers,
             "HTTP/1.1 413 Payload Too Large||the body is longer than the limit of 20 bytes");
 }
 
-TEST(Conversation, EndsOnAnyDamagedInput) {
+TEST(ServerConnection, EndsOnAnyDamagedInput) {
   std::mt19937 random(4);
   for (unsigned round = 0; round < 300; ++round) {
     std::string input(pipeline);
@@ -136,10 +136,11 @@ TEST(Conversation, EndsOnAnyDamagedInput) {
 }
 
 std::string ranged(const std::string& range) {
-  Reply reply =
-      Reply::text("text/plain", "0123456789").set("ETag", "\"a\"").set("Accept-Ranges", "bytes");
+  ServerResponse reply = ServerResponse::text("text/plain", "0123456789")
+                             .set("ETag", "\"a\"")
+                             .set("Accept-Ranges", "bytes");
   apply_conditions({.method = "GET", .headers = {{"range", range}}}, reply);
-  const auto* text = std::get_if<Reply::Text>(&reply.body);
+  const auto* text = std::get_if<ServerResponse::Text>(&reply.body);
   return fmt::format("{} {}", reply.status, text != nullptr ? **text : "");
 }
 
@@ -157,7 +158,7 @@ TEST(Ranges, AreClampedRefusedOrIgnored) {
 }
 
 TEST(ReplyHead, KeepsTextOnItsLine) {
-  Reply reply = Reply::redirect("./a\r\nSet-Cookie: b");
+  ServerResponse reply = ServerResponse::redirect("./a\r\nSet-Cookie: b");
   reply.reason = "no\r\n\r\nbody";
   const std::string head = reply_head(reply, true, false);
   EXPECT_TRUE(head.starts_with("HTTP/1.1 301 no????body\r\n"));

@@ -15,7 +15,8 @@ class OfferTest : public testing::Test {
  protected:
   /// `facts` are members of a Build's JSON.
   std::shared_ptr<Candidate> add(const std::string& version, const std::string& tag,
-                   const std::string& facts = R"("isa": [])", const std::string& name = "a") {
+                                 const std::string& facts = R"("isa": [])",
+                                 const std::string& name = "a") {
     static const PrivateKey key = PrivateKey::generate();
     const Json json =
         Json::parse(fmt::format(R"({{"name": "{}", "version": "{}", "tag": "{}", {}}})", name,

@@ -1,8 +1,8 @@
 #include "registry/server/simple/page.hpp"
 
+#include "registry/read/upstream_listing.hpp"
 #include "registry/server/simple/profile.hpp"
-#include "registry/server/simple/stand_in.hpp"
-#include "registry/source/upstream_listing.hpp"
+#include "registry/server/simple/shim_wheel.hpp"
 #include "schema/archive/wheel.hpp"
 #include "schema/base/encoding.hpp"
 #include "tests/unit/support/expect.hpp"
@@ -98,14 +98,14 @@ TEST(Profile, RefusesWhatIsCutShortNewerOrTooLarge) {
   EXPECT_TRUE(throws(ErrorKind::usage, "4096", [] { Profile::parse(std::string(4097, 'A')); }));
   Profile many;
   for (std::uint32_t minor = 0; minor <= limits::profile_hosts; ++minor) {
-    many.hosts.emplace_back(host).glibcxx = Dotted(3, minor);
+    many.hosts.emplace_back(host).glibcxx = NumericVersion(3, minor);
   }
   EXPECT_TRUE(throws(ErrorKind::usage, "16 kinds of host", [&] { many.str(); }));
 }
 
-TEST(StandIn, IsASoundWheelThatDependsOnTheBuild) {
-  const StandIn stand_in("tensorflow-gpu",
-                         {.name = "tensorflow", .version = Version::parse("1.12.0")});
+TEST(ShimWheel, IsASoundWheelThatDependsOnTheBuild) {
+  const ShimWheel stand_in("tensorflow-gpu",
+                           {.name = "tensorflow", .version = Version::parse("1.12.0")});
   const MemorySource bytes(stand_in.wheel);
   const Wheel wheel(bytes);
   EXPECT_EQ(wheel.metadata().name, "tensorflow-gpu");

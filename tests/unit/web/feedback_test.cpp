@@ -47,7 +47,7 @@ TEST(Hardware, StillTellsThatASystemLibraryIsMissing) {
       .tag = Tag::parse("py3-none-linux_x86_64"),
       .libraries = {{.name = "libgomp.so.1", .use = LibraryUse::linked, .system = true}}};
   Host host = host_number(1);
-  host.python = Dotted(3, 11);
+  host.python = NumericVersion(3, 11);
   EXPECT_EQ(judge(build, hardware_of(host), Device::cpu).verdict(), Verdict::works);
   host.lacks = {"libgomp.so.1"};
   EXPECT_EQ(judge(build, hardware_of(host), Device::cpu).verdict(), Verdict::fails);

@@ -7,7 +7,7 @@
 
 #include "schema/base/limits.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 std::optional<std::size_t> send_file_part(int socket, const FileBody& body) {
   // Bounded, so that a fast peer does not keep the loop from the others.
@@ -22,4 +22,4 @@ std::optional<std::size_t> send_file_part(int socket, const FileBody& body) {
                                                          : std::nullopt;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

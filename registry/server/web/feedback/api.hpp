@@ -1,11 +1,11 @@
 #pragma once
 
-#include "registry/server/core/call.hpp"
+#include "registry/server/core/request.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
-Reply post_report(Call& call);
-Reply post_request(Call& call);
-Reply list_requests(Call& call);
+ServerResponse post_report(ServerRequest& request);
+ServerResponse post_request(ServerRequest& request);
+ServerResponse list_requests(ServerRequest& request);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -1,12 +1,12 @@
 #include "registry/server/web/feedback/hardware.hpp"
 
-#include <algorithm>
 #include <array>
 
+#include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
 #include "schema/model/library.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr std::size_t longest_text = 80;
@@ -18,8 +18,7 @@ constexpr auto gpu_problems = std::to_array<std::string_view>(
 
 /// `text` if it is short and has only letters, digits and `marks`; otherwise nothing.
 std::string if_made_of(std::string_view text, std::string_view marks) {
-  const auto allowed = [&](char c) { return is_alnum(c) || contains(marks, {&c, 1}); };
-  return text.size() <= longest_text && std::ranges::all_of(text, allowed) ? std::string(text) : "";
+  return text.size() <= longest_text && is_made_of(text, marks) ? std::string(text) : "";
 }
 
 std::string word(std::string_view text) {
@@ -33,8 +32,7 @@ std::string product(std::string_view name) {
 }
 
 std::set<std::string> words_in(const std::set<std::string>& texts) {
-  std::set<std::string> kept;
-  std::ranges::transform(texts, std::inserter(kept, kept.end()), word);
+  auto kept = to_set(mapped(texts, word));
   kept.erase("");
   return kept;
 }
@@ -45,12 +43,7 @@ std::vector<Gpu> models_of(const std::vector<Gpu>& gpus) {
   for (const Gpu& gpu : gpus) {
     models.emplace(gpu.cc, product(gpu.name));
   }
-  std::vector<Gpu> kept;
-  kept.reserve(models.size());
-  for (const auto& [cc, name] : models) {
-    kept.push_back({name, cc});
-  }
-  return kept;
+  return mapped(models, [](const auto& model) { return Gpu{model.second, model.first}; });
 }
 
 }  // namespace
@@ -71,12 +64,12 @@ Host hardware_of(const Host& host) {
   for (const Interpreter& python : host.interpreters) {
     kept.interpreters.push_back({.version = python.version, .abi = word(python.abi)});
   }
-  if (host.gpu_problem && std::ranges::count(gpu_problems, host.gpu_problem->kind) > 0) {
+  if (host.gpu_problem && includes(gpu_problems, host.gpu_problem->kind)) {
     kept.gpu_problem = GpuProblem{host.gpu_problem->kind};
   }
   for (const auto& [name, version] : host.libraries) {
     if (!word(name).empty() && LibraryName::parse(name).group != LibraryGroup::other) {
-      kept.libraries[name] = Dotted::leading(version).value_or(Dotted()).str();
+      kept.libraries[name] = NumericVersion::leading(version).value_or(NumericVersion()).str();
     }
   }
   for (const std::string_view field : unknown_fields) {
@@ -93,4 +86,4 @@ Host hardware_of(const Host& host) {
   return kept;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -4,7 +4,7 @@
 
 #include "schema/model/host.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// The most bytes that a host's hardware takes as JSON.
 inline constexpr std::size_t largest_hardware = 8192;
@@ -16,4 +16,4 @@ inline constexpr std::size_t largest_hardware = 8192;
 /// A result larger than `largest_hardware` is a usage Error.
 Host hardware_of(const Host& host);
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -1,11 +1,11 @@
 #include "registry/server/web/feedback/records.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "registry/server/web/feedback/hardware.hpp"
+#include "schema/base/ranges.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 constexpr int record_format = 1;
@@ -16,8 +16,7 @@ constexpr auto smoke_causes = std::to_array<std::string_view>(
 
 std::string known_cause(const std::string& cause) {
   try {
-    return std::ranges::count(smoke_causes, cause) > 0 ? cause
-                                                       : std::string(to_string(parse_cause(cause)));
+    return includes(smoke_causes, cause) ? cause : std::string(to_string(parse_cause(cause)));
   } catch (const Error&) {
     return "error";
   }
@@ -30,16 +29,10 @@ Host read_hardware(const JsonView& json) {
   return hardware_of(Host::from_json(json));
 }
 
-void check_format(const JsonView& json) {
-  if (!json["format"].is_null()) {
-    json.expect_format(record_format);
-  }
-}
-
 }  // namespace
 
 Outcome Outcome::from_json(const JsonView& json) {
-  check_format(json);
+  json.expect_format_if_given(record_format);
   const std::string& status = json["status"].str();
   const std::string& device = json["device"].str();
   if (status != "passed" && status != "failed") {
@@ -82,7 +75,7 @@ Requirement BuildRequest::parse_spec(std::string_view text) {
 }
 
 BuildRequest BuildRequest::from_json(const JsonView& json) {
-  check_format(json);
+  json.expect_format_if_given(record_format);
   return {parse_spec(json["spec"].str()), parse_device(json["device"].str_or("auto")),
           read_hardware(json["host"])};
 }
@@ -94,4 +87,4 @@ Json BuildRequest::to_json() const {
                        {"host", hardware_of(host).to_json()}});
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -9,7 +9,7 @@
 // What a client tells a registry. Reading and writing both pass the host through `hardware_of`, so
 // neither side relies on the other to leave out names and paths.
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// How one smoke test ended.
 struct Outcome {
@@ -43,4 +43,4 @@ struct BuildRequest {
   Json to_json() const;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -2,7 +2,7 @@
 
 #include "registry/server/web/feedback/hardware.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 namespace {
 
 Json stored(const std::string& text) {
@@ -103,4 +103,4 @@ std::vector<RequestTally> FeedbackStore::requests(std::size_t offset, std::size_
   return tallies;
 }
 
-}  // namespace tfget
+}  // namespace tfget::inline server

@@ -6,7 +6,7 @@
 #include "registry/store/catalog.hpp"
 #include "schema/base/time.hpp"
 
-namespace tfget {
+namespace tfget::inline server {
 
 /// All reports of one outcome on one kind of machine.
 struct ReportTally {
@@ -48,4 +48,4 @@ class FeedbackStore {
   Database* m_database;
 };
 
-}  // namespace tfget
+}  // namespace tfget::inline server

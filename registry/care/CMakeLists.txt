@@ -1,3 +1,0 @@
-tfget_library(care
-  SOURCES backup.cpp check.cpp collect.cpp inventory.cpp members.cpp move.cpp transfer.cpp
-  PUBLIC tfget_registry)

@@ -1,0 +1,66 @@
+#include "registry/server/core/access.hpp"
+
+#include "schema/base/encoding.hpp"
+
+namespace tfget::inline server {
+
+std::string token_in(std::string_view authorization) {
+  const auto [scheme, value] = cut(trim(authorization), " ");
+  if (lower(scheme) != "basic") {
+    return std::string(lower(scheme) == "bearer" ? trim(value) : "");
+  }
+  const std::string login = from_base64(trim(value)).value_or("");
+  const auto [user, password] = cut(login, ":");
+  return std::string(trim(password.empty() ? user : password));
+}
+
+std::optional<Grant> pass_gate(Service& service, AccessLevel access, const HttpRequest& request) {
+  if (access == AccessLevel::open || (access == AccessLevel::reader && !service.is_private())) {
+    return std::nullopt;
+  }
+  // A browser sends the login that it remembers with any site's form.
+  if (const auto site = request.header("sec-fetch-site");
+      access != AccessLevel::reader && (site == "cross-site" || site == "same-site")) {
+    throw HttpError(403, "a page of another site may not use this registry's API");
+  }
+  if (access == AccessLevel::reader && !service.is_writable()) {
+    throw HttpError(403, "this is a copy of a private registry, and has no tokens to read it with",
+                    "read the registry itself, or have this served with --public");
+  }
+  const Service::Lease registry = service.registry();
+  const std::string secret = token_in(request.header("authorization"));
+  const std::string ask =
+      "its administrator makes one with `tfget registry token new` or `tfget registry invite`";
+  if (secret.empty()) {
+    throw HttpError(401,
+                    access == AccessLevel::reader
+                        ? "this registry is private, and reading it takes a token"
+                        : "this takes a token of the registry",
+                    ask);
+  }
+  const auto token = registry->catalog().access().find_token(Digest::of(secret));
+  if (!token) {
+    throw HttpError(401, "the token is not one of this registry's", ask);
+  }
+  if (const Time now = current_time(); !token->is_live(now)) {
+    throw HttpError(
+        401,
+        fmt::format("the token {} is {} since {}", token->grant.name, token->status(now),
+                    format_time(token->revoked ? *token->revoked : *token->grant.expires)),
+        token->revoked ? ask
+                       : fmt::format("ask its administrator to run `tfget registry token renew DIR "
+                                     "{}`; your token, key and name then work as before",
+                                     token->sha256.short_hex()));
+  }
+  const Scope needed = access == AccessLevel::admin
+                           ? Scope::admin
+                           : (access == AccessLevel::publish ? Scope::publish : Scope::read);
+  if (token->grant.scope < needed) {
+    throw HttpError(
+        403, fmt::format("the token {} has the scope {}, and this takes {}", token->grant.name,
+                         to_string(token->grant.scope), to_string(needed)));
+  }
+  return token->grant;
+}
+
+}  // namespace tfget::inline server

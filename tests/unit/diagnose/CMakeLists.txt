@@ -1,0 +1,2 @@
+tfget_test(diagnose SOURCES errors_test.cpp paste_test.cpp recipe_test.cpp
+  LIBRARIES tfget_diagnose tfget_compat)
