@@ -25,6 +25,21 @@ std::string trust_of(const Candidate& candidate) {
   return trust_text(candidate.trust(), candidate.listed ? candidate.listed->listing.publisher : "");
 }
 
+Strings download_lines(const Plan& plan) {
+  std::uint64_t bytes = 0;
+  bool is_whole = true;
+  for (const Step& step : plan.steps) {
+    if (const IndexFile& file = step.candidate->file; !step.is_kept() && !file.url.is_file()) {
+      bytes += file.size.value_or(0);
+      is_whole = is_whole && file.size;
+    }
+  }
+  bytes += plan.env.interpreter ? plan.env.interpreter->size() : 0;
+  return bytes == 0 ? Strings()
+                    : Strings{fmt::format("with an empty cache, that is {}{} to download",
+                                          is_whole ? "" : "more than ", human_size(bytes))};
+}
+
 Strings plan_lines(const Plan& plan, bool dry_run) {
   Strings lines;
   std::map<std::string, Strings> dependencies;
@@ -38,10 +53,7 @@ Strings plan_lines(const Plan& plan, bool dry_run) {
     } else if (step.requested) {
       lines.push_back(fmt::format("{} {}{}", dry_run ? "would install" : "installed",
                                   label_of(candidate), replaced));
-      lines.push_back(fmt::format("  {}; {}", trust_of(candidate),
-                                  candidate.knowledge == Knowledge::read
-                                      ? needs_line(candidate.build)
-                                      : "not inspected yet"));
+      lines.push_back(fmt::format("  {}; {}", trust_of(candidate), known_needs_line(candidate)));
     } else if (!step.is_kept() && !step.is_runtime) {
       const char* unread = candidate.knowledge == Knowledge::read ? "" : ", not inspected yet";
       dependencies[trust_of(candidate) + unread].push_back(candidate.build.title() + replaced);
@@ -58,6 +70,9 @@ Strings plan_lines(const Plan& plan, bool dry_run) {
     append(lines, wrapped(titles), "  ");
   }
   append(lines, runtime_lines(plan, dry_run));
+  if (dry_run) {
+    append(lines, download_lines(plan));
+  }
   append(lines, plan.notes, "note: ");
   return lines;
 }

@@ -41,7 +41,7 @@ Report report_of(const Plan& plan, Sources& sources) {
        fmt::format(
            "  {}; {}",
            trust_text(chosen.trust(), chosen.listed ? chosen.listed->listing.publisher : ""),
-           needs_line(chosen.build))}};
+           known_needs_line(chosen))}};
   if (!winner.runtime.empty()) {
     report.lines.push_back(fmt::format("  with a runtime of {} for {}",
                                        human_size(winner.runtime_bytes),

@@ -25,7 +25,8 @@ RequirementPtr shared(InstallRequirement requirement) {
 
 bool meets(const Build& build, const Requirements& requirements) {
   return std::ranges::all_of(requirements, [&](const RequirementPtr& requirement) {
-    return requirement->specifiers.contains(build.version) ||
+    return (requirement->specifiers.contains(build.version) &&
+            (!requirement->flavour || goes_with(*requirement->flavour, build.version))) ||
            !binds(*requirement, build, requirements);
   });
 }

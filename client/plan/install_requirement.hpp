@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "schema/model/build.hpp"
+#include "registry/choose/flavour.hpp"
 #include "schema/model/requirement.hpp"
 
 namespace tfget::inline plan {
@@ -20,6 +20,8 @@ struct InstallRequirement : Requirement {
   std::string why;
   /// Whether it was read from the build's binaries, and not from its metadata.
   bool is_of_binary = false;
+  /// The flavour of the build that has it, which the project must go with.
+  std::optional<Flavour> flavour;
 };
 using RequirementPtr = std::shared_ptr<const InstallRequirement>;
 /// Where they are on one project, the user's come first.

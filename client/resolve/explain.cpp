@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "registry/choose/family.hpp"
+#include "registry/choose/report.hpp"
 #include "registry/choose/siblings.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/base/spelling.hpp"
@@ -25,7 +26,8 @@ std::string some_of(Strings values) {
 }
 
 std::string describe(const InstallRequirement& requirement) {
-  const std::string text = requirement.str();
+  const std::string text =
+      requirement.str() + (requirement.flavour ? " for " + requirement.flavour->label : "");
   if (!requirement.why.empty()) {
     return fmt::format("{} is known to need {}: {}", requirement.by, text, requirement.why);
   }
@@ -146,10 +148,11 @@ std::vector<const Judged*> closest_first(const Selection& selection) {
     const Candidate& candidate = *judged->candidate;
     const bool foreign = judged->is_foreign();
     const bool other_device = selection.device == Device::gpu && !candidate.build.uses_cuda();
-    return std::tuple(candidate.is_sdist, foreign, is_for_another_system(*judged),
-                      foreign && other_device, foreign ? failure_count(*judged) : 0,
-                      candidate.knowledge == Knowledge::name, other_device,
-                      candidate.knowledge == Knowledge::release);
+    return std::tuple(
+        candidate.is_sdist, foreign, is_for_another_system(*judged), foreign && other_device,
+        foreign ? failure_count(*judged) : 0, candidate.knowledge == Knowledge::name, other_device,
+        candidate.knowledge == Knowledge::release || candidate.knowledge == Knowledge::series,
+        candidate.is_from_vendor);
   });
   return closest;
 }
@@ -211,10 +214,8 @@ Strings describe_refusals(const Selection& selection) {
       ++alike;
     } else {
       ++shown;
-      static constexpr std::array grounds{
-          ":", ", by the table of official releases:", ", by another wheel of its release:", ":"};
-      text.push_back(label_of(*judged->candidate) +
-                     grounds.at(static_cast<std::size_t>(judged->candidate->knowledge)));
+      text.push_back(fmt::format("{}{}:", label_of(*judged->candidate),
+                                 grounds_of(judged->candidate->knowledge)));
       for (const auto& reason : reasons_against(*judged)) {
         text.push_back("  " + reason);
       }
@@ -346,7 +347,7 @@ std::string passed_over_note(const Selection& selection, const Candidate& chosen
   std::map<Version, const Judged*, std::greater<>> closest;
   for (const auto* group : {&selection.ranked, &selection.refused}) {
     for (const Judged& judged : *group) {
-      const Version& version = judged.candidate->build.version;
+      const Version version = judged.candidate->build.version.without_local();
       const bool may_count = !judged.candidate->is_sdist ||
                              (by_solver && by_solver->candidate->id() == judged.candidate->id());
       if (version > chosen.build.version && !version.is_prerelease() && may_count) {

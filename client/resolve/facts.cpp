@@ -1,6 +1,6 @@
 #include "client/resolve/facts.hpp"
 
-#include <algorithm>
+#include "registry/choose/public_builds.hpp"
 
 namespace tfget::inline resolve {
 namespace {
@@ -23,21 +23,9 @@ bool are_built_alike(const Candidate& one, const Candidate& other) {
 
 CandidatePtr judged_by(const CandidatePtr& file, const Build& read) {
   Candidate inferred = revision_of(file);
-  Build& build = inferred.build = read;
-  build.tag = file->build.tag;
-  build.requires_python = file->build.requires_python;
-  build.requires_dist = file->dependencies_known ? file->build.requires_dist : read.requires_dist;
-  build.evidence.clear();
-  build.inspector = 0;
-  std::erase_if(build.libraries,
-                [](const LibraryNeed& need) { return contains(need.name, "python"); });
-  // Another manylinux is another toolchain, with its own C library and least instruction set.
-  const auto floor = [](const Tag& tag) {
-    return Platform::parse(tag.platforms.front()).libc_version;
-  };
-  if (floor(read.tag) != floor(build.tag)) {
-    build.glibc = build.glibcxx = std::nullopt;
-    build.isa = build.isa.contains("avx") ? build.isa : IsaSet();
+  inferred.build = with_needs_of(file->build, read);
+  if (file->dependencies_known) {
+    inferred.build.requires_dist = file->build.requires_dist;
   }
   inferred.knowledge = Knowledge::release;
   return shared(std::move(inferred));

@@ -6,6 +6,7 @@
 #include "client/plan/rivals.hpp"
 #include "client/resolve/explain.hpp"
 #include "registry/choose/family.hpp"
+#include "registry/choose/flavour.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/model/metadata.hpp"
 #include "schema/model/name.hpp"
@@ -45,6 +46,20 @@ Strings extra_warnings(const Step& step) {
     }
   }
   return warnings;
+}
+
+/// For a framework that was asked for by its plain name, and will not use the host's GPU.
+std::string idle_gpu_warning(const Step& step, const Host& host) {
+  const Build& build = step.candidate->build;
+  const Family* family = family_of(build.name);
+  const bool is_known = step.candidate->knowledge != Knowledge::name || build.tag.is_pure();
+  if (family == nullptr || build.name != family->plain || host.gpus.empty() || !is_known ||
+      step.device == Device::gpu || Flavour::of(build.version)) {
+    return {};
+  }
+  const auto advice =
+      lookup(family->for_a_gpu, family->for_a_gpu.contains(host.os) ? host.os : "any");
+  return advice ? fmt::format("{} will not use this host's GPU; {}", build.title(), *advice) : "";
 }
 
 }  // namespace
@@ -99,6 +114,18 @@ Strings warnings_about(const Plan& plan, const Policy& policy) {
       warnings.push_back(fmt::format(
           "the index gives no date for {}, so --exclude-newer could not be applied to it",
           candidate.file.filename));
+    }
+    if (const std::string idle = idle_gpu_warning(step, plan.env.hosts.front());
+        !idle.empty() && policy.device == Device::automatic) {
+      warnings.push_back(idle);
+    }
+    if (const auto flavour = Flavour::of(candidate.build.version);
+        candidate.is_from_vendor && flavour && flavour->is_cpu() &&
+        family_of(candidate.build.name) != nullptr && policy.device == Device::automatic) {
+      warnings.push_back(fmt::format(
+          "{} is for the CPU only, since no GPU was found; for an image or a login node, name the "
+          "GPU that will run it with --gpu, such as --gpu 8.9",
+          candidate.build.title()));
     }
     if (const auto& problem = plan.env.hosts.front().gpu_problem;
         problem && step.requested && step.device == Device::cpu &&

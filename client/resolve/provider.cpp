@@ -106,7 +106,9 @@ Query CandidateProvider::query_for(const Requirements& requirements) {
   query.strict = is_strict(requirements);
   query.dependencies_may_supply = !m_request->no_dependencies || m_request->roles.contains(key);
   query.exact = is_pinned(requirements);
+  query.names_release = is_pinned(users_own(requirements));
   for (const auto& requirement : requirements) {
+    query.names_flavour = query.names_flavour || contains(requirement->specifiers.str(), "+");
     query.names_prerelease = query.names_prerelease || requirement->specifiers.names_prerelease();
   }
   if (key == family_key(m_request->requirements.front().name)) {
@@ -172,8 +174,8 @@ std::vector<CandidatePtr> CandidateProvider::candidates(const std::string& name)
 const Selection& CandidateProvider::selection(const Requirements& requirements) {
   std::set<std::string> texts;
   for (const auto& requirement : requirements) {
-    texts.insert(requirement->str() + (requirement->only_limits ? "?" : "") +
-                 (requirement->by.empty() ? "!" : ""));
+    texts.insert(requirement->str() + requirement->flavour.value_or(Flavour()).label +
+                 (requirement->only_limits ? "?" : "") + (requirement->by.empty() ? "!" : ""));
   }
   const SiblingChoice siblings = sibling_for(requirements);
   const std::string memo = siblings.name + " " + join(texts, " ");
@@ -359,6 +361,10 @@ std::optional<Requirements> CandidateProvider::requirements_of(const CandidatePt
       with_stand_in(known(listed)), m_env->builder(), m_request->hashes));
   const Candidate& candidate = *described;
   const std::string by = candidate.build.title();
+  // What is installed stays as it is, and a pure wheel's label binds nothing.
+  const auto flavour = candidate.is_of_index() && !candidate.build.tag.is_pure()
+                           ? Flavour::of(candidate.build.version)
+                           : std::nullopt;
   const MarkerEnvironment& markers = m_env->markers;
   for (const auto& text : candidate.build.requires_dist) {
     Requirement requirement;
@@ -384,6 +390,10 @@ std::optional<Requirements> CandidateProvider::requirements_of(const CandidatePt
     if (m_merged.contains(requirement.name) &&
         !are_siblings(candidate.build.name, requirement.name)) {
       requirement.name = m_merged[requirement.name];
+    }
+    if (flavour && family_of(requirement.name) != nullptr) {
+      found.push_back(
+          shared({{requirement.name}, by, true, "both must be of one flavour", true, flavour}));
     }
     found.push_back(shared({std::move(requirement), by}));
   }

@@ -53,7 +53,7 @@ void Resolution::settle_requested(PlanDepth depth) {
         m_provider.refuse({requirements});
       }
       const CandidatePtr best = ranked.front().candidate;
-      if (!wants_inspection(*best)) {
+      if (!wants_inspection(*best, depth)) {
         break;
       }
       if (depth == PlanDepth::full && !m_request->no_dependencies &&
@@ -65,7 +65,11 @@ void Resolution::settle_requested(PlanDepth depth) {
   }
 }
 
-bool Resolution::wants_inspection(const Candidate& requested) const {
+bool Resolution::wants_inspection(const Candidate& requested, PlanDepth depth) const {
+  if (depth == PlanDepth::preview && requested.knowledge != Knowledge::name &&
+      !requested.is_small && !requested.build.unknown.contains("sass")) {
+    return false;
+  }
   constexpr std::size_t short_list = 4;
   // With no Python to build it later, only building an sdist now shows whether it would do.
   return requested.knowledge != Knowledge::read && !(requested.is_sdist && m_env->python) &&
@@ -86,7 +90,7 @@ std::vector<CandidatePtr> Resolution::to_read(const std::vector<Choice>& choices
   std::vector<CandidatePtr> unread;
   for (const auto& [candidate, requirements, passed_over] : choices) {
     if (candidate->origin != Origin::installed && candidate->knowledge != Knowledge::read &&
-        (reads_all || (is_requested(requirements) && wants_inspection(*candidate)) ||
+        (reads_all || (is_requested(requirements) && wants_inspection(*candidate, depth)) ||
          m_tools.downloader->recalled(candidate) != candidate)) {
       unread.push_back(candidate);
     }

@@ -20,7 +20,7 @@ class Resolution {
   /// Reads each requested build before its dependencies are looked at, so that a miss is cheap.
   void settle_requested(PlanDepth depth);
   /// Of a long list of requirements most are ordinary, and those are read together, later.
-  bool wants_inspection(const Candidate& requested) const;
+  bool wants_inspection(const Candidate& requested, PlanDepth depth) const;
   /// Whether a requested build counts on a dependency for one of its libraries.
   bool dependencies_must_supply(const std::vector<Choice>& choices);
   std::vector<CandidatePtr> to_read(const std::vector<Choice>& choices, PlanDepth depth);

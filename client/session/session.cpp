@@ -31,6 +31,7 @@ Sources::Setup Session::setup() const {
   for_any_host.specs.clear();
   return {.registries = given.registry_addresses(),
           .indexes = given.index_settings(for_any_host, {}),
+          .vendors = environment_value("TFGET_VENDORS"),
           .find_public = [&given] { return given.default_index(); },
           .find_conda = [&given] { return Conda::find(given.options.no_index, given.reporter()); }};
 }

@@ -202,6 +202,16 @@ ProjectFiles list_project(const std::string& name, const Precedence& rules) {
     Listings listings = ask_indexes(name, rules.indexes(), rules.assigned);
     found.note = rules.assigned.empty() ? settle(name, listings, rules) : "";
     add_later(merged(listings), found.files);
+    const auto indexes = filtered(listings, std::not_fn(is_links));
+    if (rules.flavours && !is_held && rules.assigned.empty() && indexes.size() == 1 &&
+        rules.is_public(*indexes.front().source)) {
+      add_later(filtered(rules.flavours(indexes.front().files),
+                         [&](const CandidatePtr& file) {
+                           return rules.hashes.empty() ||
+                                  (file->file.sha256 && rules.hashes.contains(*file->file.sha256));
+                         }),
+                found.files);
+    }
   } catch (const Error& error) {
     throw error.kind() == ErrorKind::unreachable && !is_held && !rules.owners.empty()
         ? error.within(

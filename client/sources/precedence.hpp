@@ -16,6 +16,8 @@
 //    and then no other index counts.
 // 5. Listings that are shown to be one project are merged. Otherwise the public index gives way to
 //    another, and two others are an Error.
+// 6. A name that only the public index has also gets the flavours from its maker's own index,
+//    unless it is assigned to an index. Where hashes are required, only files with one are added.
 
 namespace tfget::inline sources {
 
@@ -28,8 +30,10 @@ struct Precedence {
   SourceList owners;
   /// The rest. Not called for a name that is never to be shown to them.
   std::function<SourceList()> indexes;
-  /// Whether it is the index to which anyone may upload. Called only in a dispute.
+  /// Whether it is the index to which anyone may upload. It may be slow to tell.
   std::function<bool(const Source&)> is_public;
+  /// If set, gives the maker's flavours of the public index's files.
+  std::function<std::vector<CandidatePtr>(const std::vector<CandidatePtr>&)> flavours;
   const TrustStore* trust = nullptr;
   /// What the user has said of this name: its indexes, by name or URL, and its files' digests.
   Strings assigned;

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "client/config/requirements_file.hpp"
-#include "registry/choose/family.hpp"
+#include "registry/choose/public_builds.hpp"
 #include "registry/read/python_index.hpp"
 #include "registry/read/registry_reader.hpp"
 #include "registry/read/upstream_listing.hpp"
@@ -13,21 +13,22 @@
 namespace tfget::inline sources {
 namespace {
 
-/// The table only spares downloads, and a file this small is cheaper to read than to misjudge.
+/// The catalogue only spares downloads, and a file this small is cheaper to read than to misjudge.
 constexpr std::uint64_t worth_guessing = 20 * limits::mib;
 
-/// Nothing unless it is a wheel or an sdist of `name`.
-std::optional<Candidate> from_index_file(IndexFile file, const std::string& name) {
+/// Nothing unless it is a wheel or an sdist of `name`. A home-made wheel cannot be manylinux on an
+/// index, but for Windows only a page that `is_public` shows that it is not one.
+std::optional<Candidate> from_index_file(IndexFile file, const std::string& name,
+                                         bool is_public = false) {
   Candidate candidate;
   if (const auto wheel = WheelName::try_parse(file.filename);
       wheel && wheel->name == name && wheel->variant.empty()) {
-    const auto official =
-        file.size.value_or(worth_guessing) >= worth_guessing && !file.url.is_file()
-            ? official_needs(*wheel)
-            : std::nullopt;
-    candidate.build =
-        official.value_or(Build{.name = name, .version = wheel->version, .tag = wheel->tag});
-    candidate.knowledge = official ? Knowledge::table : Knowledge::name;
+    const bool may_guess = file.size.value_or(worth_guessing) >= worth_guessing &&
+                           !file.url.is_file() &&
+                           (is_public || contains(file.filename, "manylinux"));
+    Foresight known = may_guess ? foresee_public(*wheel) : foresee_by_name(*wheel);
+    candidate.build = std::move(known.build);
+    candidate.knowledge = known.knowledge;
     candidate.build_tag = wheel->build;
   } else if (const auto version = version_of_sdist(file.filename, name)) {
     candidate.build = {
@@ -60,8 +61,11 @@ ProjectListing listing_of(const Source& source, IndexPage page, const std::strin
                          .page = source.url().as_folder().resolve(name + "/").recorded(),
                          .tracks = page_urls(page.tracks),
                          .alternate_locations = page_urls(page.alternate_locations)};
+  const bool is_public = std::ranges::any_of(page.files, [&](const IndexFile& file) {
+    return file.sha256 && is_catalogued(name, *file.sha256);
+  });
   for (IndexFile& file : page.files) {
-    if (auto candidate = from_index_file(std::move(file), name)) {
+    if (auto candidate = from_index_file(std::move(file), name, is_public)) {
       listing.files.push_back(shared(std::move(*candidate)));
     }
   }

@@ -56,7 +56,11 @@ void apply_limits(const FileLimits& limits, std::vector<CandidatePtr>& files) {
 }  // namespace
 
 Sources::Sources(Setup setup, const TrustStore& trust, Fetcher& fetcher, const Cache& cache)
-    : m_setup(std::move(setup)), m_trust(&trust), m_fetcher(&fetcher), m_cache(&cache) {}
+    : m_setup(std::move(setup)),
+      m_trust(&trust),
+      m_fetcher(&fetcher),
+      m_cache(&cache),
+      m_vendors(m_setup.vendors, fetcher) {}
 
 Sources::Sources(Sources& base, IndexSettings indexes, Host host)
     : Sources(base.m_setup, *base.m_trust, *base.m_fetcher, *base.m_cache) {
@@ -204,6 +208,9 @@ std::vector<CandidatePtr> Sources::list(const std::string& name) {
           m_setup.indexes.index_for.contains(name) ? m_setup.indexes.index_for.at(name) : Strings(),
       .hashes = m_setup.indexes.hashes.contains(name) ? m_setup.indexes.hashes.at(name)
                                                       : std::set<Digest>()};
+  if (m_base->m_vendors.offers(name)) {
+    rules.flavours = std::bind_front(&Vendors::flavours_of, &m_base->m_vendors, name);
+  }
   SourcePtr named;
   if (m_setup.indexes.named_files.contains(name)) {
     named = file_source(name, m_setup.indexes.named_files.at(name));

@@ -11,6 +11,7 @@
 #include "client/conda/conda.hpp"
 #include "client/sources/indexes.hpp"
 #include "client/sources/mirror_layout.hpp"
+#include "client/sources/vendors.hpp"
 #include "registry/read/registry_reader.hpp"
 #include "schema/model/host.hpp"
 
@@ -23,6 +24,8 @@ class Sources {
   struct Setup {
     std::vector<RegistryAddress> registries;
     IndexSettings indexes;
+    /// As TFGET_VENDORS.
+    std::string vendors = "none";
     PublicIndexFinder find_public;
     std::function<std::shared_ptr<Conda>()> find_conda;
   };
@@ -71,6 +74,7 @@ class Sources {
   Fetcher* m_fetcher;
   const Cache* m_cache;
 
+  Vendors m_vendors;
   std::mutex m_mutex;
   std::size_t m_opened = 0;
   std::vector<std::unique_ptr<RegistryReader>> m_registries;

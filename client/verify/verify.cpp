@@ -5,6 +5,7 @@
 #include "client/env/records.hpp"
 #include "client/sources/trees.hpp"
 #include "registry/choose/family.hpp"
+#include "registry/choose/flavour.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/ranges.hpp"
@@ -82,6 +83,28 @@ Judgement judge_installed(const Receipt& receipt, const Provides& provides, cons
                    receipt.build.uses_cuda() ? receipt.device : Device::cpu, ignored);
 }
 
+/// Null if they lack its file. A flavour from its maker's own index goes by its release.
+CandidatePtr as_listed_in(const std::vector<IndexFile>& files, const Receipt& receipt) {
+  const Version& version = receipt.build.version;
+  Candidate listed = *candidate_from(receipt);
+  bool is_released = false;
+  for (const IndexFile& file : files) {
+    if (file.filename == receipt.filename &&
+        file.sha256.value_or(receipt.sha256) == receipt.sha256) {
+      listed.file.url = file.url;
+      listed.file.yanked = file.yanked;
+      return shared(std::move(listed));
+    }
+    if (const auto wheel =
+            Flavour::of(version) ? WheelName::try_parse(file.filename) : std::nullopt;
+        wheel && wheel->version == version.without_local() && (!is_released || !file.yanked)) {
+      is_released = true;
+      listed.file.yanked = file.yanked;
+    }
+  }
+  return is_released ? shared(std::move(listed)) : nullptr;
+}
+
 }  // namespace
 
 std::optional<ErrorKind> Verification::failure() const {
@@ -135,15 +158,7 @@ CandidatePtr Verifier::ask_source(Verification& result) {
     if (index == nullptr) {
       fail(ErrorKind::unreachable, "no Python index is in use");
     }
-    for (IndexFile& file : index->files_of(receipt.build.name)) {
-      if (file.filename == receipt.filename &&
-          file.sha256.value_or(receipt.sha256) == receipt.sha256) {
-        Candidate listed = *candidate_from(receipt);
-        listed.file.url = std::move(file.url);
-        listed.file.yanked = std::move(file.yanked);
-        found = shared(std::move(listed));
-      }
-    }
+    found = as_listed_in(index->files_of(receipt.build.name), receipt);
     if (!found) {
       fail(ErrorKind::unreachable, "the Python index in use does not list this file");
     }

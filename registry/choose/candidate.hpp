@@ -30,10 +30,12 @@ inline bool is_mirror_publisher(std::string_view name) {
 
 /// How far a candidate's Build can be relied on.
 enum class Knowledge {
-  name,     ///< Only what its file name says.
-  table,    ///< The least that such an official wheel needs.
-  release,  ///< Read from another wheel of its release.
-  read,     ///< Read from the binary, here or by its publisher.
+  name,       ///< Only what its file name says.
+  label,      ///< What a local version such as +cu126 says.
+  series,     ///< The catalogue's row for another patch of its minor, which is only likely to hold.
+  catalogue,  ///< The catalogue's row for its release.
+  release,    ///< Read from another wheel of its release.
+  read,       ///< Read from the binary, here or by its publisher.
 };
 
 /// A verified wheel in the cache.
@@ -62,6 +64,8 @@ struct Candidate {
   bool avoids_pack = false;
   std::string installed_trust;  ///< From its receipt, if it has one.
   bool is_sdist = false;
+  /// Whether it is from its maker's own index, which the user did not name.
+  bool is_from_vendor = false;
   std::string build_tag;
 
   const RegistryReader* registry = nullptr;

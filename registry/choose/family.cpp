@@ -9,19 +9,10 @@
 namespace tfget::inline choose {
 namespace {
 
-struct Release {
-  Specifiers versions;
-  NumericVersion cuda;
-  NumericVersion cudnn;
-  std::vector<LibraryNeed> libraries;
-};
-
 struct Entry {
   Family family;
   std::vector<std::pair<Specifiers, Bound>> bounds;
-  std::vector<std::pair<Specifiers, Strings>> isa;
   std::vector<Specifiers> plain_uses_cuda;
-  std::vector<Release> releases;
 };
 
 struct Table {
@@ -29,40 +20,16 @@ struct Table {
   Strings runtime_prefixes;
 };
 
-Release read_release(const JsonView& json) {
-  Release release{json["versions"].as<Specifiers>(), json["cuda"].as<NumericVersion>(),
-                  json["cudnn"].as<NumericVersion>()};
-  for (const auto& library : words(json["libraries"].str())) {
-    const auto [stem, suffix] = cut(library, ":");
-    LibraryNeed need{fmt::format("lib{}.so.{}", stem, suffix),
-                     json["linked"].boolean() ? LibraryUse::linked : LibraryUse::opened, "",
-                     json["extra"].str_or()};
-    if (!need.extra.empty()) {
-      need.provider =
-          fmt::format("nvidia-{}-cu{}", stem == "cudart" ? "cuda-runtime" : stem, release.cuda[0]);
-    }
-    release.libraries.push_back(std::move(need));
-  }
-  return release;
-}
-
 Entry read_entry(const JsonView& json) {
   Entry entry{{json["plain"].str_or(), json["gpu"].str_or(), json["cpu"].str_or(),
                json["plain_may_use_cuda"].boolean(), json["smoke"].str(),
-               json["gpu_plugins"].strings()}};
+               json["gpu_plugins"].strings(), json["for_a_gpu"].table(&JsonView::str)}};
   for (const auto& bound : json["bounds"].items()) {
     entry.bounds.emplace_back(bound["versions"].as<Specifiers>(),
                               Bound{bound["requirement"].as<Requirement>(), bound["why"].str()});
   }
-  const JsonView official = json["official"];
-  for (const auto& row : official["isa"].items()) {
-    entry.isa.emplace_back(row["versions"].as<Specifiers>(), row["isa"].strings());
-  }
-  for (const auto& range : official["plain_uses_cuda"].items()) {
+  for (const auto& range : json["plain_uses_cuda"].items()) {
     entry.plain_uses_cuda.push_back(range.as<Specifiers>());
-  }
-  for (const auto& release : official["releases"].items()) {
-    entry.releases.push_back(read_release(release));
   }
   return entry;
 }
@@ -152,36 +119,6 @@ std::vector<Bound> known_bounds(const Build& build) {
     }
   }
   return bounds;
-}
-
-std::optional<Build> official_needs(const WheelName& wheel) {
-  const Entry* entry = entry_of(wheel.name);
-  const Platform platform = Platform::parse(wheel.tag.platforms.front());
-  // Home-made builds are tagged plain linux, or carry a local version or a build tag.
-  if (entry == nullptr || platform.libc != "glibc" || platform.arch != "x86_64" ||
-      !wheel.version.local.empty() || !wheel.build.empty()) {
-    return std::nullopt;
-  }
-  const auto covers = [&](const Specifiers& versions) { return versions.contains(wheel.version); };
-  const auto release = std::ranges::find_if(entry->releases, covers, &Release::versions);
-  if (release == entry->releases.end()) {
-    return std::nullopt;
-  }
-
-  Build build{.name = wheel.name, .version = wheel.version, .tag = wheel.tag};
-  for (const auto& [versions, isa] : entry->isa) {
-    if (covers(versions)) {
-      build.isa.insert(isa.begin(), isa.end());
-    }
-  }
-  if (wheel.name == entry->family.gpu ||
-      (wheel.name == entry->family.plain && std::ranges::any_of(entry->plain_uses_cuda, covers))) {
-    build.cuda = release->cuda;
-    build.cudnn = release->cudnn;
-    build.libraries = release->libraries;
-    build.unknown = {"sass", "ptx"};
-  }
-  return build;
 }
 
 bool is_smoke_tested(const std::string& name, bool requested) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,6 +20,8 @@ struct Family {
   std::string smoke;  ///< Its smoke test.
   /// The dependencies that hold its GPU code.
   Strings gpu_plugins;
+  /// What would use a GPU where its plain name does not, by system or for "any".
+  std::map<std::string, std::string> for_a_gpu;
 
   Strings names() const;
 };
@@ -50,10 +52,6 @@ struct Bound {
   std::string why;
 };
 std::vector<Bound> known_bounds(const Build& build);
-
-/// The least that an official wheel is known to need, with "sass" and the like unknown. Nothing if
-/// the table does not cover it.
-std::optional<Build> official_needs(const WheelName& wheel);
 
 /// Requested packages are smoke-tested, and so is a framework that comes as a dependency.
 bool is_smoke_tested(const std::string& name, bool requested);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "registry/choose/flavour.hpp"
 #include "schema/trust/policy.hpp"
 
 namespace tfget::inline choose {
@@ -35,6 +36,9 @@ std::string needs_line(const Build& build) {
     parts.push_back("CUDA " + build.cuda->str() +
                     (build.cudnn ? ", cuDNN " + build.cudnn->str() : ""));
   }
+  if (std::string toolkit = other_toolkit_of(build); !toolkit.empty()) {
+    parts.push_back(toolkit + ", which tfget does not judge");
+  }
   if (!build.sass.empty()) {
     parts.push_back("GPUs " + targets_text(build.sass));
   }
@@ -42,6 +46,27 @@ std::string needs_line(const Build& build) {
     parts.push_back("PTX " + targets_text(build.ptx));
   }
   return parts.empty() ? "no special needs" : join(parts, "; ");
+}
+
+std::string_view grounds_of(Knowledge knowledge) {
+  static constexpr std::array<std::string_view, 6> grounds{
+      "",
+      ", by its label",
+      ", by the catalogue's row for another patch of it",
+      ", by the catalogue of public builds",
+      ", by another wheel of its release",
+      ""};
+  return grounds.at(static_cast<std::size_t>(knowledge));
+}
+
+std::string known_needs_line(const Candidate& candidate) {
+  if (candidate.knowledge == Knowledge::read) {
+    return needs_line(candidate.build);
+  }
+  return candidate.knowledge == Knowledge::name
+             ? "not inspected yet"
+             : fmt::format("{}{}; not inspected yet", needs_line(candidate.build),
+                           grounds_of(candidate.knowledge));
 }
 
 std::string trust_text(const std::string& trust, const std::string& publisher) {

@@ -6,6 +6,7 @@
 
 #include "registry/choose/built_from.hpp"
 #include "registry/choose/family.hpp"
+#include "registry/choose/flavour.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
@@ -195,6 +196,33 @@ std::string policy_refusal(const Candidate& candidate, const Query& query, const
   return {};
 }
 
+Judged judge_one(const CandidatePtr& candidate, const Query& query, const Policy& policy,
+                 const std::vector<Host>& hosts, const Provides& provides, Device device) {
+  const Build build =
+      candidate->origin == Origin::installed
+          ? with_supplied(candidate->build, provides, query.extras)
+          : with_provided(with_brought(candidate->build, query.borrowed), provides, query.extras);
+  Judged judged{candidate, judge_candidate(*candidate, build, query, policy, hosts, device),
+                policy_refusal(*candidate, query, policy)};
+  if (policy.runtimes && judged.reason.empty() && judged.judgement.verdict() == Verdict::fails) {
+    count_on_runtime(judged, build, query, policy, hosts, device);
+  }
+  if (const std::string toolkit = other_toolkit_of(candidate->build);
+      !toolkit.empty() && judged.reason.empty() && has_gpu(hosts) && policy.device != Device::cpu &&
+      !query.names_flavour && candidate->is_of_index()) {
+    judged.reason = fmt::format("it is for {}, and this host's GPU is NVIDIA's", toolkit);
+  }
+  return judged;
+}
+
+CandidatePtr by_name_alone(const CandidatePtr& candidate) {
+  Candidate bare = revision_of(candidate);
+  const Build& build = candidate->build;
+  bare.build = {build.name, build.version, build.tag, build.requires_python, build.requires_dist};
+  bare.knowledge = Knowledge::name;
+  return shared(std::move(bare));
+}
+
 template <class Test>
 void refuse_if(Selection& selection, std::string_view reason, Test test) {
   const auto dropped = std::ranges::stable_partition(
@@ -230,16 +258,21 @@ void keep_last_resorts_last(Selection& selection, const Query& query, const Poli
 SortKey sort_key(const Judged& judged, const Query& query, const Host& host, Device device) {
   const Candidate& candidate = *judged.candidate;
   const Build& build = candidate.build;
+  const auto flavour = Flavour::of(build.version);
   SortKey key{
       .works = judged.judgement.verdict() == Verdict::works,
       .is_installed_version = query.installed_version == build.version,
-      .version = build.version,
+      .version = flavour ? build.version.without_local() : build.version,
       .is_preferred = candidate.file.sha256 && query.preferred.contains(*candidate.file.sha256),
       .is_wheel = !candidate.is_sdist,
       .is_curated = candidate.is_curated(),
       .spares_cuda = device == Device::cpu && !build.uses_cuda(),
+      .is_cpu_flavour = device == Device::cpu && flavour && flavour->is_cpu(),
+      .is_from_configured_source = !candidate.is_from_vendor,
+      .labelled_version = build.version,
       .uploaded = candidate.file.uploaded};
   if (candidate.is_of_index()) {
+    key.cuda = flavour ? flavour->cuda : std::nullopt;
     key.has_wanted_name = build.name == query.name;
     key.python_closeness =
         host.python ? -python_distance(build.tag, {*host.python, host.python_abi}).value_or(0) : 0;
@@ -280,12 +313,12 @@ void rank(Selection& selection, const Query& query, const Host& host,
   }
   for (Judged& judged : selection.ranked) {
     SortKey key = sort_key(judged, query, host, selection.device);
-    const bool unread = judged.candidate->knowledge != Knowledge::read;
+    const bool unread = judged.candidate->knowledge < Knowledge::series;
     const auto same_series = [&](const Candidate* miss) {
       return miss->build.version.part(0) == key.version.part(0) &&
              miss->build.version.part(1) == key.version.part(1);
     };
-    key.needs_no_compiling = key.is_wheel || !compiled.contains(key.version);
+    key.needs_no_compiling = key.is_wheel || !compiled.contains(key.labelled_version);
     key.works = key.works && !(unread && read_one_degraded);
     key.is_likely = !unread || std::ranges::count_if(misses, same_series) < 2;
     judged.key = std::make_shared<const SortKey>(std::move(key));
@@ -364,22 +397,15 @@ Selection select(const std::vector<CandidatePtr>& candidates, const Query& query
                  const Policy& policy, const std::vector<Host>& hosts, const Provides& provides) {
   Selection selection{wanted_device(candidates, query, policy, hosts)};
   std::vector<const Candidate*> misses;
-  for (const CandidatePtr& candidate : candidates) {
-    const Build build =
-        candidate->origin == Origin::installed
-            ? with_supplied(candidate->build, provides, query.extras)
-            : with_provided(with_brought(candidate->build, query.borrowed), provides, query.extras);
-    Judged judged{candidate,
-                  judge_candidate(*candidate, build, query, policy, hosts, selection.device),
-                  policy_refusal(*candidate, query, policy)};
-    if (policy.runtimes && judged.reason.empty() && judged.judgement.verdict() == Verdict::fails) {
-      count_on_runtime(judged, build, query, policy, hosts, selection.device);
+  for (const CandidatePtr& listed : candidates) {
+    Judged judged = judge_one(listed, query, policy, hosts, provides, selection.device);
+    if (listed->knowledge == Knowledge::series && query.names_release && !judged.would_do()) {
+      judged = judge_one(by_name_alone(listed), query, policy, hosts, provides, selection.device);
     }
-    const bool refused = judged.judgement.verdict() == Verdict::fails || !judged.reason.empty();
     if (judged.was_read_in_vain()) {
-      misses.push_back(candidate.get());
+      misses.push_back(listed.get());
     }
-    (refused ? selection.refused : selection.ranked).push_back(std::move(judged));
+    (judged.would_do() ? selection.ranked : selection.refused).push_back(std::move(judged));
   }
   keep_last_resorts_last(selection, query, policy);
   const auto large = std::ranges::count(misses, false, &Candidate::is_small);
@@ -443,6 +469,13 @@ std::string why_outranked(const Judged& loser, const Judged& winner) {
     return lost.version < won.version
                ? fmt::format("it is older than {}", won.version.str())
                : fmt::format("{} is installed, or more likely to run", won.version.str());
+  }
+  if (lost.spares_cuda == won.spares_cuda && lost.is_cpu_flavour != won.is_cpu_flavour) {
+    return "it would run, but the chosen flavour is made for the CPU";
+  }
+  if (lost.spares_cuda == won.spares_cuda &&
+      lost.is_from_configured_source != won.is_from_configured_source) {
+    return "it would run, but so does a build from your own sources";
   }
   if (lost.is_curated && lost.runtime_saved != won.runtime_saved) {
     return "it would run, but with more runtime to fetch";

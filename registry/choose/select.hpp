@@ -45,6 +45,10 @@ struct Query {
   /// Whether a library that it lacks may still come from its dependencies.
   bool dependencies_may_supply = false;
   bool exact = false;
+  /// Whether the user has named one release, which is then tried whatever its neighbours need.
+  bool names_release = false;
+  /// Whether a requirement names a local version, such as +rocm6.4.
+  bool names_flavour = false;
   bool names_prerelease = false;
   /// The start of the one digest that will do, or empty.
   std::string digest_prefix;
@@ -68,6 +72,7 @@ struct SortKey {
   /// It has been read, or fewer than two of its series were read in vain.
   bool is_likely = false;
   bool is_installed_version = false;
+  /// Without a label that names a flavour, since its spelling is no reason to prefer one.
   Version version;
   bool is_preferred = false;
   bool is_wheel = false;
@@ -77,10 +82,13 @@ struct SortKey {
   std::uint64_t runtime_saved = 0;
   int isa_width = 0;
   bool spares_cuda = false;
+  bool is_cpu_flavour = false;
+  bool is_from_configured_source = false;
   std::optional<NumericVersion> cuda;
   int usable_isa_width = 0;
 
   // pip's order, for an index's files.
+  Version labelled_version;
   bool has_wanted_name = false;
   int python_closeness = 0;
   bool is_native = false;
@@ -105,6 +113,7 @@ struct Judged {
   /// Once it is ranked.
   std::shared_ptr<const SortKey> key;
 
+  bool would_do() const { return judgement.verdict() != Verdict::fails && reason.empty(); }
   /// Whether it was made for another Python or platform.
   bool is_foreign() const;
   /// Whether it was read from an index, only to be refused for more than its Python.

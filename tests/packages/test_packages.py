@@ -97,7 +97,8 @@ def test_it_finds_each_distributions_authorities(unpacked, tmp_path, bundle):
     index = Index(tmp_path / "index", context)
     index.add("demo")
     tfget = Tfget(tmp_path)
-    tfget.environ = {"TFGET_HOME": tfget.environ["TFGET_HOME"], "PATH": "/usr/bin:/bin"}
+    tfget.environ = {name: tfget.environ[name] for name in ("TFGET_HOME", "TFGET_VENDORS")}
+    tfget.environ["PATH"] = "/usr/bin:/bin"
     script = 'mount --bind etc /etc && exec "$@"'
     tfget.program = ["unshare", "-rm", "sh", "-c", script, "sh", unpacked]
     tfget("search", "demo", "--index-url", index.simple, code=6 if "elsewhere" in bundle else 0)

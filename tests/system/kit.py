@@ -70,7 +70,7 @@ class Tfget:
         self.new_storage = list
         dropped = ("TFGET_", "VIRTUAL_ENV", "CONDA_", "CUDA_", "AWS_", "PG", "UV_")
         self.environ = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
-        self.environ.update(TFGET_HOME=str(folder / "home"), UV_NO_CONFIG="1")
+        self.environ.update(TFGET_HOME=str(folder / "home"), TFGET_VENDORS="none", UV_NO_CONFIG="1")
         if not online:
             for name in list(self.environ):
                 if name.startswith("PIP_") or name.lower().endswith("_proxy"):

@@ -37,7 +37,8 @@ def bare_environ(home: Path) -> dict[str, str]:
         for name, value in os.environ.items()
         if not name.startswith(steering) and not name.lower().endswith("_proxy")
     }
-    return environ | {"PIP_CONFIG_FILE": os.devnull, "UV_NO_CONFIG": "1", "TFGET_HOME": str(home)}
+    environ |= {"TFGET_HOME": str(home), "TFGET_VENDORS": "none"}
+    return environ | {"PIP_CONFIG_FILE": os.devnull, "UV_NO_CONFIG": "1"}
 
 
 def pieces_of(path: Path) -> Iterable[bytes]:

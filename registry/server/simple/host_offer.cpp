@@ -2,6 +2,7 @@
 #include <map>
 
 #include "registry/choose/family.hpp"
+#include "registry/choose/public_builds.hpp"
 #include "registry/choose/select.hpp"
 #include "registry/server/simple/offer.hpp"
 
@@ -284,13 +285,14 @@ bool is_hopeless(const std::string& project, std::string_view filename, const Pr
     return false;
   }
   const auto wheel = WheelName::try_parse(filename);
-  const auto needs = wheel ? official_needs(*wheel) : std::nullopt;
-  if (!needs) {
+  // Home-made builds for Windows have the same names as the public ones.
+  const Foresight known =
+      wheel && contains(filename, "manylinux") ? foresee_public(*wheel) : Foresight();
+  if (known.knowledge < Knowledge::series) {
     // A framework's source archive is a placeholder, or takes hours to build.
     return !wheel;
   }
-  const Builds builds{
-      std::make_shared<Candidate>(Candidate{.build = *needs, .knowledge = Knowledge::table})};
+  const Builds builds{shared(Candidate{.build = known.build, .knowledge = known.knowledge})};
   Query query = query_for(project, builds);
   query.extras = extras_of(builds);
   return select(builds, query, {profile.device}, running(profile.hosts, nullptr), {})

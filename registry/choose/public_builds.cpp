@@ -1,0 +1,123 @@
+#include "registry/choose/public_builds.hpp"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "embedded/flavours_json.hpp"
+#include "embedded/public_builds_jsonl.hpp"
+#include "registry/choose/flavour.hpp"
+#include "schema/base/ranges.hpp"
+
+namespace tfget::inline choose {
+namespace {
+
+struct Row {
+  Build build;
+  Platform platform;
+  Digest sha256;
+};
+
+/// Only the lines of a project that is asked about are parsed.
+const std::vector<Row>& rows_of(const std::string& project) {
+  static const std::multimap<std::string_view, std::string_view> by_project = [] {
+    std::multimap<std::string_view, std::string_view> found;
+    for (std::string_view rest = embedded::public_builds_jsonl; !rest.empty();) {
+      const auto [line, after] = cut(rest, "\n");
+      found.emplace(cut(cut(line, R"("name":")").second, "\"").first, line);
+      rest = after;
+    }
+    return found;
+  }();
+  static std::mutex mutex;
+  static std::map<std::string, std::vector<Row>> parsed;
+  static const std::vector<Row> none;
+  const auto [first, last] = by_project.equal_range(project);
+  if (first == last) {
+    return none;
+  }
+  const std::scoped_lock lock(mutex);
+  const auto [rows, is_new] = parsed.try_emplace(project);
+  for (auto line = first; is_new && line != last; ++line) {
+    const Json json = Json::parse(line->second, "public_builds.jsonl");
+    Build build = Build::from_json(json.view());
+    const Platform platform = Platform::parse(build.tag.platforms.front());
+    rows->second.push_back({std::move(build), platform, json.view()["sha256"].as<Digest>()});
+  }
+  return rows->second;
+}
+
+/// The release's own, or else the next patch after it, or else the last before it.
+const Row* nearest_row(const WheelName& wheel) {
+  const Platform platform = Platform::parse(wheel.tag.platforms.front());
+  const Row* nearest = nullptr;
+  for (const Row& row : rows_of(wheel.name)) {
+    const Version& version = row.build.version;
+    if (row.platform.os == platform.os && row.platform.arch == platform.arch &&
+        row.platform.libc == platform.libc && version.part(0) == wheel.version.part(0) &&
+        version.part(1) == wheel.version.part(1) &&
+        (nearest == nullptr || nearest->build.version < wheel.version)) {
+      nearest = &row;
+    }
+  }
+  return nearest;
+}
+
+std::set<GpuTarget> code_of(const WheelName& wheel, const Flavour& flavour) {
+  static const Json table = Json::parse(embedded::flavours_json, "flavours.json");
+  for (const JsonView& row : table.view()["code"].items()) {
+    if (row["project"].str() == wheel.name && includes(row["labels"].strings(), flavour.label) &&
+        Specifiers::parse(row["versions"].str_or()).contains(wheel.version) &&
+        Platform::parse(wheel.tag.platforms.front()).arch == "x86_64") {
+      return to_set(mapped(row["sass"].strings(), GpuTarget::parse));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+bool is_catalogued(const std::string& project, const Digest& sha256) {
+  return includes(rows_of(project), sha256, &Row::sha256);
+}
+
+Foresight foresee_by_name(const WheelName& wheel) {
+  Build build{.name = wheel.name, .version = wheel.version, .tag = wheel.tag};
+  const auto flavour = Flavour::of(wheel.version);
+  if (flavour && flavour->cuda) {
+    build.cuda = flavour->cuda;
+    build.sass = code_of(wheel, *flavour);
+    build.unknown = build.sass.empty() ? std::set<std::string>{"sass", "ptx"} : build.unknown;
+  }
+  return {std::move(build), flavour ? Knowledge::label : Knowledge::name};
+}
+
+Foresight foresee_public(const WheelName& wheel) {
+  Foresight found = foresee_by_name(wheel);
+  if (const Row* row = wheel.version.local.empty() ? nearest_row(wheel) : nullptr) {
+    found = {with_needs_of(found.build, row->build),
+             row->build.version == wheel.version ? Knowledge::catalogue : Knowledge::series};
+  }
+  return found;
+}
+
+Build with_needs_of(const Build& wheel, Build read) {
+  // Another manylinux is another toolchain, with its own C library and least instruction set.
+  const auto floor = [](const Tag& tag) {
+    return Platform::parse(tag.platforms.front()).libc_version;
+  };
+  if (floor(read.tag) != floor(wheel.tag)) {
+    read.glibc = read.glibcxx = std::nullopt;
+    read.isa = read.isa.contains("avx") || read.isa.contains("avx2") ? read.isa : IsaSet();
+  }
+  std::erase_if(read.libraries,
+                [](const LibraryNeed& need) { return contains(need.name, "python"); });
+  read.version = wheel.version;
+  read.tag = wheel.tag;
+  read.requires_python = wheel.requires_python;
+  read.evidence.clear();
+  read.inspector = 0;
+  return read;
+}
+
+}  // namespace tfget::inline choose
