@@ -54,6 +54,9 @@ Report report_of(const Plan& plan, Sources& sources) {
   if (!note.empty()) {
     report.lines.push_back("note: " + note);
   }
+  if (const std::string unread = unread_note(plan); !unread.empty()) {
+    report.lines.push_back("note: " + unread);
+  }
   if (absence) {
     report.lines.push_back(fmt::format("note: {}", absence->what()));
   }

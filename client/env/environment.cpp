@@ -86,6 +86,7 @@ CandidatePtr as_candidate(const Installed& package) {
     candidate.knowledge = Knowledge::read;
     candidate.file = {.filename = receipt->filename, .sha256 = receipt->sha256};
     candidate.installed_trust = receipt->trust;
+    candidate.installed_extras = receipt->extras;
   } else {
     candidate.build = {.name = package.metadata.name,
                        .version = package.metadata.version,
@@ -114,7 +115,8 @@ std::optional<std::vector<ListedFile>> Installed::listed() const {
     return mapped(words(text, "\r\n"),
                   [&](const std::string& path) { return ListedFile{normal_path(info / path)}; });
   }
-  return mapped(parse_record(text), [site = info.parent_path()](const RecordRow& row) {
+  const Path site = info.parent_path();
+  return mapped(parse_record(text), [&](const RecordRow& row) {
     return ListedFile{normal_path(site / row.path), digest_in(row)};
   });
 }

@@ -93,6 +93,18 @@ std::optional<Plan> Planning::try_managed(const Request& wanted,
   return std::nullopt;
 }
 
+/// The search for a Python looks only at what was asked for, and a dependency may rule it out.
+bool Planning::is_surely_refused(const Request& wanted, const TargetEnv& env) {
+  try {
+    m_planner.plan(wanted, {env}, PlanDepth::preview);
+  } catch (const NoFit& refusal) {
+    return std::ranges::all_of(refusal.selection().refused, &Judged::is_foreign);
+  } catch (const Error&) {
+    throw_if_interrupted();  // Otherwise it would take that Python to tell.
+  }
+  return false;
+}
+
 Plan Planning::plan_with_any_python(const Request& wanted, PlanDepth depth) {
   const PossibleEnvs& possible = m_possible;
   if (possible.lack && possible.hosts.empty()) {
@@ -109,7 +121,7 @@ Plan Planning::plan_with_any_python(const Request& wanted, PlanDepth depth) {
   }
 
   PythonSearch search(*m_session, m_planner, wanted, possible);
-  const std::vector<NumericVersion> serving =
+  std::vector<NumericVersion> serving =
       search.serving(m_refusal ? m_refusal->rejected : std::nullopt);
   // With no Python at hand, it takes one to learn why nothing fits.
   plan = serving.empty() && possible.lack
@@ -121,6 +133,10 @@ Plan Planning::plan_with_any_python(const Request& wanted, PlanDepth depth) {
   }
   if (plan) {
     return std::move(*plan);
+  }
+  if (!was_managed && !possible.lack && !wanted.lock_file && !serving.empty() &&
+      is_surely_refused(wanted, assumed_env(possible.hosts, serving.front()))) {
+    serving.clear();
   }
   if (!was_managed && (possible.lack || !serving.empty())) {
     Refusal& refusal =

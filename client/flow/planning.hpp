@@ -48,6 +48,7 @@ class Planning {
   std::optional<Plan> try_managed(const Request& wanted, const std::vector<NumericVersion>& series,
                                   int most, PythonSearch& search, PlanDepth depth);
   std::optional<Plan> try_on(Request wanted, std::vector<TargetEnv> envs, PlanDepth depth);
+  bool is_surely_refused(const Request& wanted, const TargetEnv& env);
   [[noreturn]] void refuse(const Request& wanted);
 
   const ChoiceOptions* m_options;

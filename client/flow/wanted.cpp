@@ -94,6 +94,9 @@ Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRe
       if (plan.env.interpreter) {
         add_interpreter(*plan.env.interpreter, chosen);
       }
+      if (const std::string unread = unread_note(plan); !unread.empty()) {
+        session.reporter().note(fmt::format("note: for {}, {}", name, unread));
+      }
       for (const std::string& warning : plan.warnings) {
         session.reporter().warn(warning);
       }

@@ -144,7 +144,7 @@ std::vector<Python> pythons_in_cache(const Cache& cache) {
   return pythons;
 }
 
-std::vector<Verification> verify_python(const InstalledPython& placed, Verifier& verifier,
+std::vector<Verification> verify_python(const InstalledPython& python, Verifier& verifier,
                                         Downloader& downloader, const Host& host,
                                         const EnvironmentLock* lock, VerifyOptions options,
                                         Reporter& reporter) {
@@ -152,27 +152,27 @@ std::vector<Verification> verify_python(const InstalledPython& placed, Verifier&
       .is_locked = lock != nullptr,
       .find_damage =
           [&](Verification& result) {
-            result.damage = placed.damage_to(result.package, result.files_checked);
+            result.damage = python.damage_to(result.package, result.files_checked);
           },
       .repair =
           [&](Verification& result, const CandidatePtr& listed) {
             const CandidatePtr part = acquire_sound(listed, downloader);
             Transaction transaction(*lock, reporter);
-            placed.repair(result.package, *part->unpacked, result.damage, transaction);
+            python.repair(result.package, *part->unpacked, result.damage, transaction);
             transaction.apply({});
             transaction.commit();
             result.files_repaired += result.damage.size();
           },
       .check_imports =
           [&](std::vector<Verification>& results) {
-            check_imports_of(placed, results);
+            check_imports_of(python, results);
             if (lock != nullptr) {
               remove_false_bytecode(results, *lock, reporter);
             }
             return true;
           }};
   std::vector<const Installed*> parts;
-  for (const Installed& part : placed.parts()) {
+  for (const Installed& part : python.parts()) {
     parts.push_back(&part);
   }
   options.smoke = false;

@@ -88,7 +88,7 @@ TarReader::TarReader(PartReader& input)
   check(archive_read_support_format_tar(m_archive.get()));
   if (archive_read_open(m_archive.get(), this, nullptr, read, nullptr) < 0) {
     check(0);
-    fail(ErrorKind::usage, "it is not a tar ::archive, as `tfget mirror export` writes");
+    fail(ErrorKind::usage, "it is not a tar archive, as `tfget mirror export` writes");
   }
 }
 

@@ -32,6 +32,16 @@ std::uint64_t ManagedPython::size() const {
   return bytes;
 }
 
+std::string unread_note(const Plan& plan) {
+  const auto unread = std::ranges::count_if(plan.steps, [](const Step& step) {
+    return !step.requested && !step.is_kept() && step.candidate->knowledge != Knowledge::read;
+  });
+  return unread == 0
+             ? ""
+             : fmt::format("{} of the dependencies {} not inspected yet, and may not suit the host",
+                           unread, unread == 1 ? "is" : "are");
+}
+
 Plan joined(Plans plans) {
   Plan all = plans.empty() ? Plan() : std::move(plans.front());
   for (Plan& plan : plans | std::views::drop(1)) {

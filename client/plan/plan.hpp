@@ -126,6 +126,9 @@ struct Plan {
   Selection selection;
 };
 
+/// Says how many dependencies a preview has not read; empty if none.
+std::string unread_note(const Plan& plan);
+
 /// One for an environment, or one for each library of a prefix.
 using Plans = std::vector<Plan>;
 /// The first, with the steps, notes and warnings of the rest.

@@ -41,6 +41,9 @@ std::string describe_obstacle(const PassedOver& lost) {
   if (lost.obstacle && lost.obstacle->by != lost.candidate->build.title()) {
     return describe(*lost.obstacle);
   }
+  if (lost.obstacle && lost.rival) {
+    return fmt::format("it needs {}, and {}", lost.obstacle->str(), describe(*lost.rival));
+  }
   return fmt::format(
       "{} cannot be had here together with the other requirements",
       lost.obstacle ? fmt::format("it needs {}, which", lost.obstacle->str()) : "it");
@@ -181,7 +184,13 @@ Tag native_tag(const Host& host) {
 
 Strings reasons_against(const Judged& judged) {
   Strings reasons;
-  if (!judged.reason.empty()) {
+  // A build that was excluded for its findings has them as its reason.
+  const auto repeats = [&](const Finding& finding) {
+    return finding.effect == Verdict::fails &&
+           judged.reason.starts_with(
+               fmt::format("{}: {}", to_string(finding.cause), finding.message));
+  };
+  if (!judged.reason.empty() && std::ranges::none_of(judged.judgement.findings, repeats)) {
     reasons.push_back(judged.reason);
   }
   for (const Finding& finding : judged.judgement.findings) {

@@ -4,12 +4,14 @@
 
 #include "client/resolve/resolution.hpp"
 #include "registry/choose/family.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline resolve {
 namespace {
 
 /// A Python that is refused without a download does not count.
 constexpr int most_costly_tries = 3;
+constexpr std::size_t most_outcomes = 4;
 
 }  // namespace
 
@@ -53,27 +55,44 @@ Plan Planner::plan(const Request& request, const std::vector<TargetEnv>& envs, P
   if (request.lock_file) {
     return request.lock_file->plan(request, envs, depth, resolve);
   }
-  std::exception_ptr first_refusal;
+  std::optional<NoFit> first;
+  // What became of the other Pythons, each outcome with those that had it.
+  std::vector<std::pair<std::string, Strings>> others;
   int costly_tries = 0;
   for (const TargetEnv* env : best_first(request, envs)) {
+    std::string outcome = "not tried; name one with --python to try it";
     const std::size_t files_read = m_facts.files_read();
     try {
-      return resolve(request, *env);
-    } catch (const NoFit&) {
-      first_refusal = first_refusal ? first_refusal : std::current_exception();
+      if (costly_tries < most_costly_tries) {
+        return resolve(request, *env);
+      }
+    } catch (const NoFit& refusal) {
+      outcome = refusal.what();
+      first = first.value_or(refusal);
     } catch (const Error& error) {
       // That an old sdist does not build for an old Python must not hide why the best was refused.
-      if (!first_refusal || error.kind() == ErrorKind::interrupted ||
+      if (!first || error.kind() == ErrorKind::interrupted ||
           error.kind() == ErrorKind::integrity) {
         throw;
       }
-      break;
+      outcome = error.what();
+      costly_tries = most_costly_tries;
     }
-    if (m_facts.files_read() > files_read && ++costly_tries == most_costly_tries) {
-      break;
+    costly_tries += m_facts.files_read() > files_read ? 1 : 0;
+    if (!includes(others, outcome, &std::pair<std::string, Strings>::first)) {
+      others.emplace_back(outcome, Strings());
     }
+    find_by(others, outcome, &std::pair<std::string, Strings>::first)
+        ->second.push_back(
+            env->hosts.front().python.value_or(NumericVersion()).major_minor().str());
   }
-  std::rethrow_exception(first_refusal);
+  const NoFit& refusal = first.value();
+  Strings details = refusal.details();
+  for (const auto& [outcome, pythons] :
+       others | std::views::drop(1) | std::views::take(most_outcomes)) {
+    details.push_back(fmt::format("with Python {}: {}", join(pythons, ", "), outcome));
+  }
+  throw NoFit(Error(refusal.kind(), refusal.what(), refusal.hint(), details), refusal.selection());
 }
 
 std::vector<CandidatePtr> Planner::survey(const Request& request,

@@ -23,12 +23,39 @@ Value value_or_default(const std::map<std::string, Value>& values, const std::st
   return found != values.end() ? found->second : Value();
 }
 
+/// By family, the extras that were installed, or that an installed package asks for.
+std::map<std::string, std::set<std::string>> extras_in_use(const TargetEnv& env) {
+  std::map<std::string, std::set<std::string>> extras;
+  Strings waiting = keys_in(env.installed);
+  while (!waiting.empty()) {
+    const std::string key = std::move(waiting.back());
+    waiting.pop_back();
+    const Candidate& package = *env.installed.at(key);
+    extras[key].insert(package.installed_extras.begin(), package.installed_extras.end());
+    for (const std::string& text : package.build.requires_dist) {
+      const auto requirement =
+          contains(text, "[") ? Requirement::try_parse_published(text) : std::nullopt;
+      if (!requirement || !requirement->applies(env.markers, extras[key])) {
+        continue;
+      }
+      const std::string other = family_key(requirement->name);
+      for (const std::string& extra : requirement->extras) {
+        if (env.installed.contains(other) && extras[other].insert(extra).second) {
+          waiting.push_back(other);
+        }
+      }
+    }
+  }
+  return extras;
+}
+
 /// What an installed package needs of the others.
-std::vector<Bound> bounds_of(const Build& installed, const MarkerEnvironment& markers) {
+std::vector<Bound> bounds_of(const Build& installed, const MarkerEnvironment& markers,
+                             const std::set<std::string>& extras) {
   std::vector<Bound> bounds = known_bounds(installed);
   for (const auto& text : installed.requires_dist) {
     if (auto requirement = Requirement::try_parse_published(text);
-        requirement && requirement->applies(markers)) {
+        requirement && requirement->applies(markers, extras)) {
       bounds.push_back({std::move(*requirement), "it is installed here"});
     }
   }
@@ -216,7 +243,7 @@ CandidatePtr CandidateProvider::installed(const std::string& name) {
 }
 
 bool CandidateProvider::keeps_requested(const Candidate& installed,
-                                        const Requirements& requirements) {
+                                        const Requirements& requirements, bool was_chosen) {
   const Device wanted = policy_for(requirements).device;
   const bool may_want_gpu =
       wanted == Device::gpu || (wanted == Device::automatic && !m_env->hosts.front().gpus.empty());
@@ -225,10 +252,21 @@ bool CandidateProvider::keeps_requested(const Candidate& installed,
     return true;
   }
   const auto& ranked = selection(requirements).ranked;
-  return !ranked.empty() && ranked.front().candidate->file.sha256 == installed.file.sha256;
+  return was_chosen ||
+         (!ranked.empty() && ranked.front().candidate->file.sha256 == installed.file.sha256);
 }
 
-bool CandidateProvider::keeps(const Requirements& requirements) {
+CandidatePtr CandidateProvider::to_install(const Choice& choice) {
+  CandidatePtr chosen = known(choice.candidate);
+  CandidatePtr held = installed(chosen->build.name);
+  if (!m_request->upgrade || !held || !held->file.sha256 ||
+      held->file.sha256 != chosen->file.sha256) {
+    return chosen;
+  }
+  return keeps(choice.requirements, true) ? held : chosen;
+}
+
+bool CandidateProvider::keeps(const Requirements& requirements, bool was_chosen) {
   const CandidatePtr held = installed(requirements.front()->name);
   if (!held || !m_excluded.against(*held).empty() || !meets(held->build, requirements)) {
     return false;
@@ -263,7 +301,7 @@ bool CandidateProvider::keeps(const Requirements& requirements) {
   if (!read || (requested && m_request->reinstall) ||
       was_withdrawn(*held, !query.digest_prefix.empty()) ||
       m_runtimes.named_one_serves(held->build) ||
-      (requested && !keeps_requested(*held, requirements))) {
+      (requested && !keeps_requested(*held, requirements, was_chosen))) {
     return false;
   }
   // What it loads is settled as it is installed, so for another runtime it is installed again.
@@ -455,10 +493,18 @@ Requirements CandidateProvider::broken_bounds(const std::vector<Choice>& choices
       check(candidate->build, bound, true);
     }
   }
-  for (const auto& [key, dependent] : m_env->installed) {
-    for (const Bound& bound : chosen.contains(key) ? std::vector<Bound>()
-                                                   : bounds_of(dependent->build, m_env->markers)) {
-      check(dependent->build, bound, false);
+  if (std::ranges::all_of(choices, [](const Choice& choice) {
+        return choice.candidate->origin == Origin::installed;
+      })) {
+    return broken;
+  }
+  for (const auto& [key, extras] : extras_in_use(*m_env)) {
+    const Candidate& dependent = *m_env->installed.at(key);
+    // One that is chosen has had its say, unless it stays and has extras that nothing asks for now.
+    if (!chosen.contains(key) || (chosen[key] == &dependent && !extras.empty())) {
+      for (const Bound& bound : bounds_of(dependent.build, m_env->markers, extras)) {
+        check(dependent.build, bound, false);
+      }
     }
   }
   return broken;

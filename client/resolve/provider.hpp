@@ -37,7 +37,7 @@ class CandidateProvider : public Provider {
   std::vector<Requirements> requested() const;
 
   CandidatePtr installed(const std::string& name) override;
-  bool keeps(const Requirements& requirements) override;
+  bool keeps(const Requirements& requirements) override { return keeps(requirements, false); }
   std::string sibling(const Requirements& requirements) override;
   Device device() override { return m_request->policy.device; }
   bool should_wait(const Requirements& requirements) override;
@@ -50,7 +50,9 @@ class CandidateProvider : public Provider {
 
   /// The most that has been learned of a candidate.
   CandidatePtr known(const CandidatePtr& candidate) const;
-  /// Adds to that, and gives `candidate`.
+  /// The same for a choice, or what is installed if that is the same file and may stay.
+  CandidatePtr to_install(const Choice& choice);
+  /// Adds to what is known, and gives `candidate`.
   CandidatePtr learn(const CandidatePtr& candidate);
   /// For the rest of this resolution.
   void exclude(const Candidate& candidate, const std::string& why);
@@ -90,8 +92,11 @@ class CandidateProvider : public Provider {
   std::string name_for(const Requirements& requirements) const;
   Query query_for(const Requirements& requirements);
   bool is_strict(const Requirements& requirements);
+  /// `was_chosen` says that an upgrade has come to the very file that is installed.
+  bool keeps(const Requirements& requirements, bool was_chosen);
   /// Whether it will do for the user, who has asked for it.
-  bool keeps_requested(const Candidate& installed, const Requirements& requirements);
+  bool keeps_requested(const Candidate& installed, const Requirements& requirements,
+                       bool was_chosen);
   /// Refuses each file of a release whose metadata has a requirement that cannot be read.
   void refuse_release(const Candidate& candidate, const Error& cause);
   /// Whether its registry has yanked it, unless `yank_accepted`, or no longer trusts its signer.

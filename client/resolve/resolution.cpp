@@ -128,7 +128,7 @@ std::vector<Choice> Resolution::solve_with_bounds() {
     auto outcome = solve(m_provider.roots(), m_provider);
     if (auto* choices = std::get_if<std::vector<Choice>>(&outcome)) {
       for (Choice& choice : *choices) {
-        choice.candidate = m_provider.known(choice.candidate);
+        choice.candidate = m_provider.to_install(choice);
       }
       if (!m_provider.merge_siblings(*choices) &&
           !m_provider.protect_reverse_dependencies(*choices)) {
@@ -163,7 +163,9 @@ std::optional<Plan> Resolution::assemble(const std::vector<Choice>& choices) {
               .requested = is_requested(choice.requirements)};
     Selection selection = m_provider.reconsider(choice, provides);
     if (selection.ranked.empty() && !step.is_kept()) {
-      m_provider.exclude(*choice.candidate, join(reasons_against(selection.refused.front()), "; "));
+      m_provider.exclude(
+          *choice.candidate,
+          replace_all(join(reasons_against(selection.refused.front()), "; "), ";   ", "; "));
       return std::nullopt;
     }
     step.device = selection.device;
@@ -178,7 +180,7 @@ std::optional<Plan> Resolution::assemble(const std::vector<Choice>& choices) {
     step.replaces = step.is_kept() ? nullptr : replaced_by(choice.candidate->build);
     plan.notes.push_back(sibling_note(choice.candidate->build, choice.requirements,
                                       m_provider.sibling_for(choice.requirements)));
-    if (step.requested && !step.is_kept()) {
+    if (step.requested && (!step.is_kept() || choice.passed_over)) {
       plan.notes.push_back(passed_over_note(m_provider.selection(outline_of(choice.requirements)),
                                             *choice.candidate, choice.passed_over));
     }

@@ -376,8 +376,12 @@ class Search {
     }
     const auto facts = m_pubgrub.facts_against(listing.package, listing.values.at(best->id()));
     for (const std::size_t number : facts) {
-      if (m_graph.edge(number).maker == best->id()) {
-        return PassedOver{best, m_graph.edge(number).requirement};
+      if (const RequirementEdge& own = m_graph.edge(number); own.maker == best->id()) {
+        const auto rival = std::ranges::find_if(facts, [&](std::size_t other) {
+          return m_graph.edge(other).to == own.to && m_graph.edge(other).from != own.from;
+        });
+        return PassedOver{best, own.requirement,
+                          rival != facts.end() ? m_graph.edge(*rival).requirement : nullptr};
       }
     }
     return PassedOver{best, nullptr};

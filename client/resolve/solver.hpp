@@ -52,6 +52,8 @@ struct PassedOver {
   CandidatePtr candidate;
   /// The requirement, its own or another's, that stood in its way.
   RequirementPtr obstacle;
+  /// If that is its own, another on the same project that it conflicts with; may be null.
+  RequirementPtr rival;
 };
 
 struct Choice {

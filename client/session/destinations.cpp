@@ -139,7 +139,12 @@ std::vector<TargetEnv> envs_for(const Target& target, bool target_named, const H
     return described();
   }
   const auto judged = [&](TargetEnv env) {
-    return local ? std::move(env) : with_python_needs(std::move(env));
+    // This machine's Python lends such a host its version, and nothing else.
+    if (is_foreign(hosts.front())) {
+      env.markers = markers_of(env.hosts.front());
+      env.stand_in = std::exchange(env.python, std::nullopt);
+    }
+    return local || !env.python ? std::move(env) : with_python_needs(std::move(env));
   };
   if (const Environment* environment = target.environment()) {
     return {judged(environment->env(

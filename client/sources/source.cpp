@@ -23,9 +23,9 @@ std::optional<Candidate> from_index_file(IndexFile file, const std::string& name
   Candidate candidate;
   if (const auto wheel = WheelName::try_parse(file.filename);
       wheel && wheel->name == name && wheel->variant.empty()) {
-    const bool may_guess = file.size.value_or(worth_guessing) >= worth_guessing &&
-                           !file.url.is_file() &&
-                           (is_public || contains(file.filename, "manylinux"));
+    const bool is_large = file.size.value_or(worth_guessing) >= worth_guessing;
+    const bool may_guess =
+        !file.url.is_file() && (is_public || (is_large && contains(file.filename, "manylinux")));
     Foresight known = may_guess ? foresee_public(*wheel) : foresee_by_name(*wheel);
     candidate.build = std::move(known.build);
     candidate.knowledge = known.knowledge;

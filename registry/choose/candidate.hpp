@@ -62,7 +62,8 @@ struct Candidate {
   bool index_gave_digest = false;
   /// A lock has its digest but not its manifest's, and a pack can show only the second.
   bool avoids_pack = false;
-  std::string installed_trust;  ///< From its receipt, if it has one.
+  std::string installed_trust;             ///< From its receipt, if it has one.
+  std::set<std::string> installed_extras;  ///< Likewise.
   bool is_sdist = false;
   /// Whether it is from its maker's own index, which the user did not name.
   bool is_from_vendor = false;
@@ -90,6 +91,10 @@ struct Candidate {
     }
     if (reading.requires_python.empty()) {
       reading.requires_python = file.requires_python;
+    }
+    // An extension for one CUDA may hold no code for it.
+    if (knowledge == Knowledge::label && !reading.uses_cuda()) {
+      reading.cuda = build.cuda;
     }
     build = std::move(reading);
     knowledge = Knowledge::read;

@@ -52,11 +52,33 @@ def test_a_release_is_downloaded_under_one_name_only(tfget, index, tmp_path):
         for platform in ["manylinux_2_28_x86_64", "manylinux2014_x86_64"]:
             index.add("demo", "2.0", files=files, tag=f"{tag}-{platform}")
     index.add("demo")
-    pythons = [{"version": version} for version in [SERIES, "3.9"]]
+    pythons = [
+        {"version": version, "path": f"/opt/{version}/python"} for version in [SERIES, "3.9"]
+    ]
     host = tfget.host("old.json", isa=NEHALEM, interpreters=pythons)
     refusal = tfget("install", "demo==2.0", "--host", host, "--dry-run", code=3).err
     assert "AVX2" in refusal
     assert len([name for name in index.downloads() if "2.0" in name]) == 1
+
+
+def test_another_systems_host_has_its_own_markers_wherever_the_target_is(tfget, index):
+    index.add("app", requires=["unix; sys_platform != 'win32'", "win; sys_platform == 'win32'"])
+    index.add("win")
+    host = tfget.host("win.json", os="windows", libc=None, glibcxx=None)
+    assert tfget.plan("app", "--host", host) == {"app": "1.0", "win": "1.0"}
+
+
+def test_an_upgrade_that_comes_to_the_same_file_keeps_it_and_says_why(tfget, index):
+    index.add("core")
+    index.add("app", requires=["core"])
+    index.add("other", requires=["core<2"])
+    tfget.install("app", "other", "--no-smoke")
+    index.add("core", "2.0")
+    index.add("app", "2.0", requires=["core>=2"])
+    said = tfget.install("app", "-U", "--dry-run").out
+    assert "is already installed" in said and "would install" not in said
+    assert "it needs core>=2, and other 1.0 is known to need core<2" in said
+    assert "not inspected yet" in tfget("resolve", "app", "--env", "new").out
 
 
 def test_an_extra_that_a_release_lacks_is_named(tfget, index):

@@ -125,5 +125,17 @@ def memory(rig: Rig) -> list[bool]:
 
 CASES: dict[str, Callable[[Rig], list[bool]]] = {
     case.__name__: case
-    for case in (pack, plain, warm, dependencies, moved, nothing, verify, resolve, solver, lines, memory)
+    for case in (
+        pack,
+        plain,
+        warm,
+        dependencies,
+        moved,
+        nothing,
+        verify,
+        resolve,
+        solver,
+        lines,
+        memory,
+    )
 }

@@ -75,16 +75,16 @@ class UploadForm {
   std::uint64_t m_field_bytes = 0;
 };
 
-ServerResponse upload(const ServerRequest& request, UploadHandler& intake) {
+ServerResponse upload(const ServerRequest& request, UploadHandler& handler) {
   const std::uint64_t length = request.http().length.value_or(0);
-  intake.uploads().check_room(length - std::min(length, limits::form_fields), 0);
-  UploadForm form(request, intake.uploads());
+  handler.uploads().check_room(length - std::min(length, limits::form_fields), 0);
+  UploadForm form(request, handler.uploads());
   MultipartReader reader(request.http().header("content-type"),
                          std::bind_front(&UploadForm::start_part, &form));
   request.stream_body(request.service().options().largest_upload + 2 * limits::form_fields,
                       "the upload", [&](std::string_view piece) { reader.feed(piece); });
   reader.finish();
-  const Json published = intake.take_unsigned(request, form.finish(), form.digest());
+  const Json published = handler.take_unsigned(request, form.finish(), form.digest());
   const JsonView json = published.view();
   std::string text = fmt::format("{}: {} sha256:{}\n", json["status"].str(), json["filename"].str(),
                                  json["sha256"].str());
@@ -96,11 +96,11 @@ ServerResponse upload(const ServerRequest& request, UploadHandler& intake) {
 
 }  // namespace
 
-void add_legacy_routes(Routes& routes, UploadHandler& intake) {
+void add_legacy_routes(Routes& routes, UploadHandler& handler) {
   // twine follows no redirect.
   for (const char* pattern : {"/legacy/", "/legacy"}) {
     routes.push_back({"POST", pattern, AccessLevel::publish, ErrorFormat::text,
-                      [&intake](ServerRequest& request) { return upload(request, intake); }});
+                      [&handler](ServerRequest& request) { return upload(request, handler); }});
   }
 }
 

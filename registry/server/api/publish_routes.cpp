@@ -39,14 +39,14 @@ ServerResponse continue_upload(const ServerRequest& request, Uploads& uploads) {
       uploads.append(request, file, request.query_number("offset", 0, 0, file.size)));
 }
 
-ServerResponse publish(const ServerRequest& request, UploadHandler& intake) {
+ServerResponse publish(const ServerRequest& request, UploadHandler& handler) {
   const Json body = request.read_json(limits::statement_body, "the request");
   if (!body.view()["envelope"].is_object()) {
     body.view()["envelope"].reject("must be a DSSE envelope");
   }
   const auto published =
-      intake.take_signed(request, body.view()["envelope"],
-                         {body.view()["restate"].boolean(), body.view()["replace"].boolean()});
+      handler.take_signed(request, body.view()["envelope"],
+                          {body.view()["restate"].boolean(), body.view()["replace"].boolean()});
   if (!published) {
     return ServerResponse::json(Json::object({{"status", "inspecting"}}), 202);
   }
@@ -90,18 +90,18 @@ ServerResponse unyank(const ServerRequest& request) {
 
 }  // namespace
 
-void add_publish_routes(Routes& routes, UploadHandler& intake) {
+void add_publish_routes(Routes& routes, UploadHandler& handler) {
   const auto add = [&](const char* method, const char* pattern,
                        std::function<ServerResponse(ServerRequest&)> answer) {
     routes.push_back({method, pattern, AccessLevel::publish, ErrorFormat::json, std::move(answer)});
   };
   add("GET", "/api/v1/whoami", show_caller);
   add("GET", "/api/v1/uploads/{sha256}",
-      [&intake](ServerRequest& request) { return show_upload(request, intake.uploads()); });
+      [&handler](ServerRequest& request) { return show_upload(request, handler.uploads()); });
   add("PATCH", "/api/v1/uploads/{sha256}",
-      [&intake](ServerRequest& request) { return continue_upload(request, intake.uploads()); });
+      [&handler](ServerRequest& request) { return continue_upload(request, handler.uploads()); });
   add("POST", "/api/v1/builds",
-      [&intake](ServerRequest& request) { return publish(request, intake); });
+      [&handler](ServerRequest& request) { return publish(request, handler); });
   add("POST", "/api/v1/builds/{sha256}/yank", yank);
   add("POST", "/api/v1/builds/{sha256}/unyank", unyank);
 }

@@ -197,6 +197,32 @@ TEST(Facts, LetOneWheelSpeakForItsRelease) {
   EXPECT_FALSE(is_known(wheel("2", "cp311-cp311-linux_x86_64", "2")));
 }
 
+TEST_F(Planning, KeepsToWhatAnInstalledPackageNeedsThroughAnExtra) {
+  install(add("core", "1"));
+  add("core", "2");
+  install(add("lib", "1", {"core<2; extra == 'fast'"}));
+  request.upgrade = true;
+  EXPECT_EQ(planned({"core"}), "core 2");
+  install(add("app", "1", {"lib[fast]"}));
+  EXPECT_EQ(planned({"core"}), "core 1");
+  EXPECT_EQ(planned({"core", "lib<2"}), "core 1, lib 1");
+}
+
+TEST_F(Planning, SaysWhatBecameOfEachPython) {
+  add("old", "1");
+  add("new", "1").build.tag = Tag::parse("cp312-cp312-linux_x86_64");
+  std::vector both{env, env};
+  both.back().hosts.front().python = NumericVersion(3, 12);
+  ask({"old", "new"});
+  try {
+    Planner(sources, downloader).plan(request, both, PlanDepth::preview);
+    ADD_FAILURE();
+  } catch (const NoFit& refusal) {
+    EXPECT_STREQ(refusal.what(), "no build of old fits");
+    EXPECT_EQ(refusal.details().back(), "with Python 3.11: no build of new fits");
+  }
+}
+
 TEST_F(Planning, WarnsOfEachInstalledPackageThatItBreaks) {
   install(add("core", "1"));
   add("core", "2");
