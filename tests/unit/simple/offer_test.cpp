@@ -173,7 +173,7 @@ TEST_F(OfferTest, AStandInIsListedOnlyIfItLeadsToTheRightBuild) {
 }
 
 TEST_F(OfferTest, OnlyKnownOfficialWheelsAreHopeless) {
-  const Profile old = profile(R"("isa": ["sse2", "pni"])");
+  const Profile old = profile(R"("isa": ["sse2", "pni"], "glibcxx": "3.4.28")");
   const auto hopeless = [&](const std::string& name, const std::string& version) {
     return is_hopeless(name, fmt::format("{}-{}-cp36-cp36m-manylinux1_x86_64.whl", name, version),
                        old);
