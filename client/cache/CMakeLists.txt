@@ -1,3 +1,3 @@
 tfget_library(cache
-  SOURCES cache.cpp entry.cpp layout.cpp pool.cpp prune.cpp usage.cpp
-  PUBLIC tfget_env)
+  SOURCES bytecode_bundle.cpp cache.cpp compressed.cpp entry.cpp layout.cpp pool.cpp prune.cpp usage.cpp
+  PUBLIC tfget_env tfget_pack)

@@ -1,13 +1,43 @@
 #include "client/cache/cache.hpp"
 
 #include "client/cache/entry.hpp"
+#include "client/env/copier.hpp"
 #include "registry/inspect/inspect.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/trace.hpp"
 
 namespace tfget::inline cache {
 
 namespace names = cache_layout;
+
+namespace {
+
+void check_names_of(const Manifest& manifest) {
+  check_file_names(
+      mapped(manifest.files, [](const ManifestFile& file) { return std::string_view(file.path); }));
+}
+
+}  // namespace
+
+Cache::~Cache() {
+  if (has_workspace()) {
+    discard(m_workspace);
+  }
+}
+
+bool Cache::clones_into(const Path& folder) const {
+  const std::string name = ".tmp-" + random_hex(8);
+  const Path probe = this->folder(names::drafts) / name;
+  const bool clones = unless_error([&] {
+                        make_directories(probe.parent_path());
+                        create_file(probe, name);
+                        return try_reflink(probe, folder / name, false);
+                      }).value_or(false);
+  discard(probe);
+  discard(folder / name);
+  return clones;
+}
 
 Path Cache::leased(std::string_view name, const Digest& key) const {
   m_leases.share(key);
@@ -31,19 +61,89 @@ Path Cache::download_path(const Digest& key) const {
 }
 
 Path Cache::draft_path(const Digest& key) const {
-  Path path = leased(names::drafts, key);
+  Path path = has_workspace() ? m_workspace / (key.hex() + ".draft") : leased(names::drafts, key);
   discard(path);
   return path;
 }
 
 std::shared_ptr<Unpacked> Cache::find(const Digest& sha256) const {
+  if (const std::scoped_lock lock(m_mutex); m_in_workspace.contains(sha256)) {
+    return m_in_workspace.at(sha256);
+  }
   const Path entry = leased(names::entries, sha256);
   auto unpacked = open_entry(entry, sha256, CheckLevel::usual);
-  trace(fmt::format("the cache {} {}", unpacked ? "has" : "lacks", sha256.short_hex()));
   if (unpacked) {
     note_use(entry);
+  } else {
+    unpacked = expand(sha256);
   }
+  trace(fmt::format("the cache {} {}", unpacked ? "has" : "lacks", sha256.short_hex()));
   return unpacked;
+}
+
+std::shared_ptr<Unpacked> Cache::expand(const Digest& sha256) const {
+  const Path entry = leased(names::archives, sha256);
+  if (!stamp_of(entry)) {
+    return nullptr;
+  }
+  const Path draft = draft_path(sha256);
+  auto manifest = expand_compressed(entry, sha256, draft);
+  if (!manifest) {
+    discard(draft);
+    return nullptr;
+  }
+  note_use(entry);
+  if (!has_workspace()) {
+    return store(sha256, [&](const Path&) { return std::move(*manifest); }, draft);
+  }
+  move_path(draft, m_workspace / sha256.hex());
+  return hold(sha256, std::move(*manifest));
+}
+
+std::shared_ptr<Unpacked> Cache::hold(const Digest& sha256, Manifest manifest) const {
+  auto unpacked = std::make_shared<Unpacked>(Unpacked{
+      .sha256 = sha256, .folder = m_workspace / sha256.hex(), .manifest = std::move(manifest)});
+  unpacked->manifest_text = unpacked->manifest.str();
+  unpacked->is_disposable = true;
+  const std::scoped_lock lock(m_mutex);
+  return m_in_workspace[sha256] = std::move(unpacked);
+}
+
+std::shared_ptr<Unpacked> Cache::store(const Digest& sha256,
+                                       const std::function<Manifest(const Path&)>& unpack,
+                                       const Path& draft, const CompressedFile& origin) const {
+  if (!has_workspace()) {
+    return store(sha256, unpack, draft);
+  }
+  const Path files = m_workspace / sha256.hex();
+  discard(files);
+  make_directories(m_workspace);
+  if (is_folder(draft)) {
+    move_path(draft, files);
+  }
+  Manifest manifest = unpack(files);
+  check_names_of(manifest);
+  auto unpacked = hold(sha256, std::move(manifest));
+  keep_compressed(leased(names::archives, sha256), origin, unpacked->manifest_text);
+  return unpacked;
+}
+
+void Cache::refill(const Unpacked& unpacked) const {
+  discard(unpacked.folder);
+  if (!expand_compressed(leased(names::archives, unpacked.sha256), unpacked.sha256,
+                         unpacked.folder)) {
+    fail(ErrorKind::failure, "{} left the cache during the install", unpacked.sha256.short_hex());
+  }
+}
+
+std::optional<Manifest> Cache::manifest_of(const Digest& sha256) const {
+  for (const std::string_view form : {names::entries, names::archives}) {
+    if (const Path path = m_root / form / sha256.hex() / manifest_file; is_file(path)) {
+      return unless_error(
+          [&] { return Manifest::parse(read_file(path, limits::manifest), path.string()); });
+    }
+  }
+  return std::nullopt;
 }
 
 std::shared_ptr<Unpacked> Cache::store(const Digest& sha256,
@@ -58,11 +158,7 @@ std::shared_ptr<Unpacked> Cache::store(const Digest& sha256,
       move_path(draft, unpacked->folder);
     }
     unpacked->manifest = unpack(unpacked->folder);
-    std::vector<std::string_view> paths;
-    for (const ManifestFile& file : unpacked->manifest.files) {
-      paths.emplace_back(file.path);
-    }
-    check_file_names(paths);
+    check_names_of(unpacked->manifest);
     unpacked->manifest_text = unpacked->manifest.str();
     seal_entry(entry, *unpacked, m_root / names::pool);
   } catch (...) {

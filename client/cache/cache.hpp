@@ -1,21 +1,40 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 
+#include "client/cache/compressed.hpp"
 #include "client/cache/layout.hpp"
 #include "registry/choose/candidate.hpp"
+#include "schema/base/files.hpp"
 #include "schema/base/leases.hpp"
 #include "schema/base/reporter.hpp"
 
 namespace tfget::inline cache {
 
-/// Unpacked artifacts by digest, shared by all environments, and what was read from each. Whatever
-/// this object names is safe from pruning while it lasts. Anything can be deleted between commands.
+/// Artifacts by digest, shared by all environments, and what was read from each. Whatever this
+/// object names is safe from pruning while it lasts. Anything can be deleted between commands.
+///
+/// With a workspace, a wheel's files are unpacked there for this run alone, and the cache keeps the
+/// wheel or its pack. An install then moves the files into place, so each is written only once.
 class Cache {
  public:
-  explicit Cache(const Path& folder)
-      : m_root(folder / "v1"), m_leases(m_root / cache_layout::leases) {}
+  /// `workspace` must not exist, and goes when this object does.
+  explicit Cache(const Path& folder, Path workspace = {})
+      : m_root(folder / "v1"),
+        m_workspace(std::move(workspace)),
+        m_leases(m_root / cache_layout::leases) {}
+  Cache(const Cache&) = delete;
+  Cache& operator=(const Cache&) = delete;
+  ~Cache();
+
+  bool has_workspace() const { return !m_workspace.empty(); }
+  /// A folder for scratch work, on the disk that wheels are unpacked to.
+  Path beside_files() const { return has_workspace() ? m_workspace : folder("builders"); }
+  /// Whether files can go from here into `folder` as reflinks.
+  bool clones_into(const Path& folder) const;
 
   const Path& root() const { return m_root; }
   Path folder(std::string_view name) const;
@@ -35,6 +54,14 @@ class Cache {
   std::shared_ptr<Unpacked> store(const Digest& sha256,
                                   const std::function<Manifest(const Path&)>& unpack,
                                   const Path& draft = {}) const;
+  /// The same for a wheel's files, which came out of `origin`.
+  std::shared_ptr<Unpacked> store(const Digest& sha256,
+                                  const std::function<Manifest(const Path&)>& unpack,
+                                  const Path& draft, const CompressedFile& origin) const;
+  /// Writes again the files of a disposable build that an install has moved away.
+  void refill(const Unpacked& unpacked) const;
+  /// That of a build in either form, with nothing unpacked or checked.
+  std::optional<Manifest> manifest_of(const Digest& sha256) const;
   void evict(const Digest& sha256) const;
 
   /// Nothing if it was never read, or was read by another inspector.
@@ -47,8 +74,14 @@ class Cache {
     return m_root / cache_layout::readings / (sha256.hex() + ".json");
   }
 
+  std::shared_ptr<Unpacked> expand(const Digest& sha256) const;
+  std::shared_ptr<Unpacked> hold(const Digest& sha256, Manifest manifest) const;
+
   Path m_root;
+  Path m_workspace;
   mutable Leases m_leases;
+  mutable std::mutex m_mutex;
+  mutable std::map<Digest, std::shared_ptr<Unpacked>> m_in_workspace;
 };
 
 }  // namespace tfget::inline cache

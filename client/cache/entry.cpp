@@ -13,9 +13,6 @@
 namespace tfget::inline cache {
 namespace {
 
-constexpr std::string_view manifest_file = "manifest.json";
-/// One digest over the stamps of the files. Its own time is that of the entry's last use.
-constexpr std::string_view state_file = "state";
 /// The boot in which the files were written, or `synced` once they are known to be on disk.
 constexpr std::string_view boot_file = "boot";
 constexpr std::string_view synced = "synced";

@@ -10,6 +10,10 @@
 
 namespace tfget::inline cache {
 
+inline constexpr std::string_view manifest_file = "manifest.json";
+/// A digest that shows the entry to be whole. Its own time is that of the entry's last use.
+inline constexpr std::string_view state_file = "state";
+
 /// How many files an entry has beside those of its artifact.
 inline constexpr std::size_t records_of_entry = 3;
 

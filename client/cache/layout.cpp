@@ -25,6 +25,9 @@ struct NameRule {
 
 constexpr std::string_view any_folder = "*";
 constexpr auto name_rules = std::to_array<NameRule>({{entries, 64},
+                                                     {archives, 64},
+                                                     {bytecode, 64},
+                                                     {readings, 64, ".seen"},
                                                      {readings, 64, ".json"},
                                                      {readings, 64, ".hashes"},
                                                      {pool, 64},
@@ -34,6 +37,7 @@ constexpr auto name_rules = std::to_array<NameRule>({{entries, 64},
                                                      {locks, 64},
                                                      {trash, 16},
                                                      {"built", 64, "-"},
+                                                     {"built", 16, "", "tfget-tmp-"},
                                                      {"builders", 12},
                                                      {"builders", 12, ".lock"},
                                                      {"builders", 16, "", "tfget-tmp-"},

@@ -10,6 +10,8 @@
 namespace tfget::cache_layout {
 
 inline constexpr std::string_view entries = "unpacked";
+inline constexpr std::string_view archives = "archives";
+inline constexpr std::string_view bytecode = "bytecode";
 inline constexpr std::string_view readings = "readings";
 inline constexpr std::string_view pool = "objects";
 inline constexpr std::string_view downloads = "downloads";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "client/cache/compressed.hpp"
 #include "client/cache/layout.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/leases.hpp"
@@ -16,7 +17,7 @@ namespace names = cache_layout;
 using Kind = CacheItem::Kind;
 
 Kind kind_of(const std::string& folder, bool has_key) {
-  if (folder == names::entries) {
+  if (folder == names::entries || folder == names::archives) {
     return has_key ? Kind::build : Kind::unfinished;
   }
   if (folder == names::downloads || folder == names::drafts || folder == names::locks ||
@@ -78,6 +79,12 @@ CacheItem survey_item(const Path& path, const std::string& folder, CacheUsage& u
 
 void examine_build(CacheItem& item, const CacheUsage& usage, CheckLevel level) {
   item.used = last_use(item.path);
+  if (item.path.parent_path().filename() == names::archives) {
+    const auto manifest = compressed_manifest(item.path, item.lease, level);
+    item.damaged = !manifest;
+    item.title = manifest ? title_of(*manifest) : "";
+    return;
+  }
   const auto unpacked = open_entry(item.path, item.lease, level);
   item.damaged = !unpacked;
   item.title = unpacked ? title_of(unpacked->manifest) : "";

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "client/cli/pip_options.hpp"
 #include "client/config/version.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/base/spelling.hpp"
@@ -52,7 +53,8 @@ Strings words_of(const CLI::App& app) {
 CommandOutline outline_of(const CLI::App& app) {
   CommandOutline outline{words_of(app), app.get_description()};
   for (const CLI::Option* option : app.get_options()) {
-    if (option == app.get_help_ptr() && app.get_parent() != nullptr) {
+    if ((option == app.get_help_ptr() && app.get_parent() != nullptr) ||
+        option->get_group().empty()) {
       continue;
     }
     outline.options.push_back({split(option->get_name(false, true), ','),
@@ -121,7 +123,7 @@ Subcommand Subcommand::group(const std::string& name, const std::string& help) {
 
 Subcommand Subcommand::leaf(const std::string& name, const std::string& help, Action action) {
   CLI::App* app = m_app->add_subcommand(name, help);
-  app->callback([chosen = m_chosen, action = std::move(action)] { *chosen = action; });
+  app->callback([chosen = m_chosen, action = std::move(action)] { chosen->action = action; });
   return {*app, *m_chosen};
 }
 
@@ -155,6 +157,30 @@ Subcommand& Subcommand::flag(const std::string& name, bool& into, const std::str
   return *this;
 }
 
+Subcommand& Subcommand::as_in_pip(const std::string& names, const std::string& placeholder,
+                                  const std::string& help) {
+  const std::string name(cut(cut(names, "--").second, ",").first);
+  const auto take = [chosen = m_chosen, name](const CLI::results_t& results) {
+    const std::string value =
+        join(mapped(results, as_typed), name.ends_with("binary") ? "," : "\n");
+    // ":all:" sets aside what came before it, and these are not met in the order that they were
+    // typed.
+    auto& options = chosen->pip_options;
+    options.emplace(contains(value, ":all:") ? options.begin() : options.end(), name, value);
+    return true;
+  };
+  CLI::Option* option = placeholder.empty()
+                            ? m_app->add_flag_callback(
+                                  names, [take] { take({"1"}); }, help)
+                            : m_app->add_option(names, take, help)
+                                  ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+                                  ->type_name(placeholder);
+  if (help.empty()) {
+    option->group("");
+  }
+  return *this;
+}
+
 CommandOutline Subcommand::outline() const {
   return outline_of(*m_app);
 }
@@ -168,21 +194,24 @@ CommandLine::CommandLine(const std::string& description)
 
 CommandLine::~CommandLine() = default;
 
-Action CommandLine::parse(Strings arguments) {
+ParsedCommand CommandLine::parse(Strings arguments) {
   std::ranges::reverse(arguments);
   std::ranges::transform(arguments, arguments.begin(), shielded);
   try {
     m_app->parse(arguments);
   } catch (const CLI::CallForHelp&) {
-    return printing("help", help_of(innermost(*m_app)));
+    return {printing("help", help_of(innermost(*m_app)))};
   } catch (const CLI::CallForVersion& version) {
-    return printing("version", version.what());
+    return {printing("version", version.what())};
   } catch (const CLI::ParseError& error) {
     const CLI::App& app = innermost(*m_app);
+    for (const std::string& stray : m_app->remaining(true)) {
+      refuse_if_pips(std::string(cut(stray, "=").first), app.get_name());
+    }
     throw Error(ErrorKind::usage, error.what(),
                 misspelling(*m_app, app, fmt::format("see `{} --help`", typed_name(app))));
   }
-  if (!m_chosen) {
+  if (!m_chosen.action) {
     const CLI::App& app = innermost(*m_app);
     throw Error(ErrorKind::usage,
                 fmt::format("`{}` needs a command: {}", typed_name(app),

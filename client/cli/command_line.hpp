@@ -34,10 +34,17 @@ using Action = std::function<Report(const Config&)>;
 enum class Presence { optional, required };
 inline constexpr Presence required = Presence::required;
 
+/// What parsing has found, beside the values that went into variables.
+struct ParsedCommand {
+  Action action;
+  /// As GlobalOptions::pip_options.
+  std::vector<std::pair<std::string, std::string>> pip_options;
+};
+
 /// One command or group of commands. Values are read into variables, which must outlive parsing.
 class Subcommand {
  public:
-  Subcommand(CLI::App& app, Action& chosen) : m_app(&app), m_chosen(&chosen) {}
+  Subcommand(CLI::App& app, ParsedCommand& chosen) : m_app(&app), m_chosen(&chosen) {}
 
   Subcommand group(const std::string& name, const std::string& help);
   /// A command that calls `run(config, *options)`. Only one command runs, so several may share
@@ -59,6 +66,10 @@ class Subcommand {
   /// The first positional argument and all after it, options too.
   Subcommand& rest(const std::string& name, Strings& into, const std::string& help);
   Subcommand& flag(const std::string& name, bool& into, const std::string& help);
+  /// An option that means what pip's setting of its first long name does. Without a `placeholder`
+  /// it is a flag. Without `help` it is taken, but not listed.
+  Subcommand& as_in_pip(const std::string& names, const std::string& placeholder,
+                        const std::string& help = {});
 
   /// Options that several commands take, through the `declare` for their type, or through `add`.
   template <class Shared>
@@ -78,7 +89,7 @@ class Subcommand {
   Subcommand leaf(const std::string& name, const std::string& help, Action action);
 
   CLI::App* m_app;
-  Action* m_chosen;
+  ParsedCommand* m_chosen;
 };
 
 class CommandLine {
@@ -91,11 +102,11 @@ class CommandLine {
   /// Its options may stand before or after any command.
   Subcommand top() { return {*m_app, m_chosen}; }
   /// What to do; for --help and --version, an action that prints them. Mistakes are usage Errors.
-  Action parse(Strings arguments);
+  ParsedCommand parse(Strings arguments);
 
  private:
   std::unique_ptr<CLI::App> m_app;
-  Action m_chosen;
+  ParsedCommand m_chosen;
 };
 
 }  // namespace tfget::inline cli

@@ -9,6 +9,7 @@ namespace tfget::inline cli {
 void add_install_command(Subcommand& top);
 void add_verify_command(Subcommand& top);
 void add_package_commands(Subcommand& top);
+void add_inventory_commands(Subcommand& top);
 void add_run_command(Subcommand& top);
 void add_search_command(Subcommand& top);
 void add_resolve_command(Subcommand& top);

@@ -61,7 +61,8 @@ class EnvironmentDoctor {
 
   /// The options with which `tfget install` would work on the same environment, for the same hosts.
   Strings target_arguments() const {
-    const auto& [env, python, prefix] = m_options->target;
+    const std::string& env = m_options->target.env;
+    const std::string& python = m_options->target.python;
     Strings arguments = env.empty() && !python.empty()
                             ? Strings{"--python", python}
                             : Strings{"--env", env.empty() ? m_target.root().string() : env};

@@ -1,6 +1,7 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/install_report.hpp"
 #include "client/cli/options.hpp"
+#include "client/env/journal.hpp"
 #include "client/flow/planning.hpp"
 #include "client/host/detect.hpp"
 #include "client/publish/smoke_reports.hpp"
@@ -21,7 +22,33 @@ struct InstallCommandOptions {
   bool upgrade = false;
   bool reinstall = false;
   bool report = false;
+  bool compile_all = false;
+  bool compile_none = false;
+  bool is_exact = false;
+  Strings files;
+  std::string checkouts;
 };
+
+/// Without reflinks or hard links each file would be written twice, first in the cache.
+std::shared_ptr<const Cache> cache_for(const Target& target, LinkMode link_mode,
+                                       bool is_temporary) {
+  const Cache& cache = target.config().cache();
+  const Path work = target.root() / work_folder;
+  const bool has_links =
+      link_mode == LinkMode::hardlink ||
+      (link_mode == LinkMode::clone && target.lock() != nullptr && cache.clones_into(work));
+  const bool moves =
+      target.lock() != nullptr && target.prefix() == nullptr && (is_temporary || !has_links);
+  return std::make_shared<Cache>(cache.root().parent_path(),
+                                 moves ? work / (".tmp-" + random_hex(8)) : Path());
+}
+
+Compile compile_mode(const InstallCommandOptions& options) {
+  if (options.compile_none) {
+    return Compile::none;
+  }
+  return options.compile_all ? Compile::all : Compile::imported;
+}
 
 /// It fails where the install would, on a build that a mirror lists but left out.
 InstallResult previewed(Plan plan, Sources& sources) {
@@ -42,6 +69,8 @@ InstallResult installed(Planning& planning, const Target& target,
                               .hosts_described = options.hosts.describes(),
                               .on_tested = std::bind_front(&SmokeReports::add, &reports),
                               .link_mode = link_mode,
+                              .may_move = true,
+                              .compile = compile_mode(options),
                               .history = target.config().history()};
   const Overwrite own = options.reinstall ? Overwrite::own : Overwrite::nothing;
   try {
@@ -74,7 +103,13 @@ Report install(const Config& given, const InstallCommandOptions& options) {
   if (options.overwrite && options.target.prefix.empty()) {
     fail(ErrorKind::usage, "--overwrite goes with --prefix");
   }
+  std::optional<TempDir> scratch;
   Config config = given;
+  // As in pip, any value turns the cache off.
+  const bool is_temporary = !config.pip_settings().value("no-cache-dir").empty();
+  if (is_temporary) {
+    config.use_cache(std::make_shared<Cache>(scratch.emplace().path()));
+  }
   config.probe_cache = ProbeCache(config.cache().root() / "memos");
   Target target(config, options.target,
                 options.dry_run ? Target::Access::look : Target::Access::create);
@@ -82,13 +117,28 @@ Report install(const Config& given, const InstallCommandOptions& options) {
   const PossibleEnvs possible =
       possible_envs_for(target, target.is_named() || target.exists(), options.hosts,
                         options.dry_run ? Purpose::plan : Purpose::install);
-  const auto wanted = UserRequirements::read(options.choice, target.config());
+  ChoiceOptions choice = options.choice;
+  if (!options.dry_run) {
+    choice.checkouts =
+        options.checkouts.empty()
+            ? config.state() / "checkouts" / Digest::of(target.root().string()).short_hex()
+            : normal_path(options.checkouts);
+  }
+  const auto wanted = UserRequirements::read(std::move(choice), target.config());
   wanted.note_settings(target.config());
-  Session session(target.config(), wanted.file);
+  Config for_install = target.config();
+  for_install.use_cache(cache_for(target, link_mode, is_temporary));
+  Session session(std::move(for_install), wanted.file);
   Planning planning(session, wanted, possible);
   planning.expect_fitting_options();
   planning.request.upgrade = options.upgrade;
   planning.request.reinstall = options.reinstall;
+  planning.request.is_exact = options.is_exact;
+  if (options.is_exact && planning.request.requirements.empty() && !planning.request.lock_file) {
+    throw Error(ErrorKind::usage,
+                "these files ask for nothing, and a sync would empty the environment",
+                "`tfget uninstall` removes packages by name");
+  }
 
   InstallResult result = options.dry_run ? previewed(joined(planning.plan(PlanDepth::preview)),
                                                      planning.session().sources())
@@ -102,30 +152,57 @@ Report install(const Config& given, const InstallCommandOptions& options) {
   return install_report(result, target, options.dry_run);
 }
 
+Report sync_environment(const Config& config, const InstallCommandOptions& given) {
+  InstallCommandOptions options = given;
+  extend(options.choice.requirement_files, options.files);
+  return install(config, options);
+}
+
+void declare_install(Subcommand& command, InstallCommandOptions& options) {
+  command.with(declare_files, options.choice)
+      .with(declare_projects, options.choice)
+      .with(options.target)
+      .with(declare_places, options.target)
+      .as_in_pip("--break-system-packages", "", "Write to a Python that the system manages")
+      .with(options.hosts)
+      .with(options.choice)
+      .flag("--dry-run", options.dry_run, "Print the plan, and leave the environment alone")
+      .value("--link-mode", options.link_mode, "clone|copy|hardlink",
+             "How files come from the cache; hard links share every edit")
+      .as_in_pip("--no-cache-dir,--no-cache", "", "Use no cache, and leave none behind")
+      .flag("--compile,--compile-bytecode", options.compile_all,
+            "Compile every module, not only those that the smoke test imports")
+      .flag("--no-compile", options.compile_none, "Write no bytecode")
+      .value("--src", options.checkouts, "DIR", "Keep editable checkouts here")
+      .flag("--no-smoke", options.no_smoke, "Skip the smoke test")
+      .flag("--keep-failed", options.keep_failed,
+            "Leave a build that fails its smoke test installed")
+      .flag("-U,--upgrade", options.upgrade, "Choose afresh, even if what is installed would do")
+      .flag("--reinstall,--force-reinstall", options.reinstall,
+            "Install again what is already installed")
+      .flag("--report", options.report, report_help);
+}
+
 }  // namespace
 
 void add_install_command(Subcommand& top) {
   const auto options = std::make_shared<InstallCommandOptions>();
   top.command("install", "Install the best build that will run here, and test it", install, options)
       .values("SPEC", options->choice.specs, "",
-              "A requirement such as tensorflow-gpu==1.12, or a build's file or URL")
-      .with(declare_files, options->choice)
-      .with(options->target)
+              "A requirement such as tensorflow-gpu==1.12, a file, a URL or a project's directory")
+      .with(declare_install, *options)
       .with(declare_prefix, options->target.prefix)
       .with(declare_layout, options->choice.layout)
       .with(declare_symbols, options->choice.symbols)
-      .flag("--overwrite", options->overwrite, "Replace files that are in the way in --prefix")
-      .with(options->hosts)
-      .with(options->choice)
-      .flag("--dry-run", options->dry_run, "Print the plan, and leave the environment alone")
-      .value("--link-mode", options->link_mode, "clone|copy|hardlink",
-             "How files come from the cache; hard links share every edit")
-      .flag("--no-smoke", options->no_smoke, "Skip the smoke test")
-      .flag("--keep-failed", options->keep_failed,
-            "Leave a build that fails its smoke test installed")
-      .flag("-U,--upgrade", options->upgrade, "Choose afresh, even if what is installed would do")
-      .flag("--reinstall", options->reinstall, "Install again what is already installed")
-      .flag("--report", options->report, report_help);
+      .flag("--overwrite", options->overwrite, "Replace files that are in the way in --prefix");
+
+  const auto exact = std::make_shared<InstallCommandOptions>();
+  exact->is_exact = true;
+  top.command("sync", "Install what these files ask for, and remove all else", sync_environment,
+              exact)
+      .values("FILE", exact->files, "",
+              "A requirements file, a lock, a pyproject.toml or an environment.yml")
+      .with(declare_install, *exact);
 }
 
 }  // namespace tfget::inline cli

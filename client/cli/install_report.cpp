@@ -78,6 +78,10 @@ Strings plan_lines(const Plan& plan, bool dry_run) {
                                 trust));
     append(lines, wrapped(titles), "  ");
   }
+  for (const CandidatePtr& package : plan.removals) {
+    lines.push_back(
+        fmt::format("{} {}", dry_run ? "would remove" : "removed", package->build.title()));
+  }
   append(lines, conda_change_lines(plan.env.conda, dry_run));
   append(lines, runtime_lines(plan, dry_run));
   if (dry_run) {
@@ -120,6 +124,11 @@ Report install_report(const InstallResult& result, const Target& target, bool dr
   if (target.prefix() == nullptr) {
     report.json.set("python", plan.env.hosts.front().python)
         .set("interpreter", managed_json(plan.env.interpreter))
+        .set("removed", Json::array(plan.removals,
+                                    [](const CandidatePtr& package) {
+                                      return Json::object({{"name", package->build.name},
+                                                           {"version", package->build.version}});
+                                    }))
         .set("conda", conda_change_json(plan.env.conda));
   }
   append(report.lines, plan_lines(plan, dry_run));

@@ -246,8 +246,9 @@ void add_lock_command(Subcommand& top) {
   const auto options = std::make_shared<Options>();
   top.command("lock", "Write the exact files for one or more hosts to a pylock.toml", lock, options)
       .values("SPEC", options->choice.specs, "",
-              "A requirement such as tensorflow-gpu==1.12, a wheel, or a wheel's URL")
+              "A requirement such as tensorflow-gpu==1.12, a file, a URL or a project's directory")
       .with(declare_files, options->choice)
+      .with(declare_projects, options->choice)
       .value("-o,--output", options->output, "FILE",
              "Where to write it; pylock.toml by default, and `-` prints it")
       .with(declare_each, options->hosts)

@@ -26,11 +26,11 @@ Report run(const Strings& arguments, Terminal& terminal) {
   GlobalOptions options;
   declare(top, options);
   for (const auto add :
-       {add_install_command, add_verify_command, add_package_commands, add_run_command,
-        add_search_command, add_resolve_command, add_host_commands, add_doctor_command,
-        add_publish_command, add_yank_command, add_join_command, add_lock_command,
-        add_request_command, add_recipe_command, add_registry_commands, add_source_commands,
-        add_mirror_commands, add_cache_commands, add_help_commands}) {
+       {add_install_command, add_verify_command,  add_package_commands, add_inventory_commands,
+        add_run_command,     add_search_command,  add_resolve_command,  add_host_commands,
+        add_doctor_command,  add_publish_command, add_yank_command,     add_join_command,
+        add_lock_command,    add_request_command, add_recipe_command,   add_registry_commands,
+        add_source_commands, add_mirror_commands, add_cache_commands,   add_help_commands}) {
     add(top);
   }
   if (!arguments.empty() && arguments.front() == completion_command) {
@@ -38,11 +38,16 @@ Report run(const Strings& arguments, Terminal& terminal) {
              completions_for(top.outline(), {arguments.begin() + 1, arguments.end()}));
     exit_at_once(0);
   }
-  const Action action = command_line.parse(arguments);
+  auto [action, pip_options] = command_line.parse(arguments);
+  options.pip_options = std::move(pip_options);
   if (options.quiet && options.verbose) {
     fail(ErrorKind::usage, "give --quiet or --verbose, not both");
   }
   terminal.set_quiet(options.quiet);
+  if (includes(options.pip_options, std::pair<std::string, std::string>("progress-bar", "off")) ||
+      includes(arguments, "--no-progress")) {
+    terminal.set_plain();
+  }
   if (options.verbose) {
     terminal.show_trace();
   }

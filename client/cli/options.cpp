@@ -1,4 +1,5 @@
 #include "client/cli/options.hpp"
+#include "client/cli/pip_options.hpp"
 
 namespace tfget::inline cli {
 namespace {
@@ -27,22 +28,40 @@ void declare(Subcommand& top, GlobalOptions& options) {
             "the receipts");
   top.values("--trusted-host", options.trusted_hosts, "HOST[:PORT]",
              "Allow plain HTTP, or any certificate, for this host; may repeat");
-  top.value("--index-url", options.index_url, "URL", "Use this Python index instead of pip's");
+  top.value("-i,--index-url,--default-index", options.index_url, "URL",
+            "Use this Python index instead of pip's");
   top.values("--extra-index-url", options.extra_index_urls, "URL",
              "Use this Python index too; may repeat");
-  top.values("--find-links", options.find_links, "PATH|URL",
+  top.values("-f,--find-links", options.find_links, "PATH|URL",
              "Use the files in this directory or on this page too; may repeat");
   top.values("--index-for", options.index_for, "NAME=URL",
              "Take this project only from this one of the indexes; may repeat");
   top.flag("--no-index", options.no_index, "Use no Python index");
+  top.value("--cache-dir", options.cache_directory, "DIR", "Keep the cache in DIR/tfget");
+  declare_pips_general(top);
 }
 
 void declare(Subcommand& command, TargetOptions& options) {
   command.value("--env", options.env, "DIR",
                 "The virtual environment; by default the active one, or else .venv");
   command.value(
-      "--python", options.python, "EXE",
+      "-p,--python", options.python, "EXE",
       "This interpreter's own environment; with --env, the interpreter or version to make it with");
+}
+
+void declare_places(Subcommand& command, TargetOptions& options) {
+  command.flag("--system", options.system,
+               "The first Python on PATH that is in no virtual environment");
+  command.value("-t,--target", options.directory, "DIR", "A plain directory, for PYTHONPATH");
+}
+
+void declare_projects(Subcommand& command, ChoiceOptions& options) {
+  command.values(
+      "-e,--editable", options.editables, "DIR",
+      "Link to a project's directory or git+ URL, so that its edits take effect; may repeat");
+  command.flag("--only-deps,--no-install-project", options.only_dependencies,
+               "Leave out the projects in directories, but not what they need");
+  declare_pips_limits(command);
 }
 
 void declare(Subcommand& command, HostOptions& options) {
@@ -60,14 +79,15 @@ void declare_each(Subcommand& command, HostOptions& options) {
 }
 
 void declare_files(Subcommand& command, ChoiceOptions& options) {
-  command.values("-r,--requirement", options.requirement_files, "FILE",
-                 "Take what a requirements file or a pylock.toml lists");
-  command.values("-c,--constraint", options.constraint_files, "FILE",
+  command.values(
+      "-r,--requirement,--requirements", options.requirement_files, "FILE",
+      "Take what a requirements file, a lock, a pyproject.toml or an environment.yml lists");
+  command.values("-c,--constraint,--constraints", options.constraint_files, "FILE",
                  "Limit versions as a constraints file says");
   command.values("--extra", options.extras, "NAME",
-                 "Also take this extra of the pylock.toml; may repeat");
+                 "Also take this extra of the lock or the pyproject.toml; may repeat");
   command.values("--group", options.groups, "NAME",
-                 "Also take this dependency group of the pylock.toml; may repeat");
+                 "Also take this dependency group of the lock or the pyproject.toml; may repeat");
 }
 
 void declare(Subcommand& command, ChoiceOptions& options) {

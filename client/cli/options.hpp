@@ -10,6 +10,9 @@ namespace tfget::inline cli {
 
 void declare(Subcommand& top, GlobalOptions& options);
 void declare(Subcommand& command, TargetOptions& options);
+/// The targets that are not virtual environments.
+void declare_places(Subcommand& command, TargetOptions& options);
+void declare_projects(Subcommand& command, ChoiceOptions& options);
 void declare(Subcommand& command, HostOptions& options);
 /// The same options, for commands that choose for each host on its own.
 void declare_each(Subcommand& command, HostOptions& options);

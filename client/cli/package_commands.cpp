@@ -2,10 +2,12 @@
 
 #include "client/cli/commands.hpp"
 #include "client/cli/options.hpp"
+#include "client/cli/outdated.hpp"
 #include "client/cli/render.hpp"
 #include "client/env/staging.hpp"
 #include "client/interpreter/installed_python.hpp"
 #include "client/prefix/change.hpp"
+#include "client/session/choice.hpp"
 #include "client/session/target.hpp"
 #include "registry/choose/siblings.hpp"
 #include "schema/base/ranges.hpp"
@@ -17,6 +19,7 @@ namespace {
 struct ListOptions {
   TargetOptions target;
   bool all = false;
+  bool outdated = false;
 };
 
 Strings row_of(const Installed& package) {
@@ -50,6 +53,9 @@ Json package_json(const Installed& package) {
 
 Report list_packages(const Config& config, const ListOptions& options) {
   const Target target(config, options.target, Target::Access::look);
+  if (options.outdated) {
+    return outdated_report(target);
+  }
   std::vector<Installed> packages;
   if (const auto python = target.environment() != nullptr
                               ? InstalledPython::open(interpreter_folder(target.root()))
@@ -80,8 +86,35 @@ Report list_packages(const Config& config, const ListOptions& options) {
 
 struct UninstallOptions {
   Strings names;
+  Strings files;
   TargetOptions target;
 };
+
+/// As in pip, a file may name projects that are not installed.
+Strings names_to_remove(const UninstallOptions& options, const Target& target) {
+  if (options.names.empty() && options.files.empty()) {
+    throw Error(ErrorKind::usage, "nothing was named", "name a package, or give -r FILE");
+  }
+  Strings names = options.names;
+  for (const std::string& path : options.files) {
+    for (const SpecLine& line :
+         UserRequirements::read({.requirement_files = {path}}, target.config()).file.specs) {
+      const auto requirement = Requirement::try_parse_published(line.text);
+      if (line.only_limits) {
+        continue;
+      }
+      if (requirement && unless_error([&] { return target.named({requirement->name}); })) {
+        names.push_back(requirement->name);
+      } else {
+        target.config().reporter().warn(
+            fmt::format("{}: {}", line.place,
+                        requirement ? requirement->name + " is not installed"
+                                    : "this line names no project, and is passed over"));
+      }
+    }
+  }
+  return names;
+}
 
 /// Whether `user` loads one of the libraries of `holder` as its runtime.
 bool loads_from(const Installed& user, const Installed& holder) {
@@ -124,7 +157,7 @@ void warn_of_dependents(const std::vector<const Installed*>& removed,
 
 Report uninstall(const Config& config, const UninstallOptions& options) {
   const Target target(config, options.target, Target::Access::change);
-  std::vector<const Installed*> packages = target.named(options.names);
+  std::vector<const Installed*> packages = target.named(names_to_remove(options, target));
   for (const Installed* package : packages) {
     if (package->is_from_conda()) {
       const bool is_in_base = target.environment()->is_in_base(*package);
@@ -171,11 +204,17 @@ void add_package_commands(Subcommand& top) {
   top.command("list", "List what tfget has installed", list_packages, listed)
       .with(listed->target)
       .with(declare_prefix, listed->target.prefix)
-      .flag("--all", listed->all, "Also list what other tools installed");
+      .with(declare_places, listed->target)
+      .flag("--all", listed->all, "Also list what other tools installed")
+      .flag("-o,--outdated", listed->outdated,
+            "List the packages that have a newer release for this machine");
   top.command("uninstall", "Remove packages", uninstall, options)
-      .values("NAME", options->names, "", "The packages to remove; their dependencies stay",
-              required)
+      .values("NAME", options->names, "", "The packages to remove; their dependencies stay")
+      .values("-r,--requirement", options->files, "FILE", "Remove what a requirements file lists")
+      .as_in_pip("-y,--yes", "")
       .with(options->target)
+      .with(declare_places, options->target)
+      .as_in_pip("--break-system-packages", "", "Change a Python that the system manages")
       .with(declare_prefix, options->target.prefix);
 }
 

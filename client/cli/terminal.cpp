@@ -53,13 +53,14 @@ void Terminal::warn(std::string_view message) {
 }
 
 void Terminal::progress(std::string_view task, std::uint64_t done, std::uint64_t total) {
-  if (!m_width || m_quiet) {
+  if (m_quiet) {
     return;
   }
   const std::scoped_lock lock(m_mutex);
+  const auto now = std::chrono::steady_clock::now();
+  m_last_drawn = m_tasks.empty() && !m_width ? now : m_last_drawn;
   m_tasks[std::string(task)] = {done, total};
-  if (const auto now = std::chrono::steady_clock::now();
-      now - m_last_drawn >= std::chrono::milliseconds(100)) {
+  if (now - m_last_drawn >= std::chrono::milliseconds(m_width ? 100 : 10'000)) {
     m_last_drawn = now;
     draw_bar();
   }
@@ -93,6 +94,10 @@ void Terminal::draw_bar() {
   const std::string filled(all.total > 0 ? all.done * cells / all.total : 0, '=');
   const std::string what =
       m_tasks.size() == 1 ? m_tasks.begin()->first : count_of(m_tasks.size(), "file");
+  if (!m_width) {
+    return write(fmt::format("{} of {}: {}\n", human_size(all.done), human_size(all.total),
+                             printable(without_secrets(what))));
+  }
   const std::string line = fmt::format("[{:<{}}] {} of {}  {}", filled, cells, human_size(all.done),
                                        human_size(all.total), printable(what));
   write("\r" + line.substr(0, static_cast<std::size_t>(std::max(*m_width - 1, 1))) + "\x1b[K");

@@ -11,8 +11,8 @@
 
 namespace tfget::inline cli {
 
-/// Notes, warnings and, on a terminal, one progress bar for all that is being fetched. All go to
-/// standard error.
+/// Notes, warnings and one progress bar for all that is being fetched, which in a log is a plain
+/// line now and then. All go to standard error.
 class Terminal final : public Reporter {
  public:
   Terminal();
@@ -22,6 +22,7 @@ class Terminal final : public Reporter {
   ~Terminal() override;
 
   void set_quiet(bool quiet) { m_quiet = quiet; }
+  void set_plain() { m_width.reset(); }
   /// From here on the trace is shown as notes are, each line with the seconds so far.
   void show_trace();
   void note(std::string_view message) override;

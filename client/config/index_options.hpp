@@ -57,6 +57,9 @@ struct FileLimits {
   std::optional<Time> uploaded_prior_to;
   /// Requirements that limit only what the build of an sdist installs.
   Strings build_constraints;
+  /// Whether a build sees the target's packages, and the KEY=VALUE settings for its backend.
+  bool builds_in_target = false;
+  Strings config_settings;
 
   bool operator==(const FileLimits&) const = default;
 };

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <ctime>
+#include <span>
 
+#include "client/config/conda_file.hpp"
+#include "client/config/pyproject.hpp"
 #include "client/config/requirements_syntax.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
@@ -13,16 +16,10 @@ namespace {
 
 constexpr int deepest_inclusion = 16;
 
-void refuse_source_tree(std::string_view spec) {
+void refuse_condas_freeze(std::string_view spec) {
   const auto [name, named] = cut(spec, "@");
   const Strings parts = words(Url::has_scheme(spec) || named.empty() ? spec : named);
   const std::string place = parts.empty() ? "" : parts.front();
-  if (Url::has_scheme(place) && contains(cut(place, "://").first, "+")) {
-    throw Error(ErrorKind::usage,
-                fmt::format("it names a {} checkout, and tfget does not build from version control",
-                            cut(place, "+").first),
-                "make a wheel of it with `pip wheel --no-deps`, and name that");
-  }
   if (place.starts_with("file://") && !named.empty() && !contains(place, ".whl") &&
       !stamp_of(Url::parse(place).file_path())) {
     throw Error(ErrorKind::usage,
@@ -135,11 +132,8 @@ void read_setting(const LineOption& option, const std::string& location, const s
     file.require_hashes = true;
   } else if (name == "no-require-hashes") {
     file.hashes_are_contagious = false;
-  } else if (name == "editable" && file.leaves_out_editables) {
-    file.warnings.push_back(place + ": an editable project is left out");
   } else if (name == "editable") {
-    throw Error(ErrorKind::usage, "the option `-e` is not supported",
-                "install editable projects with the environment's pip");
+    file.specs.push_back(SpecLine::editable(value, place));
   } else if (name == "trusted-host") {
     file.warnings.push_back(
         place +
@@ -158,7 +152,7 @@ std::vector<LineOption> read_line(RequirementsLine line, const std::string& loca
         spec.place, line.spec));
     return {};
   }
-  if (!line.stray.empty()) {
+  if (!line.stray.empty() && !includes(line.options, "editable", &LineOption::name)) {
     file.warnings.push_back(fmt::format("{}: {} belongs to no option, and is ignored", spec.place,
                                         quoted_input(line.stray.front())));
   }
@@ -174,6 +168,10 @@ std::vector<LineOption> read_line(RequirementsLine line, const std::string& loca
     } else if (!line.spec.empty()) {
       file.warnings.push_back(
           fmt::format("{}: --{} is ignored after a requirement", spec.place, option.name));
+    } else if (option.name == "editable" && !line.stray.empty()) {
+      // Its extras or its marker may follow a space.
+      read_setting({option.name, option.value + " " + join(line.stray, " ")}, location, spec.place,
+                   file);
     } else if (option.name == "requirement" || option.name == "constraint") {
       included.push_back({option.name, beside(location, option.value)});
     } else {
@@ -184,7 +182,7 @@ std::vector<LineOption> read_line(RequirementsLine line, const std::string& loca
     spec.other_hashes.clear();
   }
   if (!spec.only_limits) {
-    refuse_source_tree(line.spec);
+    refuse_condas_freeze(line.spec);
   }
   if (!line.spec.empty()) {
     spec.text = std::move(line.spec);
@@ -205,6 +203,11 @@ bool read_limit(const PipSetting& setting, const TextFetcher& fetch, Requirement
     read_limit({"constraint", value}, fetch, constraints);
     std::ranges::transform(constraints.specs, std::back_inserter(file.limits.build_constraints),
                            &SpecLine::text);
+  } else if (name == "no-build-isolation") {
+    // In pip's files and variables, its value is that of `build-isolation`.
+    file.limits.builds_in_target = setting.was_typed() || !setting.is_on();
+  } else if (name == "config-settings") {
+    file.limits.config_settings = words(value, "\n");
   } else if (name == "uploaded-prior-to") {
     file.limits.uploaded_prior_to = parse_upload_limit(value);
   } else if (name == "require-hashes" && setting.is_on()) {
@@ -219,7 +222,55 @@ bool read_limit(const PipSetting& setting, const TextFetcher& fetch, Requirement
   return true;
 }
 
+/// Gives the lines that it has for pip.
+std::vector<LogicalLine> read_conda_file(std::string_view text, const std::string& name,
+                                         RequirementsFile& file) {
+  CondaFile conda = in_context(name, [&] { return CondaFile::parse(text); });
+  if (!conda.python.empty()) {
+    file.requires_python = conda.python;
+    file.python_limited_by = name;
+  }
+  if (!conda.left_out.empty()) {
+    file.warnings.push_back(fmt::format("{}: these are not Python projects, and are left out: {}",
+                                        name, join(conda.left_out, ", ")));
+  }
+  const auto name_in = [](const std::string& line) {
+    return Requirement::try_parse_published(line).value_or(Requirement()).name;
+  };
+  const Strings for_pip =
+      mapped(conda.pip_lines, [&](const LogicalLine& line) { return name_in(line.text); });
+  for (const auto& [spec, number] : conda.projects) {
+    // conda runs pip last, which replaces what it is asked for again.
+    if (!includes(for_pip, name_in(spec))) {
+      file.specs.push_back(
+          {.text = spec, .place = fmt::format("{}:{}", name, number), .is_condas = true});
+    }
+  }
+  return std::move(conda.pip_lines);
+}
+
 }  // namespace
+
+SpecLine SpecLine::editable(const std::string& text, std::string place) {
+  const bool is_bare = is_project_name(cut(text, "[").first);
+  return {.text = (is_bare ? "./" : "") + text, .place = std::move(place), .is_editable = true};
+}
+
+bool is_project_file(const Path& path) {
+  return includes(Literals{"pyproject.toml", "setup.py", "setup.cfg"}, path.filename().string());
+}
+
+void RequirementsFile::read_group(const std::string& text, const Path& project_file) {
+  const std::size_t mark = text.rfind(':');
+  const Path path = mark == std::string::npos ? project_file : Path(text.substr(0, mark));
+  if (!is_file(path)) {
+    fail(ErrorKind::usage, "--group takes a dependency group of {}, and there is no such file",
+         path.string());
+  }
+  for (std::string& need : Pyproject::read(path).group(text.substr(mark + 1))) {
+    specs.push_back({.text = std::move(need), .place = path.string(), .project_file = path});
+  }
+}
 
 Url pip_location(std::string_view text) {
   if (!Url::has_scheme(text) && consume(text, "file:")) {
@@ -237,7 +288,7 @@ void RequirementsFile::obey(const PipSettings& pip, const TextFetcher& fetch) {
     try {
       // The switches add up. Of any other setting, the last counts.
       if ((is_switch(setting.name) || setting == pip.find(setting.name)) &&
-          read_limit(setting, fetch, *this)) {
+          read_limit(setting, fetch, *this) && !setting.was_typed()) {
         limiting_settings.push_back(setting.origin);
       }
     } catch (const Error& error) {
@@ -255,12 +306,22 @@ void RequirementsFile::read(const std::string& location, const TextFetcher& fetc
     fail(ErrorKind::usage, "{} includes itself, or files nest deeper than the limit of {}", shown,
          deepest_inclusion);
   }
+  if (is_project_file(shown) && !remote && !only_limits) {
+    read_text(shown);  // So that a wrong path is named.
+    specs.push_back({.text = Url::from_path(normal_path(shown).parent_path()).str(),
+                     .place = shown,
+                     .only_dependencies = true});
+    return;
+  }
   if (lower(shown).ends_with(".toml")) {
     throw Error(ErrorKind::usage, fmt::format("{} is not a requirements file", shown),
                 "a pylock.toml goes directly after -r");
   }
+  const std::string whole = remote ? fetch(Url::parse(location)) : read_text(shown);
+  const bool is_condas = lower(shown).ends_with(".yml") || lower(shown).ends_with(".yaml");
+  const std::size_t first = specs.size();
   for (const auto& [text, number] :
-       logical_lines(remote ? fetch(Url::parse(location)) : read_text(shown))) {
+       is_condas ? read_conda_file(whole, shown, *this) : logical_lines(whole)) {
     const std::string place = fmt::format("{}:{}", shown, number);
     std::vector<LineOption> included;
     try {
@@ -273,6 +334,12 @@ void RequirementsFile::read(const std::string& location, const TextFetcher& fetc
     }
     for (const auto& [option, other] : included) {
       read(other, fetch, only_limits || option == "constraint", depth + 1);
+    }
+  }
+  // conda runs pip in the directory of its file.
+  for (SpecLine& spec : std::span(specs).subspan(first)) {
+    if (is_condas && !remote && spec.text.starts_with('.')) {
+      spec.text = normal_path(shown).parent_path().string() + "/" + spec.text;
     }
   }
 }

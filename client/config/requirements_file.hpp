@@ -20,6 +20,16 @@ struct SpecLine {
   bool only_limits = false;  ///< From a constraints file.
   /// Its SHA-384s and SHA-512s, if it has no SHA-256. As in pip, a file must match one hash.
   Hashes other_hashes;
+  bool is_editable = false;
+  /// It names a project of which only the dependencies are wanted.
+  bool only_dependencies = false;
+  /// It is a conda package, which is taken only if an index has a like project.
+  bool is_condas = false;
+  /// The pyproject.toml that has it, and may say where it comes from.
+  Path project_file;
+
+  /// For what follows -e, which is a place even if it reads as a name.
+  static SpecLine editable(const std::string& text, std::string place = {});
 };
 
 /// Gives the text of a file that is named by an http or https URL.
@@ -37,8 +47,9 @@ struct RequirementsFile {
   bool hashes_are_contagious = true;
   /// The lines that were passed over, and why.
   Strings warnings;
-  /// Set before it is read. Otherwise `-e` is an Error.
-  bool leaves_out_editables = false;
+  /// The Pythons that an environment.yml allows, and its name.
+  std::string requires_python;
+  std::string python_limited_by;
   /// Those of pip's settings that limit this install, by where they are set.
   Strings limiting_settings;
 
@@ -47,8 +58,13 @@ struct RequirementsFile {
   /// Adds what the file at a path or a URL says, following its `-r` and `-c` lines.
   void read(const std::string& location, const TextFetcher& fetch, bool only_limits = false,
             int depth = 0);
+  /// As pip's --group: NAME, or FILE:NAME. `project_file` is for the first.
+  void read_group(const std::string& text, const Path& project_file);
   bool needs_hashes() const;
 };
+
+/// Whether a file given to -r is a project's pyproject.toml, setup.py or setup.cfg.
+bool is_project_file(const Path& path);
 
 /// A URL or a path as pip takes it, which may be `file:RELATIVE` or start with `~`.
 Url pip_location(std::string_view text);

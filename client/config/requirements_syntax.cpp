@@ -104,7 +104,9 @@ void refuse_other_listing(std::string_view line) {
   if (line == "@EXPLICIT" || (fields.size() == 3 && is_pair(fields))) {
     maker = "`conda list`, whose packages are conda's";
   } else if (line == "channels:" || line == "dependencies:" || line.starts_with("name: ")) {
-    maker = "conda's environment.yml";
+    throw Error(ErrorKind::usage,
+                fmt::format("{} looks like a line of conda's environment.yml", quoted_input(line)),
+                "such a file is read if its name ends with .yml or .yaml");
   } else if (is_pair(columns) ||
              (columns.size() >= 2 && columns[0] == "Package" && columns[1] == "Version")) {
     maker = "the table that `pip list` or `conda list` prints";

@@ -14,14 +14,6 @@ bool would_shut_others_out(const Path& from, const Path& to) {
   return on_windows && is_within(from, profile) && !is_within(to, profile);
 }
 
-/// The stamp of a file that is made at `path` and removed again.
-FileStamp stamp_of_new_file(const Path& path, FileMode mode) {
-  File::create(path, mode).close();
-  const FileStamp stamp = stamp_of(path).value();
-  discard(path);
-  return stamp;
-}
-
 }  // namespace
 
 LinkMode parse_link_mode(std::string_view text) {
@@ -43,9 +35,22 @@ void create_file(const Path& path, std::string_view bytes, bool executable) {
   file.close();
 }
 
+FileStamp Copier::stamp_if_made(const Path& path, FileMode mode) {
+  const FileStamp folder = stamp_of(path.parent_path(), Links::followed).value();
+  const std::scoped_lock lock(m_mutex);
+  const auto [known, is_new] =
+      m_if_made.try_emplace({mode, folder.device, folder.permissions, folder.group});
+  if (is_new) {
+    File::create(path, mode).close();
+    known->second = stamp_of(path).value();
+    discard(path);
+  }
+  return known->second;
+}
+
 bool Copier::try_link(const Path& from, const Path& to, FileMode mode) {
   const FileStamp cached = stamp_of(from).value_or(FileStamp());
-  const FileStamp wanted = stamp_of_new_file(to, mode);
+  const FileStamp wanted = stamp_if_made(to, mode);
   if (cached.permissions != wanted.permissions || cached.owner != wanted.owner ||
       cached.group != wanted.group || would_shut_others_out(from, to)) {
     return false;

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <map>
+#include <mutex>
+#include <tuple>
 
 #include "schema/base/file.hpp"
 
@@ -29,9 +32,13 @@ class Copier {
 
  private:
   bool try_link(const Path& from, const Path& to, FileMode mode);
+  FileStamp stamp_if_made(const Path& path, FileMode mode);
 
   /// What fails for one file would fail for all, so the first failure makes this `copy`.
   std::atomic<LinkMode> m_mode;
+  std::mutex m_mutex;
+  /// By the mode, and by the disk, rights and group of the folder.
+  std::map<std::tuple<FileMode, std::uint64_t, unsigned, unsigned>, FileStamp> m_if_made;
 };
 
 }  // namespace tfget::inline env

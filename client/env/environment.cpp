@@ -105,11 +105,15 @@ CandidatePtr as_candidate(const Installed& package) {
   return shared(std::move(candidate));
 }
 
+bool is_condas(const Candidate& installed) {
+  const Path& info = installed.installed_info;
+  return !info.empty() && is_file(info / "INSTALLER") &&
+         trim(read_text(info / "INSTALLER")) == "conda";
+}
+
 bool is_irreplaceable(const Candidate& installed) {
   const Path& info = installed.installed_info;
-  return !info.empty() &&
-         (is_file(info / "direct_url.json") ||
-          (is_file(info / "INSTALLER") && trim(read_text(info / "INSTALLER")) == "conda"));
+  return is_condas(installed) || (!info.empty() && is_file(info / "direct_url.json"));
 }
 
 Path Installed::list_file() const {
@@ -157,6 +161,13 @@ Strings Installed::paths_in_site() const {
     }
   }
   return paths;
+}
+
+std::optional<ProjectSource> Installed::source() const {
+  return !is_file(info / "direct_url.json") ? std::nullopt : unless_error([&] {
+    const Json json = read_json(info / "direct_url.json");
+    return ProjectSource::from_json(json.view());
+  });
 }
 
 ExpectedFiles Installed::expected_files(const Layout& layout) const {

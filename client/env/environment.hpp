@@ -8,6 +8,7 @@
 #include "client/env/layout.hpp"
 #include "client/env/receipt.hpp"
 #include "client/plan/plan.hpp"
+#include "registry/choose/project_source.hpp"
 
 namespace tfget::inline env {
 
@@ -44,6 +45,8 @@ struct Installed {
   Strings files() const;
   /// Those of them under site-packages, relative to it.
   Strings paths_in_site() const;
+  /// What its direct_url.json says; nothing if it has none that can be read.
+  std::optional<ProjectSource> source() const;
   /// What its receipt and manifest say each file should be. If the manifest is not the one in the
   /// receipt, then only the files that installing made, the manifest among them.
   ExpectedFiles expected_files(const Layout& layout) const;
@@ -57,6 +60,7 @@ struct Installed {
 /// An installed package, as planning sees it.
 CandidatePtr as_candidate(const Installed& package);
 
+bool is_condas(const Candidate& installed);
 /// Whether it was installed from a file, a checkout or conda, so that an index's build of its
 /// project would not be the same thing.
 bool is_irreplaceable(const Candidate& installed);

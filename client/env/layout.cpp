@@ -6,6 +6,7 @@
 
 #include "client/env/modules.hpp"
 #include "client/env/scripts.hpp"
+#include "registry/choose/project_source.hpp"
 #include "registry/inspect/pattern.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
@@ -164,7 +165,11 @@ std::string launcher_for(const EntryPoint& point, const std::string& interpreter
   return program_for(source, interpreter, point.is_gui);
 }
 
-std::string direct_url_json(const IndexFile& file) {
+std::string direct_url_json(const Candidate& candidate) {
+  const IndexFile& file = candidate.file;
+  if (candidate.source) {
+    return candidate.source->to_json(file.sha256.value()).dump();
+  }
   const Json hashes = Json::object({{"sha256", file.sha256->hex()}});
   return Json::object(
              {{"url", file.url.recorded()}, {"archive_info", Json::object({{"hashes", hashes}})}})

@@ -68,8 +68,8 @@ void expect_identity(const Metadata& metadata, const Build& listed);
 
 std::string launcher_for(const EntryPoint& point, const std::string& interpreter);
 
-/// The text of direct_url.json, for a file that was named by its address.
-std::string direct_url_json(const IndexFile& file);
+/// The text of direct_url.json, for what was named by its address.
+std::string direct_url_json(const Candidate& candidate);
 /// Whether `target` is a record that the installer writes itself, whatever the wheel holds there.
 bool is_installers_own(std::string_view target, const Path& dist_info);
 

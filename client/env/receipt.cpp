@@ -33,23 +33,25 @@ Receipt Receipt::from_json(const JsonView& json) {
   if (origin == origin_names.end()) {
     source["kind"].reject("is not a kind of source");
   }
-  Receipt receipt{.build = Build::from_json(json["build"]),
-                  .filename = json["filename"].str(),
-                  .sha256 = json["sha256"].as<Digest>(),
-                  .trust = json["trust"].str(),
-                  .origin = static_cast<Origin>(origin - origin_names.begin()),
-                  .location = source["location"].str(),
-                  .from_lock = source["from_lock"].boolean(),
-                  .manifest_sha256 = json["manifest_sha256"].as<Digest>(),
-                  .requested = json["requested"].boolean(),
-                  .device = parse_device(json["device"].str()),
-                  .installed = read_time(json["installed"]).value_or(0),
-                  .yanks_checked = read_time(json["yanks_checked"]),
-                  .yanked = json["yanked"].optional_str(),
-                  .yank_accepted = json["yank_accepted"].boolean(),
-                  .smoke = json["smoke"]["status"].str(),
-                  .smoke_summary = json["smoke"]["summary"].str_or(),
-                  .gpu_untested = json["smoke"]["gpu"].str_or() == gpu_untested_text};
+  Receipt receipt{
+      .build = Build::from_json(json["build"]),
+      .filename = json["filename"].str(),
+      .sha256 = json["sha256"].as<Digest>(),
+      .trust = json["trust"].str(),
+      .origin = static_cast<Origin>(origin - origin_names.begin()),
+      .location = source["location"].str(),
+      .from_lock = source["from_lock"].boolean(),
+      .direct_url = source["direct_url"].is_null() ? "" : source["direct_url"].copy().dump(),
+      .manifest_sha256 = json["manifest_sha256"].as<Digest>(),
+      .requested = json["requested"].boolean(),
+      .device = parse_device(json["device"].str()),
+      .installed = read_time(json["installed"]).value_or(0),
+      .yanks_checked = read_time(json["yanks_checked"]),
+      .yanked = json["yanked"].optional_str(),
+      .yank_accepted = json["yank_accepted"].boolean(),
+      .smoke = json["smoke"]["status"].str(),
+      .smoke_summary = json["smoke"]["summary"].str_or(),
+      .gpu_untested = json["smoke"]["gpu"].str_or() == gpu_untested_text};
   // The signature for a project in a conda package is in that package's receipt.
   if (const JsonView signature = json["signature"];
       !signature.is_null() || receipt.origin == Origin::registry ||
@@ -91,6 +93,11 @@ Json Receipt::to_json() const {
                          {"size", file.size},
                          {"sha256", file.sha256.hex()}});
   };
+  Json source =
+      Json::object({{"kind", to_string(origin)}, {"location", location}, {"from_lock", from_lock}});
+  if (!direct_url.empty()) {
+    source.set("direct_url", Json::parse(direct_url, "direct_url.json"));
+  }
   Json host_libraries = Json::object();
   for (const auto& [name, path] : borrowed) {
     host_libraries.set(name, path);
@@ -101,9 +108,7 @@ Json Receipt::to_json() const {
       {"filename", filename},
       {"sha256", sha256.hex()},
       {"trust", trust},
-      {"source",
-       Json::object(
-           {{"kind", to_string(origin)}, {"location", location}, {"from_lock", from_lock}})},
+      {"source", source},
       {"signature", signature ? Json::object({{"publisher", signature->publisher},
                                               {"key", signature->key.to_json()},
                                               {"envelope", signature->envelope},

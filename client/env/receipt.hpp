@@ -22,6 +22,8 @@ struct Receipt {
   std::string location;
   /// Whether only a lock named that registry, which then is not one that the user's token is for.
   bool from_lock = false;
+  /// For source that the user named, the text of its direct_url.json.
+  std::string direct_url;
 
   struct Signature {
     std::string publisher;

@@ -1,7 +1,9 @@
 #include "client/env/records.hpp"
 
 #include "client/env/environment.hpp"
+#include "client/env/layout.hpp"
 #include "registry/choose/family.hpp"
+#include "registry/choose/project_source.hpp"
 #include "registry/read/registry_reader.hpp"
 #include "schema/base/boot.hpp"
 
@@ -37,6 +39,7 @@ Receipt receipt_for(const Step& step, const Policy& policy, Time now) {
           (candidate.registry != nullptr ? candidate.registry->address().url : candidate.file.url)
               .recorded(),
       .from_lock = candidate.registry != nullptr && candidate.registry->address().from_lock,
+      .direct_url = candidate.source ? direct_url_json(candidate) : "",
       .manifest_sha256 = Digest::of(candidate.unpacked->manifest_text),
       .borrowed = step.borrowed,
       .requested = step.requested,
@@ -50,6 +53,9 @@ Receipt receipt_for(const Step& step, const Policy& policy, Time now) {
       .yank_accepted = candidate.file.yanked.has_value(),
       .gpu_untested =
           step.device == Device::gpu && is_smoke_tested(candidate.build.name, step.requested)};
+  if (candidate.source) {
+    receipt.location = candidate.source->recorded_url();
+  }
   if (const auto& listed = candidate.listed) {
     receipt.signature = {listed->listing.publisher, listed->signed_statement.signer(),
                          listed->signed_statement.envelope(),
@@ -63,6 +69,15 @@ Receipt receipt_for(const Step& step, const Policy& policy, Time now) {
 }
 
 CandidatePtr candidate_from(const Receipt& receipt) {
+  if (!receipt.direct_url.empty()) {
+    const Json json = Json::parse(receipt.direct_url, "direct_url.json");
+    const ProjectSource source = ProjectSource::from_json(json.view());
+    const bool is_archive = source.kind == ProjectSource::Kind::archive;
+    return shared(candidate_from(source, receipt.build.name, receipt.build.version,
+                                 {.filename = receipt.filename,
+                                  .url = is_archive ? Url::parse(source.url) : Url(),
+                                  .sha256 = receipt.sha256}));
+  }
   const Url url = Url::parse(receipt.location);
   Candidate candidate{
       .origin = receipt.origin,

@@ -147,6 +147,44 @@ void Stager::replace(std::span<const WheelFile> files, const std::string& name) 
   stage_without_bytecode(files, family_key(name), m_copier, *m_transaction);
 }
 
+void Stager::move_in(WheelFiles wheel, const std::string& name) {
+  const std::string project = family_key(name);
+  for (const Path& bytecode : bytecode_of(mapped(wheel.files, &WheelFile::target))) {
+    m_transaction->remove(bytecode, project);
+  }
+  const auto top_of = [](const std::string& path) { return std::string(cut(path, "/").first); };
+  std::map<std::string, std::vector<WheelFile>> by_top;
+  std::vector<WheelFile> made;
+  for (WheelFile& file : wheel.files) {
+    const std::string& path = file.expected.path;
+    const bool keeps_name =
+        !file.is_generated && !file.source.empty() && file.target.ends_with(path);
+    (keeps_name ? by_top[top_of(path)] : made).push_back(std::move(file));
+  }
+  // These come first, since a spare is a copy of a file that is about to be moved.
+  stage_copies(made, project, m_copier, *m_transaction);
+  std::map<std::string, std::size_t> held;
+  for (const ManifestFile& file : wheel.disposable->manifest.files) {
+    ++held[top_of(file.path)];
+  }
+  for (auto& [top, files] : by_top) {
+    const WheelFile& first = files.front();
+    const std::string target =
+        first.target.substr(0, first.target.size() - first.expected.path.size()) + top;
+    const Strings targets = mapped(files, &WheelFile::target);
+    if (files.size() == held[top] &&
+        std::ranges::all_of(targets,
+                            [&](const std::string& each) { return each.starts_with(target); }) &&
+        m_transaction->adopt(wheel.disposable->folder / top, target, targets, project)) {
+      continue;
+    }
+    std::erase_if(files, [&](const WheelFile& file) {
+      return m_transaction->adopt(file.source, file.target, {file.target}, project);
+    });
+    stage_copies(files, project, m_copier, *m_transaction);
+  }
+}
+
 Strings Stager::add(std::vector<WheelFiles> wheels, std::vector<std::optional<Receipt>> receipts) {
   Settlement settlement = settle_claims(wheels, m_staying, *m_layout);
   for (std::size_t place = 0; place < wheels.size(); ++place) {
@@ -172,7 +210,7 @@ Strings Stager::add(std::vector<WheelFiles> wheels, std::vector<std::optional<Re
       wheel.files.push_back(
           {.target = wheel.info / receipt_name, .content = receipt->to_json().pretty()});
     }
-    replace(wheel.files, name);
+    wheel.disposable != nullptr ? move_in(std::move(wheel), name) : replace(wheel.files, name);
   }
   return std::move(settlement.notes);
 }

@@ -37,6 +37,8 @@ class Stager {
 
  private:
   void remove(const Installed& package, const Owners& going);
+  /// As `replace`, but it moves the files that keep their names.
+  void move_in(WheelFiles wheel, const std::string& name);
   void hand_over(const std::string& path, const Installed& from);
 
   Transaction* m_transaction;

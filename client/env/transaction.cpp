@@ -143,6 +143,28 @@ std::string Transaction::stage(const Path& target, const std::string& project) {
   return path;
 }
 
+bool Transaction::adopt(const Path& from, const Path& target, const Strings& files,
+                        const std::string& project) {
+  const std::scoped_lock lock(m_mutex);
+  const Strings inside = mapped(files, [&](const std::string& file) { return from_root(file); });
+  const Path stage = m_journal.folder_of("") / "stage";
+  for (const std::string& path : inside) {
+    enter(folder_holding(path));
+    if (!m_journal.areas.empty() && !is_within(m_journal.staged(path), stage)) {
+      return false;
+    }
+  }
+  const Path staged = stage / from_root(target);
+  if (stamp_of(staged) || try_make_directories(staged.parent_path()) || try_move(from, staged)) {
+    return false;
+  }
+  for (const std::string& path : inside) {
+    m_staged.insert_or_assign(path, project);
+    m_staged_folders.emplace(folder_holding(path));
+  }
+  return true;
+}
+
 void Transaction::remove(const Path& target, const std::string& project) {
   m_removals.emplace(from_root(target), project);
 }

@@ -45,6 +45,11 @@ class Transaction {
   /// several threads, for different targets.
   std::string stage(const Path& target, const std::string& project = {});
 
+  /// Stages the file or the folder `from` for `target` with one rename. `files` are the targets of
+  /// all that it holds. False, with nothing done, if that would not be the same as copying them.
+  bool adopt(const Path& from, const Path& target, const Strings& files,
+             const std::string& project);
+
   /// For a file that is as an installer wrote it.
   void remove(const Path& target, const std::string& project = {});
   /// For one that someone has changed: it leaves its place, and is kept.

@@ -48,6 +48,8 @@ struct WheelFiles {
   std::vector<WheelFile> files;
   Metadata package;
   bool with_receipt = true;
+  /// If set, its files may be moved rather than copied.
+  const Unpacked* disposable = nullptr;
 };
 
 /// Every file that installing a wheel or a runtime puts in the environment, apart from the receipt

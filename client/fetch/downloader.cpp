@@ -5,6 +5,7 @@
 #include "client/conda/conda.hpp"
 #include "client/env/layout.hpp"
 #include "client/fetch/packed.hpp"
+#include "client/fetch/source_tree.hpp"
 #include "registry/choose/built_from.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/inspect/artifact.hpp"
@@ -95,16 +96,8 @@ BlobId Downloader::keep_original(const CandidatePtr& wheel) {
     return {candidate.file.sha256.value(), candidate.file.size.value()};
   }
   const Digest& sha256 = candidate.unpacked->sha256;
-  for (const Path& folder : list_folder(m_cache->folder("built"))) {
-    for (const Path& built : list_folder(folder)) {
-      if (folder.filename().string().starts_with(candidate.file.sha256.value().hex()) &&
-          digest_of(File::open(built)) == sha256) {
-        keep(built, sha256);
-        return {sha256, size_of(built)};
-      }
-    }
-  }
-  fail(ErrorKind::failure, "the wheel built from {} has left the cache", candidate.file.filename);
+  keep(candidate.built_wheel, sha256);
+  return {sha256, size_of(candidate.built_wheel)};
 }
 
 std::vector<Url> Downloader::configured_addresses(const Candidate& candidate) {
@@ -188,7 +181,8 @@ std::shared_ptr<Unpacked> Downloader::unpack(const Path& file, const Digest& sha
       }
       return manifest;
     };
-    auto unpacked = m_cache->store(sha256, write_rest, early != nullptr ? early->folder() : Path());
+    auto unpacked =
+        m_cache->store(sha256, write_rest, early != nullptr ? early->folder() : Path(), {file});
     if (const auto warning = wheel.record_warning(unpacked->manifest); !warning.empty()) {
       m_reporter->warn(warning);
     }
@@ -204,6 +198,16 @@ std::shared_ptr<Unpacked> Downloader::fetch_wheel(Draft& candidate) {
   if (auto unpacked = m_cache->find(key)) {
     return unpacked;
   }
+  const std::string validator =
+      candidate.file.sha256 ? "" : m_fetcher->validator_of(candidate.file.url);
+  if (const auto seen = seen_at(candidate, validator)) {
+    const FileLock content_lock = m_cache->lock(seen->sha256, *m_reporter);
+    if (auto unpacked = m_cache->find(seen->sha256)) {
+      candidate.file.sha256 = seen->sha256;
+      candidate.file.size = seen->size;
+      return unpacked;
+    }
+  }
   const TempFile draft(m_cache->draft_path(key));
   EarlyUnpack early(m_cache->download_path(key), draft.path(), hashing_for(candidate));
   const TempFile file(download(candidate, key, [&](std::uint64_t size) { early.grow_to(size); }));
@@ -211,42 +215,10 @@ std::shared_ptr<Unpacked> Downloader::fetch_wheel(Draft& candidate) {
   if (sha256 == key) {
     return unpack(file.path(), sha256, candidate, &early);
   }
+  note_seen(candidate, validator);
   const FileLock content_lock = m_cache->lock(sha256, *m_reporter);
   auto unpacked = m_cache->find(sha256);
   return unpacked ? unpacked : unpack(file.path(), sha256, candidate, &early);
-}
-
-Path Downloader::built_folder(const Candidate& sdist, const Python& python) const {
-  return m_cache->folder("built") /
-         fmt::format("{}-{}", sdist.file.sha256.value().hex(), python.interpreter.abi);
-}
-
-bool Downloader::is_built(const Candidate& sdist, const Python& python) const {
-  return sdist.file.sha256 && !list_folder(built_folder(sdist, python)).empty();
-}
-
-std::shared_ptr<Unpacked> Downloader::build_sdist(Draft& candidate, const Python* python) {
-  if (python == nullptr) {
-    throw Error(
-        ErrorKind::no_fit,
-        fmt::format("{} has only a source archive, which takes that host's own Python to build",
-                    candidate.build.title()),
-        "run this where such a Python is installed, or give --no-deps");
-  }
-  const Digest key = key_of(candidate);
-  const FileLock lock = m_cache->lock(key, *m_reporter);
-  if (!is_built(candidate, *python)) {
-    const TempFile file(download(candidate, key));
-    if (!is_built(candidate, *python)) {
-      m_builder->build(file.path(), candidate.file.filename, *python, *m_sources,
-                       built_folder(candidate, *python));
-    }
-  }
-  const Path wheel = list_folder(built_folder(candidate, *python)).at(0);
-  const Digest sha256 = digest_of(File::open(wheel));
-  candidate.build.tag = WheelName::try_parse(wheel.filename().string()).value().tag;
-  auto unpacked = m_cache->find(sha256);
-  return unpacked ? unpacked : unpack(wheel, sha256, candidate);
 }
 
 void Downloader::inspect(Draft& candidate) {
@@ -263,9 +235,9 @@ void Downloader::inspect(Draft& candidate) {
   candidate.learn(std::move(*reading));
 }
 
-std::shared_ptr<Unpacked> Downloader::fetch(Draft& candidate, const Python* python) {
+std::shared_ptr<Unpacked> Downloader::fetch(Draft& candidate, const BuildContext& context) {
   if (candidate.is_sdist) {
-    return build_sdist(candidate, python);
+    return build_sdist(candidate, context);
   }
   // A mirror needs the artifact itself, and so does a requirement's hash.
   if (auto unpacked = m_originals.empty() && candidate.allowed.empty()
@@ -277,11 +249,11 @@ std::shared_ptr<Unpacked> Downloader::fetch(Draft& candidate, const Python* pyth
                                                      : fetch_archive(candidate, key_of(candidate));
 }
 
-void Downloader::complete(Draft& candidate, const Python* python) {
+void Downloader::complete(Draft& candidate, const BuildContext& context) {
   if (candidate.unpacked) {
     return confirm_hashes(candidate);
   }
-  const auto unpacked = fetch(candidate, python);
+  const auto unpacked = fetch(candidate, context);
   confirm_hashes(candidate);
   if (candidate.listed && candidate.registry != nullptr) {
     match_signed_manifest(candidate, *unpacked);
@@ -292,26 +264,30 @@ void Downloader::complete(Draft& candidate, const Python* python) {
   }
 }
 
-CandidatePtr Downloader::acquire(const CandidatePtr& candidate, const Python* python,
+CandidatePtr Downloader::acquire(const CandidatePtr& candidate, const BuildContext& context,
                                  const HashesByFamily& hashes) {
   Draft draft = Draft::of(candidate, hashes);
-  complete(draft, python);
+  complete(draft, context);
   return candidate->unpacked ? candidate : draft.finish();
 }
 
 std::vector<CandidatePtr> Downloader::acquire(std::vector<CandidatePtr> candidates,
-                                              const Python* python, const HashesByFamily& hashes) {
+                                              const BuildContext& context,
+                                              const HashesByFamily& hashes) {
   std::vector<CandidatePtr*> largest_first;
   std::ranges::transform(candidates, std::back_inserter(largest_first),
                          [](CandidatePtr& candidate) { return &candidate; });
   std::ranges::sort(largest_first, std::greater(),
                     [](const CandidatePtr* candidate) { return (*candidate)->file.size; });
+  const auto take = [&](CandidatePtr* candidate) {
+    *candidate = acquire(*candidate, context, hashes);
+  };
+  const auto sources = std::ranges::stable_partition(
+      largest_first, [](const CandidatePtr* candidate) { return !(*candidate)->is_sdist; });
   parallel_for(
-      candidates.size(),
-      [&](std::size_t index) {
-        *largest_first[index] = acquire(*largest_first[index], python, hashes);
-      },
+      candidates.size() - sources.size(), [&](std::size_t index) { take(largest_first[index]); },
       parallel_downloads);
+  std::ranges::for_each(sources, take);
   return candidates;
 }
 
@@ -341,6 +317,9 @@ CandidatePtr Downloader::direct(const Url& url, std::optional<Digest> sha256) {
   if (recall_runtime(candidate, path)) {
     return candidate.finish();
   }
+  if (!fragment_value(url.fragment, "subdirectory").empty() || is_source_archive(path)) {
+    return named_archive(path, candidate);
+  }
   const Artifact artifact =
       Artifact::open(path, {.label = url.is_file() ? "" : url.shown(), .scratch = folder.path()});
   candidate.file = {.filename = artifact.filename(),
@@ -355,7 +334,7 @@ CandidatePtr Downloader::direct(const Url& url, std::optional<Digest> sha256) {
         given && Flavour::of(given->version) && given->version.without_local() == name.version) {
       candidate.build.version = given->version;
     }
-    complete(candidate, nullptr);
+    complete(candidate, {});
   } else {
     take_archive(candidate, artifact);
   }
@@ -368,9 +347,10 @@ std::shared_ptr<const Unpacked> Downloader::bundled(const Path& path) {
   const Digest sha256 = digest_of(file);
   const FileLock lock = m_cache->lock(sha256, *m_reporter);
   const auto unpacked = m_cache->find(sha256);
-  return unpacked ? unpacked : m_cache->store(sha256, [&](const Path& folder) {
+  const auto write = [&](const Path& folder) {
     return Wheel(file, Wheel::Gaps::allowed).unpack(folder);
-  });
+  };
+  return unpacked ? unpacked : m_cache->store(sha256, write, {}, {path});
 }
 
 CandidatePtr Downloader::evicted(const CandidatePtr& candidate) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "client/sources/sources.hpp"
 #include "registry/inspect/artifact.hpp"
 #include "schema/archive/early_unpack.hpp"
+#include "schema/base/files.hpp"
 #include "schema/model/metadata.hpp"
 
 namespace tfget::inline fetch {
@@ -18,7 +20,7 @@ namespace tfget::inline fetch {
 /// Nothing counts, or is inspected, before its digest has been checked.
 class Downloader {
  public:
-  Downloader(const Cache& cache, Fetcher& fetcher, Sources& sources, const SdistBuilder& builder,
+  Downloader(const Cache& cache, Fetcher& fetcher, Sources& sources, SdistBuilder& builder,
              Reporter& reporter)
       : m_cache(&cache),
         m_fetcher(&fetcher),
@@ -30,27 +32,35 @@ class Downloader {
   Downloader(const Downloader& base, Sources& sources)
       : Downloader(*base.m_cache, *base.m_fetcher, sources, *base.m_builder, *base.m_reporter) {
     m_originals = base.m_originals;
+    m_opened = base.m_opened;
   }
 
-  /// Gives it unpacked as its `build.kind` asks, and read unless it is an interpreter. `python`
-  /// builds an sdist. A download must be one that `hashes` allow before it is opened.
-  CandidatePtr acquire(const CandidatePtr& candidate, const Python* python = nullptr,
+  const Cache& cache() const { return *m_cache; }
+
+  /// Gives it unpacked as its `build.kind` asks, and read unless it is an interpreter. A download
+  /// must be one that `hashes` allow before it is opened.
+  CandidatePtr acquire(const CandidatePtr& candidate, const BuildContext& context = {},
                        const HashesByFamily& hashes = {});
   /// The same for several at once, in their order.
   std::vector<CandidatePtr> acquire(std::vector<CandidatePtr> candidates,
-                                    const Python* python = nullptr,
+                                    const BuildContext& context = {},
                                     const HashesByFamily& hashes = {});
   /// With its needs, if the cache has them from an earlier run.
   CandidatePtr recalled(const CandidatePtr& candidate) const;
   /// With its dependencies, if learning them takes no download.
   CandidatePtr peeked(const CandidatePtr& candidate);
-  /// With them, whatever it takes. An sdist is built only if its PKG-INFO does not fix them.
-  CandidatePtr with_dependencies(const CandidatePtr& candidate, const Python* python,
+  /// With them, whatever it takes. An sdist is built only if its files do not state them.
+  CandidatePtr with_dependencies(const CandidatePtr& candidate, const BuildContext& context,
                                  const HashesByFamily& hashes);
 
   /// A file or a URL that the user named, acquired, whatever its kind. It must have `sha256`,
-  /// and each hash in the URL's fragment.
+  /// and each hash in the URL's fragment. An sdist is left for `described`.
   CandidatePtr direct(const Url& url, std::optional<Digest> sha256);
+  /// Source that the user named, with its name, and as far as they can be told before it is built,
+  /// its version and dependencies. It runs the project's backend if its files do not state them.
+  CandidatePtr described(const CandidatePtr& source, const BuildContext& context);
+  /// With the cached wheel of it that has this manifest; as it is if there is none.
+  CandidatePtr built_before(const CandidatePtr& source, const Digest& manifest);
 
   /// Where its file is read, which for a maker's download may be a copy of the site.
   Url address_of(const Candidate& candidate) const;
@@ -76,12 +86,22 @@ class Downloader {
     CandidatePtr finish() { return shared(std::move(*this)); }
   };
 
-  void complete(Draft& candidate, const Python* python);
+  /// The source that this run has unpacked. Only one thread at a time works on source.
+  struct OpenedSource {
+    std::list<TempDir> scratch;
+    std::map<Digest, Path> roots;
+  };
+
+  void complete(Draft& candidate, const BuildContext& context);
   /// Names a download before its content is known.
   static Digest key_of(const Candidate& candidate);
-  std::optional<Metadata> static_metadata(Draft& sdist);
-  Path built_folder(const Candidate& sdist, const Python& python) const;
-  bool is_built(const Candidate& sdist, const Python& python) const;
+  const Path& scratch_directory();
+  /// Gives the directory of its project.
+  Path open_source(Draft& candidate);
+  CandidatePtr named_archive(const Path& path, Draft& candidate);
+  Path built_folder(const Candidate& source, const BuildContext& context) const;
+  bool is_built(Draft& source, const BuildContext& context) const;
+  std::shared_ptr<Unpacked> open_built(Draft& candidate, const Path& wheel);
   /// Empty if no sound copy is kept.
   Path kept(const std::optional<Digest>& sha256) const;
   void keep(const Path& file, const Digest& sha256) const;
@@ -93,14 +113,17 @@ class Downloader {
   std::vector<Url> configured_addresses(const Candidate& candidate);
   /// Checks its pinned hashes, and notes those and the ones that its download has passed.
   void note_hashes(const Draft& candidate, const Path& download) const;
+  /// What a file that is listed without a digest was, when its address last gave `validator`.
+  std::optional<BlobId> seen_at(const Draft& candidate, const std::string& validator) const;
+  void note_seen(const Candidate& candidate, const std::string& validator) const;
   /// For what may have come from the cache, which knows a file by its SHA-256 alone.
   void confirm_hashes(Draft& candidate);
   std::shared_ptr<Unpacked> unpack(const Path& file, const Digest& sha256,
                                    const Candidate& candidate, EarlyUnpack* early = nullptr);
   /// In whichever way its kind and its source allow.
-  std::shared_ptr<Unpacked> fetch(Draft& candidate, const Python* python);
+  std::shared_ptr<Unpacked> fetch(Draft& candidate, const BuildContext& context);
   std::shared_ptr<Unpacked> fetch_wheel(Draft& candidate);
-  std::shared_ptr<Unpacked> build_sdist(Draft& candidate, const Python* python);
+  std::shared_ptr<Unpacked> build_sdist(Draft& candidate, const BuildContext& context);
   void inspect(Draft& candidate);
 
   std::shared_ptr<Unpacked> fetch_archive(Draft& candidate, const Digest& key);
@@ -115,9 +138,10 @@ class Downloader {
   const Cache* m_cache;
   Fetcher* m_fetcher;
   Sources* m_sources;
-  const SdistBuilder* m_builder;
+  SdistBuilder* m_builder;
   Reporter* m_reporter;
   std::vector<Path> m_originals;
+  std::shared_ptr<OpenedSource> m_opened = std::make_shared<OpenedSource>();
   /// Inspection uses every core and much of the memory allowance, so one runs at a time.
   std::mutex m_inspecting;
 };

@@ -3,8 +3,8 @@
 #include "client/fetch/downloader.hpp"
 #include "schema/base/files.hpp"
 
-// The cache keeps no archive, so it notes what each was seen to hash to. A hash that is not noted
-// takes the archive again.
+// The cache knows a file by its SHA-256 alone, so it notes what else each was seen to hash to, and
+// at which address. A hash that is not noted takes the file again.
 
 namespace tfget::inline fetch {
 namespace {
@@ -17,7 +17,36 @@ Hashes noted_hashes(const Path& path) {
   return hashes_in_fragment(is_file(path) ? read_file(path, limits::text_file) : "");
 }
 
+Path seen_path(const Cache& cache, const Url& url) {
+  return cache.folder(cache_layout::readings) / (Digest::of(url.str()).hex() + ".seen");
+}
+
 }  // namespace
+
+std::optional<BlobId> Downloader::seen_at(const Draft& candidate,
+                                          const std::string& validator) const {
+  const Path path = seen_path(*m_cache, candidate.file.url);
+  const Strings noted = !validator.empty() && m_originals.empty() && is_file(path)
+                            ? lines(read_file(path, limits::text_file))
+                            : Strings();
+  const auto sha256 = noted.size() == 3 && noted[0] == Digest::of(validator).hex()
+                          ? Digest::try_parse(noted[1])
+                          : std::nullopt;
+  const std::set<Digest>& allowed = candidate.allowed.sha256;
+  return sha256 && (allowed.empty() || allowed.contains(*sha256))
+             ? std::optional(BlobId{*sha256, parse_uint(noted[2]).value_or(0)})
+             : std::nullopt;
+}
+
+void Downloader::note_seen(const Candidate& candidate, const std::string& validator) const {
+  const IndexFile& file = candidate.file;
+  if (!validator.empty()) {
+    write_file(seen_path(*m_cache, file.url),
+               fmt::format("{}\n{}\n{}", Digest::of(validator).hex(), file.sha256.value().hex(),
+                           file.size.value()),
+               FileMode::plain, Durability::casual);
+  }
+}
 
 void Downloader::note_hashes(const Draft& candidate, const Path& download) const {
   const IndexFile& file = candidate.file;

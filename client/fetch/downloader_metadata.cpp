@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/fetch/downloader.hpp"
+#include "client/fetch/source_tree.hpp"
 #include "registry/read/python_index.hpp"
 #include "schema/archive/members.hpp"
 #include "schema/base/files.hpp"
@@ -21,30 +22,6 @@ CandidatePtr with_metadata(Candidate candidate, Metadata metadata) {
   }
   candidate.dependencies_known = true;
   return shared(std::move(candidate));
-}
-
-/// The one in its top directory; empty if there is none.
-std::string pkg_info_of(const File& sdist) {
-  ExtractionLimit allowance(sdist.size());
-  MemberReader reader(sdist, allowance);
-  std::string text;
-  while (const auto member = reader.next()) {
-    if (member->type == Member::Type::file && member->size <= limits::metadata_file &&
-        cut(normal_member_path(member->name), "/").second == "PKG-INFO") {
-      reader.content().drain([&](std::string_view piece) { text += piece; });
-      break;
-    }
-  }
-  return text;
-}
-
-/// PEP 643: from version 2.2, a field that is not marked dynamic is the same in any wheel.
-bool fixes_dependencies(Headers headers) {
-  return NumericVersion::leading(first_header(headers, "metadata-version")) >=
-             NumericVersion(2, 2) &&
-         std::ranges::none_of(headers["dynamic"], [](const std::string& field) {
-           return lower(field) == "requires-dist";
-         });
 }
 
 }  // namespace
@@ -83,40 +60,19 @@ CandidatePtr Downloader::peeked(const CandidatePtr& candidate) {
   }
 }
 
-/// A download whose digest is listed stays where a build will find it.
-std::optional<Metadata> Downloader::static_metadata(Draft& sdist) {
-  std::optional<Metadata> found;
-  const Digest key = key_of(sdist);
-  const FileLock lock = m_cache->lock(key, *m_reporter);
-  const Path path = download(sdist, key);
-  try {
-    const std::string text = pkg_info_of(File::open(path));
-    if (Metadata metadata = Metadata::parse(text); fixes_dependencies(parse_headers(text)) &&
-                                                   metadata.name == sdist.build.name &&
-                                                   metadata.version == sdist.build.version) {
-      found = std::move(metadata);
-    }
-  } catch (const Error&) {
-    throw_if_interrupted();  // Otherwise the build will tell what is wrong with it.
-  }
-  if (key != sdist.file.sha256) {
-    discard(path);
-  }
-  return found;
-}
-
-CandidatePtr Downloader::with_dependencies(const CandidatePtr& candidate, const Python* python,
+CandidatePtr Downloader::with_dependencies(const CandidatePtr& candidate,
+                                           const BuildContext& context,
                                            const HashesByFamily& hashes) {
   if (CandidatePtr known = peeked(candidate); known->dependencies_known) {
     return known;
   }
   Draft draft = Draft::of(candidate, hashes);
-  if (auto metadata = draft.is_sdist && (python == nullptr || !is_built(draft, *python))
-                          ? static_metadata(draft)
-                          : std::nullopt) {
-    return with_metadata(std::move(draft), std::move(*metadata));
+  if (draft.is_sdist && !is_built(draft, context)) {
+    read_source_tree(open_source(draft), draft);
   }
-  complete(draft, python);
+  if (!draft.dependencies_known) {
+    complete(draft, context);
+  }
   return draft.finish();
 }
 

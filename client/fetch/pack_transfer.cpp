@@ -8,6 +8,7 @@
 
 #include "schema/archive/pack/reader.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/part_file.hpp"
 
 namespace tfget::inline fetch {
 namespace {
@@ -24,6 +25,7 @@ class Transfer {
       : m_pack(&pack),
         m_folder(folder),
         m_is_resumed(is_folder(folder)),
+        m_copied_before(is_file(pack.copy) ? size_of(pack.copy) : 0),
         m_fetcher(&fetcher),
         m_reporter(&reporter) {}
   Transfer(const Transfer&) = delete;
@@ -50,14 +52,45 @@ class Transfer {
 
  private:
   void read(std::uint64_t offset, std::uint64_t length, bool takes_rest, const ByteSink& sink) {
+    std::optional<PartFile> copy;
+    if (!m_pack->copy.empty()) {
+      copy.emplace(m_pack->copy, FileMode::plain, offset, length);
+    }
     const auto counting = [&](std::string_view bytes) {
       show(bytes.size());
+      if (copy) {
+        copy->write(bytes);
+      }
       sink(bytes);
     };
     if (!m_fetcher->read_part({m_pack->url, m_pack->promise.size, offset, length, takes_rest},
                               counting)) {
       throw Missing();
     }
+    if (copy) {
+      copy->close();
+    }
+  }
+
+  /// False unless this machine has sound bytes for all of it.
+  bool take_from_disk(const PackChunk& chunk) {
+    try {
+      if (m_pack->known.covers(m_reader->index(), chunk)) {
+        m_reader->take_pieces(chunk, [&](const PackPiece& piece, const ByteSink& sink) {
+          m_pack->known.read(m_reader->index().digest_of(piece), piece.size, sink);
+        });
+        return true;
+      }
+      if (chunk.frame_offset + chunk.frame_size <= m_copied_before) {
+        m_reader->take(chunk, [&](const ByteSink& sink) {
+          File::open(m_pack->copy).stream(chunk.frame_offset, chunk.frame_size, sink);
+        });
+        return true;
+      }
+    } catch (const Error&) {
+      throw_if_interrupted();  // Otherwise the source has the right bytes.
+    }
+    return false;
   }
 
   void show(std::uint64_t more) {
@@ -65,7 +98,7 @@ class Transfer {
   }
 
   void fetch_chunk(const PackChunk& chunk) {
-    if (m_is_resumed && m_reader->holds(chunk)) {
+    if ((m_is_resumed && m_reader->holds(chunk)) || take_from_disk(chunk)) {
       show(chunk.frame_size);
       return;
     }
@@ -128,6 +161,7 @@ class Transfer {
   const RemotePack* m_pack;
   Path m_folder;
   bool m_is_resumed;
+  std::uint64_t m_copied_before;
   Fetcher* m_fetcher;
   Reporter* m_reporter;
   std::atomic<std::uint64_t> m_done = 0;

@@ -37,24 +37,29 @@ void vet(const Manifest& manifest, const Statement& statement) {
 }
 
 /// Leaves the files in `draft`, and leaves those that it has there after a failure that may pass.
-std::optional<Manifest> fetch_files(const Candidate& candidate, const Path& draft, Fetcher& fetcher,
+std::optional<Manifest> fetch_files(const Candidate& candidate, KnownPieces known,
+                                    const Path& draft, const Path& copy, Fetcher& fetcher,
                                     Reporter& reporter) {
   const Statement& statement = candidate.listed->statement();
   const BlobId& blob = statement.pack.value();
   const RemotePack pack{.url = candidate.registry->url_of(blob),
                         .promise = {blob.size, statement.manifest.sha256, statement.manifest.size},
                         .label = statement.filename,
-                        .vet = [&](const Manifest& manifest) {
-                          vet(manifest, statement);
-                          reporter.note(fmt::format("fetching {} ({}, as a pack)",
-                                                    statement.filename, human_size(blob.size)));
-                        }};
+                        .vet =
+                            [&](const Manifest& manifest) {
+                              vet(manifest, statement);
+                              reporter.note(fmt::format("fetching {} ({}, as a pack)",
+                                                        statement.filename, human_size(blob.size)));
+                            },
+                        .known = std::move(known),
+                        .copy = copy};
   try {
     Unpacked unpacked{.folder = draft};
     if (auto manifest = fetch_pack(pack, draft, fetcher, reporter)) {
       unpacked.manifest = std::move(*manifest);
     } else {
       discard(draft);
+      discard(copy);
       return std::nullopt;
     }
     if (statement.build.kind == ArtifactKind::wheel) {
@@ -66,6 +71,7 @@ std::optional<Manifest> fetch_files(const Candidate& candidate, const Path& draf
       throw;
     }
     discard(draft);
+    discard(copy);
     throw(error.kind() == ErrorKind::usage ? error.as(ErrorKind::integrity) : error)
         .within("the pack of " + statement.filename);
   }
@@ -92,12 +98,22 @@ std::shared_ptr<Unpacked> acquire_packed(const Candidate& candidate, const Cache
   if (candidate.registry == nullptr) {
     return nullptr;
   }
-  const Path draft = cache.download_path(key);
-  auto manifest = fetch_files(candidate, draft, fetcher, reporter);
+  // A pack that is fetched only in part cannot be kept, so its files are.
+  KnownPieces known = KnownPieces::nearest_to(candidate, cache);
+  const Path rest = cache.download_path(key);
+  const bool keeps_pack = cache.has_workspace() && statement.build.kind == ArtifactKind::wheel &&
+                          known.empty() && !is_folder(rest);
+  const Path draft = keeps_pack ? cache.draft_path(key) : rest;
+  const Path copy = keeps_pack ? cache.download_path(statement.pack->sha256) : Path();
+  auto manifest = fetch_files(candidate, std::move(known), draft, copy, fetcher, reporter);
   if (!manifest) {
     return nullptr;
   }
-  return cache.store(key, [&](const Path&) { return std::move(*manifest); }, draft);
+  const auto described = [&](const Path&) { return std::move(*manifest); };
+  auto unpacked = keeps_pack ? cache.store(key, described, draft, {copy, Compression::pack})
+                             : cache.store(key, described, draft);
+  discard(copy);
+  return unpacked;
 }
 
 }  // namespace tfget::inline fetch

@@ -1,28 +1,35 @@
 #pragma once
 
-#include <string>
-
-#include "client/host/python.hpp"
-#include "client/sources/sources.hpp"
-#include "schema/base/reporter.hpp"
+#include "client/plan/plan.hpp"
+#include "schema/model/metadata.hpp"
 
 namespace tfget::inline fetch {
 
-/// Builds wheels from source archives with the target Python's pip. It does so in an environment
-/// of its own, so that a build can neither see nor change the user's.
+/// What source is built for.
+struct BuildContext {
+  const Python* python = nullptr;
+  /// Where the wheel is going, and what else has been chosen for there.
+  const TargetEnv* env = nullptr;
+  std::vector<CandidatePtr> chosen;
+
+  /// The build of the framework that `source` would be built with; null if there is none.
+  CandidatePtr framework_for(const Candidate& source) const;
+  /// What tells that build from any other; empty if there is none.
+  std::string framework_id(const Candidate& source) const;
+};
+
+/// Runs a project's build backend, on its source in `directory`.
 class SdistBuilder {
  public:
-  SdistBuilder(Path folder, Reporter& reporter)
-      : m_folder(std::move(folder)), m_reporter(&reporter) {}
+  virtual ~SdistBuilder() = default;
 
-  /// Leaves one wheel in `output`, a folder that must not exist. pip takes what the build needs
-  /// from `sources`, by their rules, and learns none of their secrets.
-  void build(const Path& archive, const std::string& filename, const Python& python,
-             Sources& sources, const Path& output) const;
-
- private:
-  Path m_folder;
-  Reporter* m_reporter;
+  /// All that decides its wheel, beside the source and the Python; empty if nothing does.
+  virtual std::string variant_of(const Candidate& source, const BuildContext& context) const = 0;
+  virtual Metadata metadata_of(const Path& directory, const Candidate& source,
+                               const BuildContext& context) = 0;
+  /// Leaves one wheel in `output`, a directory that must not exist.
+  virtual void build(const Path& directory, const Candidate& source, const BuildContext& context,
+                     const Path& output) = 0;
 };
 
 }  // namespace tfget::inline fetch

@@ -83,7 +83,8 @@ LockVerdict verdict_for(const std::shared_ptr<Session>& session, const UserRequi
 }  // namespace
 
 bool is_list_of_packages(const Path& path) {
-  return includes(Literals{".txt", ".in", ".toml", ".lock"}, lower(path.extension().string()));
+  return includes(Literals{".txt", ".in", ".toml", ".lock", ".yml", ".yaml"},
+                  lower(path.extension().string()));
 }
 
 std::vector<LockVerdict> check_lock(const Config& config, ChoiceOptions options,

@@ -37,8 +37,11 @@ Planning::Planning(Session& session, const UserRequirements& wanted, PossibleEnv
       m_possible(std::move(possible)),
       m_session(&session.for_host(m_possible.machines.front(), m_possible.markers())),
       m_planner(m_session->sources(), m_session->downloader()) {
-  request = wanted.request(*m_session, m_possible.markers());
+  const auto& envs = m_possible.on_system;
+  request = wanted.request(*m_session, m_possible.markers(),
+                           {envs.empty() ? nullptr : envs.front().builder()});
   m_possible = with_pythons_that_start(std::move(m_possible), request.policy);
+  m_possible = with_allowed_pythons(std::move(m_possible), request);
 }
 
 bool Planning::is_for_libraries() {
@@ -84,7 +87,9 @@ std::optional<Plan> Planning::try_managed(const Request& wanted,
                                           const std::vector<NumericVersion>& series, int most,
                                           PythonSearch& search, PlanDepth depth) {
   for (const NumericVersion& version : series) {
-    const auto managed = most > 0 ? search.find(version) : std::nullopt;
+    const auto managed = most > 0 && allows_series(wanted.requires_python, version)
+                             ? search.find(version)
+                             : std::nullopt;
     if (!managed) {
       continue;
     }

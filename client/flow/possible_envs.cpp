@@ -30,6 +30,34 @@ PossibleEnvs with_pythons_that_start(PossibleEnvs possible, const Policy& policy
   return possible;
 }
 
+bool allows_series(const Specifiers& pythons, const NumericVersion& series) {
+  return pythons.contains(Version::parse(series.major_minor().str())) ||
+         pythons.contains(Version::parse(series.major_minor().str() + ".99"));
+}
+
+PossibleEnvs with_allowed_pythons(PossibleEnvs possible, const Request& request) {
+  Strings refused;
+  std::erase_if(possible.on_system, [&](const TargetEnv& env) {
+    const auto& python = env.hosts.front().python;
+    const bool is_allowed =
+        !python ||
+        (python->size() < 3 ? allows_series(request.requires_python, *python)
+                            : request.requires_python.contains(Version::parse(python->str())));
+    if (!is_allowed) {
+      refused.push_back(python->str());
+    }
+    return !is_allowed;
+  });
+  if (possible.on_system.empty() && !refused.empty()) {
+    possible.lack = Error(ErrorKind::no_fit,
+                          fmt::format("{} asks for Python {}, not {}", request.python_limited_by,
+                                      request.requires_python.str(), join(refused, " or ")),
+                          "name a new folder with --env and leave out --python, and tfget provides "
+                          "a Python that fits");
+  }
+  return possible;
+}
+
 MarkerEnvironment PossibleEnvs::markers() const {
   if (!on_system.empty()) {
     return on_system.front().markers;

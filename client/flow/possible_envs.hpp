@@ -49,6 +49,9 @@ struct PossibleEnvs {
 /// As `envs_for`, but a missing Python is not yet an Error.
 PossibleEnvs possible_envs_for(const Target& target, bool target_named, const HostOptions& options,
                                Purpose purpose);
+bool allows_series(const Specifiers& pythons, const NumericVersion& series);
+/// Leaves out the Pythons that the request's own files rule out.
+PossibleEnvs with_allowed_pythons(PossibleEnvs possible, const Request& request);
 /// Leaves out the Pythons that would not start on the described hosts.
 PossibleEnvs with_pythons_that_start(PossibleEnvs possible, const Policy& policy);
 

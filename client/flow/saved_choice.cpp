@@ -138,8 +138,11 @@ ChoiceOptions lasting(ChoiceOptions builds) {
     }
   }
   for (std::string& spec : builds.specs) {
-    if (contains(spec, ".") && is_file(spec)) {
-      spec = normal_path(spec).string();
+    if (const Path path(cut(spec, "[").first);
+        (contains(spec, ".") && is_file(spec)) ||
+        (contains_any(path.string(), {".", "/"}) && is_folder(path))) {
+      spec = is_file(spec) ? normal_path(spec).string()
+                           : normal_path(path).string() + spec.substr(cut(spec, "[").first.size());
     }
   }
   return builds;

@@ -7,6 +7,7 @@
 #include "client/interpreter/managed_python.hpp"
 #include "client/mirror/update.hpp"
 #include "registry/choose/family.hpp"
+#include "registry/choose/project_source.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
 
@@ -101,7 +102,8 @@ Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRe
         session.reporter().warn(warning);
       }
       for (const Step& step : plan.steps) {
-        if (!step.is_kept()) {
+        // A directory is the reader's own to build.
+        if (!step.is_kept() && !is_source_directory(*step.candidate)) {
           chosen.push_back(step.candidate);
         }
         fruitful.insert(&install);
@@ -154,6 +156,7 @@ Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRe
     }
     session.reporter().note("these cannot share one environment, and are mirrored one by one");
   }
+  extend(chosen, session.builder().tools_for_directories());
   return {std::move(chosen), std::move(refusals)};
 }
 

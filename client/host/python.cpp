@@ -167,6 +167,22 @@ Python Python::query(const Path& executable, const ProbeCache& probe_cache) {
   return python;
 }
 
+Python Python::installing_into(const Path& directory) const {
+  Python python{.interpreter = interpreter,
+                .markers = markers,
+                .prefix = directory,
+                .paths = paths,
+                .bundled_wheels = bundled_wheels,
+                .target_directory = directory};
+  for (const char* name : {"purelib", "platlib", "data"}) {
+    python.paths[name] = directory;
+  }
+  python.paths["scripts"] = directory / "bin";
+  python.paths["include"] = directory / "include/python";
+  python.paths.erase("user");
+  return python;
+}
+
 Command Python::command(const Strings& arguments) const {
   return isolated(interpreter.path, arguments);
 }

@@ -25,10 +25,14 @@ struct Python {
   std::vector<Path> bundled_wheels;
   /// Its installation's site-packages, unless a virtual environment shuts them out.
   std::vector<Path> system_sites;
+  /// As pip's --target: a plain directory that takes the place of its site-packages.
+  Path target_directory;
 
   /// An Error if `executable` does not run as a Python from 2.7 on. No .pth file or
   /// sitecustomize is run. Only a virtual environment's is remembered.
   static Python query(const Path& executable, const ProbeCache& probe_cache = {});
+
+  Python installing_into(const Path& directory) const;
 
   /// A command that runs it apart from the user's PYTHON* variables and user site, writing no
   /// bytecode.

@@ -23,7 +23,7 @@ WheelFiles files_of_step(const Step& step, const Layout& layout, const Preload& 
     return files_to_install(
         *candidate.unpacked, candidate.build, layout,
         {.requested = step.requested,
-         .direct_url = candidate.origin == Origin::direct ? direct_url_json(candidate.file) : "",
+         .direct_url = candidate.origin == Origin::direct ? direct_url_json(candidate) : "",
          .preload = preload});
   } catch (const Error& error) {
     throw error.kind() == ErrorKind::usage ? error.within(candidate.file.filename) : error;
@@ -34,10 +34,11 @@ std::vector<const Installed*> replaced_by(const Plan& plan, const Environment& e
   std::vector<const Installed*> replaced = environment.packages();
   std::erase_if(replaced, [&](const Installed* package) {
     const CandidatePtr held = as_candidate(*package);
-    return std::ranges::none_of(plan.steps, [&](const Step& step) {
-      return !step.is_kept() &&
-             displaces(step.candidate->build, held->build, environment.python().markers);
-    });
+    return !includes(plan.removals, package->info, &Candidate::installed_info) &&
+           std::ranges::none_of(plan.steps, [&](const Step& step) {
+             return !step.is_kept() &&
+                    displaces(step.candidate->build, held->build, environment.python().markers);
+           });
   });
   return replaced;
 }
@@ -64,6 +65,17 @@ std::map<std::string, CandidatePtr> seeds_of(const Python& python) {
   return seeds;
 }
 
+void EnvironmentWriter::note_incoming(const std::shared_ptr<const Unpacked>& build,
+                                      WheelFiles& wheel) {
+  if (build->is_disposable && m_options->may_move) {
+    wheel.disposable = build.get();
+    m_moved.push_back(build);
+  }
+  if (m_bytecode) {
+    m_bytecode->add(*build, wheel);
+  }
+}
+
 Strings EnvironmentWriter::put_in(Transaction& transaction, const Environment& before,
                                   const Plan& plan, const Policy& policy, bool is_new) {
   const Preloads preloads(plan, before);
@@ -76,6 +88,7 @@ Strings EnvironmentWriter::put_in(Transaction& transaction, const Environment& b
       Receipt receipt = receipt_for(step, policy, current_time());
       receipt.preload = preloads.of(step);
       wheels.push_back(files_of_step(step, before.layout(), receipt.preload));
+      note_incoming(step.candidate->unpacked, wheels.back());
       receipts.emplace_back(std::move(receipt));
     }
   }
@@ -85,10 +98,11 @@ Strings EnvironmentWriter::put_in(Transaction& transaction, const Environment& b
       const auto wheel = m_downloader->bundled(seed->file.url.file_path());
       wheels.push_back(
           files_to_install(*wheel, seed->build, before.layout(), {.with_receipt = false}));
+      note_incoming(wheel, wheels.back());
       receipts.emplace_back();
     }
   }
-  if (wheels.empty() && plan.env.conda.projects.empty()) {
+  if (wheels.empty() && plan.env.conda.projects.empty() && plan.removals.empty()) {
     return {};
   }
   std::vector<const Installed*> leaving = replaced_by(plan, before);
@@ -133,7 +147,18 @@ void EnvironmentWriter::apply(Transaction& transaction, Plans& plans, const Poli
     python = Python::query(interpreter_in(m_root));
   }
   const Environment& before = m_environment.emplace(python, m_options->history);
+  if (m_options->compile != Compile::none && BytecodeWork::suits(python)) {
+    m_bytecode.emplace(m_downloader->cache(), before);
+  }
   extend(plan.notes, put_in(transaction, before, plan, policy, is_new));
+  if (m_bytecode) {
+    m_bytecode->install();
+  }
+  if (const BytecodeWork* work = m_bytecode ? m_bytecode->work() : nullptr;
+      work != nullptr && m_options->compile == Compile::all) {
+    m_reporter->note("compiling bytecode");
+    work->compile_all(python);
+  }
   if (plan.changes_something()) {
     m_environment.emplace(python, m_options->history);
   }
@@ -174,14 +199,30 @@ std::vector<Dependent> EnvironmentWriter::dependents(const Plan& plan) const {
   return dependents_of(changed, m_environment.value());
 }
 
-void EnvironmentWriter::refresh() {
+void EnvironmentWriter::after_rollback() {
   const Python python = m_environment.value().python();
   m_environment.emplace(python, m_options->history);
+  m_bytecode.reset();
+  for (const auto& build : std::exchange(m_moved, {})) {
+    m_downloader->cache().refill(*build);
+  }
 }
 
-SmokeResult EnvironmentWriter::test(const Installed& package) {
-  return smoke_test(package, {m_environment.value(), host(), m_options->hosts_described},
-                    *m_reporter);
+void EnvironmentWriter::after_commit() {
+  if (m_bytecode) {
+    m_bytecode->keep_compiled();
+  }
+}
+
+SmokeResults EnvironmentWriter::test(const std::vector<const Installed*>& packages) {
+  if (packages.empty()) {
+    return {};
+  }
+  return smoke_test_each(packages,
+                         {m_environment.value(), host(), m_options->hosts_described,
+                          m_bytecode ? m_bytecode->work() : nullptr},
+                         m_options->keep_failed ? AfterFailure::go_on : AfterFailure::stop,
+                         *m_reporter);
 }
 
 }  // namespace tfget::inline install

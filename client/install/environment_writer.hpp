@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/fetch/downloader.hpp"
+#include "client/install/bytecode_keeper.hpp"
 #include "client/install/installer.hpp"
 
 namespace tfget::inline install {
@@ -25,13 +26,15 @@ class EnvironmentWriter final : public TargetWriter {
   std::optional<Installed> find(const std::string& name) const override;
   bool is_as_tested(const Installed& package) const override;
   const Host& host() override;
-  SmokeResult test(const Installed& package) override;
+  SmokeResults test(const std::vector<const Installed*>& packages) override;
   std::vector<Dependent> dependents(const Plan& plan) const override;
-  void refresh() override;
+  void after_rollback() override;
+  void after_commit() override;
 
  private:
   Strings put_in(Transaction& transaction, const Environment& before, const Plan& plan,
                  const Policy& policy, bool is_new);
+  void note_incoming(const std::shared_ptr<const Unpacked>& build, WheelFiles& wheel);
 
   Path m_root;
   std::int64_t m_last_written;
@@ -41,6 +44,9 @@ class EnvironmentWriter final : public TargetWriter {
   Reporter* m_reporter;
   std::optional<Environment> m_environment;
   std::optional<Host> m_host;
+  std::optional<BytecodeKeeper> m_bytecode;
+  /// The builds whose files were moved in.
+  std::vector<std::shared_ptr<const Unpacked>> m_moved;
   bool m_is_new = false;
 };
 

@@ -31,6 +31,7 @@ bool has_same_builds(const Plans& plans, const Plan& other) {
 std::vector<Installed> Installer::test(InstallResult& result) {
   const bool changed = result.plan.changes_something();
   std::vector<Installed> tested;
+  std::vector<Installed> due;
   for (const Step& step : result.plan.steps) {
     const std::string& name = step.candidate->build.name;
     auto package = is_smoke_tested(name, step.requested) ? m_target->find(name) : std::nullopt;
@@ -48,18 +49,18 @@ std::vector<Installed> Installer::test(InstallResult& result) {
     receipt.extras.insert(step.extras.begin(), step.extras.end());
     const bool is_due = m_options->smoke &&
                         (changed || receipt.smoke != "passed" || !m_target->is_as_tested(*package));
-    if (is_due) {
-      const SmokeResult& smoke = result.smoke.emplace_back(m_target->test(*package));
-      smoke.record_in(receipt);
-      if (m_options->on_tested) {
-        m_options->on_tested(receipt, smoke, m_target->host());
-      }
-      if (smoke.failed() && !m_options->keep_failed) {
-        break;
-      }
-    }
     if (is_due || !(receipt.to_json() == before)) {
-      tested.push_back(std::move(*package));
+      (is_due ? due : tested).push_back(std::move(*package));
+    }
+  }
+  const SmokeResults outcomes = m_target->test(addresses_in(due));
+  for (std::size_t index = 0; index < due.size(); ++index) {
+    if (const auto& smoke = outcomes[index]) {
+      Receipt& receipt = tested.emplace_back(std::move(due[index])).receipt.value();
+      result.smoke.emplace_back(*smoke).record_in(receipt);
+      if (m_options->on_tested) {
+        m_options->on_tested(receipt, *smoke, m_target->host());
+      }
     }
   }
   return tested;
@@ -67,13 +68,17 @@ std::vector<Installed> Installer::test(InstallResult& result) {
 
 std::vector<Installed> Installer::test_dependents(InstallResult& result) {
   std::vector<Installed> tested;
-  for (Dependent& dependent : m_target->dependents(result.plan)) {
+  std::vector<Dependent> dependents = m_target->dependents(result.plan);
+  std::erase_if(dependents, [&](const Dependent& dependent) {
+    const std::string& name = dependent.package.metadata.name;
+    return m_broken_before.contains(name) || includes(result.smoke, name, &SmokeResult::name);
+  });
+  const SmokeResults outcomes =
+      m_target->test(mapped(dependents, [](const Dependent& each) { return &each.package; }));
+  for (std::size_t index = 0; index < dependents.size(); ++index) {
+    Dependent& dependent = dependents[index];
     Installed& package = dependent.package;
-    const std::string& name = package.metadata.name;
-    if (m_broken_before.contains(name) || includes(result.smoke, name, &SmokeResult::name)) {
-      continue;
-    }
-    SmokeResult smoke = m_target->test(package);
+    SmokeResult smoke = outcomes[index].value_or(SmokeResult());
     if (smoke.status == SmokeResult::Status::not_run) {
       continue;
     }
@@ -105,9 +110,10 @@ InstallResult Installer::attempt(Plans plans, const Policy& policy) {
   }
   if (first_failure(result.smoke) != nullptr && !m_options->keep_failed) {
     if (!transaction.roll_back()) {
-      throw SmokeFailure({result.smoke.back()},
+      throw SmokeFailure({*first_failure(result.smoke)},
                          "it was left installed, since another tool has changed the environment");
     }
+    m_target->after_rollback();
     return result;
   }
   if (m_options->prove) {
@@ -123,6 +129,7 @@ InstallResult Installer::attempt(Plans plans, const Policy& policy) {
                       package.title(), error.what()));
     }
   }
+  m_target->after_commit();
   return result;
 }
 
@@ -132,8 +139,7 @@ InstallResult Installer::attempt_fairly(const Plans& plans, const Policy& policy
     if (!m_broken) {
       return result;
     }
-    m_target->refresh();
-    const SmokeResult before = m_target->test(m_broken->package);
+    const SmokeResult before = m_target->test({&m_broken->package}).front().value();
     if (!before.failed()) {
       result.smoke.back().summary += fmt::format(
           "; it passes without {}", step_of(result.plan, m_broken->uses).candidate->build.title());

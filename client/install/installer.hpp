@@ -14,6 +14,13 @@
 
 namespace tfget::inline install {
 
+/// Which modules get bytecode.
+enum class Compile {
+  none,
+  imported,  ///< Those that a smoke test has imported, now or in an earlier install.
+  all,
+};
+
 struct InstallOptions {
   bool smoke = true;
   /// Keeps a build that fails its smoke test, for debugging.
@@ -23,6 +30,9 @@ struct InstallOptions {
   /// Told of each smoke test as it ends, even if its build is then rolled back.
   std::function<void(const Receipt&, const SmokeResult&, const Host&)> on_tested;
   LinkMode link_mode = LinkMode::clone;
+  /// Whether files may be moved out of the cache's workspace.
+  bool may_move = false;
+  Compile compile = Compile::imported;
   CheckHistory history;
   /// If set, it is called once the smoke tests have passed, and an Error of its undoes the install.
   std::function<void(const Plan&)> prove;
@@ -49,11 +59,11 @@ class TargetWriter {
   virtual bool is_as_tested(const Installed& package) const = 0;
   /// This machine, as the package sees it.
   virtual const Host& host() = 0;
-  virtual SmokeResult test(const Installed& package) = 0;
+  virtual SmokeResults test(const std::vector<const Installed*>& packages) = 0;
   /// The packages that were there before, and that `plan` may have broken.
   virtual std::vector<Dependent> dependents(const Plan& /*plan*/) const { return {}; }
-  /// Looks at the target again, after a rollback.
-  virtual void refresh() {}
+  virtual void after_rollback() {}
+  virtual void after_commit() {}
 };
 
 /// Plans, installs and smoke-tests as one transaction. After a failed smoke test it undoes the

@@ -19,8 +19,8 @@ bool is_standard(const Step& step) {
 
 LockedFile file_of(const Candidate& candidate) {
   const IndexFile& file = candidate.file;
-  if (candidate.origin == Origin::direct && candidate.build.kind == ArtifactKind::wheel &&
-      file.url.filename() != file.filename) {
+  if (candidate.origin == Origin::direct && !candidate.source &&
+      candidate.build.kind == ArtifactKind::wheel && file.url.filename() != file.filename) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} cannot be locked: a lock must name the wheel itself, {}",
                             file.url.shown(), file.filename),
@@ -99,7 +99,8 @@ struct Entry {
     const auto is_plain_wheel = [](const Candidate& candidate) {
       return !candidate.is_sdist && candidate.origin != Origin::direct;
     };
-    return added.build.title() == first().build.title() &&
+    return (is_source_tree(added) ? added.build.name == first().build.name
+                                  : added.build.title() == first().build.title()) &&
            std::ranges::all_of(uses, [&](const auto& use) {
              const auto& [other, its_host] = use;
              return other->candidate->file.sha256 == added.file.sha256 ||
@@ -117,8 +118,10 @@ class Composer {
     for (const HostPlan& host : plans) {
       m_groups[marker_for(host.plan.env.markers)].push_back(&host);
       for (const Step& step : host.plan.steps | std::views::filter(std::not_fn(&Step::is_kept))) {
-        m_lock.artifacts.emplace(step.candidate->file.sha256.value(),
-                                 artifact_of(step, host.plan.env.provides));
+        if (!is_source_tree(*step.candidate)) {
+          m_lock.artifacts.emplace(step.candidate->file.sha256.value(),
+                                   artifact_of(step, host.plan.env.provides));
+        }
       }
     }
   }
@@ -243,6 +246,14 @@ class Composer {
                             .version = entry.first().build.version,
                             .marker = marker_of(entry),
                             .is_direct = entry.first().origin == Origin::direct};
+      if (const auto& source = entry.first().source) {
+        package.source = *source;
+      }
+      if (package.is_tree()) {
+        package.version.reset();  // PEP 751 leaves it to the tree.
+        m_lock.packages.push_back(std::move(package));
+        continue;
+      }
       for (const auto& [step, host] : entry.uses) {
         const LockedFile file = file_of(*step->candidate);
         if (!includes(package.files, file.sha256, &LockedFile::sha256)) {

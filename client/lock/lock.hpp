@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "registry/choose/project_source.hpp"
 #include "registry/net/url.hpp"
 #include "schema/base/digest.hpp"
 #include "schema/base/file.hpp"
@@ -43,8 +44,12 @@ struct LockedPackage {
   std::vector<LockedFile> files;
   /// Whether its one file was named outright rather than found in a source.
   bool is_direct = false;
-  /// Where tfget cannot install it, what it is: "a Git checkout".
+  /// Where tfget cannot install it, what it is: "a hg checkout".
   std::string unsupported;
+  /// For a checkout or a directory, which has no files, and for an sdist that was named.
+  std::optional<ProjectSource> source;
+
+  bool is_tree() const { return source && source->kind != ProjectSource::Kind::archive; }
 };
 
 /// Who signed a locked file, and for which registry.

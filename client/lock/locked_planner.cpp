@@ -91,7 +91,9 @@ Plan LockedPlanner::plan_offer(Request request, const LockedOffer& offer, PlanDe
                           pick.candidate->file.sha256.value().hex().starts_with(request.build);
     request.requirements.insert(
         is_named ? request.requirements.begin() : request.requirements.end(),
-        {.name = build.name, .specifiers = Specifiers::parse("==" + build.version.str())});
+        {.name = build.name,
+         .specifiers = pick.candidate->source ? Specifiers()
+                                              : Specifiers::parse("==" + build.version.str())});
     request.direct[key] = found[i];
     request.roles[key] = {pick.requested ? "" : m_name, pick.device};
   }

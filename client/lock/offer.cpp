@@ -12,14 +12,12 @@ namespace {
 
 void expect_installable(const LockedPackage& package) {
   if (!package.unsupported.empty()) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("{} is locked as {}, and tfget installs only wheels and source archives",
-                    package.name, package.unsupported),
-        "lock a wheel of it instead, or leave it out and add it with the environment's pip; `uv "
-        "export` leaves out its own project with --no-emit-project");
+    throw Error(ErrorKind::usage,
+                fmt::format("{} is locked as {}, which tfget cannot install", package.name,
+                            package.unsupported),
+                "lock a wheel or a Git checkout of it instead");
   }
-  if (package.files.empty() || !package.version) {
+  if (!package.is_tree() && (package.files.empty() || (!package.version && !package.source))) {
     fail(ErrorKind::usage, "the entry for {} has no {}", package.name,
          package.files.empty() ? "file" : "version");
   }
@@ -27,6 +25,10 @@ void expect_installable(const LockedPackage& package) {
 
 CandidatePtr candidate_of(const LockedPackage& package, const LockedFile& file) {
   const auto wheel = WheelName::try_parse(file.filename);
+  if (!wheel && package.is_direct) {
+    return shared(candidate_from(package.source.value_or(ProjectSource{.url = file.url.str()}),
+                                 package.name, package.version, as_locked(file, {}, {}).file));
+  }
   Candidate candidate =
       as_locked(file, package.is_direct ? Origin::direct : Origin::index,
                 {.name = package.name,
@@ -117,6 +119,9 @@ void add_pick(const Lock& lock, const LockedPackage& package, const Policy& poli
   files.reserve(package.files.size());
   for (const LockedFile& file : package.files) {
     files.push_back(candidate_of(package, file));
+  }
+  if (package.is_tree()) {
+    files = {shared(candidate_from(package.source.value(), package.name, package.version))};
   }
   const auto choose = [&](const std::vector<CandidatePtr>& among, bool strict, Device device) {
     Selection selection = select(among, {.name = package.name, .strict = strict},

@@ -99,6 +99,32 @@ void match_wheel(const JsonView& json, const LockedFile& file, LockedPackage& pa
   package.version = package.version.value_or(wheel->version);
 }
 
+ProjectSource read_directory(const JsonView& json, const Path& folder) {
+  return {.kind = ProjectSource::Kind::directory,
+          .url = Url::from_path(normal_path(read_place(json, folder).file_path() /
+                                            json["subdirectory"].str_or(".")))
+                     .str(),
+          .is_editable = json["editable"].boolean()};
+}
+
+ProjectSource read_checkout(const JsonView& json, const Path& folder) {
+  const std::string url =
+      json["url"].is_null() ? read_place(json, folder).str() : json["url"].str();
+  const auto named = ProjectSource::of_checkout(url.starts_with("git+") ? url : "git+" + url);
+  if (!named) {
+    json["url"].reject("is not the address of a repository");
+  }
+  ProjectSource source = *named;
+  source.subdirectory = json["subdirectory"].str_or();
+  source.revision = json["requested-revision"].str_or();
+  source.commit = json["commit-id"].str();
+  if (source.commit.size() < 40 ||
+      source.commit.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    json["commit-id"].reject("is not the whole name of a commit");
+  }
+  return source;
+}
+
 LockedPackage read_package(const JsonView& json, const Path& folder) {
   LockedPackage package{read_name(json["name"]), json["version"].as_optional<Version>(),
                         read_marker(json["marker"]), read_pythons(json["requires-python"])};
@@ -111,12 +137,11 @@ LockedPackage read_package(const JsonView& json, const Path& folder) {
         package.name));
   }
   package.is_direct = has("archive");
-  if (has("vcs")) {
-    package.unsupported = fmt::format("a {} checkout", json["vcs"]["type"].str_or("source"));
-  } else if (has("directory")) {
-    package.unsupported = "the source folder " + quoted_input(json["directory"]["path"].str_or());
-  } else if (!json["archive"]["subdirectory"].str_or().empty()) {
-    package.unsupported = "a folder inside an archive";
+  if (has("vcs") && json["vcs"]["type"].str() != "git") {
+    package.unsupported = fmt::format("a {} checkout", printable(json["vcs"]["type"].str()));
+  } else if (has("vcs") || has("directory")) {
+    package.source =
+        has("vcs") ? read_checkout(json["vcs"], folder) : read_directory(json["directory"], folder);
   }
   for (const JsonView& wheel : json["wheels"].items()) {
     package.files.push_back(read_locked_file(wheel, wheel["name"], folder));
@@ -127,6 +152,9 @@ LockedPackage read_package(const JsonView& json, const Path& folder) {
       package.files.push_back(read_locked_file(json[key], json[key]["name"], folder));
       if (package.files.back().is_wheel()) {
         match_wheel(json[key], package.files.back(), package);
+      } else if (package.is_direct) {
+        package.source = {.url = package.files.back().url.str_with_credentials(),
+                          .subdirectory = json[key]["subdirectory"].str_or()};
       }
     }
   }
@@ -257,7 +285,8 @@ Lock Lock::read(const Path& path) {
 }
 
 bool is_lock_file(const Path& path) {
-  if (lower(path.extension().string()) == ".toml" || is_uv_lock(path)) {
+  if ((lower(path.extension().string()) == ".toml" && path.filename() != "pyproject.toml") ||
+      is_uv_lock(path)) {
     return true;
   }
   // A pipe can be read only once, and is left to the reader of requirements.

@@ -44,12 +44,19 @@ Json standard_package(const JsonView& package) {
       Json::object({{"name", package["name"].str()}, {"version", package["version"].copy()}});
   const auto wheels = package["wheels"].items();
   if (!source["git"].is_null()) {
-    json.set("vcs", Json::object({{"type", "Git"}}));
+    const auto [address, commit] = cut(source["git"].str(), "#");
+    const auto [url, query] = cut(address, "?");
+    json.set("vcs", Json::object({{"type", "git"},
+                                  {"url", url},
+                                  {"commit-id", commit},
+                                  {"subdirectory", fragment_value(query, "subdirectory")}}));
   } else if (const auto directory = directory_of(package)) {
-    json.set("directory", Json::object({{"path", *directory}}));
+    json.set("directory",
+             Json::object({{"path", *directory}, {"editable", !source["editable"].is_null()}}));
   } else if (source["registry"].is_null()) {
     json.set("archive",
-             standard_file(wheels.empty() ? package["sdist"] : wheels.front(), source, source));
+             standard_file(wheels.empty() ? package["sdist"] : wheels.front(), source, source)
+                 .set("subdirectory", source["subdirectory"].copy()));
   } else {
     json.set("wheels", Json::array(wheels, [&](const JsonView& wheel) {
                return standard_file(wheel, wheel, source);
@@ -110,7 +117,8 @@ class UvGraph {
     }
     std::vector<JsonView> found;
     for (const auto& [index, extra] : m_entered) {
-      if (extra.empty() && !includes(m_members, index)) {
+      // A virtual project has only dependencies.
+      if (extra.empty() && m_packages[index]["source"]["virtual"].is_null()) {
         found.push_back(m_packages[index]);
       }
     }

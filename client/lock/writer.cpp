@@ -123,6 +123,10 @@ class Writer {
   }
 
   std::string file_table(const LockedFile& file, bool named, bool hashed) const {
+    return "{ " + join(file_fields(file, named, hashed), ", ") + " }";
+  }
+
+  Strings file_fields(const LockedFile& file, bool named, bool hashed) const {
     Strings parts;
     if (named) {
       parts.push_back("name = " + written(file.filename));
@@ -137,7 +141,34 @@ class Writer {
     if (hashed) {
       parts.push_back("hashes = " + written(Json::object({{"sha256", file.sha256.value().hex()}})));
     }
-    return "{ " + join(parts, ", ") + " }";
+    return parts;
+  }
+
+  void add_source(const LockedPackage& package) {
+    const ProjectSource& source = package.source.value();
+    std::string key = "archive";
+    Strings parts;
+    if (source.kind == ProjectSource::Kind::directory) {
+      // Projects that lie side by side move together, so their paths are always relative.
+      const Path path = Url::parse(source.url).file_path();
+      const std::string relative = path.lexically_relative(m_folder).string();
+      key = "directory";
+      parts = {"path = " + written(relative.empty() ? path.string() : relative),
+               "editable = " + written(source.is_editable)};
+    } else if (source.kind == ProjectSource::Kind::git) {
+      key = "vcs";
+      parts = {"type = " + written("git"), "url = " + written(source.recorded_url()),
+               "commit-id = " + written(source.commit)};
+    } else {
+      parts = file_fields(package.files.front(), false, true);
+    }
+    for (const auto& [name, value] : {std::pair{"requested-revision", source.revision},
+                                      std::pair{"subdirectory", source.subdirectory}}) {
+      if (!value.empty()) {
+        parts.push_back(fmt::format("{} = {}", name, written(value)));
+      }
+    }
+    m_text += fmt::format("{} = {{ {} }}\n", key, join(parts, ", "));
   }
 
   void add(const LockedPackage& package) {
@@ -145,6 +176,9 @@ class Writer {
     field("name", package.name);
     field("version", package.version);
     field("marker", package.marker);
+    if (package.source) {
+      return add_source(package);
+    }
     const LockedFile& first = package.files.front();
     if (package.is_direct || !first.is_wheel()) {
       m_text += fmt::format("{} = {}\n", package.is_direct ? "archive" : "sdist",

@@ -5,6 +5,7 @@
 #include "client/interpreter/managed_python.hpp"
 #include "client/sources/trees.hpp"
 #include "registry/choose/built_from.hpp"
+#include "registry/choose/project_source.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/ranges.hpp"
@@ -61,9 +62,10 @@ Statement describe(const CandidatePtr& chosen, Downloader& downloader, const Pat
              Durability::casual);
   if (Build& build = statement.build; candidate->is_sdist) {
     statement.filename = WheelName{build.name, build.version, "", build.tag}.str();
-    build.evidence.push_back({.fact = std::string(built_from_fact),
-                              .file = candidate->file.filename,
-                              .detail = candidate->file.sha256.value().hex()});
+    build.evidence.push_back(
+        {.fact = std::string(built_from_fact),
+         .file = candidate->source ? candidate->source->str() : candidate->file.filename,
+         .detail = candidate->file.sha256.value().hex()});
   }
   return statement;
 }

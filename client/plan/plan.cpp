@@ -38,7 +38,8 @@ bool FromConda::brings(const Candidate& project) const {
 }
 
 bool Plan::changes_something() const {
-  return !env.conda.projects.empty() || !std::ranges::all_of(steps, &Step::is_kept);
+  return !env.conda.projects.empty() || !removals.empty() ||
+         !std::ranges::all_of(steps, &Step::is_kept);
 }
 
 std::map<std::string, CandidatePtr> Plan::outcome() const {

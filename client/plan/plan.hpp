@@ -45,6 +45,11 @@ struct Request {
   /// Whether requested projects that are installed are chosen afresh, and put in even if the same.
   bool upgrade = false;
   bool reinstall = false;
+  /// Whether what is installed, and is not needed for this, is removed.
+  bool is_exact = false;
+  /// The Pythons that a project's own file allows, and that file.
+  Specifiers requires_python;
+  std::string python_limited_by;
   /// Takes dependencies as the index had them then, in place of those installed.
   std::optional<Time> dependencies_as_of;
   /// Such as the builds that have failed their smoke test.
@@ -141,6 +146,8 @@ struct Step {
 struct Plan {
   TargetEnv env;
   std::vector<Step> steps;
+  /// Installed packages that go, with nothing in their place. They are not in `env`.
+  std::vector<CandidatePtr> removals;
   Strings notes;
   Strings warnings;
   /// Where one project was asked for, all its builds, with the chosen one first.

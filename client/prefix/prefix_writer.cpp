@@ -33,9 +33,12 @@ bool PrefixWriter::is_as_tested(const Installed& package) const {
   return check_files(m_after.expected_files(*m_after.library_for(package.metadata.name))).empty();
 }
 
-SmokeResult PrefixWriter::test(const Installed& package) {
-  return smoke_test_library({package, m_after.library_for(package.metadata.name)->placement},
-                            m_after, *m_local, m_options->hosts_described, *m_reporter);
+SmokeResults PrefixWriter::test(const std::vector<const Installed*>& packages) {
+  return mapped(packages, [&](const Installed* package) {
+    return std::optional(
+        smoke_test_library({*package, m_after.library_for(package->metadata.name)->placement},
+                           m_after, *m_local, m_options->hosts_described, *m_reporter));
+  });
 }
 
 }  // namespace tfget::inline prefix

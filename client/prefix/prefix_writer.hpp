@@ -23,7 +23,7 @@ class PrefixWriter final : public TargetWriter {
   std::optional<Installed> find(const std::string& name) const override;
   bool is_as_tested(const Installed& package) const override;
   const Host& host() override { return *m_local; }
-  SmokeResult test(const Installed& package) override;
+  SmokeResults test(const std::vector<const Installed*>& packages) override;
 
  private:
   const Prefix* m_before;

@@ -74,9 +74,8 @@ bool is_worth_looking_ahead(const Candidate& candidate) {
 
 void acquire_looking_ahead(const CandidatePtr& wheel, const Request& request, const TargetEnv& env,
                            const PlanningTools& tools) {
-  auto acquiring = std::async(std::launch::async, [&] {
-    return tools.downloader->acquire(wheel, nullptr, request.hashes);
-  });
+  auto acquiring = std::async(std::launch::async,
+                              [&] { return tools.downloader->acquire(wheel, {}, request.hashes); });
   const auto is_over = [&] {
     return acquiring.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   };
@@ -85,7 +84,7 @@ void acquire_looking_ahead(const CandidatePtr& wheel, const Request& request, co
     const auto outcome = solve(prefetcher.roots(), prefetcher);
     if (const auto* choices = std::get_if<std::vector<Choice>>(&outcome);
         choices != nullptr && !is_over()) {
-      tools.downloader->acquire(companions_of(wheel, *choices), nullptr, request.hashes);
+      tools.downloader->acquire(companions_of(wheel, *choices), {}, request.hashes);
     }
   } catch (const Error&) {
     throw_if_interrupted();  // Planning will meet any other failure again, if it matters.

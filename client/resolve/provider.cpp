@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "registry/choose/family.hpp"
+#include "registry/choose/project_source.hpp"
 #include "registry/choose/siblings.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/ranges.hpp"
@@ -19,8 +20,7 @@ std::string key_of(const Requirements& requirements) {
 
 template <class Value>
 Value value_or_default(const std::map<std::string, Value>& values, const std::string& key) {
-  const auto found = values.find(key);
-  return found != values.end() ? found->second : Value();
+  return lookup(values, key).value_or(Value());
 }
 
 }  // namespace
@@ -35,7 +35,8 @@ CandidateProvider::CandidateProvider(const Request& request, const TargetEnv& en
       m_excluded(request.excluded),
       m_runtimes(request, env, *tools.sources, *tools.facts),
       m_flavours(request, env),
-      m_links(request, env) {
+      m_links(request, env),
+      m_context{env.builder(), &env} {
   for (const auto* list : {&request.requirements, &request.constraints}) {
     for (const Requirement& requirement : *list) {
       if (requirement.applies(env.markers)) {
@@ -255,7 +256,8 @@ bool CandidateProvider::keeps(const Requirements& requirements, bool was_chosen)
   }
   const auto has_candidate = [&] { return !selection(requirements).ranked.empty(); };
   if (const auto direct = value_or_default(m_request->direct, key_of(requirements));
-      direct && (direct->file.sha256 != held->file.sha256 || !has_candidate())) {
+      direct && (direct->file.sha256 != held->file.sha256 || is_source_directory(*direct) ||
+                 !has_candidate())) {
     return false;
   }
   const bool read = held->knowledge == Knowledge::read;
@@ -348,17 +350,43 @@ bool CandidateProvider::should_wait(const Requirements& requirements) {
 
 void CandidateProvider::acquire(std::vector<CandidatePtr> candidates) {
   for (CandidatePtr& candidate : candidates) {
-    candidate = with_stand_in(known(candidate));
+    candidate = known(candidate);
+    if (is_stale(*candidate)) {
+      Candidate unbuilt = revision_of(candidate);
+      unbuilt.unpacked.reset();
+      unbuilt.knowledge = Knowledge::name;
+      candidate = shared(std::move(unbuilt));
+    }
+    candidate = with_stand_in(candidate);
   }
   for (const CandidatePtr& acquired :
-       m_downloader->acquire(std::move(candidates), m_env->builder(), m_request->hashes)) {
+       m_downloader->acquire(std::move(candidates), m_context, m_request->hashes)) {
     learn(acquired);
   }
 }
 
+bool CandidateProvider::build_beside(const std::vector<Choice>& choices) {
+  m_context.chosen = mapped(choices, &Choice::candidate);
+  const std::size_t seen = m_extensions.size();
+  for (const CandidatePtr& candidate : m_context.chosen) {
+    if (candidate->compiles_extension() && !candidate->source) {
+      m_extensions.insert(candidate->id());
+    }
+  }
+  if (m_extensions.size() > seen) {
+    m_selections.clear();
+  }
+  return m_extensions.size() > seen;
+}
+
+bool CandidateProvider::is_stale(const Candidate& candidate) const {
+  return candidate.unpacked && candidate.built_with != m_context.framework_id(candidate);
+}
+
 void CandidateProvider::read(std::vector<CandidatePtr> candidates) {
   std::erase_if(candidates, [&](const CandidatePtr& candidate) {
-    return learn(m_downloader->recalled(known(candidate)))->knowledge == Knowledge::read;
+    return learn(m_downloader->recalled(known(candidate)))->knowledge == Knowledge::read &&
+           !is_stale(*known(candidate));
   });
   acquire(std::move(candidates));
   m_selections.clear();
@@ -381,12 +409,17 @@ std::optional<Requirements> CandidateProvider::stated_requirements_of(const Cand
   if (m_request->no_dependencies && !m_runtimes.is_part(listed->build)) {
     return found;
   }
+  const CandidatePtr so_far = known(listed);
   const CandidatePtr described = learn(m_downloader->with_dependencies(
-      with_stand_in(known(listed)), m_env->builder(), m_request->hashes));
+      so_far->source && so_far->dependencies_known ? so_far : with_stand_in(so_far), m_context,
+      m_request->hashes));
   const Candidate& candidate = *described;
   const std::string by = candidate.build.title();
   if (const auto need = extra.empty() ? m_flavours.requirement_of(candidate) : nullptr) {
     found.push_back(need);
+  }
+  if (extra.empty() && candidate.compiles_extension()) {
+    found.push_back(shared({*candidate.builds_with, by}));
   }
   const MarkerEnvironment& markers = m_env->markers;
   for (const auto& text : candidate.build.requires_dist) {
@@ -404,13 +437,20 @@ std::optional<Requirements> CandidateProvider::stated_requirements_of(const Cand
       refuse_release(candidate, error);
       return std::nullopt;
     }
-    if (!requirement.url.empty() && !m_request->direct.contains(family_key(requirement.name))) {
+    const CandidatePtr direct = value_or_default(m_request->direct, family_key(requirement.name));
+    if (direct && known(direct)->lacks_version) {
+      requirement.specifiers = {};
+    }
+    // What was installed from a URL, or a registry's build of it, is all that such a need can get.
+    if (!requirement.url.empty() && !direct && !installed(requirement.name) &&
+        m_sources->holder_of(requirement.name) == nullptr) {
       throw Error(
           ErrorKind::usage,
           fmt::format("{}: it depends on a URL for {}, which is fetched only if you name it", by,
                       requirement.name),
-          "give that wheel's URL as a further requirement");
+          "if you trust it, add " + shell_quote(requirement.name + " @ " + requirement.url));
     }
+    requirement.url.clear();
     if (m_merged.contains(requirement.name) &&
         !are_siblings(candidate.build.name, requirement.name)) {
       requirement.name = m_merged[requirement.name];

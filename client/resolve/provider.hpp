@@ -61,6 +61,11 @@ class CandidateProvider : public Provider {
   /// Brings candidates into the cache. A source archive that would have to be compiled for another
   /// platform or Python is an Error that names the missing wheel.
   void acquire(std::vector<CandidatePtr> candidates);
+  /// Says what source is to be built beside from now on. True if that brings to light an sdist
+  /// that would have to be compiled, and the next solution may differ.
+  bool build_beside(const std::vector<Choice>& choices);
+  /// Whether it was built with another framework than is chosen now.
+  bool is_stale(const Candidate& candidate) const;
   /// Learns their needs, from the cache if it can.
   void read(std::vector<CandidatePtr> candidates);
   /// Fetches the listings of several projects at once.
@@ -129,6 +134,8 @@ class CandidateProvider : public Provider {
   Runtimes m_runtimes;
   Flavours m_flavours;
   LinkNeeds m_links;
+  BuildContext m_context;
+  std::set<const Candidate*> m_extensions;
   Requirements m_roots;
   std::set<std::string> m_waived;
   /// By a project that belongs behind a stub, the sibling that is taken for it.

@@ -79,7 +79,7 @@ Requirements CandidateProvider::broken_bounds(const std::vector<Choice>& choices
       check(candidate->build, bound, true);
     }
   }
-  if (std::ranges::all_of(choices, [](const Choice& choice) {
+  if (m_request->is_exact || std::ranges::all_of(choices, [](const Choice& choice) {
         return choice.candidate->origin == Origin::installed;
       })) {
     return broken;
@@ -105,7 +105,8 @@ bool CandidateProvider::protect_reverse_dependencies(const std::vector<Choice>& 
 }
 
 bool CandidateProvider::add_followers(const std::vector<Choice>& choices) {
-  const Requirements followers = m_flavours.followers(choices);
+  const Requirements followers =
+      m_request->is_exact ? Requirements() : m_flavours.followers(choices);
   if (followers.empty()) {
     return false;
   }

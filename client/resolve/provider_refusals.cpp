@@ -64,7 +64,7 @@ CandidatePtr CandidateProvider::with_stand_in(const CandidatePtr& sdist) {
   }
   CandidatePtr built;
   try {
-    built = m_downloader->acquire(sdist, m_env->builder(), m_request->hashes);
+    built = m_downloader->acquire(sdist, m_context, m_request->hashes);
   } catch (const Error& error) {
     Strings details = error.details();
     details.insert(details.begin(), error.what());

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "client/resolve/exact.hpp"
 #include "client/resolve/explain.hpp"
 #include "client/resolve/plan_checks.hpp"
 #include "client/resolve/plan_links.hpp"
 #include "client/resolve/prefetcher.hpp"
 #include "registry/choose/family.hpp"
+#include "registry/choose/project_source.hpp"
 #include "registry/choose/siblings.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/base/trace.hpp"
@@ -40,6 +42,23 @@ bool is_cheap_to_tell(const Candidate& candidate, const Requirements& requiremen
                              [](const RequirementPtr& each) { return each->flavour.has_value(); });
 }
 
+Strings source_notes(const Plan& plan) {
+  Strings notes;
+  for (const Step& step : plan.steps) {
+    const Candidate& source = *step.candidate;
+    if (source.compiles_extension() && !source.unpacked) {
+      notes.push_back(
+          fmt::format("{} would be compiled against {}, and may then turn out to need more",
+                      source.build.name, source.builds_with->name));
+    } else if (source.compiles_extension() && !is_source_directory(source)) {
+      notes.push_back(
+          fmt::format("to share the wheel of {}: {}", source.build.name,
+                      shell_command({"tfget", "publish", source.built_wheel.string()})));
+    }
+  }
+  return notes;
+}
+
 }  // namespace
 
 Resolution::Resolution(const Request& request, const TargetEnv& env, const PlanningTools& tools)
@@ -49,6 +68,9 @@ Plan Resolution::plan(PlanDepth depth) {
   settle_requested(depth);
   for (;;) {
     const std::vector<Choice> choices = solve_with_bounds();
+    if (m_provider.build_beside(choices)) {
+      continue;
+    }
     if (const auto unread = to_read(choices, depth); !unread.empty()) {
       m_provider.read(unread);
     } else if (auto plan = attach_runtime(choices) ? std::nullopt : assemble(choices);
@@ -169,7 +191,8 @@ bool Resolution::wants_inspection(const Candidate& requested, PlanDepth depth) c
   }
   constexpr std::size_t short_list = 4;
   // With no Python to build it later, only building an sdist now shows whether it would do.
-  return requested.knowledge != Knowledge::read && !(requested.is_sdist && m_env->python) &&
+  return requested.knowledge != Knowledge::read &&
+         !(requested.is_sdist && (m_env->python || requested.source)) &&
          (m_request->requirements.size() <= short_list ||
           family_of(requested.build.name) != nullptr);
 }
@@ -186,7 +209,11 @@ std::vector<CandidatePtr> Resolution::to_read(const std::vector<Choice>& choices
   const bool reads_all = depth != PlanDepth::preview || dependencies_must_supply(choices);
   std::vector<CandidatePtr> unread;
   for (const auto& [candidate, requirements, passed_over] : choices) {
-    if (candidate->origin != Origin::installed && candidate->knowledge != Knowledge::read &&
+    if (depth == PlanDepth::preview && candidate->builds_with) {
+      continue;
+    }
+    if (candidate->origin != Origin::installed &&
+        (candidate->knowledge != Knowledge::read || m_provider.is_stale(*candidate)) &&
         (reads_all || (is_requested(requirements) && wants_inspection(*candidate, depth)) ||
          is_cheap_to_tell(*candidate, requirements) ||
          m_tools.downloader->recalled(candidate) != candidate)) {
@@ -298,7 +325,11 @@ std::optional<Plan> Resolution::assemble(const std::vector<Choice>& choices) {
     plan.steps.push_back(std::move(step));
   }
   extend(plan.steps, runtimes.steps_for(choices));
+  if (m_request->is_exact) {
+    remove_unneeded(plan);
+  }
   runtimes.protect_reverse_dependencies(plan);
+  extend(plan.notes, source_notes(plan));
   plan.notes.push_back(two_cudas_note(plan));
   std::erase(plan.notes, "");
   follow_gpu_plugins(plan);

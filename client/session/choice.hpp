@@ -12,6 +12,7 @@ namespace tfget::inline session {
 
 struct ChoiceOptions {
   Strings specs;
+  Strings editables;
   Strings requirement_files;
   Strings constraint_files;
   std::string device;
@@ -27,7 +28,11 @@ struct ChoiceOptions {
   /// What a C library must export.
   Strings symbols;
   std::string layout;
-  /// Of a lock.
+  /// Whether the projects that are named by their directories are left out, but not what they need.
+  bool only_dependencies = false;
+  /// Where an editable checkout is kept. Without it, such a checkout is not editable.
+  Path checkouts;
+  /// Of a lock or a pyproject.toml.
   Strings extras;
   Strings groups;
   /// Whether a checkout or a source directory is left out with a warning, and not refused.
@@ -43,8 +48,10 @@ struct UserRequirements {
   static UserRequirements read(ChoiceOptions options, const Config& config);
   /// Says which settings change what the user asked for.
   void note_settings(const Config& config) const;
-  /// Checks them, and fetches any file or URL that they name for `markers`.
-  Request request(Session& session, const MarkerEnvironment& markers) const;
+  /// Checks them, and fetches any file or URL that they name for `markers`. The backend of a
+  /// project that does not state its metadata is run in `context`.
+  Request request(Session& session, const MarkerEnvironment& markers,
+                  const BuildContext& context) const;
 };
 
 std::set<Cause> parse_causes(const Strings& names);

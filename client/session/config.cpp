@@ -83,7 +83,9 @@ Config::Config(GlobalOptions given, const Strings& typed, Reporter& reporter)
       m_reporter(&reporter),
       m_config(own_folder(config_folder(), "")),
       m_state(own_folder(state_folder(), "")),
-      m_cache(std::make_shared<Cache>(own_folder(cache_folder(), "cache"))) {}
+      m_cache(std::make_shared<Cache>(options.cache_directory.empty()
+                                          ? own_folder(cache_folder(), "cache")
+                                          : normal_path(options.cache_directory) / "tfget")) {}
 
 const TrustStore& Config::trust() const {
   if (!m_found->trust) {
@@ -121,8 +123,23 @@ Url Config::default_index() const {
               "install pip, or give --index-url or --no-index");
 }
 
+PipSettings Config::pip_settings() const {
+  PipSettings settings = PipSettings::load(target);
+  for (const auto& [name, value] : options.pip_options) {
+    settings.add_option(name, value);
+  }
+  return settings;
+}
+
 NetworkSettings Config::network_settings() const {
-  NetworkSettings settings = pip_settings().network();
+  const PipSettings pip = pip_settings();
+  NetworkSettings settings = pip.network();
+  const std::string keyring = pip.value("keyring-provider");
+  if (!includes(Literals{"", "auto", "disabled", "import", "subprocess"}, keyring)) {
+    fail(ErrorKind::usage, "keyring-provider is auto, disabled, import or subprocess, not {}",
+         quoted_input(keyring));
+  }
+  settings.asks_keyring = keyring != "disabled";
   settings.user_agent = fmt::format("tfget/{}", program_version);
   extend(settings.trusted_hosts, options.trusted_hosts);
   for (const SourceSetting& source : Settings::load(settings_path()).sources) {

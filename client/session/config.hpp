@@ -30,6 +30,9 @@ struct GlobalOptions {
   Strings find_links;
   bool no_index = false;
   Strings index_for;
+  /// Those of pip's options that mean what its settings of the same names do.
+  std::vector<std::pair<std::string, std::string>> pip_options;
+  std::string cache_directory;
 };
 
 /// What the command line, the environment variables and the settings files say, and what this
@@ -62,6 +65,7 @@ class Config {
   /// The key that `publish` makes and uses when it is given none.
   Path default_key() const { return m_config / "keys" / "publisher"; }
   const Cache& cache() const { return *m_cache; }
+  void use_cache(std::shared_ptr<const Cache> cache) { m_cache = std::move(cache); }
   const Path& state() const { return m_state; }
   CheckHistory history() const { return CheckHistory(m_state / "checks"); }
   /// With the pins of the settings, each spread over its project's family.
@@ -79,7 +83,7 @@ class Config {
   /// A usage Error if there is a token, and it could be for `registry` or for another.
   void expect_token_decided(const Url& registry) const;
 
-  PipSettings pip_settings() const { return PipSettings::load(target); }
+  PipSettings pip_settings() const;
   /// pip's settings, with the hosts that were named as trusted now or with a source.
   NetworkSettings network_settings() const;
   Fetcher fetcher() const;

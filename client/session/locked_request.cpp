@@ -12,24 +12,25 @@ std::shared_ptr<LockedChoices> lock_named_by(const ChoiceOptions& options, Sessi
   const auto path = std::ranges::find_if(
       options.requirement_files, [](const std::string& file) { return is_lock_file(file); });
   if (path == options.requirement_files.end()) {
-    if (!options.extras.empty() || !options.groups.empty()) {
-      throw Error(ErrorKind::usage, "--extra and --group go with a pylock.toml",
-                  "a project's extra is written NAME[EXTRA]");
-    }
     return nullptr;
   }
   Lock lock = is_uv_lock(*path) ? read_uv_lock(*path, markers, options.extras, options.groups)
                                 : Lock::read(*path);
   std::erase_if(lock.packages, [&](const LockedPackage& package) {
-    const bool is_left_out = options.leaves_out_sources && !package.unsupported.empty();
-    if (is_left_out) {
-      lock.warnings.push_back(
-          fmt::format("{} is left out, since it is {}", package.name, package.unsupported));
+    const bool is_directory =
+        package.is_tree() && package.source->kind == ProjectSource::Kind::directory;
+    if (!options.leaves_out_sources || (package.unsupported.empty() && !package.is_tree())) {
+      return is_directory && options.only_dependencies;
     }
-    return is_left_out;
+    // The project that a lock is for needs no mention.
+    if (!is_directory || !package.source->is_editable) {
+      lock.warnings.push_back(fmt::format("{} is left out, since it is {}", package.name,
+                                          package.is_tree() ? "source" : package.unsupported));
+    }
+    return true;
   });
   if (options.requirement_files.size() > 1 || !options.specs.empty() ||
-      !options.constraint_files.empty() || !options.sha256.empty()) {
+      !options.editables.empty() || !options.constraint_files.empty() || !options.sha256.empty()) {
     throw Error(
         ErrorKind::usage,
         fmt::format("{} is a lock, and cannot be combined with other requirements or constraints",

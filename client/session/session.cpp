@@ -18,11 +18,14 @@ Error refusal_by_locked(const Error& error, const Url& location, const Digest& r
 
 Session::Session(Config config, RequirementsFile file)
     : m_shared(std::make_shared<Shared>(std::move(config), std::move(file))),
+      m_builder(std::make_shared<WheelBuilder>(
+          m_shared->file.limits, std::bind_front(&Session::supplies_for, this), reporter())),
       m_sources(setup(), m_shared->config.trust(), fetcher(), m_shared->config.cache()),
-      m_downloader(m_shared->config.cache(), fetcher(), m_sources, m_shared->builder, reporter()) {}
+      m_downloader(m_shared->config.cache(), fetcher(), m_sources, *m_builder, reporter()) {}
 
 Session::Session(Session& base, IndexSettings indexes, const Host& host)
     : m_shared(base.m_shared),
+      m_builder(base.m_builder),
       m_sources(base.m_sources, std::move(indexes), host),
       m_downloader(base.m_downloader, m_sources) {}
 
@@ -43,6 +46,11 @@ Sources::Setup Session::setup() {
                                          std::bind_front(fetch_rattler, std::ref(*this)),
                                          given.reporter());
               }};
+}
+
+BuildSupplies Session::supplies_for(const Python& python) {
+  Session& here = for_host(config().local_host(), python.markers);
+  return {&here.sources(), &here.downloader(), config().local_host()};
 }
 
 Session& Session::for_host(const Host& host, const MarkerEnvironment& markers) {

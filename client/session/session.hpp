@@ -5,6 +5,7 @@
 #include <mutex>
 #include <variant>
 
+#include "client/builder/wheel_builder.hpp"
 #include "client/env/receipt.hpp"
 #include "client/fetch/downloader.hpp"
 #include "client/session/config.hpp"
@@ -25,6 +26,7 @@ class Session {
   Fetcher& fetcher() { return m_shared->fetcher; }
   Sources& sources() { return m_sources; }
   Downloader& downloader() { return m_downloader; }
+  const WheelBuilder& builder() const { return *m_builder; }
 
   /// The registry that a package came from. Safe from several threads.
   const RegistryReader& registry_of(const Receipt& receipt);
@@ -38,15 +40,16 @@ class Session {
     Config config;
     RequirementsFile file;
     Fetcher fetcher = config.fetcher();
-    SdistBuilder builder{config.cache().root() / "builders", config.reporter()};
     std::mutex mutex;
     std::map<std::string, std::variant<std::unique_ptr<RegistryReader>, Error>> registries;
   };
 
   Session(Session& base, IndexSettings indexes, const Host& host);
   Sources::Setup setup();
+  BuildSupplies supplies_for(const Python& python);
 
   std::shared_ptr<Shared> m_shared;
+  std::shared_ptr<WheelBuilder> m_builder;
   Sources m_sources;
   Downloader m_downloader;
   std::vector<std::unique_ptr<Session>> m_for_hosts;

@@ -47,22 +47,37 @@ TargetOptions by_its_folder(const TargetOptions& options) {
   return program && is_file(root / "pyvenv.cfg") ? TargetOptions{.env = root} : options;
 }
 
-void refuse_if_managed(const Python& python) {
+/// The first on PATH that is in no virtual environment.
+std::string system_python() {
+  for (const Path& folder : search_path()) {
+    for (const char* name : {"python3", "python"}) {
+      if (const auto program = find_program((folder / name).string());
+          program && !is_file(folder.parent_path() / "pyvenv.cfg")) {
+        return program->string();
+      }
+    }
+  }
+  fail(ErrorKind::usage,
+       "--system was given, and there is no Python on PATH outside a virtual environment");
+}
+
+void refuse_if_managed(const Python& python, const Config& config) {
+  const PipSettings pip = config.pip_settings();
   if (const PipSetting only_virtual =
-          python.is_virtual ? PipSetting()
-                            : PipSettings::load(python.prefix).find("require-virtualenv");
+          python.is_virtual ? PipSetting() : pip.find("require-virtualenv");
       only_virtual.is_on()) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} is not in a virtual environment, which {} requires",
                             python.interpreter.path, only_virtual.origin),
                 "use --env DIR, which makes one");
   }
-  if (python.externally_managed) {
-    throw Error(ErrorKind::usage,
-                fmt::format("{} is externally managed: its packages belong to the system, and "
-                            "tfget does not write to it",
-                            python.interpreter.path),
-                "use --env DIR, which makes a virtual environment");
+  if (python.externally_managed && !pip.find("break-system-packages").is_on()) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("{} is externally managed: its packages belong to the system, and "
+                    "tfget does not write to it",
+                    python.interpreter.path),
+        "use --env DIR, which makes a virtual environment, or give --break-system-packages");
   }
 }
 
@@ -75,14 +90,23 @@ Target::Target(Config config, const TargetOptions& options, Access access,
     open_prefix(options, access);
     return;
   }
-  const std::optional<Python> given = locate(may_run ? by_its_folder(options) : options);
-  if (given && access >= Access::change) {
-    refuse_if_managed(*given);
+  if (options.system && !options.env.empty()) {
+    fail(ErrorKind::usage, "give --system or --env, not both");
   }
+  TargetOptions named = options;
+  named.python = options.system && options.python.empty() ? system_python() : options.python;
+  if (!options.directory.empty()) {
+    open_directory(named, access);
+    return;
+  }
+  const std::optional<Python> given = locate(may_run ? by_its_folder(named) : named);
   m_config.target = m_root;
+  if (given && access >= Access::change) {
+    refuse_if_managed(*given, m_config);
+  }
   open(given, access, may_run);
   if (m_environment && access >= Access::change) {
-    refuse_if_managed(m_environment->python());
+    refuse_if_managed(m_environment->python(), m_config);
   }
   if (m_environment) {
     expect_named_python();
@@ -112,6 +136,27 @@ void Target::open_prefix(const TargetOptions& options, Access access) {
     m_unfinished = wait_to_read(m_root, m_config.reporter());
   }
   m_prefix.emplace(m_root);
+}
+
+void Target::open_directory(const TargetOptions& options, Access access) {
+  locate(options);
+  if (!m_base && options.python.empty() && is_file(interpreter_in(m_root))) {
+    m_base = Python::query(interpreter_in(m_root));
+  }
+  const std::vector<Python> pythons = base_pythons();
+  m_root = m_config.target = real_path(options.directory);
+  if (pythons.empty() || (stamp_of(m_root) ? !is_folder(m_root)
+                                           : access == Access::check || access == Access::change)) {
+    fail(ErrorKind::usage, "--target takes a directory and a Python, and there is no {}",
+         pythons.empty() ? "Python" : "directory " + m_root.string());
+  }
+  m_config.python = m_base = pythons.front();
+  if (access >= Access::change) {
+    m_lock.emplace(m_root, m_config.reporter());
+  } else {
+    m_unfinished = wait_to_read(m_root, m_config.reporter());
+  }
+  read_packages(m_base->installing_into(m_root));
 }
 
 std::vector<const Installed*> Target::packages() const {

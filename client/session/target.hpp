@@ -14,8 +14,11 @@ struct TargetOptions {
   std::string env;
   std::string python;
   std::string prefix;
+  /// As pip's --target and uv's --system.
+  std::string directory;
+  bool system = false;
 
-  bool is_named() const { return !env.empty() || !python.empty(); }
+  bool is_named() const { return !env.empty() || !python.empty() || !directory.empty() || system; }
 };
 
 /// No Python on this machine is the one that is wanted.
@@ -72,6 +75,7 @@ class Target {
 
  private:
   void open_prefix(const TargetOptions& options, Access access);
+  void open_directory(const TargetOptions& options, Access access);
   std::optional<Python> locate(const TargetOptions& options);
   void open(const std::optional<Python>& given, Access access, const InterpreterCheck& may_run);
   void read_packages(Python python);

@@ -129,6 +129,15 @@ void record_failure(const ProcessResult& run, const std::string& stage, const st
   }
 }
 
+bool record_if_done(std::string_view output, SmokeResult& result) {
+  const Json last = last_event(output);
+  const bool is_done = last.view()["done"].boolean();
+  if (is_done) {
+    record_outcome({.output = std::string(output)}, result);
+  }
+  return is_done;
+}
+
 void record_outcome(const ProcessResult& run, SmokeResult& result) {
   const Json last = last_event(run.output);
   const JsonView event = last.view();

@@ -35,6 +35,8 @@ Command supervised(Command command, const GpuUse& use, Reporter& reporter);
 
 /// Fills in `result` from the child's last event and the way that it ended.
 void record_outcome(const ProcessResult& run, SmokeResult& result);
+/// The same for a test that shared its process. False, with nothing recorded, unless it passed.
+bool record_if_done(std::string_view output, SmokeResult& result);
 void record_failure(const ProcessResult& run, const std::string& stage, const std::string& error,
                     std::string cause, SmokeResult& result);
 

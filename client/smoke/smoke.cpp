@@ -1,149 +1,25 @@
 #include "client/smoke/smoke.hpp"
 
 #include <algorithm>
-#include "client/env/copier.hpp"
-#include "client/smoke/child.hpp"
-#include "client/smoke/native_files.hpp"
-#include "embedded/smoke_bitsandbytes_py.hpp"
-#include "embedded/smoke_ctranslate2_py.hpp"
-#include "embedded/smoke_cupy_py.hpp"
-#include "embedded/smoke_flash_attn_py.hpp"
-#include "embedded/smoke_jax_py.hpp"
-#include "embedded/smoke_kernels_py.hpp"
-#include "embedded/smoke_onnxruntime_py.hpp"
-#include "embedded/smoke_tensorflow_py.hpp"
-#include "embedded/smoke_torch_py.hpp"
-#include "embedded/smoke_torchaudio_py.hpp"
-#include "embedded/smoke_torchvision_py.hpp"
-#include "embedded/smoke_xformers_py.hpp"
-#include "embedded/tfget_loads_py.hpp"
-#include "embedded/tfget_smoke_py.hpp"
+#include <atomic>
+#include "client/smoke/editable.hpp"
+#include "client/smoke/groups.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/parallel.hpp"
 #include "schema/base/ranges.hpp"
 
 namespace tfget::inline smoke {
 namespace {
 
-std::string_view test_script(const std::string& name) {
-  static const std::map<std::string, std::string_view> scripts = {
-      {"bitsandbytes", embedded::smoke_bitsandbytes_py},
-      {"ctranslate2", embedded::smoke_ctranslate2_py},
-      {"cupy", embedded::smoke_cupy_py},
-      {"flash_attn", embedded::smoke_flash_attn_py},
-      {"jax", embedded::smoke_jax_py},
-      {"kernels", embedded::smoke_kernels_py},
-      {"onnxruntime", embedded::smoke_onnxruntime_py},
-      {"tensorflow", embedded::smoke_tensorflow_py},
-      {"torch", embedded::smoke_torch_py},
-      {"torchaudio", embedded::smoke_torchaudio_py},
-      {"torchvision", embedded::smoke_torchvision_py},
-      {"xformers", embedded::smoke_xformers_py}};
-  return scripts.at(name);
-}
+/// A framework's import takes about a gigabyte of memory.
+constexpr std::size_t most_at_once = 4;
 
 std::string status_text(const SmokeResult& result) {
   if (result.failed()) {
     return "failed";
   }
   return result.status == SmokeResult::Status::passed ? "passed" : "not run";
-}
-
-/// What is to be run, and on what.
-struct SmokeTask {
-  std::string test;
-  Strings modules;
-  std::string script;
-  /// Not read for a framework with a receipt, whose test is enough.
-  NativeFiles native;
-  GpuUse use;
-};
-
-/// Runs a package's children in one temporary directory.
-class SmokeRun {
- public:
-  SmokeRun(const SmokeTask& task, const Python& python, Reporter& reporter)
-      : m_task(&task), m_python(&python), m_reporter(&reporter) {
-    put("tfget_smoke.py", embedded::tfget_smoke_py);
-    put("tfget_loads.py", embedded::tfget_loads_py);
-  }
-
-  void standard_test(SmokeResult& result) const {
-    record_outcome(run_test(m_task->test, files_to_watch(m_task->native.parts), {}), result);
-  }
-
-  void publishers_script(SmokeResult& result) const {
-    put("publisher_smoke.py", m_task->script);
-    if (const ProcessResult script = run({"publisher_smoke.py"}); !script.succeeded()) {
-      return record_failure(script, "running its publisher's script", "", "error", result);
-    }
-    result.summary += fmt::format("; its publisher's script passed with the {} as the device",
-                                  m_task->use.on_gpu ? "GPU" : "CPU");
-  }
-
-  void load_kernels(SmokeResult& result) const {
-    const auto kernels = kernels_to_load(m_task->native.parts, m_task->use.compiles_ptx);
-    if (kernels.empty()) {
-      return;
-    }
-    SmokeResult loaded = result;
-    record_outcome(run_test("kernels", Json::array(), kernels), loaded);
-    if (!loaded.failed()) {
-      loaded.kernels_load = !loaded.devices.empty();
-      loaded.summary = result.summary + (loaded.kernels_load ? "; " + loaded.summary : "");
-      loaded.devices = result.devices;
-    }
-    result = std::move(loaded);
-  }
-
- private:
-  void put(const std::string& name, std::string_view text) const {
-    write_file(m_folder.path() / name, text, FileMode::plain, Durability::casual);
-  }
-
-  ProcessResult run(const Strings& arguments) const {
-    Command command = m_python->command(arguments);
-    command.folder = m_folder.path();
-    return run_process(supervised(std::move(command), m_task->use, *m_reporter));
-  }
-
-  ProcessResult run_test(const std::string& test, const Json& files,
-                         const std::vector<Json>& kernels) const {
-    if (!test.empty()) {
-      put(fmt::format("smoke_{}.py", test), test_script(test));
-    }
-    put("task.json", Json::object({{"test", test},
-                                   {"modules", m_task->modules},
-                                   {"files", files},
-                                   {"plugs_into", plugs_into(m_task->native.build)},
-                                   {"kernels", kernels},
-                                   {"gpus", m_task->use.count()}})
-                         .dump());
-    return run({"-c", "import tfget_smoke; tfget_smoke.main()"});
-  }
-
-  TempDir m_folder;
-  const SmokeTask* m_task;
-  const Python* m_python;
-  Reporter* m_reporter;
-};
-
-void run_task(const SmokeTask& task, const Python& python, Reporter& reporter,
-              SmokeResult& result) {
-  const SmokeRun run(task, python, reporter);
-  run.standard_test(result);
-  if (!result.failed() && !task.script.empty()) {
-    run.publishers_script(result);
-  }
-  if (result.failed() || !task.use.on_gpu) {
-    return;
-  }
-  const auto is_gpu = [](const std::string& device) { return device != "cpu"; };
-  if (!task.script.empty() || std::ranges::any_of(result.devices, is_gpu)) {
-    result.gpu_untested = false;
-  } else {
-    run.load_kernels(result);
-  }
 }
 
 /// The build, and the dependencies that hold its GPU code.
@@ -165,6 +41,41 @@ Receipt assumed_receipt(const Build& build, const SmokeBench& bench) {
   const bool on_gpu = !bench.host.gpus.empty() && !is_runtime_package(build.name) &&
                       !gpu_builds(build, bench).empty();
   return {.build = build, .device = on_gpu ? Device::gpu : Device::cpu};
+}
+
+/// Fills in all but `package` and `native`.
+void prepare(SmokeTask& task, const Provides& provides, const SmokeBench& bench) {
+  const Installed& package = *task.package;
+  const Receipt receipt =
+      package.receipt ? *package.receipt : assumed_receipt(task.native.build, bench);
+  SmokeResult& result = task.result = {.name = receipt.build.name,
+                                       .title = receipt.build.title(),
+                                       .gpu_untested = receipt.device == Device::gpu};
+  result.summary = bench.for_elsewhere ? why_not_here(receipt, provides, bench.host) : "";
+  if (!result.summary.empty()) {
+    return;
+  }
+  task.test = smoke_test_of(package.metadata.name);
+  if (task.test.empty()) {
+    const auto source = package.source();
+    task.modules = source && source->is_editable
+                       ? modules_of_editable(package)
+                       : modules_of(package.paths_in_site(), receipt.build.name);
+  }
+  if (receipt.signature) {
+    task.script =
+        SignedStatement::verify(receipt.signature->envelope.view(), receipt.signature->key)
+            .statement()
+            .smoke_script;
+  }
+  if (receipt.device == Device::gpu) {
+    task.use = choose_gpus(gpu_builds(receipt.build, bench), provides, receipt.ignored, bench.host,
+                           bench.for_elsewhere);
+  }
+  task.is_due = !task.test.empty() || !task.modules.empty() || !task.script.empty() ||
+                (task.use.on_gpu && receipt.build.uses_cuda());
+  result.summary = task.is_due ? "" : "it has no module to import";
+  result.on_gpu = task.is_due && task.use.on_gpu;
 }
 
 Strings details_of(const std::vector<SmokeResult>& failures, const std::string& state) {
@@ -213,52 +124,62 @@ SmokeFailure::SmokeFailure(const std::vector<SmokeResult>& failures, const std::
       m_failures(std::make_shared<std::vector<SmokeResult>>(failures)) {}
 
 SmokeResult smoke_test(const Installed& package, const SmokeBench& bench, Reporter& reporter) {
-  const std::string& name = package.metadata.name;
-  SmokeTask task{.test = smoke_test_of(name)};
-  if (!package.receipt || family_of(name) == nullptr) {
-    task.native = read_native_files(package, bench.host);
-  }
-  const Receipt receipt =
-      package.receipt ? *package.receipt : assumed_receipt(task.native.build, bench);
-  const Provides provides = bench.environment.provides();
-  SmokeResult result{.name = receipt.build.name,
-                     .title = receipt.build.title(),
-                     .gpu_untested = receipt.device == Device::gpu};
-  result.summary = bench.for_elsewhere ? why_not_here(receipt, provides, bench.host) : "";
-  if (!result.summary.empty()) {
-    return result;
-  }
-
-  if (task.test.empty()) {
-    task.modules = modules_of(package.paths_in_site(), receipt.build.name);
-  }
-  if (receipt.signature) {
-    task.script =
-        SignedStatement::verify(receipt.signature->envelope.view(), receipt.signature->key)
-            .statement()
-            .smoke_script;
-  }
-  if (receipt.device == Device::gpu) {
-    task.use = choose_gpus(gpu_builds(receipt.build, bench), provides, receipt.ignored, bench.host,
-                           bench.for_elsewhere);
-  }
-  if (task.test.empty() && task.modules.empty() && task.script.empty() &&
-      !(task.use.on_gpu && receipt.build.uses_cuda())) {
-    result.summary = "it has no module to import";
-    return result;
-  }
-
-  reporter.note(
-      fmt::format("smoke-testing {} on the {}", result.title, task.use.on_gpu ? "GPU" : "CPU"));
-  result.on_gpu = task.use.on_gpu;
-  run_task(task, bench.environment.python(), reporter, result);
-  return result;
+  return smoke_test_each({&package}, bench, AfterFailure::stop, reporter).front().value();
 }
 
-std::vector<SmokeResult> smoke_test_each(const std::vector<const Installed*>& packages,
-                                         const SmokeBench& bench, Reporter& reporter) {
-  return mapped(packages,
-                [&](const Installed* package) { return smoke_test(*package, bench, reporter); });
+SmokeResults smoke_test_each(const std::vector<const Installed*>& packages, const SmokeBench& bench,
+                             AfterFailure after_failure, Reporter& reporter) {
+  std::vector<SmokeTask> tasks(packages.size());
+  parallel_for(tasks.size(), [&](std::size_t index) {
+    const Installed& package = *(tasks[index].package = packages[index]);
+    if (!package.receipt || family_of(package.metadata.name) == nullptr) {
+      tasks[index].native = read_native_files(package, bench.host);
+    }
+  });
+  const Provides provides = tasks.empty() ? Provides() : bench.environment.provides();
+  std::vector<SmokeTask*> together;
+  std::vector<SmokeTask*> alone;
+  for (SmokeTask& task : tasks) {
+    prepare(task, provides, bench);
+    if (task.is_due) {
+      (task.runs_alone() ? alone : together).push_back(&task);
+    }
+  }
+  std::atomic<bool> has_stopped = false;
+  const auto run = [&](SmokeTask& task, const std::vector<SmokeTask*>& members) {
+    if (task.is_due && !has_stopped) {
+      run_task(task, members, bench, reporter);
+      if (task.result.failed() && after_failure == AfterFailure::stop) {
+        has_stopped = true;
+      }
+    }
+  };
+  const auto announce = [&](const SmokeTask& task) {
+    if (!has_stopped) {
+      reporter.note(fmt::format("smoke-testing {} on the {}", task.result.title,
+                                task.use.on_gpu ? "GPU" : "CPU"));
+    }
+  };
+  for (SmokeTask* task : alone) {
+    announce(*task);
+    run(*task, {});
+  }
+  for (const SmokeTask* task : together) {
+    announce(*task);
+  }
+  const std::vector<SmokeGroup> groups = group_tasks(together, bench.environment);
+  parallel_for(
+      groups.size(),
+      [&](std::size_t index) {
+        run(*groups[index].first, groups[index].members);
+        for (SmokeTask* member : groups[index].members) {
+          run(*member, {});
+        }
+      },
+      std::min(worker_count(), most_at_once));
+  return mapped(tasks, [](const SmokeTask& task) {
+    return task.is_due ? std::nullopt : std::optional(task.result);
+  });
 }
 
 }  // namespace tfget::inline smoke

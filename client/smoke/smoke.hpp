@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "client/env/environment.hpp"
+#include "client/smoke/bytecode_work.hpp"
 #include "schema/base/reporter.hpp"
 
 namespace tfget::inline smoke {
@@ -63,14 +64,20 @@ struct SmokeBench {
   Host host;  ///< This machine.
   /// Whether the build was chosen for another machine. The test then does what it can here.
   bool for_elsewhere = false;
+  /// If set, what the tests compile of these modules is kept.
+  const BytecodeWork* bytecode = nullptr;
 };
 
 /// Runs a package in a child process with a time limit: its own test or else an import of its
 /// modules, and then its publisher's script if it has one. The device is the one in its receipt.
 /// Without a receipt, it is the GPU if the host has one and the package uses CUDA.
 SmokeResult smoke_test(const Installed& package, const SmokeBench& bench, Reporter& reporter);
-/// One result for each, in their order.
-std::vector<SmokeResult> smoke_test_each(const std::vector<const Installed*>& packages,
-                                         const SmokeBench& bench, Reporter& reporter);
+
+enum class AfterFailure { stop, go_on };
+/// Nothing stands for a test that was not reached.
+using SmokeResults = std::vector<std::optional<SmokeResult>>;
+/// One result for each, in their order. Tests on the CPU run side by side.
+SmokeResults smoke_test_each(const std::vector<const Installed*>& packages, const SmokeBench& bench,
+                             AfterFailure after_failure, Reporter& reporter);
 
 }  // namespace tfget::inline smoke

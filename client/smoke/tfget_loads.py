@@ -26,6 +26,9 @@ MISFIT = re.compile(
 names = {}  # type: dict[str, str]
 failed = collections.OrderedDict()  # type: dict[str, str]
 _loaded = set()  # type: set[str]
+# Of any package's files, since its turn may come later.
+_errors = collections.OrderedDict()  # type: dict[str, str]
+_watchers = []  # type: list[Any]
 
 
 def text_of(error):
@@ -54,20 +57,27 @@ def watched(load, path_of):
             result = load(*arguments, **options)
         except Exception as error:
             _loaded.discard(path)
+            _errors[path] = text_of(error)
             if path in names:
-                failed[path] = text_of(error)
+                failed[path] = _errors[path]
             raise
+        _errors.pop(path, None)
         failed.pop(path, None)
         _loaded.add(path)
         return result
 
+    _watchers.append(watcher)
     return watcher
 
 
-def watch(files):
-    # type: (list[dict[str, Any]]) -> None
+def watch(files, others_follow):
+    # type: (list[dict[str, Any]], bool) -> None
+    """Turns to one package's files, with what has become of them so far."""
+    names.clear()
     names.update((os.path.realpath(each["path"]), each["name"]) for each in files)
-    if not names:
+    failed.clear()
+    failed.update(each for each in _errors.items() if each[0] in names)
+    if _watchers or not (names or others_follow):
         return
     importer = sys.modules.get("_imp")  # type: Any
     if hasattr(importer, "exec_dynamic"):

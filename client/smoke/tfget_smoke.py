@@ -4,6 +4,8 @@ A package's own test is a module `smoke_NAME` with `MODULE`, the name to import,
 which returns what ran and the devices that it ran on. With `gpus` above zero a framework must use
 that many GPUs or fail. Its inputs are small whole numbers, which every precision holds exactly.
 What its `try_more(gpus)` does can only add to a pass, even if that crashes.
+
+The task's `members` are dependencies that only need an import. They follow in the same process.
 """
 
 import importlib
@@ -157,7 +159,7 @@ def run():
     test = importlib.import_module("smoke_" + task["test"]) if task["test"] else None
     if test is not None and hasattr(test, "prepare"):
         test.prepare(task["gpus"])
-    loads.watch(task["files"])
+    loads.watch(task["files"], bool(task["members"]))
     modules = import_all([test.MODULE] if test is not None else task["modules"])
     if test is None:
         _passed.update(ran="imported " + (", ".join(modules) or "nothing"), devices=[])
@@ -172,10 +174,8 @@ def run():
         notes.append("while {}, {}".format(_stage[0], loads.text_of(error)))
 
 
-def main():
-    # type: () -> None
-    with open("task.json", "rb") as file:
-        task.update(json.loads(file.read().decode("utf-8")))
+def run_and_report():
+    # type: () -> int
     code = 1
     try:
         run()
@@ -192,6 +192,28 @@ def main():
         if is_import:
             loads.failed.clear()
         report(error=", after ".join([text] + hidden[:1]), cause="import" if is_import else "error")
+    return code
+
+
+def main():
+    # type: () -> None
+    with open("task.json", "rb") as file:
+        task.update(json.loads(file.read().decode("utf-8")))
+    sys.path[1:1] = task["path"]
+    stop_compiling = None
+    if task["bytecode"]:
+        import tfget_bytecode
+
+        stop_compiling = tfget_bytecode.start(task["bytecode"], task["idle_cores"])
+    code = run_and_report()
+    for number, member in enumerate([] if code else task["members"]):
+        os.write(1, "\ntfget-member {}\n".format(number).encode("ascii"))
+        task.update(member)
+        _passed.clear()
+        del notes[:]
+        run_and_report()
+    if stop_compiling:
+        stop_compiling()
     sys.stderr.flush()
     # Some frameworks hang or crash while shutting down, which says nothing of whether they work.
     os._exit(code)

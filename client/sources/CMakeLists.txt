@@ -1,7 +1,7 @@
 tfget_library(sources
   SOURCES
     download_table.cpp downloads.cpp
-    index_relay.cpp indexes.cpp mirror_layout.cpp precedence.cpp same_project.cpp source.cpp
+    indexes.cpp mirror_layout.cpp precedence.cpp same_project.cpp source.cpp
     sources.cpp trees.cpp variant_wheels.cpp vendor_table.cpp vendors.cpp
   PUBLIC tfget_config tfget_cache tfget_registry)
 tfget_embed(tfget_sources local_labels.json vendors.json)

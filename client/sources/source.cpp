@@ -121,7 +121,7 @@ class IndexSource : public Source {
  public:
   IndexSource(Kind kind, const Url& url, const IndexLocation& location, Fetcher& fetcher)
       : Source(kind, url, location), m_fetcher(&fetcher) {
-    fetcher.remember_credentials(url);
+    fetcher.remember_index(url);
   }
 
   ProjectListing list(const std::string& name) const override {

@@ -209,8 +209,9 @@ std::optional<Error> Sources::absence_of(const Candidate& candidate) {
   auto error = left_out(candidate);
   // What came through a pack is kept under its manifest's digest.
   const auto is_cached = [&] {
-    return m_cache->find(candidate.file.sha256.value()) ||
-           (candidate.listed && m_cache->find(candidate.listed->statement().manifest.sha256));
+    return m_cache->manifest_of(candidate.file.sha256.value()) ||
+           (candidate.listed &&
+            m_cache->manifest_of(candidate.listed->statement().manifest.sha256));
   };
   return error && is_cached() ? std::nullopt : std::move(error);
 }

@@ -120,16 +120,25 @@ void EnvironmentChecker::repair(Verification& result, CandidatePtr candidate) co
       std::ranges::any_of(
           receipt.generated,
           [](const ManifestFile& file) { return file.path.ends_with("/REQUESTED"); }),
-      receipt.origin == Origin::direct ? direct_url_json(candidate->file) : "", true,
-      receipt.preload};
+      receipt.origin == Origin::direct ? direct_url_json(*candidate) : "", true, receipt.preload};
   const auto replacements = [&] {
-    if (receipt.origin == Origin::direct && receipt.build.kind == ArtifactKind::wheel &&
-        !candidate->file.url.filename().ends_with(".whl")) {
+    if (candidate->is_sdist) {
+      candidate = m_downloader->built_before(candidate, receipt.manifest_sha256);
+    } else if (receipt.origin == Origin::direct && receipt.build.kind == ArtifactKind::wheel &&
+               !candidate->file.url.filename().ends_with(".whl")) {
       candidate = m_downloader->direct(
           candidate->file.url,
           std::nullopt);  // The wheel is inside it, and its manifest is checked below.
     }
-    candidate = m_downloader->acquire(candidate, &environment.python());
+    if (candidate->is_sdist && !candidate->unpacked && !receipt.build.tag.is_pure()) {
+      throw Error(
+          ErrorKind::integrity,
+          fmt::format(
+              "{} cannot be repaired: it was compiled here, and that wheel has left the cache",
+              result.package.title()),
+          "install it again with --reinstall");
+    }
+    candidate = m_downloader->acquire(candidate, {&environment.python()});
     WheelFiles wheel =
         files_to_install(*candidate->unpacked, receipt.build, environment.layout(), provenance);
     add_record(wheel, spares_of(receipt), environment.layout());

@@ -213,16 +213,23 @@ Examination examine(const Plan& plan, Device device) {
 
 void smoke_test_all(Examination& examination, const Environment& environment, const Host& host,
                     const std::function<bool(const std::string&)>& is_wanted, Reporter& reporter) {
+  std::vector<Installed> subjects;
+  std::vector<Examined*> owners;
   for (std::size_t index = 0; index < examination.packages.size(); ++index) {
     Examined& examined = examination.packages[index];
     if ((examined.is_framework || ((examined.is_native || !examined.unmet.empty()) &&
                                    is_smoke_tested(examined.build.name, true))) &&
         is_wanted(examined.build.name)) {
-      Installed subject = environment.installed()[index];
+      Installed& subject = subjects.emplace_back(environment.installed()[index]);
       subject.receipt = subject.receipt.value_or(Receipt{.build = examined.build});
       subject.receipt->device = examined.device;
-      examined.smoke = smoke_test(subject, {environment, host}, reporter);
+      owners.push_back(&examined);
     }
+  }
+  SmokeResults results =
+      smoke_test_each(addresses_in(subjects), {environment, host}, AfterFailure::go_on, reporter);
+  for (std::size_t index = 0; index < owners.size(); ++index) {
+    owners[index]->smoke = std::move(results[index]);
   }
 }
 

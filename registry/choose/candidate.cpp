@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "registry/choose/family.hpp"
+#include "registry/choose/project_source.hpp"
 #include "registry/read/registry_reader.hpp"
 
 namespace tfget::inline choose {
@@ -34,6 +35,7 @@ void Candidate::learn(Build reading) {
   build = std::move(reading);
   knowledge = Knowledge::read;
   dependencies_known = true;
+  lacks_version = false;
 }
 
 std::optional<Flavour> Candidate::flavour() const {
@@ -80,6 +82,12 @@ std::string Exclusions::against(const Candidate& candidate) const {
 }
 
 std::string label_of(const Candidate& candidate) {
+  if (const auto& source = candidate.source) {
+    return fmt::format(
+        "{} from {}{}", candidate.lacks_version ? candidate.build.name : candidate.build.title(),
+        is_source_directory(candidate) ? candidate.file.url.shown() : source->str(true),
+        source->is_editable ? ", editable" : "");
+  }
   const std::string digest =
       candidate.file.sha256 ? fmt::format(" ({})", candidate.file.sha256->short_hex()) : "";
   return fmt::format(

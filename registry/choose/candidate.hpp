@@ -12,6 +12,7 @@
 #include "registry/read/registry_reader.hpp"
 #include "schema/base/file.hpp"
 #include "schema/model/manifest.hpp"
+#include "schema/model/requirement.hpp"
 #include "schema/model/variant.hpp"
 #include "schema/trust/index.hpp"
 
@@ -47,8 +48,11 @@ struct Unpacked {
   Manifest manifest;
   /// As its publisher signed it, if one did.
   std::string manifest_text;
+  /// Whether `folder` is this run's own, so that an install may move the files out of it.
+  bool is_disposable = false;
 };
 
+struct ProjectSource;
 struct Candidate;
 using CandidatePtr = std::shared_ptr<const Candidate>;
 
@@ -67,7 +71,19 @@ struct Candidate {
   std::string installed_trust;             ///< From its receipt, if it has one.
   std::set<std::string> installed_extras;  ///< Likewise.
   Path installed_info;                     ///< Its .dist-info, if it is installed.
+  /// Whether it has to be built, as a checkout and a directory have too.
   bool is_sdist = false;
+  /// For source that the user named.
+  std::shared_ptr<const ProjectSource> source;
+  /// Only building such source may tell its version.
+  bool lacks_version = false;
+  /// The framework that its build imports, and whether the build can do without. The first is set
+  /// once its source has been looked at.
+  std::optional<Requirement> builds_with;
+  bool may_build_alone = false;
+  /// Once it is built: the wheel, and the digest or title of the framework that it was built with.
+  Path built_wheel;
+  std::string built_with;
   /// Whether it is from its maker's own index, which the user did not name.
   bool is_from_vendor = false;
   std::string build_tag;
@@ -95,6 +111,9 @@ struct Candidate {
   std::string variant_label() const { return variant ? variant->label : ""; }
   /// By its version, or else by its variant's label.
   std::optional<Flavour> flavour() const;
+
+  /// Whether it is source that must be compiled against a framework.
+  bool compiles_extension() const { return builds_with && !may_build_alone; }
 
   /// Whether it is an index's file, read there or from a mirror. Both are chosen by the same rules.
   bool is_of_index() const {

@@ -118,6 +118,11 @@ bool is_gpu_plugin(std::string_view name) {
   });
 }
 
+bool is_never_built(std::string_view name) {
+  const Family* family = family_of(name);
+  return family != nullptr && family->gpu_plugins.empty();
+}
+
 bool is_runtime_package(std::string_view name) {
   return std::ranges::any_of(table().runtime_prefixes,
                              [&](const std::string& prefix) { return name.starts_with(prefix); });

@@ -52,6 +52,9 @@ bool is_found_by(const std::string& project, const std::string& query);
 bool is_known_to_use_cuda(const Build& build);
 
 bool is_gpu_plugin(std::string_view name);
+/// Whether only its maker's builds of it are of use: it is a framework with compiled code of its
+/// own.
+bool is_never_built(std::string_view name);
 /// Whether a project only carries libraries for others, and so cannot be judged on its own.
 bool is_runtime_package(std::string_view name);
 

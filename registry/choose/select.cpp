@@ -6,6 +6,7 @@
 #include "registry/choose/built_from.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/choose/flavour.hpp"
+#include "registry/choose/project_source.hpp"
 #include "registry/choose/ranking.hpp"
 #include "registry/inspect/library_facts.hpp"
 #include "schema/base/ranges.hpp"
@@ -182,7 +183,11 @@ std::string policy_refusal(const Candidate& candidate, const Query& query, const
       !has_digest_among(candidate, query.hashes.sha256)) {
     return "its digest is not among the requirement's hashes";
   }
-  if (policy.require_hashes && query.hashes.empty() && candidate.origin != Origin::installed) {
+  // A directory is the user's own, and a commit's name is a hash.
+  const bool needs_no_hash =
+      candidate.origin == Origin::installed ||
+      (is_source_tree(candidate) && candidate.source->revision == candidate.source->commit);
+  if (policy.require_hashes && query.hashes.empty() && !needs_no_hash) {
     return "the requirements are pinned by hash, and give none for this project";
   }
   // An index yanks releases, so a pin overrides it. A registry yanks one build among several of a
@@ -209,7 +214,7 @@ std::string policy_refusal(const Candidate& candidate, const Query& query, const
     return fmt::format("it is {}, not {}", with_article(candidate.build.kind),
                        with_article(query.kind));
   }
-  if (family != nullptr && candidate.is_sdist) {
+  if (candidate.is_sdist && candidate.origin != Origin::direct && is_never_built(query.name)) {
     return "it is a source archive, not a build";
   }
   if (family != nullptr && query.name == family->cpu && candidate.build.uses_cuda()) {
@@ -297,14 +302,17 @@ void keep_last_resorts_last(Selection& selection, const Query& query, const Poli
 }
 
 /// An sdist beside other platforms' wheels would have to be compiled. So would any of a project
-/// whose wheels come in flavours.
+/// whose wheels come in flavours, and any that is built against a framework.
 std::set<Version> compiled_versions(const std::vector<CandidatePtr>& candidates) {
   const bool has_flavours = std::ranges::any_of(candidates, [](const CandidatePtr& candidate) {
     return !candidate->build.tag.is_pure() && candidate->flavour();
   });
+  const bool has_binaries = std::ranges::any_of(
+      candidates, [](const CandidatePtr& candidate) { return !candidate->build.tag.is_pure(); });
   std::set<Version> versions;
   for (const CandidatePtr& candidate : candidates) {
-    if (candidate->is_sdist ? has_flavours : !candidate->build.tag.is_pure()) {
+    if (candidate->is_sdist ? has_flavours || (has_binaries && candidate->compiles_extension())
+                            : !candidate->build.tag.is_pure()) {
       versions.insert(candidate->build.version);
     }
   }

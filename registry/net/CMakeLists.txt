@@ -1,7 +1,7 @@
 tfget_library(net
   SOURCES
     arrival.cpp aws_signature.cpp bucket.cpp connection.cpp fetcher.cpp fetcher_part.cpp
-    happy_eyeballs.cpp http.cpp local_server.cpp network_settings.cpp pip_settings.cpp proxy.cpp
+    happy_eyeballs.cpp http.cpp keyring.cpp network_settings.cpp pip_settings.cpp proxy.cpp
     response.cpp secret_path.cpp url.cpp
   LINUX posix/system_settings.cpp
   WINDOWS windows/system_settings.cpp

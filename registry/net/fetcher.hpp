@@ -52,6 +52,7 @@ class Fetcher {
   const NetworkSettings& settings() const { return m_http.settings(); }
   Reporter& reporter() const { return *m_reporter; }
   void remember_credentials(const Url& url) { m_http.remember_credentials(url); }
+  void remember_index(const Url& url) { m_http.remember_index(url); }
   void remember_registry(const Url& folder) { m_http.remember_registry(folder); }
   void sign_for(const Url& folder, HttpClient::Signer signer) {
     m_http.sign_for(folder, std::move(signer));
@@ -76,6 +77,9 @@ class Fetcher {
   /// Passes each byte of a part to `sink` once and in order, going on where a failed try stopped.
   /// False if the source has no such file; one of another size is an integrity Error.
   bool read_part(const FilePart& part, const ByteSink& sink);
+
+  /// What changes whenever the file at `url` does. Empty if its source does not tell.
+  std::string validator_of(const Url& url);
 
   /// Random access without downloading. Null if the server does not serve ranges.
   std::unique_ptr<ByteSource> open(const Url& url, Vouched vouched = Vouched::by_content);

@@ -2,7 +2,9 @@
 
 #include "registry/net/fetcher.hpp"
 #include "registry/net/response.hpp"
+#include "schema/base/file.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/system.hpp"
 
 namespace tfget::inline net {
 namespace {
@@ -79,6 +81,29 @@ bool Fetcher::continue_part(const FilePart& part, std::uint64_t& position, std::
         fmt::format("the download was truncated at {} of {} bytes", position, part.file_size));
   }
   return arriving.has_value();
+}
+
+std::string Fetcher::validator_of(const Url& url) {
+  if (url.is_file()) {
+    const auto stamp = stamp_of(url.file_path(), Links::followed);
+    return stamp ? fmt::format("{} {} {} {}", stamp->inode, stamp->size, stamp->mtime_ns,
+                               stamp->changed_ns)
+                 : "";
+  }
+  try {
+    const HttpResponse head =
+        exchange(url, {}, {.method = "HEAD", .relies_on_route = true}, 0).response;
+    const std::string tag(head.header("etag"));
+    const std::string modified(head.header("last-modified"));
+    // A file that was written this very second may be written again without changing either.
+    return head.status != 200 || (tag.empty() && modified.empty()) ||
+                   (!modified.empty() && modified == head.header("date"))
+               ? ""
+               : fmt::format("{} {} {}", tag, modified, head.header("content-length"));
+  } catch (const Error&) {
+    throw_if_interrupted();  // Otherwise the download will meet the same fault.
+    return {};
+  }
 }
 
 bool Fetcher::read_part(const FilePart& part, const ByteSink& sink) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "registry/net/keyring.hpp"
 #include "registry/net/secret_path.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/limits.hpp"
@@ -45,9 +46,52 @@ bool is_in_folder(const Url& url, const std::string& folder) {
 
 void HttpClient::remember_credentials(const Url& url) {
   const std::scoped_lock lock(m_mutex);
-  if (!url.credentials.empty()) {
-    m_credentials[url.origin()][folder_of(url)] = {url.credentials, true};
+  if (url.credentials.empty()) {
+    return;
   }
+  // A name alone does not take the place of the login that the keyring gave for it.
+  if (Login& login = m_credentials[url.origin()][folder_of(url)];
+      login.credentials.empty() || !cut(url.credentials, ":").second.empty() ||
+      cut(url.credentials, ":").first != cut(login.credentials, ":").first) {
+    login = {url.credentials, true};
+  }
+}
+
+void HttpClient::remember_index(const Url& url) {
+  remember_credentials(url);
+  const std::scoped_lock lock(m_mutex);
+  m_indexes.push_back(url);
+}
+
+bool HttpClient::log_in(const Url& url) {
+  const std::scoped_lock asking(m_asking);
+  std::unique_lock lock(m_mutex);
+  const Url* index = nullptr;
+  for (const Url& each : m_indexes) {
+    if (each.origin() == url.origin() &&
+        (index == nullptr || is_in_folder(url, each.as_folder().path))) {
+      index = &each;
+    }
+  }
+  if (index == nullptr || !m_settings.asks_keyring || !m_settings.may_send_secret(url)) {
+    return false;
+  }
+  const Url service = *index;
+  if (const auto known = lookup(m_keyring_knows, service.str())) {
+    return *known;
+  }
+  const auto [user, password] = cut(service.credentials, ":");
+  lock.unlock();
+  const std::string login =
+      password.empty()
+          ? login_from_keyring({service.as_folder().str(), service.str(), url.authority()},
+                               std::string(user))
+          : "";
+  lock.lock();
+  if (!login.empty()) {
+    m_credentials[url.origin()][folder_of(service)] = {login, true};
+  }
+  return m_keyring_knows[service.str()] = !login.empty();
 }
 
 void HttpClient::remember_registry(const Url& folder) {
@@ -158,9 +202,14 @@ std::pair<HttpClient::Connection, HttpResponse> HttpClient::start(const Url& url
 
 void HttpClient::send(Url url, const HttpHeaders& headers, const HttpSending& sending,
                       const Handler& handler) {
+  bool may_log_in = true;
   for (int redirects = 0; redirects <= limits::redirects; ++redirects) {
     expect_safe_request(url, sending);
     auto [connection, response] = start(url, headers_for(sending.method, url, headers), sending);
+    if (response.status == 401 && std::exchange(may_log_in, false) && log_in(url)) {
+      url.credentials.clear();
+      continue;
+    }
     explain_refusal(response);
     const ByteSink sink = is_redirect(response) ? ByteSink() : handler(response);
     if (sink) {

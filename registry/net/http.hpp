@@ -33,6 +33,8 @@ class HttpClient {
   }
   /// Keeps the credentials in `url`, if it has any, for its origin.
   void remember_credentials(const Url& url);
+  /// The same for an index, under whose address a keyring may have its login.
+  void remember_index(const Url& url);
   /// The same for a registry, whose token is for its own folder alone.
   void remember_registry(const Url& folder);
   /// Whether a request for `url` has a secret, in the URL or from those that are kept.
@@ -48,6 +50,8 @@ class HttpClient {
     bool is_for_origin = false;
   };
   std::string credentials_for(const Url& url) const;
+  /// After a 401. True if the keyring has a login for it, which is then kept.
+  bool log_in(const Url& url);
   void expect_safe_request(const Url& url, const HttpSending& sending) const;
   void explain_refusal(const HttpResponse& response);
   HttpHeaders headers_for(std::string_view method, const Url& url, HttpHeaders headers);
@@ -61,6 +65,10 @@ class HttpClient {
   std::unique_ptr<TlsContext> m_tls;
   /// By origin, and then by the folder that they were given for.
   std::map<std::string, std::map<std::string, Login>> m_credentials;
+  std::vector<Url> m_indexes;
+  /// Held while the keyring is asked, which it is once for each index.
+  std::mutex m_asking;
+  std::map<std::string, bool> m_keyring_knows;
   std::set<std::string> m_warned;
   std::map<std::string, Signer> m_signers;
   std::multimap<std::string, Connection> m_idle;

@@ -20,6 +20,8 @@ struct NetworkSettings {
   ProxyRules proxies;
   /// "user:password" by host name, as .netrc gives them.
   std::map<std::string, std::string> logins;
+  /// Whether the program `keyring` is asked for the login of an index that wants one.
+  bool asks_keyring = false;
   int timeout_seconds = 30;
   int retries = 3;
   /// Whether each retry also allows 20 seconds of waiting for a server that asks for that.

@@ -17,6 +17,7 @@ struct PipSetting {
   std::string origin;
 
   bool is_on() const;
+  bool was_typed() const { return origin.starts_with("--"); }
   bool operator==(const PipSetting&) const = default;
 };
 
@@ -30,6 +31,11 @@ class PipSettings {
   /// Lays one pip.conf over what has been read.
   void read(std::string_view text, const std::string& filename);
 
+  /// Lays one of pip's options, as it was typed, over all else.
+  void add_option(const std::string& name, const std::string& value) {
+    set(m_layers.size() - 1, {name, value, "--" + name});
+  }
+
   /// In the order that pip applies them, so a name may come more than once.
   std::vector<PipSetting> all() const;
   /// The last of that name. Its value is empty if there is none.
@@ -42,8 +48,8 @@ class PipSettings {
  private:
   void set(std::size_t layer, PipSetting setting);
 
-  /// By precedence: [global], [install], variables.
-  std::array<std::vector<PipSetting>, 3> m_layers;
+  /// By precedence: [global], [install], variables, options.
+  std::array<std::vector<PipSetting>, 4> m_layers;
 };
 
 /// "user:password" for each machine in a .netrc. Its `default` entry is left out, since it would

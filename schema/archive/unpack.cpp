@@ -44,7 +44,10 @@ ManifestFile write_in_blocks(const ZipEntry& entry, File* file, Hashing hashing,
                              const std::function<void(const ByteSink&)>& produce) {
   BlockHasher blocks(entry.size);
   Sha256 whole;
-  std::vector<ByteSink> sinks{[&](std::string_view piece) { blocks.update(piece); }};
+  std::vector<ByteSink> sinks;
+  if (hashing != Hashing::none) {
+    sinks.emplace_back([&](std::string_view piece) { blocks.update(piece); });
+  }
   if (hashing == Hashing::all) {
     sinks.emplace_back([&](std::string_view piece) { whole.update(piece); });
   }
@@ -119,7 +122,7 @@ std::optional<Digest> recorded_digest(std::string_view text) {
 
 ManifestFile write_described(const ZipEntry& entry, File* file, Hashing hashing,
                              const std::function<void(const ByteSink&)>& produce) {
-  if (entry.size >= worth_relaying ||
+  if (entry.size >= worth_relaying || hashing == Hashing::none ||
       (entry.size > Manifest::block_size && hashing == Hashing::once)) {
     return write_in_blocks(entry, file, hashing, produce);
   }

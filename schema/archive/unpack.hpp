@@ -11,8 +11,9 @@
 namespace tfget::inline archive {
 
 /// A file of several blocks has a digest for each and one for the whole, so `all` hashes it twice.
-/// `once` leaves its whole digest zero, for a caller that may know it already.
-enum class Hashing { all, once };
+/// `once` leaves its whole digest zero, for a caller that may know it already, and `none` leaves
+/// every digest so.
+enum class Hashing { all, once, none };
 
 /// Writes what `produce` gives, `entry.size` bytes, to `file` unless that is null. Writing and
 /// hashing a large file are left to other threads, since its one stream keeps this one busy.

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from .first_result import first_science, first_tensorflow
 from .inputs import bare_environ, enlarged
 from .measure import Cost, alternate, compare, peak_megabytes, run, verdict
 from .rig import Installer, Job, Rig
@@ -124,6 +125,9 @@ def memory(rig: Rig) -> list[bool]:
 
 
 CASES: dict[str, Callable[[Rig], list[bool]]] = {
+    "first-tensorflow": first_tensorflow,
+    "first-science": first_science,
+} | {
     case.__name__: case
     for case in (
         pack,

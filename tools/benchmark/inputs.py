@@ -128,11 +128,16 @@ class Inputs:
 
         return self.made("peers", install) / "bin"
 
+    def wheels_of(self, name: str, requirements: list[str]) -> list[Path]:
+        """The current releases, and all that they depend on."""
+        pip: Command = [self.peers / "pip", "download", "--only-binary", ":all:", *requirements]
+        folder = self.made(f"wheels-{name}", lambda folder: run([*pip, "-d", folder]))
+        return sorted(folder.glob("*.whl"))
+
     @cached_property
     def current_wheels(self) -> list[Path]:
-        """The current TensorFlow, which on Linux is a CUDA build, and all that it depends on."""
-        pip: Command = [self.peers / "pip", "download", "--only-binary", ":all:", "tensorflow"]
-        return sorted(self.made("wheels", lambda folder: run([*pip, "-d", folder])).glob("*.whl"))
+        """Those of TensorFlow, which on Linux is a CUDA build."""
+        return self.wheels_of("tensorflow", ["tensorflow"])
 
     @property
     def current_tensorflow(self) -> Path:

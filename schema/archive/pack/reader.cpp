@@ -109,6 +109,17 @@ void PackReader::take(const PackChunk& chunk, const Producer& frame) {
   m_idle.push_back(std::move(decoder));
 }
 
+void PackReader::take_pieces(
+    const PackChunk& chunk, const std::function<void(const PackPiece&, const ByteSink&)>& content) {
+  Cutter cutter(m_index, chunk, m_folder);
+  for (const PackPiece& piece : m_index.pieces_of(chunk)) {
+    if (piece.size > 0) {
+      content(piece, [&](std::string_view bytes) { cutter.take(bytes); });
+    }
+  }
+  cutter.take({});
+}
+
 bool PackReader::holds(const PackChunk& chunk) const {
   return std::ranges::all_of(m_index.pieces_of(chunk), [&](const PackPiece& piece) {
     const Path path = m_folder.value() / m_index.file_of(piece).path;

@@ -22,6 +22,9 @@ class PackReader {
 
   /// `frame` gives the chunk's bytes. An integrity Error unless they hold exactly its pieces.
   void take(const PackChunk& chunk, const Producer& frame);
+  /// The same, from the bytes that `content` gives for each piece.
+  void take_pieces(const PackChunk& chunk,
+                   const std::function<void(const PackPiece&, const ByteSink&)>& content);
   /// Whether the folder has the chunk's pieces already, from a run that was stopped.
   bool holds(const PackChunk& chunk) const;
 

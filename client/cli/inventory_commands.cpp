@@ -1,0 +1,143 @@
+// `freeze` and `show`, which print what an environment holds as pip does.
+
+#include <algorithm>
+
+#include "client/cli/commands.hpp"
+#include "client/cli/options.hpp"
+#include "client/cli/render.hpp"
+#include "client/session/target.hpp"
+#include "registry/choose/report.hpp"
+#include "schema/base/ranges.hpp"
+
+namespace tfget::inline cli {
+namespace {
+
+struct InventoryOptions {
+  TargetOptions target;
+  Strings names;
+  bool all = false;
+  bool without_editables = false;
+  bool files = false;
+};
+
+/// Empty unless it is editable.
+std::string checkout_of(const Installed& package) {
+  const auto source = package.source();
+  return source && source->is_editable ? Url::parse(source->url).shown() : "";
+}
+
+std::string frozen_line(const Installed& package) {
+  const std::string& name = package.metadata.name;
+  if (const std::string checkout = checkout_of(package); !checkout.empty()) {
+    return "-e " + (is_made_of(checkout, "/._-:\\") ? checkout : package.source().value().url);
+  }
+  // conda's packages name the directory in which they were once built.
+  const auto source = is_condas(*as_candidate(package)) ? std::nullopt : package.source();
+  return source ? fmt::format("{} @ {}", name, source->str(true))
+                : fmt::format("{}=={}", name, package.metadata.version.str());
+}
+
+Report freeze(const Config& config, const InventoryOptions& options) {
+  const Target target(config, options.target, Target::Access::check);
+  Strings frozen;
+  for (const Installed* package : target.packages()) {
+    // No index has a runtime that is not a wheel, and an install brings it again.
+    if (!package->is_runtime() &&
+        (options.all ||
+         !includes(Literals{"pip", "setuptools", "wheel"}, package->metadata.name)) &&
+        (!options.without_editables || checkout_of(*package).empty())) {
+      frozen.push_back(frozen_line(*package));
+    }
+  }
+  return {Json::object({{"environment", target.root().string()}, {"requirements", frozen}}),
+          frozen};
+}
+
+std::set<std::string> requirements_of(const Installed& package, const Environment& environment) {
+  std::set<std::string> names;
+  for (const std::string& text : package.metadata.requires_dist) {
+    if (const auto need = Requirement::try_parse_published(text);
+        need && need->applies(environment.python().markers)) {
+      names.insert(need->name);
+    }
+  }
+  return names;
+}
+
+std::vector<std::pair<std::string, std::string>> fields_of(const Installed& package,
+                                                           const Environment& environment) {
+  const Path file =
+      package.info / (package.info.extension() == ".dist-info" ? "METADATA" : "PKG-INFO");
+  const Headers headers =
+      parse_headers(is_file(file) ? read_file(file, limits::metadata_file) : "");
+  std::set<std::string> users;
+  for (const Installed* other : environment.with_base_packages()) {
+    if (requirements_of(*other, environment).contains(package.metadata.name)) {
+      users.insert(other->metadata.name);
+    }
+  }
+  std::vector<std::pair<std::string, std::string>> fields{
+      {"Name", package.metadata.name},
+      {"Version", package.metadata.version.str()},
+      {"Summary", first_header(headers, "summary")},
+      {"Home-page", first_header(headers, "home-page")},
+      {"Author", first_header(headers, "author")},
+      {"Author-email", first_header(headers, "author-email")},
+      {"License", package.metadata.licence},
+      {"Location", package.info.parent_path().string()}};
+  if (const std::string checkout = checkout_of(package); !checkout.empty()) {
+    fields.emplace_back("Editable project location", checkout);
+  }
+  fields.emplace_back("Requires", join(requirements_of(package, environment), ", "));
+  fields.emplace_back("Required-by", join(users, ", "));
+  if (const auto& receipt = package.receipt) {
+    fields.emplace_back(
+        "Trust",
+        trust_text(receipt->trust, receipt->signature ? receipt->signature->publisher : ""));
+    fields.emplace_back("Needs", known_needs_line(*as_candidate(package)));
+    fields.emplace_back(
+        "Smoke test",
+        receipt->smoke + (receipt->smoke_summary.empty() ? "" : ": " + receipt->smoke_summary));
+  }
+  return fields;
+}
+
+Report show(const Config& config, const InventoryOptions& options) {
+  const Target target(config, options.target, Target::Access::check);
+  Report report;
+  Json packages = Json::array();
+  for (const Installed* package : target.named(options.names)) {
+    append(report.lines, report.lines.empty() ? Strings() : Strings{"---"});
+    std::map<std::string, std::string> fields;
+    for (const auto& [key, value] : fields_of(*package, *target.environment())) {
+      report.lines.push_back(fmt::format("{}: {}", key, fields[key] = value));
+    }
+    const Strings files =
+        mapped(options.files ? package->files() : Strings(), [&](const Path& path) {
+          return path.lexically_relative(package->info.parent_path()).string();
+        });
+    append(report.lines, options.files ? Strings{"Files:"} : Strings());
+    append(report.lines, files, "  ");
+    packages.push(Json::object({{"fields", fields}, {"files", files}}));
+  }
+  report.json = Json::object({{"environment", target.root().string()}, {"packages", packages}});
+  return report;
+}
+
+}  // namespace
+
+void add_inventory_commands(Subcommand& top) {
+  const auto options = std::make_shared<InventoryOptions>();
+  top.command("freeze", "Print what is installed, as requirements", freeze, options)
+      .with(options->target)
+      .with(declare_places, options->target)
+      .flag("--all", options->all, "Also print pip, setuptools and wheel")
+      .flag("--exclude-editable", options->without_editables, "Leave out editable projects");
+  top.command("show", "Describe installed packages", show, options)
+      .values("NAME", options->names, "", "The packages to describe", required)
+      .with(options->target)
+      .with(declare_places, options->target)
+      .flag("-f,--files", options->files, "Also list each one's files");
+}
+
+}  // namespace tfget::inline cli

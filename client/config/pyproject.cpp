@@ -1,0 +1,177 @@
+#include "client/config/pyproject.hpp"
+
+#include "client/config/toml.hpp"
+#include "registry/net/url.hpp"
+#include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
+#include "schema/model/name.hpp"
+
+namespace tfget::inline config {
+namespace {
+
+std::string for_extra(const JsonView& text, const std::string& extra) {
+  const auto requirement = text.as<Requirement>();
+  return fmt::format("{} ; {}extra == '{}'", requirement.str(),
+                     requirement.marker ? "(" + requirement.marker->str() + ") and " : "",
+                     normal_name(extra));
+}
+
+/// A `*` may stand for the end of any part of `pattern`.
+std::vector<Path> directories_matching(const Path& root, const std::string& pattern) {
+  std::vector<Path> found{root};
+  for (const std::string& part : words(pattern, "/")) {
+    std::vector<Path> inner;
+    for (const Path& directory : found) {
+      extend(inner, !contains(part, "*")
+                        ? std::vector{directory / part}
+                        : filtered(list_readable(directory), [&](const Path& entry) {
+                            return entry.filename().string().starts_with(cut(part, "*").first);
+                          }));
+    }
+    found = std::move(inner);
+  }
+  return found;
+}
+
+}  // namespace
+
+Pyproject Pyproject::read(const Path& file) {
+  Pyproject project;
+  project.m_file = normal_path(file);
+  project.m_document = is_file(file) ? parse_toml(read_text(file), file.string()) : Json::object();
+  return project;
+}
+
+Strings Pyproject::build_requires() const {
+  const JsonView system = m_document.view()["build-system"];
+  Strings needs = system["requires"].strings();
+  if (system["build-backend"].is_null()) {
+    extend(needs, Strings{"setuptools>=40.8.0", "wheel"});
+  }
+  return needs;
+}
+
+std::string Pyproject::build_backend() const {
+  return m_document.view()["build-system"]["build-backend"].str_or(
+      "setuptools.build_meta:__legacy__");
+}
+
+Strings Pyproject::backend_path() const {
+  return m_document.view()["build-system"]["backend-path"].strings();
+}
+
+std::string Pyproject::name() const {
+  const std::string written = m_document.view()["project"]["name"].str_or();
+  return written.empty() ? "" : parse_project_name(written);
+}
+
+std::optional<Version> Pyproject::version() const {
+  return m_document.view()["project"]["version"].as_optional<Version>();
+}
+
+std::string Pyproject::requires_python() const {
+  return m_document.view()["project"]["requires-python"].str_or();
+}
+
+std::optional<Strings> Pyproject::requires_dist() const {
+  const JsonView project = m_document.view()["project"];
+  const Strings dynamic = project["dynamic"].strings();
+  // Poetry before 2.0 reads only its own table, whatever this one says.
+  const bool is_poetrys = project["dependencies"].is_null() &&
+                          !m_document.view()["tool"]["poetry"]["dependencies"].is_null();
+  if (project.is_null() || is_poetrys || includes(dynamic, "dependencies") ||
+      includes(dynamic, "optional-dependencies")) {
+    return std::nullopt;
+  }
+  Strings needs = project["dependencies"].strings();
+  for (const auto& [extra, list] : project["optional-dependencies"].members()) {
+    for (const JsonView& text : list.items()) {
+      needs.push_back(for_extra(text, extra));
+    }
+  }
+  return needs;
+}
+
+void Pyproject::add_group(const std::string& name, Strings& including, Strings& into) const {
+  if (includes(including, name) || including.size() > limits::json_depth) {
+    fail(ErrorKind::usage, "{}: the dependency group {} includes itself", m_file.string(), name);
+  }
+  Strings offered;
+  for (const auto& [key, list] : m_document.view()["dependency-groups"].members()) {
+    if (offered.emplace_back(normal_name(key)) != name) {
+      continue;
+    }
+    including.push_back(name);
+    for (const JsonView& item : list.items()) {
+      item.is_string() ? add_once(into, item.str())
+                       : add_group(normal_name(item["include-group"].str()), including, into);
+    }
+    including.pop_back();
+    return;
+  }
+  throw Error(ErrorKind::usage,
+              fmt::format("{} has no dependency group {}", m_file.string(), quoted_input(name)),
+              offered.empty() ? "it has none" : "it has " + join(offered, ", "));
+}
+
+Strings Pyproject::group(const std::string& name) const {
+  Strings including;
+  Strings needs;
+  add_group(normal_name(name), including, needs);
+  return needs;
+}
+
+std::optional<Path> Pyproject::workspace_member(const std::string& project) const {
+  for (Path root = m_file.parent_path(), inner; root != inner;
+       inner = std::exchange(root, root.parent_path())) {
+    const Pyproject top = in(root);
+    const JsonView workspace = top.m_document.view()["tool"]["uv"]["workspace"];
+    Strings patterns = workspace["members"].strings();
+    patterns.emplace_back(".");
+    for (const std::string& pattern : workspace.is_null() ? Strings() : patterns) {
+      for (const Path& member : directories_matching(root, pattern)) {
+        if (in(member).name() == project) {
+          return member;
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Pyproject::Location> Pyproject::location_of(const std::string& project,
+                                                          const MarkerEnvironment& markers) const {
+  for (const auto& [key, value] : m_document.view()["tool"]["uv"]["sources"].members()) {
+    for (const JsonView& source : value.is_array() ? value.items() : std::vector{value}) {
+      if (normal_name(key) != project ||
+          !(source["marker"].is_null() || source["marker"].as<Marker>().holds(markers))) {
+        continue;
+      }
+      const std::string inside = source["subdirectory"].str_or();
+      const std::string fragment = inside.empty() ? "" : "#subdirectory=" + inside;
+      if (const auto url = source["git"].optional_str()) {
+        const std::string at =
+            source["rev"].str_or(source["tag"].str_or(source["branch"].str_or()));
+        return Location{fmt::format("{}{}{}{}", url->starts_with("git+") ? "" : "git+", *url,
+                                    at.empty() ? "" : "@" + at, fragment)};
+      }
+      if (const auto url = source["url"].optional_str()) {
+        return Location{*url + fragment};
+      }
+      if (const auto path = source["path"].optional_str()) {
+        return Location{Url::from_path(m_file.parent_path() / *path).str(),
+                        source["editable"].boolean()};
+      }
+      if (source["workspace"].boolean()) {
+        const auto member = workspace_member(project);
+        if (!member) {
+          source.reject("names a project that is no member of the workspace");
+        }
+        return Location{Url::from_path(*member).str(), true};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace tfget::inline config

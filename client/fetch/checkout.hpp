@@ -1,0 +1,13 @@
+#pragma once
+
+#include "registry/choose/project_source.hpp"
+#include "registry/net/network_settings.hpp"
+
+namespace tfget::inline fetch {
+
+/// Clones `source` with its submodules into the new directory `into`, with the user's own Git, and
+/// returns the commit. No credentials are left in the clone.
+std::string check_out(const ProjectSource& source, const Path& into,
+                      const NetworkSettings& network);
+
+}  // namespace tfget::inline fetch
