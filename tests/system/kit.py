@@ -172,7 +172,8 @@ def snapshot(folder):
 
 
 def make_wheel(folder, name, version="1.0", files=None, requires=(), tag="py3-none-any", **more):
-    """`more` may give `metadata` lines, `entry_points`, and `record` lines to add."""
+    """`more` may give `metadata` lines, `entry_points`, `record` lines to add, and the files that
+    are `executable`."""
     stem = f"{name.replace('-', '_')}-{version}"
     info = f"{stem}.dist-info"
     if files is None:
@@ -194,7 +195,9 @@ def make_wheel(folder, name, version="1.0", files=None, requires=(), tag="py3-no
             data = content.encode() if isinstance(content, str) else content
             digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
             record.append(f"{member},sha256={digest},{len(data)}")
-            archive.writestr(zipfile.ZipInfo(member), data, zipfile.ZIP_DEFLATED)
+            entry = zipfile.ZipInfo(member)
+            entry.external_attr = 0o100755 << 16 if member in more.get("executable", ()) else 0
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
         archive.writestr(zipfile.ZipInfo(f"{info}/RECORD"), "\n".join(record) + "\n")
     return path
 
