@@ -159,6 +159,7 @@ class Undo {
           taken.push_back(m_root / file.path);
         } else if (state == State::changed && m_later_work.empty()) {
           keep(m_root / file.path, file.path);
+          taken.push_back(m_root / file.path);
         }
       }
     }

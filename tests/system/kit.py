@@ -235,7 +235,8 @@ class Server:
             disable_nagle_algorithm = True
 
             def do_GET(self):
-                server.requests.append((self.path, {k.lower(): v for k, v in self.headers.items()}))
+                headers = {name.lower(): value for name, value in self.headers.items()}
+                server.requests.append((self.path, headers | {":method": self.command}))
                 if not server.intercept(self):
                     server.send_file(self)
 
@@ -247,7 +248,7 @@ class Server:
                 for name, value in headers.items():
                     self.send_header(name.replace("_", "-"), value)
                 self.end_headers()
-                self.wfile.write(body)
+                self.wfile.write(b"" if self.command == "HEAD" else body)
                 self.close_connection = length is not None
                 return True
 
@@ -280,7 +281,8 @@ class Server:
 
     def downloads(self):
         """The wheels that were asked for whole."""
-        whole = [path for path, headers in self.requests if "range" not in headers]
+        asked = [each for each in self.requests if each[1][":method"] != "HEAD"]
+        whole = [path for path, headers in asked if "range" not in headers]
         return [path.rsplit("/", 1)[-1] for path in whole if path.endswith(".whl")]
 
     def stop(self):

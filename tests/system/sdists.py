@@ -18,7 +18,8 @@ def add_sdist(
     (source / "backend.py").write_text(
         f"import {', '.join(['os', 'shutil', 'zipfile', *build_requires])}\n"
         "def build_wheel(folder, *more, **options):\n"
-        f"    with zipfile.ZipFile(shutil.copy({wheel.name!r}, folder), 'a') as wheel:\n"
+        f"    shutil.copy({wheel.name!r}, folder)\n"
+        f"    with zipfile.ZipFile(os.path.join(folder, {wheel.name!r}), 'a') as wheel:\n"
         f"        wheel.writestr('{name}/salt', os.urandom(8))\n    return {wheel.name!r}\n"
     )
     if pkg_info:

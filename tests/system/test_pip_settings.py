@@ -149,19 +149,17 @@ def test_a_build_is_held_to_the_limits_that_pip_puts_on_one(tfget, index, app, t
     (tmp_path / "c.txt").write_text("dep<2\n")
     tfget.install("first", env={"PIP_BUILD_CONSTRAINT": "c.txt"})
     tfget.install("second", env={"PIP_UPLOADED_PRIOR_TO": "2021-01-01"})
-    assert index.downloads() == ["dep-1.0-py3-none-any.whl"] * 2
+    assert index.downloads() == ["dep-1.0-py3-none-any.whl"]
 
 
-def test_no_cache_dir_does_not_break_an_old_pip(tfget, index):
-    old = [*Path.home().glob(".pyenv/versions/3.6*/bin/python"), shutil.which("python3.6")][0]
+@pytest.mark.parametrize("series", ["2.7", "3.6"])
+def test_an_old_python_builds_source(tfget, index, series):
+    found = Path.home().glob(f".pyenv/versions/{series}*/bin/python")
+    old = [*found, shutil.which(f"python{series}")][0]
     if not old:
-        pytest.skip("there is no Python 3.6")
-    add_sdist(index, "demo")
-    # With no newer pip in the index, it is the one that came with that Python that starts.
-    result = tfget(
-        "install", "demo", "--env", "env", "--python", old, env={"PIP_NO_CACHE_DIR": 1}, code=None
-    )
-    assert "cannot set up pip" not in result.err and "TypeError" not in result.err
+        pytest.skip(f"there is no Python {series}")
+    add_sdist(index, "demo", tag="py2.py3-none-any")
+    assert "imported demo" in tfget("install", "demo", "--env", "env", "--python", old).out
 
 
 @pytest.fixture

@@ -228,7 +228,7 @@ def test_a_build_gets_what_it_needs_from_a_private_index_but_no_secret(tfget, pr
     private.add("spy", files={"spy.py": spy})
     add_sdist(private, "demo", build_requires=["spy"])
     tfget.install("demo", env=SECRETS)
-    assert "PIP_INDEX_URL" in seen.read_text()
+    assert "PIP_NO_INDEX" in seen.read_text()
     assert "hunter2" not in seen.read_text() and TOKEN not in seen.read_text()
 
     private.add("broken").write_bytes(b"<html>Try again later</html>")

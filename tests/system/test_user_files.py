@@ -274,6 +274,7 @@ def test_the_cache_leaves_what_else_its_folders_hold(tfget, tmp_path):
     ]
     mine += [tmp_path / "scratch" / name for name in ["data.csv", "data.part", "0" * 64]]
     for path in mine:
+        path.parent.mkdir(exist_ok=True)
         path.write_text("mine")
     abandoned = tmp_path / "scratch" / f"{'0' * 64}.part"
     abandoned.write_text("half a wheel")

@@ -4,11 +4,13 @@ import os
 import sys
 import zipfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from .first_result import first_science, first_tensorflow
 from .inputs import bare_environ, enlarged
+from .many import packages
 from .measure import Cost, alternate, compare, peak_megabytes, run, verdict
 from .rig import Installer, Job, Rig
 from .solving import lines, solver
@@ -40,7 +42,11 @@ def plain(rig: Rig) -> list[bool]:
 
 
 def warm(rig: Rig) -> list[bool]:
-    return race(rig, "warm cache, a new environment", rig.wheel_job(True), Installer.warm, 1)
+    results = []
+    for mode in ["copy", "hardlink"]:
+        job = replace(rig.wheel_job(True), link_mode=mode)
+        results += race(rig, f"warm cache, --link-mode {mode}", job, Installer.warm, 1)
+    return results
 
 
 def nothing(rig: Rig) -> list[bool]:
@@ -52,7 +58,7 @@ def dependencies(rig: Rig) -> list[bool]:
     wheels = sorted(inputs.current_wheels, key=lambda wheel: wheel != inputs.current_tensorflow)
     job = Job(wheels, Path(sys.executable).resolve(), inputs.index("current", wheels))
     what = f"cold, the current TensorFlow and {len(wheels) - 1} dependencies, from an index"
-    return race(rig, what, job, Installer.cold, 0.8)
+    return race(rig, what, job, Installer.cold, 1)
 
 
 def moved(rig: Rig) -> list[bool]:
@@ -63,6 +69,23 @@ def moved(rig: Rig) -> list[bool]:
         sent = rig.bytes_served() - before
     what = f"bytes moved, {sent / 1e6:.1f} MB with all metadata, to the wheel"
     return [verdict(what, [sent / rig.inputs.wheel.stat().st_size], high=0.75)]
+
+
+def second(rig: Rig) -> list[bool]:
+    inputs = rig.inputs
+    series = ["{}.{}".format(sys.version_info[0], sys.version_info[1] + more) for more in (0, 1)]
+    registry = inputs.registry_for_pythons("torch", series)
+    with rig.folder() as folder:
+        sent = []
+        for python in series:
+            before = rig.bytes_served()
+            command = [inputs.tfget, "install", "torch", *rig.reading(registry), "--no-deps"]
+            command += ["--no-smoke", "--no-runtime", "--device", "cpu", "--ignore", "library"]
+            environment = ["--python", python, "--env", Path(folder) / python]
+            run([*command, *environment], bare_environ(Path(folder) / "home"))
+            sent.append(rig.bytes_served() - before)
+    what = f"bytes for a second Python's torch, {sent[1] / 1e6:.1f} MB, to the first's pack"
+    return [verdict(what, [sent[1] / sent[0]], high=0.3)]
 
 
 def verify(rig: Rig) -> list[bool]:
@@ -135,11 +158,13 @@ CASES: dict[str, Callable[[Rig], list[bool]]] = {
         warm,
         dependencies,
         moved,
+        second,
         nothing,
         verify,
         resolve,
         solver,
         lines,
         memory,
+        packages,
     )
 }

@@ -160,6 +160,21 @@ class Inputs:
         name = f"registries/{self.wheel.stem}-{'packed' if packed else 'plain'}"
         return self.made(name, publish) / "registry"
 
+    def registry_for_pythons(self, project: str, series: list[str]) -> Path:
+        """One with the newest release's wheel for each of those Pythons."""
+
+        def fill(folder: Path) -> None:
+            spec = project
+            for python in series:
+                pip: Command = [self.peers / "pip", "download", "--no-deps", "--only-binary=:all:"]
+                run([*pip, "--python-version", python, spec, "-d", folder])
+                (wheel,) = folder.glob("*.whl")
+                spec = spec_of(wheel)
+                run(self.publishing(wheel, folder), bare_environ(folder / "home"))
+                wheel.unlink()
+
+        return self.made(f"registries/{project}-{'-'.join(series)}", fill) / "registry"
+
     def crowded_registry(self, builds: int) -> Path:
         """One whose project `crowded` has so many builds, ten of each version."""
 

@@ -25,6 +25,12 @@ class Job:
     index: Path | None = None
     registry: Path | None = None
     """Where tfget takes it from, if not from the index."""
+    link_mode: str = ""
+    """For tfget and uv alike. Without it, each has its own default."""
+
+    @property
+    def linking(self) -> list[str]:
+        return ["--link-mode", self.link_mode] if self.link_mode else []
 
 
 class Installer:
@@ -120,7 +126,7 @@ class Rig:
 
     def tfget(self, folder: Path, job: Job) -> Installer:
         source = self.reading(job.registry) if job.registry else []
-        request = [*self.request(job, not job.registry), *source, "--no-smoke"]
+        request = [*self.request(job, not job.registry), *source, *job.linking, "--no-smoke"]
         # Only the wheel is to be installed, whatever GPU and CUDA this machine has.
         if project_of(job.wheels[0]) == "tensorflow-gpu":
             request += ["--gpu", "7.0", "--no-runtime", "--ignore", "library"]
@@ -137,10 +143,10 @@ class Rig:
         return self.with_pip
 
     def installers(self, folder: Path, job: Job) -> dict[str, Installer]:
-        """tfget, uv and pip. None writes bytecode, and tfget and uv link files from their cache."""
+        """tfget, uv and pip. None writes bytecode."""
 
         def uv(it: Installer) -> Command:
-            options = ["--python", it.python, "--cache-dir", it.cache]
+            options = ["--python", it.python, "--cache-dir", it.cache, *job.linking]
             return [self.inputs.peers / "uv", "pip", "install", *options, *self.request(job)]
 
         def pip(it: Installer) -> Command:
