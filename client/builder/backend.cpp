@@ -82,8 +82,9 @@ ProcessResult BuildBackend::run(const Path& task) const {
   for (const auto& [name, value] : variables) {
     command.environment[name] = value;
   }
-  command.environment["PATH"] = python.paths.at("scripts").native() + (on_windows ? ";" : ":") +
-                                lookup(variables, "PATH").value_or(environment_value("PATH"));
+  Strings path = mapped(m_environment->program_folders(), [](const Path& each) { return each.native(); });
+  path.push_back(lookup(variables, "PATH").value_or(environment_value("PATH")));
+  command.environment["PATH"] = join(path, on_windows ? ";" : ":");
   command.on_tick = [this](int seconds, std::string_view output) {
     if (seconds % seconds_between_reports == 0) {
       m_reporter->note(

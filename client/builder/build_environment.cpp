@@ -7,6 +7,7 @@
 #include "client/install/environment_writer.hpp"
 #include "schema/base/ranges.hpp"
 #include "registry/choose/family.hpp"
+#include "client/env/external.hpp"
 
 namespace tfget::inline builder {
 
@@ -18,16 +19,22 @@ BuildEnvironment::BuildEnvironment(const Python& python, const Python* sees, Bui
       m_folder(m_supplies.downloader->cache().beside_files()),
       m_python(create_venv(real_path(m_folder.path()) / "env", python)),
       m_sites{m_python.paths.at("purelib")},
+      m_programs{m_python.paths.at("scripts")},
       m_planner(*m_supplies.sources, *m_supplies.downloader) {
-  std::string text;
-  for (const Path& site : sees != nullptr ? Layout(*sees).package_folders() : std::vector<Path>()) {
+  if (sees == nullptr) {
+    return;
+  }
+  const Environment target(*sees);
+  std::string hooks;
+  for (const Path& site : target.layout().package_folders()) {
     m_sites.push_back(site);
-    text += fmt::format("{}\nimport site; site.addsitedir({})\n", site.string(),
-                        Json(site.string()).dump());
+    hooks += fmt::format("import site; site.addsitedir({})\n", Json(site.string()).dump());
   }
-  if (!text.empty()) {
-    write_file(m_sites.front() / "tfget-target.pth", text, FileMode::plain, Durability::casual);
-  }
+  extend(m_sites, external_directories(target));
+  const Strings directories = mapped(m_sites, [](const Path& site) { return site.string(); });
+  write_file(m_sites.front() / "tfget-target.pth", join(directories, "\n") + "\n" + hooks,
+             FileMode::plain, Durability::casual);
+  m_programs.push_back(sees->paths.at("scripts"));
 }
 
 void BuildEnvironment::add(const Strings& requirements) {

@@ -26,6 +26,7 @@ class BuildEnvironment {
   const BuildSupplies& supplies() const { return m_supplies; }
   /// Its own, and then those that it sees.
   const std::vector<Path>& sites() const { return m_sites; }
+  const std::vector<Path>& program_folders() const { return m_programs; }
   /// All that was put in.
   const std::vector<CandidatePtr>& packages() const { return m_packages; }
 
@@ -44,6 +45,7 @@ class BuildEnvironment {
   TempDir m_folder;
   Python m_python;
   std::vector<Path> m_sites;
+  std::vector<Path> m_programs;
   Planner m_planner;
   std::vector<CandidatePtr> m_packages;
 };

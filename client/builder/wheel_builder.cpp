@@ -109,7 +109,7 @@ void WheelBuilder::set_up_compiler(const BuildContext& context, BuildEnvironment
   for (const Path& site :
        is_file(nvcc.home / "include/cusparse.h") ? std::vector<Path>() : environment.sites()) {
     for (const Path& library : list_folder(site / "nvidia")) {
-      if (!library.filename().string().starts_with("cuda_")) {
+      if (!library.filename().string().starts_with("cuda_") && is_folder(library / "include")) {
         headers.push_back((library / "include").native());
       }
     }

@@ -10,6 +10,7 @@
 #include "schema/base/secret.hpp"
 #include "schema/base/text.hpp"
 #include "schema/base/trace.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline cli {
 namespace {
@@ -68,8 +69,10 @@ void Terminal::progress(std::string_view task, std::uint64_t done, std::uint64_t
 
 void Terminal::finished(std::string_view task) {
   const std::scoped_lock lock(m_mutex);
+  m_finished_bytes += lookup(m_tasks, task).value_or(Amount{0, 0}).done;
   m_tasks.erase(std::string(task));
   if (m_tasks.empty()) {
+    m_finished_bytes = 0;
     erase_bar();
   }
 }
@@ -87,7 +90,7 @@ void Terminal::erase_bar() {
 
 void Terminal::draw_bar() {
   constexpr std::uint64_t cells = 24;
-  Amount all{0, 0};
+  Amount all{m_finished_bytes, m_finished_bytes};
   for (const auto& [task, amount] : m_tasks) {
     all = {all.done + amount.done, all.total + std::max(amount.total, amount.done)};
   }

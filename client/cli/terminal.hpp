@@ -45,6 +45,8 @@ class Terminal final : public Reporter {
   bool m_quiet = false;
   bool m_bar_shown = false;
   std::map<std::string, Amount, std::less<>> m_tasks;
+  /// Of the tasks that ended while others went on.
+  std::uint64_t m_finished_bytes = 0;
   std::set<std::string, std::less<>> m_warned;
   std::chrono::steady_clock::time_point m_last_drawn = std::chrono::steady_clock::now();
 };

@@ -11,25 +11,6 @@
 namespace tfget::inline env {
 namespace {
 
-/// In Python's order. PYTHONPATH and the user's own site-packages are not the environment's, and
-/// no smoke test sees them.
-std::vector<Path> external_directories(const Environment& environment) {
-  const std::vector<Path> own = environment.layout().package_folders();
-  std::vector<Path> sites = own;
-  extend(sites, environment.python().system_sites);
-  std::set<Path> seen;
-  std::ranges::transform(own, std::inserter(seen, seen.end()), real_path);
-  std::vector<Path> directories;
-  for (const Path& site : sites) {
-    std::vector<Path> added = directories_added_by(site);
-    added.insert(added.begin(), site);
-    std::ranges::copy_if(added, std::back_inserter(directories), [&](const Path& directory) {
-      return !list_readable(directory).empty() && seen.insert(real_path(directory)).second;
-    });
-  }
-  return directories;
-}
-
 /// From conda-meta/NAME-VERSION-BUILD.json.
 std::optional<Metadata> conda_identity(const Path& record) {
   Strings parts = split(record.stem().string(), '-');
@@ -56,6 +37,23 @@ bool is_known_to_conda_alone(const Path& record, const std::string& name, const 
 }
 
 }  // namespace
+
+std::vector<Path> external_directories(const Environment& environment) {
+  const std::vector<Path> own = environment.layout().package_folders();
+  std::vector<Path> sites = own;
+  extend(sites, environment.python().system_sites);
+  std::set<Path> seen;
+  std::ranges::transform(own, std::inserter(seen, seen.end()), real_path);
+  std::vector<Path> directories;
+  for (const Path& site : sites) {
+    std::vector<Path> added = directories_added_by(site);
+    added.insert(added.begin(), site);
+    std::ranges::copy_if(added, std::back_inserter(directories), [&](const Path& directory) {
+      return !list_readable(directory).empty() && seen.insert(real_path(directory)).second;
+    });
+  }
+  return directories;
+}
 
 std::vector<Installed> external_packages(const Environment& environment) {
   std::set<std::string> found;

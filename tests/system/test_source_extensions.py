@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from kit import make_wheel
+from kit import PYTHON, make_wheel
 from projects import make_project, make_sdist
 
 SETUP = """
@@ -95,6 +95,14 @@ def test_a_torch_that_is_there_is_used_and_stays(tfget, index, tmp_path):
     tfget.install("torch==2.5.0", "--no-smoke")
     tfget.install("extension", "--no-smoke")
     assert seen(tfget)["torch"] == "2.5.0" and seen(tfget)["FORCE_CUDA"] is None
+
+
+def test_a_torch_that_the_environment_only_sees_is_used_too(tfget, index, tmp_path):
+    add_extension(index, tmp_path)
+    tfget("install", "torch==2.5.0", "--no-smoke", "--target", "elsewhere", "--python", PYTHON)
+    tfget.install(make_wheel(tmp_path, "link", files={"link.pth": str(tmp_path / "elsewhere")}))
+    tfget.install("extension", "--no-smoke")
+    assert seen(tfget)["torch"] == "2.5.0" and "torch" not in tfget.versions()
 
 
 def test_an_older_wheel_comes_before_compiling(tfget, index, tmp_path):
