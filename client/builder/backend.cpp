@@ -57,7 +57,7 @@ Strings telling_lines(const ProcessResult& result) {
 }  // namespace
 
 BuildBackend::BuildBackend(Path directory, std::string title, BuildEnvironment& environment,
-                 const Strings& settings, Reporter& reporter)
+                           const Strings& settings, Reporter& reporter)
     : m_directory(std::move(directory)),
       m_title(std::move(title)),
       m_project(Pyproject::in(m_directory)),
@@ -66,7 +66,8 @@ BuildBackend::BuildBackend(Path directory, std::string title, BuildEnvironment& 
       m_reporter(&reporter) {}
 
 ProcessResult BuildBackend::run(const Path& task) const {
-  const Python& python = m_environment->python();
+  const Python* target = m_environment->runner();
+  const Python& python = target != nullptr ? *target : m_environment->python();
   Command command =
       python.command({"-u", "-c", std::string(embedded::call_backend_py), task.string()});
   command.folder = m_directory;
@@ -82,7 +83,12 @@ ProcessResult BuildBackend::run(const Path& task) const {
   for (const auto& [name, value] : variables) {
     command.environment[name] = value;
   }
-  Strings path = mapped(m_environment->program_folders(), [](const Path& each) { return each.native(); });
+  Strings path =
+      mapped(m_environment->program_folders(), [](const Path& each) { return each.native(); });
+  if (target != nullptr) {
+    command.environment["PYTHONPATH"] = m_environment->sites().front().native();
+    std::ranges::reverse(path);
+  }
   path.push_back(lookup(variables, "PATH").value_or(environment_value("PATH")));
   command.environment["PATH"] = join(path, on_windows ? ";" : ":");
   command.on_tick = [this](int seconds, std::string_view output) {
@@ -100,6 +106,9 @@ std::optional<Json> BuildBackend::call(const std::string& hook, const Strings& a
     write_file(task,
                Json::object({{"backend", m_project.build_backend()},
                              {"backend_path", m_project.backend_path()},
+                             {"added", m_environment->runner() != nullptr
+                                           ? Strings{m_environment->sites().front().native()}
+                                           : Strings()},
                              {"hook", hook},
                              {"arguments", arguments},
                              {"settings", m_settings}})

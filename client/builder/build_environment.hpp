@@ -22,6 +22,10 @@ class BuildEnvironment {
                    Reporter& reporter);
 
   const Python& python() const { return m_python; }
+  /// Has the backend run by that Python, with what is added here on its path. An editable build may
+  /// remember its interpreter.
+  void run_with(const Python& target) { m_runner = &target; }
+  const Python* runner() const { return m_runner; }
   const Path& scratch() const { return m_folder.path(); }
   const BuildSupplies& supplies() const { return m_supplies; }
   /// Its own, and then those that it sees.
@@ -44,6 +48,7 @@ class BuildEnvironment {
   Reporter* m_reporter;
   TempDir m_folder;
   Python m_python;
+  const Python* m_runner = nullptr;
   std::vector<Path> m_sites;
   std::vector<Path> m_programs;
   Planner m_planner;

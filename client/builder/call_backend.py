@@ -28,7 +28,7 @@ def main(path):
     os.dup2(1, 2)
     with open(path, "rb") as file:
         task = native(json.loads(file.read().decode("utf-8")))
-    sys.path[:1] = [os.path.abspath(each) for each in task["backend_path"]]
+    sys.path[:1] = [os.path.abspath(each) for each in task["backend_path"] + task["added"]]
     module, _, attributes = task["backend"].partition(":")
     backend = importlib.import_module(module)
     for name in filter(None, attributes.split(".")):

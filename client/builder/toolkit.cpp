@@ -93,8 +93,18 @@ Path nvcc_from_conda(const NumericVersion& cuda, BuildEnvironment& environment) 
       }
     }
   }
-  const std::vector<Path> targets = list_folder(root / "targets");
-  return targets.empty() ? root / "Library" : targets.front();
+  if (on_windows) {
+    return root / "Library";
+  }
+  // nvcc finds its parts only from `bin`, and builds look for the rest beside that.
+  for (const Path& target : list_folder(root / "targets")) {
+    for (const auto& [link, folder] : {std::pair("include", "include"), {"lib64", "lib"}}) {
+      if (!stamp_of(root / link)) {
+        make_link((target / folder).string(), root / link);
+      }
+    }
+  }
+  return root;
 }
 
 }  // namespace

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "registry/choose/family.hpp"
 #include "registry/choose/project_source.hpp"
 #include "schema/base/os.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
-#include "registry/choose/family.hpp"
 
 namespace tfget::inline builder {
 namespace {
@@ -134,8 +134,11 @@ void WheelBuilder::with_backend(const Path& directory, const Candidate& source,
   try {
     BuildEnvironment environment(python, sees_target ? &python : nullptr, m_supplies(python),
                                  request_for(source, context), *m_reporter);
+    if (m_limits.builds_in_target && python.target_directory.empty()) {
+      environment.run_with(python);
+    }
     BuildBackend backend(directory, source_name(source), environment, m_limits.config_settings,
-                    *m_reporter);
+                         *m_reporter);
     if (framework || source.compiles_extension()) {
       environment.add({source.builds_with->name});
       environment.add_if_listed(usual_tools());

@@ -66,6 +66,7 @@ InstallResult installed(Planning& planning, const Target& target,
   SmokeReports reports(planning.session(), options.report);
   const InstallOptions wanted{.smoke = !options.no_smoke,
                               .keep_failed = options.keep_failed,
+                              .lacks_dependencies = options.choice.no_dependencies,
                               .hosts_described = options.hosts.describes(),
                               .on_tested = std::bind_front(&SmokeReports::add, &reports),
                               .link_mode = link_mode,
@@ -102,6 +103,14 @@ Report install(const Config& given, const InstallCommandOptions& options) {
       options.link_mode.empty() ? environment_value("TFGET_LINK_MODE") : options.link_mode);
   if (options.overwrite && options.target.prefix.empty()) {
     fail(ErrorKind::usage, "--overwrite goes with --prefix");
+  }
+  if (!given.options.roots.empty() && given.options.registry.empty() &&
+      environment_value("TFGET_ROOT").empty() && !is_file(given.options.roots.front()) &&
+      (is_folder(given.options.roots.front()) ||
+       Path(given.options.roots.front()).has_parent_path())) {
+    throw Error(
+        ErrorKind::usage, "--root takes a registry's root.json or its fingerprint, unlike pip's",
+        "install into an environment with --env DIR, or into a directory with --target DIR");
   }
   std::optional<TempDir> scratch;
   Config config = given;

@@ -5,6 +5,7 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/options.hpp"
 #include "client/cli/render.hpp"
+#include "client/fetch/checkout.hpp"
 #include "client/session/target.hpp"
 #include "registry/choose/report.hpp"
 #include "schema/base/ranges.hpp"
@@ -26,10 +27,35 @@ std::string checkout_of(const Installed& package) {
   return source && source->is_editable ? Url::parse(source->url).shown() : "";
 }
 
+std::string editable_line(const std::string& name, const Path& directory) {
+  if (const auto origin = origin_of_clone(directory)) {
+    return fmt::format("-e {}{}egg={}", origin->str(true), origin->subdirectory.empty() ? "#" : "&",
+                       name);
+  }
+  const std::string path = directory.string();
+  return "-e " + (is_made_of(path, "/._-:\\") ? path : Url::from_path(directory).str());
+}
+
+/// `setup.py develop` leaves only a link, whose second line leads from there to the project.
+Strings developed_lines(const Environment& environment) {
+  Strings frozen;
+  for (const Path& site : environment.layout().package_folders()) {
+    for (const Path& link : list_readable(site)) {
+      const Strings said = link.extension() == ".egg-link" ? lines(read_text(link)) : Strings();
+      if (!said.empty()) {
+        frozen.push_back(
+            editable_line(normal_name(link.stem().string()),
+                          normal_path(site / said[0] / (said.size() > 1 ? said[1] : "."))));
+      }
+    }
+  }
+  return frozen;
+}
+
 std::string frozen_line(const Installed& package) {
   const std::string& name = package.metadata.name;
   if (const std::string checkout = checkout_of(package); !checkout.empty()) {
-    return "-e " + (is_made_of(checkout, "/._-:\\") ? checkout : package.source().value().url);
+    return editable_line(name, checkout);
   }
   // conda's packages name the directory in which they were once built.
   const auto source = is_condas(*as_candidate(package)) ? std::nullopt : package.source();
@@ -48,6 +74,9 @@ Report freeze(const Config& config, const InventoryOptions& options) {
         (!options.without_editables || checkout_of(*package).empty())) {
       frozen.push_back(frozen_line(*package));
     }
+  }
+  if (target.environment() != nullptr && !options.without_editables) {
+    extend(frozen, developed_lines(*target.environment()));
   }
   return {Json::object({{"environment", target.root().string()}, {"requirements", frozen}}),
           frozen};

@@ -88,6 +88,9 @@ void declare_files(Subcommand& command, ChoiceOptions& options) {
                  "Also take this extra of the lock or the pyproject.toml; may repeat");
   command.values("--group", options.groups, "NAME",
                  "Also take this dependency group of the lock or the pyproject.toml; may repeat");
+  command.flag("--no-dev", options.without_dev, "Leave out the lock's group `dev`");
+  command.flag("--no-default-groups", options.without_default_groups,
+               "Take none of the lock's groups but those named");
 }
 
 void declare(Subcommand& command, ChoiceOptions& options) {
@@ -104,7 +107,7 @@ void declare(Subcommand& command, ChoiceOptions& options) {
   command.flag("--require-signed", options.require_signed,
                "Refuse anything that no publisher has signed");
   command.flag("--pre", options.prereleases, "Allow pre-releases");
-  command.flag("--no-deps", options.no_dependencies, "Leave dependencies out");
+  command.flag("--no-deps,--no-dependencies", options.no_dependencies, "Leave dependencies out");
   command.values("--runtime", options.runtime_files, "FILE",
                  "Take CUDA, cuDNN or the like from this download or URL; may repeat");
   command.flag("--no-runtime", options.no_runtime,

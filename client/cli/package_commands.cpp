@@ -8,6 +8,7 @@
 #include "client/interpreter/installed_python.hpp"
 #include "client/prefix/change.hpp"
 #include "client/session/choice.hpp"
+#include "client/session/request_reader.hpp"
 #include "client/session/target.hpp"
 #include "registry/choose/siblings.hpp"
 #include "schema/base/ranges.hpp"
@@ -90,6 +91,21 @@ struct UninstallOptions {
   TargetOptions target;
 };
 
+/// A directory stands for the package that was installed from it.
+std::optional<Requirement> project_named_by(const SpecLine& line, const Target& target) {
+  const auto directory = line.project_file.empty() && !line.only_dependencies
+                             ? project_directory_of(line)
+                             : std::nullopt;
+  for (const Installed* package : directory ? target.packages() : std::vector<const Installed*>()) {
+    if (const auto source = package->source();
+        source && source->url == Url::from_path(directory.value_or(Path())).str()) {
+      return Requirement{package->metadata.name};
+    }
+  }
+  const std::string egg = fragment_value(cut(line.text, "#").second, "egg");
+  return Requirement::try_parse_published(egg.empty() ? line.text : egg);
+}
+
 /// As in pip, a file may name projects that are not installed.
 Strings names_to_remove(const UninstallOptions& options, const Target& target) {
   if (options.names.empty() && options.files.empty()) {
@@ -99,7 +115,7 @@ Strings names_to_remove(const UninstallOptions& options, const Target& target) {
   for (const std::string& path : options.files) {
     for (const SpecLine& line :
          UserRequirements::read({.requirement_files = {path}}, target.config()).file.specs) {
-      const auto requirement = Requirement::try_parse_published(line.text);
+      const auto requirement = project_named_by(line, target);
       if (line.only_limits) {
         continue;
       }

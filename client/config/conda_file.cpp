@@ -4,8 +4,8 @@
 #include "schema/base/json.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
-#include "schema/model/specifier.hpp"
 #include "schema/model/numeric_version.hpp"
+#include "schema/model/specifier.hpp"
 
 namespace tfget::inline config {
 namespace {
@@ -37,6 +37,15 @@ MatchSpec parse_match_spec(std::string_view text) {
     rest.resize(mark);
   }
   spec.version = std::move(rest);
+  for (std::string_view keys = cut(cut(text, "[").second, "]").first; contains(keys, "=");) {
+    const std::string key = join(words(take_until(keys, "="), ", "), "");
+    keys = trim(keys.substr(1));
+    const bool is_quoted = consume(keys, "\"") || consume(keys, "'");
+    const std::string value = join(words(take_until(keys, is_quoted ? "\"'" : ", ")), "");
+    keys.remove_prefix(std::min<std::size_t>(keys.size(), 1));
+    spec.version = key == "version" ? value : spec.version;
+    spec.build = key == "build" ? value : spec.build;
+  }
   return spec;
 }
 
@@ -78,7 +87,18 @@ bool may_be_python(const MatchSpec& spec) {
              [&](const std::string& start) { return spec.name.starts_with(start); });
 }
 
-void add_conda_package(const LogicalLine& line, CondaFile& file) {
+/// The marker for a comment that is one of conda-lock's selectors of a system, such as `[not win]`.
+std::string selector_marker(std::string_view comment) {
+  static const std::map<std::string_view, std::string_view> markers{
+      {"[win]", "sys_platform == 'win32'"},   {"[not win]", "sys_platform != 'win32'"},
+      {"[osx]", "sys_platform == 'darwin'"},  {"[not osx]", "sys_platform != 'darwin'"},
+      {"[linux]", "sys_platform == 'linux'"}, {"[not linux]", "sys_platform != 'linux'"},
+      {"[unix]", "sys_platform != 'win32'"},  {"[not unix]", "sys_platform == 'win32'"}};
+  const auto marker = markers.find(trim(comment));
+  return marker == markers.end() ? "" : fmt::format(" ; {}", marker->second);
+}
+
+void add_conda_package(const LogicalLine& line, const std::string& marker, CondaFile& file) {
   MatchSpec spec = parse_match_spec(line.text);
   if (spec.name == "python") {
     // Any patch of the series will do, since few can be had.
@@ -96,7 +116,7 @@ void add_conda_package(const LogicalLine& line, CondaFile& file) {
     if (project.starts_with("opencv") && !spec.build.empty()) {
       spec = {spec.name, spec.version + "*"};
     }
-    file.projects.push_back({project + as_specifiers(spec), line.number});
+    file.projects.push_back({project + as_specifiers(spec) + marker, line.number});
   } else {
     file.left_out.push_back(spec.name);
   }
@@ -144,7 +164,8 @@ CondaFile CondaFile::parse(std::string_view text) {
       pip_indent = indent;
     } else {
       pip_indent = SIZE_MAX;
-      in_context(fmt::format("line {}", number), [&] { add_conda_package(item, file); });
+      in_context(fmt::format("line {}", number),
+                 [&] { add_conda_package(item, selector_marker(cut(whole, " #").second), file); });
     }
   }
   if (!has_dependencies) {

@@ -121,27 +121,81 @@ Strings Pyproject::group(const std::string& name) const {
   return needs;
 }
 
-std::optional<Path> Pyproject::workspace_member(const std::string& project) const {
+std::vector<Path> Pyproject::members() const {
+  const Path root = m_file.parent_path();
+  std::vector<Path> found;
+  for (const std::string& pattern : uv_table()["workspace"]["members"].strings()) {
+    extend(found, mapped(directories_matching(root, pattern),
+                         [](const Path& member) { return normal_path(member); }));
+  }
+  found.push_back(root);
+  return found;
+}
+
+Pyproject Pyproject::workspace() const {
   for (Path root = m_file.parent_path(), inner; root != inner;
        inner = std::exchange(root, root.parent_path())) {
-    const Pyproject top = in(root);
-    const JsonView workspace = top.m_document.view()["tool"]["uv"]["workspace"];
-    Strings patterns = workspace["members"].strings();
-    patterns.emplace_back(".");
-    for (const std::string& pattern : workspace.is_null() ? Strings() : patterns) {
-      for (const Path& member : directories_matching(root, pattern)) {
-        if (in(member).name() == project) {
-          return member;
-        }
+    // One that is about something else is no concern here, even if it is not valid.
+    const Path file = root / "pyproject.toml";
+    if (is_file(file) && contains(read_text(file), "workspace")) {
+      if (Pyproject top = read(file);
+          !top.uv_table()["workspace"].is_null() && includes(top.members(), m_file.parent_path())) {
+        return top;
       }
+    }
+  }
+  return *this;
+}
+
+std::optional<Path> Pyproject::workspace_member(const std::string& project) const {
+  for (const Path& member : workspace().members()) {
+    if (in(member).name() == project) {
+      return member;
     }
   }
   return std::nullopt;
 }
 
+std::vector<Path> Pyproject::neighbours() const {
+  std::vector<Path> found;
+  for (const Pyproject& holder : {*this, workspace()}) {
+    for (const auto& [key, value] : holder.uv_table()["sources"].members()) {
+      for (const JsonView& source : value.is_array() ? value.items() : std::vector{value}) {
+        const auto path = source["path"].optional_str();
+        const auto place = path ? std::optional(normal_path(holder.m_file.parent_path() / *path))
+                           : source["workspace"].boolean() ? workspace_member(normal_name(key))
+                                                           : std::nullopt;
+        if (place && is_folder(*place)) {
+          add_once(found, *place);
+        }
+      }
+    }
+  }
+  return found;
+}
+
+Strings Pyproject::uv_list(const std::string& key) const {
+  return workspace().uv_table()[key].strings();
+}
+
+std::optional<Strings> Pyproject::default_groups() const {
+  const JsonView groups = uv_table()["default-groups"];
+  if (groups.is_string()) {
+    return keys_in(m_document.view()["dependency-groups"].members());
+  }
+  return groups.is_null() ? std::nullopt : std::optional(groups.strings());
+}
+
 std::optional<Pyproject::Location> Pyproject::location_of(const std::string& project,
                                                           const MarkerEnvironment& markers) const {
-  for (const auto& [key, value] : m_document.view()["tool"]["uv"]["sources"].members()) {
+  const bool has_own = includes(keys_in(uv_table()["sources"].members()), project, normal_name);
+  return has_own ? own_location_of(project, markers)
+                 : workspace().own_location_of(project, markers);
+}
+
+std::optional<Pyproject::Location> Pyproject::own_location_of(
+    const std::string& project, const MarkerEnvironment& markers) const {
+  for (const auto& [key, value] : uv_table()["sources"].members()) {
     for (const JsonView& source : value.is_array() ? value.items() : std::vector{value}) {
       if (normal_name(key) != project ||
           !(source["marker"].is_null() || source["marker"].as<Marker>().holds(markers))) {

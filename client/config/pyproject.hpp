@@ -31,11 +31,24 @@ class Pyproject {
     std::string text;
     bool is_editable = false;
   };
-  /// Where `tool.uv.sources` takes a dependency from, unless that is an index.
+  /// Where `tool.uv.sources` takes a dependency from, unless that is an index. A member of a
+  /// workspace has the sources of its root too.
   std::optional<Location> location_of(const std::string& project,
                                       const MarkerEnvironment& markers) const;
+  /// The directories that those sources name.
+  std::vector<Path> neighbours() const;
+  /// A list in `[tool.uv]` of its workspace's root, or else of its own.
+  Strings uv_list(const std::string& key) const;
+  /// Those that `uv sync` takes, if it says which.
+  std::optional<Strings> default_groups() const;
 
  private:
+  JsonView uv_table() const { return m_document.view()["tool"]["uv"]; }
+  std::vector<Path> members() const;
+  /// The root of the workspace that it is in, or else itself.
+  Pyproject workspace() const;
+  std::optional<Location> own_location_of(const std::string& project,
+                                          const MarkerEnvironment& markers) const;
   void add_group(const std::string& name, Strings& including, Strings& into) const;
   std::optional<Path> workspace_member(const std::string& project) const;
 

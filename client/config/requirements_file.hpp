@@ -38,6 +38,8 @@ using TextFetcher = std::function<std::string(const Url&)>;
 /// What requirements files ask for, on top of the settings of pip's that limit an install.
 struct RequirementsFile {
   std::vector<SpecLine> specs;
+  /// The directories of the projects that they name or come from.
+  std::vector<Path> projects;
   IndexOptions indexes;
   FileLimits limits;
   bool prereleases = false;

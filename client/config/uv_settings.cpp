@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/config/pyproject.hpp"
 #include "client/config/toml.hpp"
 #include "registry/net/pip_settings.hpp"
 #include "registry/net/url.hpp"
@@ -168,6 +169,32 @@ IndexOptions uv_index_options(const Path& directory, const MarkerEnvironment& ma
     }
   }
   return options;
+}
+
+void add_pins_of(std::vector<Path> projects, const MarkerEnvironment& markers,
+                 IndexOptions& options) {
+  for (std::size_t next = 0; next < projects.size(); ++next) {
+    const Path directory = projects[next];
+    for (const Path& neighbour : Pyproject::in(directory).neighbours()) {
+      add_once(projects, neighbour);
+    }
+    IndexOptions own = uv_index_options(directory, markers);
+    if (own.main) {
+      own.extra.push_back(*own.main);
+    }
+    for (auto& [project, names] : own.index_for) {
+      for (IndexLocation index :
+           options.index_for.contains(project) ? std::vector<IndexLocation>() : own.extra) {
+        // Two projects may give one name to different indexes.
+        if (const auto name = std::ranges::find(names, index.name); name != names.end()) {
+          *name = index.name = fmt::format("{} of {}", index.name, directory.string());
+          index.is_explicit = true;
+          add_once(options.extra, index);
+        }
+      }
+      options.index_for.emplace(project, names);
+    }
+  }
 }
 
 }  // namespace tfget::inline config

@@ -11,4 +11,9 @@ namespace tfget::inline config {
 /// `tool.uv.sources` applies.
 IndexOptions uv_index_options(const Path& directory, const MarkerEnvironment& markers);
 
+/// Adds the indexes to which these projects, and those that they name, pin a dependency. What
+/// `options` already assigns stands.
+void add_pins_of(std::vector<Path> projects, const MarkerEnvironment& markers,
+                 IndexOptions& options);
+
 }  // namespace tfget::inline config

@@ -201,10 +201,48 @@ void refuse_hidden_modules(const std::vector<WheelFiles>& wheels, const Owners& 
   conflicts.refuse_any("module");
 }
 
+/// Files can be in each other's way only if they have this in common: their top-level module, or
+/// outside site-packages their path.
+std::string territory_of(std::string_view target, const Layout& layout) {
+  const std::string_view inside = inside_site(target, layout);
+  return lower(inside.empty() ? target : inside.substr(0, inside.find_first_of("/.")));
+}
+
+/// Each wheel, with only its files in a territory where another package has some too.
+std::vector<WheelFiles> files_in_shared_places(const std::vector<WheelLister>& listers,
+                                               const Owners& staying, const Layout& layout) {
+  constexpr std::size_t installed = SIZE_MAX;
+  std::unordered_map<std::string, std::set<std::size_t>> holders;
+  for (const auto& [path, holdings] : staying.all()) {
+    holders[territory_of(path, layout)].insert(installed);
+  }
+  for (std::size_t place = 0; place < listers.size(); ++place) {
+    for (const WheelFiles wheel = listers[place](); const WheelFile& file : wheel.files) {
+      holders[territory_of(file.target, layout)].insert(place);
+    }
+  }
+  std::erase_if(holders, [](const auto& territory) { return territory.second.size() == 1; });
+  std::set<std::size_t> sharing;
+  for (const auto& [territory, places] : holders) {
+    sharing.insert(places.begin(), places.end());
+  }
+  sharing.erase(installed);
+  std::vector<WheelFiles> wheels(listers.size());
+  for (const std::size_t place : sharing) {
+    wheels[place] = listers[place]();
+    std::erase_if(wheels[place].files, [&](const WheelFile& file) {
+      return !holders.contains(territory_of(file.target, layout));
+    });
+    wheels[place].files.shrink_to_fit();
+  }
+  return wheels;
+}
+
 }  // namespace
 
-Settlement settle_claims(const std::vector<WheelFiles>& wheels, const Owners& staying,
+Settlement settle_claims(const std::vector<WheelLister>& listers, const Owners& staying,
                          const Layout& layout) {
+  const std::vector<WheelFiles> wheels = files_in_shared_places(listers, staying, layout);
   PathMap<std::string_view, std::size_t> counts;
   for (const WheelFiles& wheel : wheels) {
     for (const WheelFile& file : wheel.files) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -36,9 +37,12 @@ struct Settlement {
   Strings notes;
 };
 
+/// Lists a wheel's files afresh at each call, so that a large plan's are never all in memory.
+using WheelLister = std::function<WheelFiles()>;
+
 /// An installed file stays where it can serve both, and among `wheels` the earlier wins. Throws
 /// PathConflict, also where one package's module would hide another's.
-Settlement settle_claims(const std::vector<WheelFiles>& wheels, const Owners& staying,
+Settlement settle_claims(const std::vector<WheelLister>& listers, const Owners& staying,
                          const Layout& layout);
 
 }  // namespace tfget::inline env

@@ -102,7 +102,13 @@ Journal Journal::read(const Path& root, const Path& file) {
 }
 
 void Journal::write() {
-  const Strings texts = mapped(changes, text_of);
+  std::string text = R"({"changes":[)";
+  // A string that doubles as it grows would set the peak memory of a large install.
+  constexpr std::size_t per_file = 128;
+  text.reserve(per_file * sum_of(changes, [](const Change& each) { return each.added.size(); }));
+  for (const Change& change : changes) {
+    text += (&change == changes.data() ? "" : ",") + text_of(change);
+  }
   const Json rest = Json::object({{"format", 2},
                                   {"id", id},
                                   {"areas", areas},
@@ -111,7 +117,7 @@ void Journal::write() {
                                   {"made_folders", made_folders}});
   // Made now, so that a full disk cannot stop `close`.
   make_directories(folder_of(""));
-  write_file(path_in(root), R"({"changes":[)" + join(texts, ",") + "]," + rest.dump().substr(1));
+  write_file(path_in(root), text += "]," + rest.dump().substr(1));
   written_ns = stamp_of(path_in(root)).value().mtime_ns;
 }
 

@@ -185,10 +185,11 @@ void Stager::move_in(WheelFiles wheel, const std::string& name) {
   }
 }
 
-Strings Stager::add(std::vector<WheelFiles> wheels, std::vector<std::optional<Receipt>> receipts) {
+Strings Stager::add(const std::vector<WheelLister>& wheels,
+                    std::vector<std::optional<Receipt>> receipts) {
   Settlement settlement = settle_claims(wheels, m_staying, *m_layout);
   for (std::size_t place = 0; place < wheels.size(); ++place) {
-    WheelFiles wheel = std::move(wheels[place]);
+    WheelFiles wheel = wheels[place]();
     std::optional<Receipt>& receipt = receipts[place];
     const std::string name = receipt ? wheel.package.name : "";
     settlement.yielded[place].merge(receipt ? likely_shared(wheel, *m_layout) : std::set<Digest>());

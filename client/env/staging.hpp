@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "client/env/claims.hpp"
 #include "client/env/copier.hpp"
 #include "client/env/owners.hpp"
 #include "client/env/transaction.hpp"
@@ -29,7 +30,7 @@ class Stager {
 
   /// `receipts` has one for each wheel that is to have one. Where two wheels may share a path, the
   /// earlier gets it. Returns notes on what was shared. Throws PathConflict.
-  Strings add(std::vector<WheelFiles> wheels, std::vector<std::optional<Receipt>> receipts);
+  Strings add(const std::vector<WheelLister>& wheels, std::vector<std::optional<Receipt>> receipts);
   /// Replaces some files of an installed package, with their bytecode.
   void replace(std::span<const WheelFile> files, const std::string& name);
   /// Calls the transaction's `apply`.

@@ -134,4 +134,26 @@ std::string check_out(const ProjectSource& source, const Path& into,
   return commit;
 }
 
+std::optional<ProjectSource> origin_of_clone(const Path& directory) {
+  ProjectSource source{.kind = ProjectSource::Kind::git};
+  if (!find_program("git")) {
+    return std::nullopt;
+  }
+  const Git git(source, directory);
+  const ProcessResult origin = git.run({"config", "--get", "remote.origin.url"});
+  const ProcessResult inside = git.run({"rev-parse", "--show-prefix"});
+  if (!origin.succeeded() || !inside.succeeded()) {
+    return std::nullopt;
+  }
+  source.url = trim(origin.output);
+  if (Path(source.url).is_absolute()) {
+    source.url = Url::from_path(source.url).str();
+  } else if (const auto [host, path] = cut(source.url, ":"); !path.starts_with("//")) {
+    source.url = path.empty() ? "" : fmt::format("ssh://{}/{}", host, path);
+  }
+  source.subdirectory = join(words(trim(inside.output), "/"), "/");
+  source.commit = git.commit_called("HEAD");
+  return source.url.empty() || source.commit.empty() ? std::nullopt : std::optional(source);
+}
+
 }  // namespace tfget::inline fetch

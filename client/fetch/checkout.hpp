@@ -10,4 +10,8 @@ namespace tfget::inline fetch {
 std::string check_out(const ProjectSource& source, const Path& into,
                       const NetworkSettings& network);
 
+/// The origin and the commit of the clone that holds `directory`; nothing if it is in none that has
+/// both.
+std::optional<ProjectSource> origin_of_clone(const Path& directory);
+
 }  // namespace tfget::inline fetch

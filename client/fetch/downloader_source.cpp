@@ -27,6 +27,15 @@ void take_metadata(Candidate& source, Metadata metadata) {
   source.dependencies_known = true;
 }
 
+/// A commit's version may change when it is tagged.
+bool holds_wheel_of(const Path& folder, const Candidate& source) {
+  return std::ranges::any_of(list_folder(folder), [&](const Path& wheel) {
+    const auto name = WheelName::try_parse(wheel.filename().string());
+    return name && (source.lacks_version || !is_source_tree(source) ||
+                    name->version.without_local() == source.build.version.without_local());
+  });
+}
+
 }  // namespace
 
 const Path& Downloader::scratch_directory() {
@@ -111,7 +120,7 @@ bool Downloader::is_built(Draft& source, const BuildContext& context) const {
       source.file.sha256 ? std::nullopt : seen_at(source, m_fetcher->validator_of(source.file.url));
   Candidate known = source;
   known.file.sha256 = seen ? seen->sha256 : source.file.sha256;
-  if (!known.file.sha256 || list_folder(built_folder(known, context)).empty()) {
+  if (!known.file.sha256 || !holds_wheel_of(built_folder(known, context), known)) {
     return false;
   }
   source.file.sha256 = known.file.sha256;
@@ -148,7 +157,7 @@ std::shared_ptr<Unpacked> Downloader::build_sdist(Draft& candidate, const BuildC
     // Nothing tells whether a directory has changed, so it is built each time.
     output = is_source_directory(candidate) ? scratch_directory() / "wheel"
                                             : built_folder(candidate, context);
-    if (list_folder(output).empty()) {
+    if (!holds_wheel_of(output, candidate)) {
       m_opened->roots.erase(
           key_of(candidate));  // What a build leaves there would mislead the next.
       m_builder->build(directory, candidate, context, output);

@@ -65,21 +65,26 @@ std::map<std::string, CandidatePtr> seeds_of(const Python& python) {
   return seeds;
 }
 
-void EnvironmentWriter::note_incoming(const std::shared_ptr<const Unpacked>& build,
-                                      WheelFiles& wheel) {
-  if (build->is_disposable && m_options->may_move) {
-    wheel.disposable = build.get();
+WheelLister EnvironmentWriter::incoming(const std::shared_ptr<const Unpacked>& build,
+                                        WheelLister list) {
+  const bool moves = build->is_disposable && m_options->may_move;
+  if (moves) {
     m_moved.push_back(build);
   }
-  if (m_bytecode) {
-    m_bytecode->add(*build, wheel);
-  }
+  return [this, build, moves, list = std::move(list), is_first = true]() mutable {
+    WheelFiles wheel = list();
+    wheel.disposable = moves ? build.get() : nullptr;
+    if (std::exchange(is_first, false) && m_bytecode) {
+      m_bytecode->add(*build, wheel);
+    }
+    return wheel;
+  };
 }
 
 Strings EnvironmentWriter::put_in(Transaction& transaction, const Environment& before,
                                   const Plan& plan, const Policy& policy, bool is_new) {
   const Preloads preloads(plan, before);
-  std::vector<WheelFiles> wheels;
+  std::vector<WheelLister> wheels;
   std::vector<std::optional<Receipt>> receipts;
   // In the plan's order, so that of two wheels that may share a file, the one nearer to the request
   // gets it.
@@ -87,8 +92,9 @@ Strings EnvironmentWriter::put_in(Transaction& transaction, const Environment& b
     if (!step.is_kept()) {
       Receipt receipt = receipt_for(step, policy, current_time());
       receipt.preload = preloads.of(step);
-      wheels.push_back(files_of_step(step, before.layout(), receipt.preload));
-      note_incoming(step.candidate->unpacked, wheels.back());
+      wheels.push_back(incoming(step.candidate->unpacked, [&, preload = receipt.preload] {
+        return files_of_step(step, before.layout(), preload);
+      }));
       receipts.emplace_back(std::move(receipt));
     }
   }
@@ -96,9 +102,9 @@ Strings EnvironmentWriter::put_in(Transaction& transaction, const Environment& b
        is_new ? plan.env.installed : std::map<std::string, CandidatePtr>()) {
     if (!replaces(plan, name) && !plan.env.conda.brings(*seed)) {
       const auto wheel = m_downloader->bundled(seed->file.url.file_path());
-      wheels.push_back(
-          files_to_install(*wheel, seed->build, before.layout(), {.with_receipt = false}));
-      note_incoming(wheel, wheels.back());
+      wheels.push_back(incoming(wheel, [&before, wheel, build = seed->build] {
+        return files_to_install(*wheel, build, before.layout(), {.with_receipt = false});
+      }));
       receipts.emplace_back();
     }
   }
@@ -121,7 +127,7 @@ Strings EnvironmentWriter::put_in(Transaction& transaction, const Environment& b
     }
   }
   try {
-    Strings notes = stager.add(std::move(wheels), std::move(receipts));
+    Strings notes = stager.add(wheels, std::move(receipts));
     stager.apply();
     return notes;
   } catch (const PathConflict& conflict) {
@@ -220,7 +226,7 @@ SmokeResults EnvironmentWriter::test(const std::vector<const Installed*>& packag
   }
   return smoke_test_each(packages,
                          {m_environment.value(), host(), m_options->hosts_described,
-                          m_bytecode ? m_bytecode->work() : nullptr},
+                          m_bytecode ? m_bytecode->work() : nullptr, m_options->lacks_dependencies},
                          m_options->keep_failed ? AfterFailure::go_on : AfterFailure::stop,
                          *m_reporter);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/env/claims.hpp"
 #include "client/fetch/downloader.hpp"
 #include "client/install/bytecode_keeper.hpp"
 #include "client/install/installer.hpp"
@@ -34,7 +35,7 @@ class EnvironmentWriter final : public TargetWriter {
  private:
   Strings put_in(Transaction& transaction, const Environment& before, const Plan& plan,
                  const Policy& policy, bool is_new);
-  void note_incoming(const std::shared_ptr<const Unpacked>& build, WheelFiles& wheel);
+  WheelLister incoming(const std::shared_ptr<const Unpacked>& build, WheelLister list);
 
   Path m_root;
   std::int64_t m_last_written;

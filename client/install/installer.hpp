@@ -25,6 +25,8 @@ struct InstallOptions {
   bool smoke = true;
   /// Keeps a build that fails its smoke test, for debugging.
   bool keep_failed = false;
+  /// Whether the user gave --no-deps.
+  bool lacks_dependencies = false;
   /// Whether the plan's hosts were described rather than detected.
   bool hosts_described = false;
   /// Told of each smoke test as it ends, even if its build is then rolled back.

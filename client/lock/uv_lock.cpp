@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/config/pyproject.hpp"
 #include "client/config/toml.hpp"
 #include "client/lock/markers.hpp"
 #include "client/lock/view.hpp"
@@ -66,6 +67,29 @@ Json standard_package(const JsonView& package) {
                           : standard_file(package["sdist"], package["sdist"], source));
   }
   return json;
+}
+
+/// What a project in a directory has come to need since it was locked.
+Strings unlocked_needs(const JsonView& package, const Path& lock) {
+  const auto directory = directory_of(package);
+  const auto stated =
+      directory ? Pyproject::in(lock.parent_path() / *directory).requires_dist() : std::nullopt;
+  const auto clauses = [](const std::string& text) { return to_set(words(text, ", ")); };
+  Strings missed;
+  for (const std::string& text : stated.value_or(Strings())) {
+    const Requirement need = Requirement::parse_published(text);
+    const auto is_it = [&](const JsonView& locked) {
+      return locked["name"].str() == need.name &&
+             (locked["specifier"].is_null() ||
+              clauses(Specifiers::parse(locked["specifier"].str()).str()) ==
+                  clauses(need.specifiers.str()));
+    };
+    if (need.name != package["name"].str() && !package["metadata"].is_null() &&
+        std::ranges::none_of(package["metadata"]["requires-dist"].items(), is_it)) {
+      add_once(missed, need.name + need.specifiers.str());
+    }
+  }
+  return missed;
 }
 
 class UvGraph {
@@ -195,8 +219,7 @@ bool is_uv_lock(const Path& path) {
   return name.ends_with("uv.lock") || name.ends_with(".py.lock");
 }
 
-Lock read_uv_lock(const Path& path, const MarkerEnvironment& environment, const Strings& extras,
-                  const Strings& groups) {
+Lock read_uv_lock(const Path& path, const MarkerEnvironment& environment, const UvChoice& choice) {
   const Json document = parse_toml(read_lock_text(path), path.string());
   const JsonView json = document.view();
   if (json["version"].integer() != 1) {
@@ -208,11 +231,15 @@ Lock read_uv_lock(const Path& path, const MarkerEnvironment& environment, const 
   UvGraph graph(json, environment);
   Lock offer{.extras = graph.offered("optional-dependencies", "provides-extras"),
              .groups = graph.offered("dev-dependencies", "requires-dev")};
-  if (offer.groups.contains("dev")) {
-    offer.default_groups = {"dev"};
+  for (const std::string& group :
+       Pyproject::in(path.parent_path()).default_groups().value_or(Strings{"dev"})) {
+    if (offer.groups.contains(normal_name(group)) && !choice.without_default_groups &&
+        !(choice.without_dev && group == "dev")) {
+      offer.default_groups.insert(normal_name(group));
+    }
   }
   const LockParts parts =
-      in_context(path.string(), [&] { return parts_of(offer, extras, groups); });
+      in_context(path.string(), [&] { return parts_of(offer, choice.extras, choice.groups); });
   const Json standard =
       Json::object({{"lock-version", "1.0"},
                     {"created-by", "uv"},
@@ -222,7 +249,15 @@ Lock read_uv_lock(const Path& path, const MarkerEnvironment& environment, const 
                     {"dependency-groups", offer.groups},
                     {"packages", Json::array(graph.reached(parts, json["manifest"]["requirements"]),
                                              standard_package)}});
-  return in_context(path.string(), [&] { return Lock::from_json(standard.view(), path); });
+  Lock lock = in_context(path.string(), [&] { return Lock::from_json(standard.view(), path); });
+  for (const JsonView& package : json["package"].items()) {
+    if (const Strings missed = unlocked_needs(package, path); !missed.empty()) {
+      lock.warnings.push_back(fmt::format("{} is out of date: {} now needs {}; `uv lock` renews it",
+                                          path.string(), package["name"].str(),
+                                          join(missed, ", ")));
+    }
+  }
+  return lock;
 }
 
 }  // namespace tfget::inline lock

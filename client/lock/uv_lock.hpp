@@ -8,10 +8,15 @@ namespace tfget::inline lock {
 /// By its name: uv.lock, or SCRIPT.py.lock. Other tools write requirements under names in .lock.
 bool is_uv_lock(const Path& path);
 
-/// What `uv sync` would install in one environment, apart from the project's own directories. That
-/// is the dependencies of every member of the workspace, the group `dev`, and the extras and groups
-/// that are named.
-Lock read_uv_lock(const Path& path, const MarkerEnvironment& environment, const Strings& extras,
-                  const Strings& groups);
+struct UvChoice {
+  Strings extras;
+  Strings groups;
+  bool without_dev = false;
+  bool without_default_groups = false;
+};
+
+/// What `uv sync --all-packages` would install in one environment: every member of the workspace,
+/// the project's default groups, and the extras and groups that are named.
+Lock read_uv_lock(const Path& path, const MarkerEnvironment& environment, const UvChoice& choice);
 
 }  // namespace tfget::inline lock

@@ -152,7 +152,8 @@ void LibraryPlanner::expect_known(const Request& request) const {
                                 to_string(builds.front()->build.kind)),
                     family_of("lib" + name) != nullptr
                         ? fmt::format("its C library is lib{}", name)
-                        : "publish its archive to a registry, or name the file or its URL"),
+                        : "publish its archive to a registry, or name the file or its URL; Python "
+                          "packages go in --env DIR or --target DIR"),
               {});
 }
 

@@ -94,7 +94,8 @@ Error no_source_has(const Requirement& requirement, Sources& sources,
                                     : "a Python index holds no C libraries"),
           family_of("lib" + name) != nullptr
               ? fmt::format("its C library is lib{}", name)
-              : "publish its archive to a registry, or name the file or its URL",
+              : "publish its archive to a registry, or name the file or its URL; Python packages "
+                "go in --env DIR or --target DIR",
           other_downloads(requirement, sources, hosts)};
 }
 

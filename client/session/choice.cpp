@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "client/config/pyproject.hpp"
 #include "client/lock/lock.hpp"
 #include "client/session/locked_request.hpp"
 #include "client/session/request_reader.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
-#include "schema/model/name.hpp"
 #include "schema/base/ranges.hpp"
+#include "schema/model/name.hpp"
 
 namespace tfget::inline session {
 namespace {
@@ -31,6 +32,25 @@ std::string fetch_requirements(const Url& url, const Config& config) {
     fail(ErrorKind::unreachable, "there is no file at {}", url.shown());
   }
   return unmarked_text(document->bytes);
+}
+
+void add_projects_settings(RequirementsFile& file) {
+  for (const SpecLine& line : file.specs) {
+    if (const auto directory = project_directory_of(line)) {
+      add_once(file.projects, *directory);
+    }
+  }
+  for (const Path& directory : file.projects) {
+    const Pyproject project = Pyproject::in(directory);
+    const std::string place = (directory / "pyproject.toml").string();
+    for (std::string& text : project.uv_list("constraint-dependencies")) {
+      file.specs.push_back({.text = std::move(text), .place = place, .only_limits = true});
+    }
+    if (const Strings forced = project.uv_list("override-dependencies"); !forced.empty()) {
+      file.warnings.push_back(fmt::format("{}: tfget overrides no dependency, so it passes over {}",
+                                          place, join(forced, ", ")));
+    }
+  }
 }
 
 Policy policy_of(const ChoiceOptions& options, const RequirementsFile& file) {
@@ -103,6 +123,7 @@ UserRequirements UserRequirements::read(ChoiceOptions options, const Config& con
   for (const auto& path : options.constraint_files) {
     file.read(path, fetch, true);
   }
+  add_projects_settings(file);
   for (const auto& warning : file.warnings) {
     config.reporter().warn(warning);
   }

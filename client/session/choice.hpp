@@ -35,6 +35,8 @@ struct ChoiceOptions {
   /// Of a lock or a pyproject.toml.
   Strings extras;
   Strings groups;
+  bool without_dev = false;
+  bool without_default_groups = false;
   /// Whether a checkout or a source directory is left out with a warning, and not refused.
   bool leaves_out_sources = false;
 };

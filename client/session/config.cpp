@@ -169,8 +169,9 @@ IndexSettings Config::index_settings(const RequirementsFile& file,
   for (const std::string& place : options.find_links) {
     command.find_links.push_back({place, "--find-links"});
   }
-  return IndexSettings::combine(index_options_of(pip_settings()), uv_index_options(".", markers),
-                                file, command, markers);
+  IndexOptions uv = uv_index_options(".", markers);
+  add_pins_of(file.projects, markers, uv);
+  return IndexSettings::combine(index_options_of(pip_settings()), uv, file, command, markers);
 }
 
 const Host& Config::local_host() const {

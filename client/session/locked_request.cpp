@@ -14,8 +14,13 @@ std::shared_ptr<LockedChoices> lock_named_by(const ChoiceOptions& options, Sessi
   if (path == options.requirement_files.end()) {
     return nullptr;
   }
-  Lock lock = is_uv_lock(*path) ? read_uv_lock(*path, markers, options.extras, options.groups)
+  Lock lock = is_uv_lock(*path) ? read_uv_lock(*path, markers,
+                                               {options.extras, options.groups, options.without_dev,
+                                                options.without_default_groups})
                                 : Lock::read(*path);
+  std::erase_if(lock.default_groups, [&](const std::string& group) {
+    return options.without_default_groups || (options.without_dev && group == "dev");
+  });
   std::erase_if(lock.packages, [&](const LockedPackage& package) {
     const bool is_directory =
         package.is_tree() && package.source->kind == ProjectSource::Kind::directory;

@@ -152,6 +152,20 @@ ProjectSource directory_source(const Path& directory, bool is_editable) {
 
 }  // namespace
 
+std::optional<Path> project_directory_of(const SpecLine& line) {
+  if (!line.project_file.empty()) {
+    return normal_path(line.project_file).parent_path();
+  }
+  // A line that cannot be read is reported when its turn comes.
+  const auto requirement = unless_error([&] { return read_spec(line.text); });
+  if (!requirement || requirement->url.empty() || line.only_limits ||
+      !unless_error([&] { return names_directory(requirement->url); }).value_or(false)) {
+    return std::nullopt;
+  }
+  const Url url = pip_location(requirement->url);
+  return normal_path(url.file_path() / fragment_value(url.fragment, "subdirectory"));
+}
+
 void RequestReader::expect_unsigned_allowed(const std::string& shown) const {
   if (m_request->policy.require_signed) {
     throw Error(ErrorKind::no_fit,
@@ -184,10 +198,14 @@ ProjectSource RequestReader::editable_checkout(const ProjectSource& source,
   const std::string commit =
       check_out(source, draft.path() / "source", m_session->fetcher().settings());
   const std::string_view repository = cut(base_name(source.url), ".git").first;
-  const Path home =
-      m_options->checkouts /
-      fmt::format("{}-{}", name.empty() ? percent_encode(repository) : name, commit.substr(0, 12));
+  // The first has the name that pip would give it.
+  Path home = m_options->checkouts / (name.empty() ? percent_encode(repository) : name);
+  const Path mark = ".git/tfget-commit";
+  if (stamp_of(home) && !(is_file(home / mark) && read_text(home / mark) == commit)) {
+    home += "-" + commit.substr(0, 12);
+  }
   if (!stamp_of(home)) {
+    write_file(draft.path() / "source" / mark, commit, FileMode::plain, Durability::casual);
     move_path(draft.path() / "source", home);
   }
   const Path project = normal_path(home / source.subdirectory);

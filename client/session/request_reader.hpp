@@ -4,6 +4,9 @@
 
 namespace tfget::inline session {
 
+/// The project on this machine that a line names or comes from.
+std::optional<Path> project_directory_of(const SpecLine& line);
+
 /// Adds lines to a request. It fetches each file, checkout or directory that one names, and those
 /// that such a project names in turn.
 class RequestReader {

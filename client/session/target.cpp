@@ -174,6 +174,17 @@ std::vector<const Installed*> Target::named(const Strings& names) const {
     std::erase_if(members, [&](const Installed* package) {
       return m_prefix && package != m_prefix->library_for(name) && package->metadata.name != name;
     });
+    for (const Installed* other : members.empty() && m_environment
+                                      ? m_environment->importable()
+                                      : std::vector<const Installed*>()) {
+      if (other->metadata.name == name) {
+        throw Error(ErrorKind::usage,
+                    fmt::format("{} is not installed in {}, which imports it from {}", text,
+                                m_root.string(), other->info.parent_path().string()),
+                    "the tool that put it there can remove it, as `pip uninstall` does the link of "
+                    "a `setup.py develop`");
+      }
+    }
     if (members.empty()) {
       throw Error(ErrorKind::usage, fmt::format("{} is not installed in {}", text, m_root.string()),
                   m_environment ? m_environment->spelling_hint_for(text) : "");

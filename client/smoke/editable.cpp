@@ -16,9 +16,7 @@ Strings modules_of_editable(const Installed& package) {
     for (const Path directory : path.extension() == ".pth" ? lines(read_text(path)) : Strings()) {
       for (const Path& entry :
            directory.is_absolute() ? list_readable(directory) : std::vector<Path>()) {
-        if (is_file(entry / "__init__.py") ||
-            (entry.extension() == ".py" &&
-             normal_name(entry.stem().string()) == package.metadata.name)) {
+        if (is_file(entry / "__init__.py")) {
           names.push_back(entry.stem());
         }
       }

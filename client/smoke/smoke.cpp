@@ -43,6 +43,26 @@ Receipt assumed_receipt(const Build& build, const SmokeBench& bench) {
   return {.build = build, .device = on_gpu ? Device::gpu : Device::cpu};
 }
 
+/// A lone file in a directory or a checkout is as often a script, which an import would run.
+void choose_modules(SmokeTask& task, const std::string& project) {
+  const auto source = task.package->source();
+  task.is_own_code = source && source->kind != ProjectSource::Kind::archive;
+  if (source && source->is_editable) {
+    task.modules = modules_of_editable(*task.package);
+    // A backend may load them by a hook, and list none.
+    task.modules_are_guessed = task.modules.empty();
+    if (task.modules_are_guessed) {
+      task.modules = {replace_all(project, "-", "_")};
+    }
+    return;
+  }
+  const auto may_be_script = [&](const std::string& path) {
+    return task.is_own_code && path.ends_with(".py") && base_name(path) != "__init__.py";
+  };
+  task.modules =
+      modules_of(filtered(task.package->paths_in_site(), std::not_fn(may_be_script)), project);
+}
+
 /// Fills in all but `package` and `native`.
 void prepare(SmokeTask& task, const Provides& provides, const SmokeBench& bench) {
   const Installed& package = *task.package;
@@ -57,10 +77,7 @@ void prepare(SmokeTask& task, const Provides& provides, const SmokeBench& bench)
   }
   task.test = smoke_test_of(package.metadata.name);
   if (task.test.empty()) {
-    const auto source = package.source();
-    task.modules = source && source->is_editable
-                       ? modules_of_editable(package)
-                       : modules_of(package.paths_in_site(), receipt.build.name);
+    choose_modules(task, receipt.build.name);
   }
   if (receipt.signature) {
     task.script =
@@ -74,7 +91,9 @@ void prepare(SmokeTask& task, const Provides& provides, const SmokeBench& bench)
   }
   task.is_due = !task.test.empty() || !task.modules.empty() || !task.script.empty() ||
                 (task.use.on_gpu && receipt.build.uses_cuda());
-  result.summary = task.is_due ? "" : "it has no module to import";
+  result.summary =
+      task.is_due ? ""
+                  : fmt::format("it has no {} to import", task.is_own_code ? "package" : "module");
   result.on_gpu = task.is_due && task.use.on_gpu;
 }
 

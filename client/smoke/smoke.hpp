@@ -66,6 +66,8 @@ struct SmokeBench {
   bool for_elsewhere = false;
   /// If set, what the tests compile of these modules is kept.
   const BytecodeWork* bytecode = nullptr;
+  /// Whether the user left dependencies out, so that their own project may not import yet.
+  bool lacks_dependencies = false;
 };
 
 /// Runs a package in a child process with a time limit: its own test or else an import of its

@@ -47,8 +47,26 @@ std::string_view test_script(const std::string& name) {
 Json imports_json(const SmokeTask& task) {
   return Json::object({{"test", task.test},
                        {"modules", task.modules},
+                       {"own_code", task.is_own_code},
+                       {"guessed", task.modules_are_guessed},
                        {"files", files_to_watch(task.native.parts)},
                        {"plugs_into", plugs_into(task.native.build)}});
+}
+
+void speak_of_own_code(SmokeResult& result, const SmokeBench& bench) {
+  const bool lacks_module = result.failed() && contains(result.summary, "No module named");
+  if (lacks_module && bench.lacks_dependencies) {
+    result = {.name = result.name,
+              .title = result.title,
+              .summary = "its dependencies were left out; " + result.summary};
+  } else if (lacks_module) {
+    result.hint =
+        "add the package that holds it to the project's dependencies, or name that in the same "
+        "command; --no-smoke installs the project as it is";
+  } else if (!result.failed() && result.summary == "imported nothing") {
+    result.status = SmokeResult::Status::not_run;
+    result.summary = "it has no package to import";
+  }
 }
 
 /// Runs a package's children in one temporary directory.
@@ -147,7 +165,7 @@ class SmokeRun {
 }  // namespace
 
 bool SmokeTask::is_plain() const {
-  return test.empty() && !runs_alone() && plugs_into(native.build).empty() &&
+  return test.empty() && !is_own_code && !runs_alone() && plugs_into(native.build).empty() &&
          !(package->receipt && package->receipt->preload.needs_hook());
 }
 
@@ -157,6 +175,9 @@ void run_task(SmokeTask& task, const std::vector<SmokeTask*>& members, const Smo
   const SmokeRun run(task, bench, reporter);
   run.standard_test(result, members);
   task.is_due = false;
+  if (task.is_own_code) {
+    speak_of_own_code(result, bench);
+  }
   if (!result.failed() && !task.script.empty()) {
     run.publishers_script(result);
   }

@@ -10,6 +10,9 @@ struct SmokeTask {
   const Installed* package = nullptr;
   std::string test;
   Strings modules;
+  /// Whether it is from a directory or a checkout, and whether its modules may not exist.
+  bool is_own_code = false;
+  bool modules_are_guessed = false;
   std::string script;
   /// Not read for a framework with a receipt, whose test is enough.
   NativeFiles native;

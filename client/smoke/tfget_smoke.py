@@ -137,12 +137,26 @@ def is_lone_file(name):
     return any(os.path.isfile(os.path.join(each, name + ".py")) for each in sys.path)
 
 
+def is_fit_to_import(name):
+    # type: (str) -> bool
+    """In a project's own code a lone file is as often a script, which an import would run."""
+    if not task["own_code"] or sys.version_info[0] < 3:
+        return not (task["own_code"] and is_lone_file(name))
+    from importlib.util import find_spec
+
+    stage("importing " + name)
+    spec = find_spec(name)
+    if spec is None:
+        return not task["guessed"]
+    return spec.submodule_search_locations is not None or not (spec.origin or "").endswith(".py")
+
+
 def import_all(names):
     # type: (list[str]) -> list[str]
     """Those that imported. A lone file beside a package is often a tool with needs of its own."""
     has_package = not all(map(is_lone_file, names))
     imported = []
-    for name in names:
+    for name in filter(is_fit_to_import, names):
         stage("importing " + name)
         try:
             importlib.import_module(name)

@@ -15,6 +15,12 @@
 namespace tfget::inline choose {
 namespace {
 
+/// By one of pip's options such as --no-binary, whose `:all:` yields to a name in its opposite.
+bool is_named_in(const std::set<std::string>& option, const std::set<std::string>& opposite,
+                 const std::string& project) {
+  return option.contains(project) || (option.contains(":all:") && !opposite.contains(project));
+}
+
 bool has_gpu(const std::vector<Host>& hosts) {
   return std::ranges::any_of(hosts, [](const Host& host) { return !host.gpus.empty(); });
 }
@@ -204,9 +210,7 @@ std::string policy_refusal(const Candidate& candidate, const Query& query, const
   }
   const auto& barring = candidate.is_sdist ? policy.only_binary : policy.no_binary;
   const auto& allowing = candidate.is_sdist ? policy.no_binary : policy.only_binary;
-  if (candidate.origin == Origin::index &&
-      (barring.contains(query.name) ||
-       (barring.contains(":all:") && !allowing.contains(query.name)))) {
+  if (candidate.origin == Origin::index && is_named_in(barring, allowing, query.name)) {
     return candidate.is_sdist ? "it is a source archive, and the requirements say --only-binary"
                               : "it is a wheel, and the requirements say --no-binary";
   }
@@ -406,7 +410,9 @@ Selection select(const std::vector<CandidatePtr>& candidates, const Query& query
                   misses.size()),
               [](const Candidate& candidate) { return candidate.knowledge != Knowledge::read; });
   }
-  const std::set<Version> compiled = compiled_versions(candidates);
+  const std::set<Version> compiled = is_named_in(policy.no_binary, policy.only_binary, query.name)
+                                         ? std::set<Version>()
+                                         : compiled_versions(candidates);
   refuse_if(selection, "it would have to be compiled", [&](const Candidate& candidate) {
     return !policy.may_compile && candidate.is_sdist && !candidate.unpacked &&
            compiled.contains(candidate.build.version);

@@ -322,3 +322,144 @@ def test_real_backends_build_editable_and_plain(tmp_path, files):
     assert f"-e {tmp_path / 'project'}" in tfget.pip("freeze")
     assert "imported app" in tfget.install("./project", *FROZEN).out
     assert (tfget.site / "app/__init__.py").exists()
+
+
+@pytest.mark.parametrize("how", [["-e", "app"], ["./app"]])
+def test_a_projects_scripts_are_not_run(tfget, tmp_path, how):
+    app = make_project(tmp_path / "app", "app")
+    (app / "src/app").rename(app / "src/models")
+    for script in ["app.py", "train.py", "data/prepare.py"]:
+        (app / "src" / script).parent.mkdir(exist_ok=True)
+        (app / "src" / script).write_text(f"open({str(tmp_path / 'results')!r}, 'w')")
+    assert "imported models\n" in tfget.install(*how).out
+    shutil.rmtree(app / "src/models")
+    assert "it has no package to import" in tfget.install(*how).out
+    assert not (tmp_path / "results").exists()
+
+
+def test_a_project_may_come_before_what_it_imports_only_with_no_deps(tfget, tmp_path):
+    app = make_project(tmp_path / "app", "app")
+    (app / "src/app/__init__.py").write_text("import undeclared")
+    assert "to the project's dependencies" in tfget.install("-e", "app", code=5).err
+    assert "dependencies were left out" in tfget.install("-e", "app", "--no-dependencies").out
+
+
+def test_members_have_their_workspaces_sources_and_constraints(tfget, stocked, tmp_path):
+    table = """
+[tool.uv]
+constraint-dependencies = ["dep<2"]
+workspace = {members = ["packages/*"]}
+sources = {first = {workspace = true}, quick = {workspace = true}}
+"""
+    make_project(tmp_path / "top", "top", requires=["first"], table=table)
+    for name, version, needs in [("first", "1.0", ["quick", "dep"]), ("quick", "0.1", [])]:
+        table = f"[project]\nname = '{name}'\nversion = '{version}'\ndependencies = {needs}"
+        make_project(tmp_path / "top/packages" / name, name, version, needs, table)
+    tfget.install("-e", "top")
+    assert tfget.versions() == {"top": "1.0", "first": "1.0", "quick": "0.1", "dep": "1.0"}
+
+
+def test_a_project_elsewhere_pins_a_dependency_to_its_index(tfget, stocked, tmp_path):
+    make_wheel(tmp_path / "private", "dep", "0.5")
+    make_wheel(tmp_path / "private", "quick", "9.0")
+    table = """
+[tool.uv]
+index = [{name = "ours", url = "../private", format = "flat", explicit = true}]
+sources = {dep = {index = "ours"}}
+"""
+    make_project(tmp_path / "inner", "inner", requires=["dep", "quick"], table=table)
+    table = "[tool.uv.sources]\ninner = {path = '../inner'}"
+    make_project(tmp_path / "app", "app", requires=["inner"], table=table)
+    del tfget.environ["UV_NO_CONFIG"]
+    tfget.install("./app")
+    assert tfget.versions() == {"app": "1.0", "inner": "1.0", "dep": "0.5", "quick": "1.0"}
+
+
+def test_a_commit_is_built_again_when_a_tag_changes_its_version(tfget, tmp_path):
+    app = make_project(tmp_path / "app", "app")
+    tagged = "os.popen('git tag').read().strip() or '0.1'"
+    backend = app / "backend.py"
+    backend.write_text(backend.read_text().replace("STEM =", f"SETUP['version'] = {tagged}\nSTEM ="))
+    commit(app)
+    tfget.install(f"git+{app.as_uri()}")
+    git(app, "tag", "2.0")
+    tfget.install(f"git+{app.as_uri()}@2.0", "--reinstall")
+    assert tfget.versions() == {"app": "2.0"}
+
+
+def test_editable_projects_are_frozen_and_removed_as_in_pip(tfget, repository, tmp_path):
+    make_project(tmp_path / "plain", "plain")
+    url = f"git+{repository.as_uri()}@{git(repository, 'rev-parse', 'HEAD')}"
+    tfget.install("-e", f"{url}#subdirectory=python&egg=app", "-e", "plain", "--src", "src")
+    assert (tmp_path / "src/app/python").is_dir()
+    frozen = tfget("freeze", "--env", "env").out
+    assert frozen == f"-e {url}#subdirectory=python&egg=app\n-e {tmp_path / 'plain'}\n"
+    (tmp_path / "frozen.txt").write_text(frozen)
+    tfget("uninstall", "-r", "frozen.txt", "--env", "env")
+    assert tfget.versions() == {}
+
+    (tfget.site / "Old_Style.egg-link").write_text(f"{tmp_path / 'plain/src'}\n../")
+    assert tfget("freeze", "--env", "env").out == f"-e {tmp_path / 'plain'}\n"
+
+
+def test_a_build_without_isolation_runs_in_the_targets_python(tfget, stocked, tmp_path):
+    tfget.install("dep")
+    setup = "import sys, dep, quick; files['built_by.py'] = 'python = ' + repr(sys.executable)"
+    make_project(tmp_path / "app", "app", setup=setup, needs=["quick"])
+    tfget.install("./app", "--no-build-isolation")
+    assert tfget.python("-c", "import built_by, sys; print(built_by.python == sys.executable)") == "True"
+    assert "quick" not in tfget.versions()
+
+
+def test_no_binary_takes_the_newest_sdist(tfget, index, tmp_path):
+    for version in ["1.0", "2.0"]:
+        project = make_project(tmp_path / version, "app", version)
+        make_sdist(project, tmp_path / f"files/app-{version}.tar.gz")
+    make_wheel(tmp_path / "files", "app", "2.0", tag="py3-none-win_amd64")
+    tfget.install("app", "-f", "files", "--no-binary", "app")
+    assert tfget.versions() == {"app": "2.0"}
+
+
+def test_a_uv_lock_follows_its_projects_groups_and_says_when_it_is_stale(tfget, tmp_path):
+    packages = ""
+    for name in ["dep", "tester", "writer"]:
+        wheel = make_wheel(tmp_path / "files", name, "1.0")
+        packages += f"""
+[[package]]
+name = "{name}"
+version = "1.0"
+source = {{ registry = "files" }}
+wheels = [{{ path = "{wheel.name}", hash = "sha256:{sha256(wheel)}" }}]
+"""
+    (tmp_path / "uv.lock").write_text(f"""version = 1
+[[package]]
+name = "app"
+version = "1.0"
+source = {{ virtual = "." }}
+dependencies = [{{ name = "dep" }}]
+dev-dependencies = {{ dev = [{{ name = "tester" }}], docs = [{{ name = "writer" }}] }}
+metadata = {{ requires-dist = [{{ name = "dep", specifier = ">=1,<2" }}] }}
+{packages}""")
+    project = "[project]\nname = 'app'\nversion = '1.0'\ndependencies = ['dep<2,>=1']\n"
+    (tmp_path / "pyproject.toml").write_text(project)
+    assert "out of date" not in tfget("sync", "uv.lock", "--env", "env").err
+    assert set(tfget.versions()) == {"dep", "tester"}
+    tfget("sync", "uv.lock", "--env", "env", "--no-dev")
+    assert set(tfget.versions()) == {"dep"}
+
+    changed = project.replace("']", "', 'new']") + "[tool.uv]\ndefault-groups = ['docs']"
+    (tmp_path / "pyproject.toml").write_text(changed)
+    assert "app now needs new;" in tfget("sync", "uv.lock", "--env", "env").err
+    assert set(tfget.versions()) == {"dep", "writer"}
+
+
+def test_an_environment_file_may_have_brackets_and_selectors(tfget, stocked, tmp_path):
+    lines = ["dependencies:", '- dep[channel=any, version=">=1, <2"]', "- quick=1.0  # [win]"]
+    (tmp_path / "environment.yml").write_text("\n".join(lines))
+    tfget.install("-r", "environment.yml")
+    assert tfget.versions() == {"dep": "1.0"}
+
+
+def test_pips_root_and_prefix_are_told_from_ours(tfget, stocked, tmp_path):
+    assert "--target" in tfget.install("dep", "--root", tmp_path / "image", code=2).err
+    assert "--target" in tfget("install", "absent", "--prefix", "image", code=3).err
