@@ -9,8 +9,8 @@ namespace tfget::inline builder {
 class BuildBackend {
  public:
   /// `settings` are each KEY=VALUE. `title` is for messages.
-  BuildBackend(Path directory, std::string title, BuildEnvironment& environment, const Strings& settings,
-          Reporter& reporter);
+  BuildBackend(Path directory, std::string title, BuildEnvironment& environment,
+               const Strings& settings, Reporter& reporter);
 
   const Pyproject& project() const { return m_project; }
   /// For every later hook.

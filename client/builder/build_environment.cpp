@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "client/env/external.hpp"
 #include "client/env/venv.hpp"
 #include "client/host/detect.hpp"
 #include "client/install/environment_writer.hpp"
-#include "schema/base/ranges.hpp"
 #include "registry/choose/family.hpp"
-#include "client/env/external.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline builder {
 

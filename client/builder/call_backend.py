@@ -20,7 +20,8 @@ def native(value):
         return {native(key): native(each) for key, each in value.items()}
     if isinstance(value, list):
         return [native(each) for each in value]
-    return value.encode("utf-8") if str is bytes and hasattr(value, "encode") else value
+    is_unicode = hasattr(value, "encode") and not isinstance(value, str)
+    return value.encode("utf-8") if is_unicode else value
 
 
 def main(path):

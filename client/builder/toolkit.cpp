@@ -80,7 +80,7 @@ Path nvcc_from_conda(const NumericVersion& cuda, BuildEnvironment& environment) 
                                           {host.os, host.arch, host.cpu, host.isa, host.libc});
   // The rest are a C++ compiler and its libraries, for which the system's serve.
   std::erase_if(packages, [](const CondaPackage& each) { return !each.name.starts_with("cuda-"); });
-  const Path root = environment.scratch() / "cuda";
+  Path root = environment.scratch() / "cuda";
   Copier copier;
   for (const CandidatePtr& part : downloader->acquire(parts_from(packages))) {
     const PartFiles files = part_files(part->unpacked->manifest, part->build.name, {});

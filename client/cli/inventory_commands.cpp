@@ -32,7 +32,7 @@ std::string editable_line(const std::string& name, const Path& directory) {
     return fmt::format("-e {}{}egg={}", origin->str(true), origin->subdirectory.empty() ? "#" : "&",
                        name);
   }
-  const std::string path = directory.string();
+  const std::string& path = directory.string();
   return "-e " + (is_made_of(path, "/._-:\\") ? path : Url::from_path(directory).str());
 }
 

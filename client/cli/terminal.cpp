@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "client/cli/colour.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/secret.hpp"
 #include "schema/base/text.hpp"
 #include "schema/base/trace.hpp"
-#include "schema/base/ranges.hpp"
 
 namespace tfget::inline cli {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "client/cache/cache.hpp"
+#include "client/env/environment.hpp"
 #include "client/env/wheel_files.hpp"
 #include "client/smoke/bytecode_work.hpp"
-#include "client/env/environment.hpp"
 
 namespace tfget::inline install {
 

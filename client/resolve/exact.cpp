@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "client/env/environment.hpp"
+#include "registry/choose/family.hpp"
 #include "registry/choose/provides.hpp"
 #include "registry/choose/siblings.hpp"
-#include "schema/base/ranges.hpp"
 #include "schema/base/files.hpp"
-#include "registry/choose/family.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline resolve {
 namespace {

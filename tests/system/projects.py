@@ -5,7 +5,7 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-BACKEND = '''
+BACKEND = """
 import base64, hashlib, json, os, pathlib, zipfile
 SETUP = json.loads(pathlib.Path("project.json").read_text())
 STEM = "{}-{}".format(SETUP["name"].replace("-", "_"), SETUP["version"])
@@ -38,12 +38,12 @@ def build_wheel(folder, settings=None, metadata=None):
 
 def build_editable(folder, settings=None, metadata=None):
     return write(folder, {STEM + ".pth": os.path.abspath("src")})
-'''
+"""
 
 
 def make_project(folder, name, version="1.0", requires=(), table="", setup=None, needs=()):
-    """Without a `table`, only its backend can tell its metadata. `setup` runs in each build, and may
-    add to its `files`."""
+    """Without a `table`, only its backend can tell its metadata. `setup` runs in each build, and
+    may add to its `files`."""
     module = Path(folder) / "src" / name.replace("-", "_")
     module.mkdir(parents=True, exist_ok=True)
     (module / "__init__.py").write_text(f"version = '{version}'\n")

@@ -60,7 +60,9 @@ def test_damaged_bytecode_in_the_cache_is_not_installed(tfget, index, tmp_path):
     assert compiled(tfget.site) == set()
 
 
-def test_a_rollback_leaves_no_bytecode_and_the_next_build_gets_all_its_files(tfget, index, tmp_path):
+def test_a_rollback_leaves_no_bytecode_and_the_next_build_gets_all_its_files(
+    tfget, index, tmp_path
+):
     index.add("old")
     tfget.install("old", "--no-compile")
     before = snapshot(tmp_path / "env")
@@ -151,7 +153,10 @@ def test_a_page_without_hashes_is_downloaded_from_once(tfget, index):
     for text, downloads in [("first", 1), ("first", 1), ("again", 2)]:
         list_plainly(text)
         tfget.install("app", "--reinstall")
-        assert (tfget.python("-c", "import app; print(app.text)"), sum(fetched)) == (text, downloads)
+        assert (tfget.python("-c", "import app; print(app.text)"), sum(fetched)) == (
+            text,
+            downloads,
+        )
 
 
 @pytest.mark.parametrize("mode", ["copy", "hardlink"])
@@ -166,6 +171,8 @@ def test_a_second_build_fetches_only_the_chunks_that_the_cache_lacks(tfget, serv
     tfget.install("app==1.0", *request)
     server.requests.clear()
     tfget("install", "app==2.0", *request, "--env", "second", "--python", PYTHON)
-    spans = [headers["range"][6:].split("-") for _, headers in server.requests if "range" in headers]
+    spans = [
+        headers["range"][6:].split("-") for _, headers in server.requests if "range" in headers
+    ]
     assert 0 < sum(int(last) - int(first) for first, last in spans) < published["size"] / 10
     tfget("verify", "--env", "second", *request[:4])

@@ -195,7 +195,9 @@ def test_a_pyproject_gives_its_dependencies_extras_and_groups(tfget, stocked, tm
         (["-r", "pyproject.toml", "--extra", "slow"], "it has all, fast-math"),
     ]:
         assert cause in tfget.install(*arguments, code=2).err
-    (tmp_path / "pyproject.toml").write_text(TABLE.replace("version =", 'requires-python="<3"\nv ='))
+    (tmp_path / "pyproject.toml").write_text(
+        TABLE.replace("version =", 'requires-python="<3"\nv =')
+    )
     assert "asks for Python <3" in tfget.install("-r", "pyproject.toml", code=3).err
 
 
@@ -228,7 +230,9 @@ dependencies:
   - -e .
 prefix: /opt/conda
 """
-    (tmp_path / "project/environment.yml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    (tmp_path / "project/environment.yml").write_bytes(
+        text.replace("\n", "\r\n").encode("utf-8-sig")
+    )
     result = tfget.install("-r", "project/environment.yml")
     assert tfget.versions() == dict.fromkeys(["app", "dep", "linter", "quick"], "1.0") | {
         "tables": "1.1.4"
@@ -379,7 +383,9 @@ def test_a_commit_is_built_again_when_a_tag_changes_its_version(tfget, tmp_path)
     app = make_project(tmp_path / "app", "app")
     tagged = "os.popen('git tag').read().strip() or '0.1'"
     backend = app / "backend.py"
-    backend.write_text(backend.read_text().replace("STEM =", f"SETUP['version'] = {tagged}\nSTEM ="))
+    backend.write_text(
+        backend.read_text().replace("STEM =", f"SETUP['version'] = {tagged}\nSTEM =")
+    )
     commit(app)
     tfget.install(f"git+{app.as_uri()}")
     git(app, "tag", "2.0")
@@ -407,7 +413,10 @@ def test_a_build_without_isolation_runs_in_the_targets_python(tfget, stocked, tm
     setup = "import sys, dep, quick; files['built_by.py'] = 'python = ' + repr(sys.executable)"
     make_project(tmp_path / "app", "app", setup=setup, needs=["quick"])
     tfget.install("./app", "--no-build-isolation")
-    assert tfget.python("-c", "import built_by, sys; print(built_by.python == sys.executable)") == "True"
+    assert (
+        tfget.python("-c", "import built_by, sys; print(built_by.python == sys.executable)")
+        == "True"
+    )
     assert "quick" not in tfget.versions()
 
 

@@ -73,7 +73,7 @@ def moved(rig: Rig) -> list[bool]:
 
 def second(rig: Rig) -> list[bool]:
     inputs = rig.inputs
-    series = ["{}.{}".format(sys.version_info[0], sys.version_info[1] + more) for more in (0, 1)]
+    series = [f"{sys.version_info[0]}.{sys.version_info[1] + more}" for more in (0, 1)]
     registry = inputs.registry_for_pythons("torch", series)
     with rig.folder() as folder:
         sent = []

@@ -28,8 +28,20 @@ TENSORFLOW = Project(
 )
 SCIENCE = Project(
     "science",
-    "pandas scikit-learn matplotlib jupyterlab scipy seaborn requests pillow pyarrow ipykernel "
-    "tqdm rich".split(),
+    [
+        "pandas",
+        "scikit-learn",
+        "matplotlib",
+        "jupyterlab",
+        "scipy",
+        "seaborn",
+        "requests",
+        "pillow",
+        "pyarrow",
+        "ipykernel",
+        "tqdm",
+        "rich",
+    ],
     "import pandas, sklearn, matplotlib.pyplot, scipy, seaborn",
 )
 

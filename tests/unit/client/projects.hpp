@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/builder/wheel_builder.hpp"
 #include "client/resolve/planner.hpp"
 #include "client/resolve/resolution.hpp"
 #include "schema/base/files.hpp"
@@ -61,7 +62,7 @@ struct Projects {
   TrustStore trust = TrustStore::forgetful();
   Fetcher fetcher{{}, reporter};
   Sources sources{{}, trust, fetcher, cache};
-  SdistBuilder builder{folder.path(), reporter};
+  WheelBuilder builder{{}, nullptr, reporter};
   Downloader downloader{cache, fetcher, sources, builder, reporter};
 };
 

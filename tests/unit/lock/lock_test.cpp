@@ -137,7 +137,7 @@ TEST(Lock, NamesWhatIsWrong) {
       {entry("six", "directory.path = '.'"), "only one of"},
       {entry("six") + entry("six"), "two entries for six"},
       {package, "has no file"},
-      {package + "vcs = {type = 'git'}", "a git checkout"},
+      {package + "vcs = {type = 'git'}", "`url` or a `path`"},
       {package + "sdist = {name = '../six-1.zip', path = 'a'}", "plain file name"},
       {package + "sdist = {hashes = {}}", "`url` or a `path`"},
       {package + "sdist = {path = 'six-1.zip', hashes = {md5 = '00'}}", "no sha256"},

@@ -97,8 +97,6 @@ TEST_F(Requirements, SayWhichToolMadeAListing) {
            {"Package Version", "table"},
            {"name: research", "environment.yml"},
            {"six @ file:///no/such/six_1605205327372/work", "`pip freeze`"},
-           {"six @ git+https://a.test/six@main", "git checkout"},
-           {"git+ssh://git@a.test/six#egg=six", "git checkout"},
            {"six --hash=sha512:00", "128 hex digits"}}) {
     const std::string text = line;
     EXPECT_TRUE(throws(ErrorKind::usage, cause, [&] { read(text); })) << line;
@@ -106,7 +104,7 @@ TEST_F(Requirements, SayWhichToolMadeAListing) {
 }
 
 TEST_F(Requirements, NameTheLineThatIsWrong) {
-  EXPECT_TRUE(throws(ErrorKind::usage, "txt:2: the option `-e`", [&] { read("six\n-e ."); }));
+  EXPECT_TRUE(throws(ErrorKind::usage, "txt:2: the option `-t`", [&] { read("six\n-t ."); }));
   EXPECT_TRUE(throws(ErrorKind::usage, "txt:1", [&] { read("six --hash=md5:00"); }));
   EXPECT_TRUE(throws(ErrorKind::usage, "includes itself", [&] { read("-r requirements.txt"); }));
 }
