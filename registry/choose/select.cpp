@@ -308,14 +308,15 @@ void keep_last_resorts_last(Selection& selection, const Query& query, const Poli
 /// An sdist beside other platforms' wheels would have to be compiled. So would any of a project
 /// whose wheels come in flavours, and any that is built against a framework.
 std::set<Version> compiled_versions(const std::vector<CandidatePtr>& candidates) {
-  const bool has_flavours = std::ranges::any_of(candidates, [](const CandidatePtr& candidate) {
-    return !candidate->build.tag.is_pure() && candidate->flavour();
+  // What an sdist has given here is no wheel that its makers offer.
+  const auto binaries = filtered(candidates, [](const CandidatePtr& candidate) {
+    return !candidate->is_sdist && !candidate->build.tag.is_pure();
   });
-  const bool has_binaries = std::ranges::any_of(
-      candidates, [](const CandidatePtr& candidate) { return !candidate->build.tag.is_pure(); });
+  const bool has_flavours = std::ranges::any_of(
+      binaries, [](const CandidatePtr& candidate) { return candidate->flavour().has_value(); });
   std::set<Version> versions;
   for (const CandidatePtr& candidate : candidates) {
-    if (candidate->is_sdist ? has_flavours || (has_binaries && candidate->compiles_extension())
+    if (candidate->is_sdist ? has_flavours || (!binaries.empty() && candidate->compiles_extension())
                             : !candidate->build.tag.is_pure()) {
       versions.insert(candidate->build.version);
     }
@@ -415,7 +416,7 @@ Selection select(const std::vector<CandidatePtr>& candidates, const Query& query
                                          : compiled_versions(candidates);
   refuse_if(selection, "it would have to be compiled", [&](const Candidate& candidate) {
     return !policy.may_compile && candidate.is_sdist && !candidate.unpacked &&
-           compiled.contains(candidate.build.version);
+           (candidate.compiles_extension() || compiled.contains(candidate.build.version));
   });
   rank(selection, query, hosts.front(), misses, compiled);
   std::ranges::stable_sort(

@@ -1,10 +1,11 @@
 """Source that imports torch to build. That torch, and nvcc, are stand-ins."""
 
 import json
+import platform
 
 import pytest
 from kit import PYTHON, make_wheel
-from projects import make_project, make_sdist
+from projects import BACKEND, make_project, make_sdist
 
 SETUP = """
 import torch
@@ -69,6 +70,17 @@ def test_it_is_built_against_the_planned_torch_for_the_gpus(tfget, index, tmp_pa
     assert index.downloads().count("torch-2.5.0-py3-none-any.whl") == 1
     wheel = result.out.partition("tfget publish ")[2].splitlines()[0]
     assert tfget.publish(wheel)
+
+
+def test_a_wheel_that_was_just_compiled_does_not_send_the_search_on(tfget, index, tmp_path):
+    old = make_project(tmp_path / "old", "extension", "0.1")
+    index.list("extension", make_sdist(old, index.folder / "extension-0.1.tar.gz"))
+    new = make_project(tmp_path / "new", "extension", setup=SETUP)
+    native = f"py3-none-linux_{platform.machine()}"
+    (new / "backend.py").write_text(BACKEND.replace("py3-none-any", native))
+    index.list("extension", make_sdist(new, index.folder / "extension-1.0.tar.gz"))
+    tfget.install("extension", *RTX)
+    assert tfget.versions()["extension"] == "1.0"
 
 
 def test_the_wheel_is_cached_by_what_it_was_built_against(tfget, index, tmp_path):
