@@ -57,12 +57,14 @@ Path Downloader::open_source(Draft& candidate) {
     const FileLock lock = m_cache->lock(key, *m_reporter);
     const std::string validator =
         candidate.file.sha256 ? "" : m_fetcher->validator_of(candidate.file.url);
-    const Path archive = scratch_directory() / "archive";
-    move_path(download(candidate, key), archive);
+    const Path archive = download(candidate, key);
     note_seen(candidate, validator);
     root = in_context(candidate.file.filename,
                       [&] { return extract_source(archive, scratch_directory()); });
-    discard(archive);
+    // Under its own digest it waits for the build, which may be in a later run.
+    if (key != candidate.file.sha256) {
+      discard(archive);
+    }
   }
   m_opened->roots[key_of(candidate)] = *root;
   return project_directory(*root, candidate);
@@ -161,6 +163,7 @@ std::shared_ptr<Unpacked> Downloader::build_sdist(Draft& candidate, const BuildC
       m_opened->roots.erase(
           key_of(candidate));  // What a build leaves there would mislead the next.
       m_builder->build(directory, candidate, context, output);
+      discard(m_cache->download_path(key_of(candidate)));
     }
   }
   candidate.built_with = context.framework_id(candidate);

@@ -18,6 +18,7 @@ import pytest
 from backends import CREDENTIALS
 from kit import ROOT, TFGET, make_wheel, sha256
 from libraries import PROGRAM, libtensorflow
+from projects import make_project
 from pythons import RELEASE, standalone_archive
 from served import free_port, make_certificate
 
@@ -94,6 +95,8 @@ class Reader:
             (self.folder / name).write_text(content)
         if "libtensorflow" in text:
             self.served.publish(shutil.copy(libtensorflow(self.folder, "2.8.0"), self.folder))
+        if "install -e ." in text:
+            make_project(self.folder, "mine")
         if "cpython" in text:
             name = f"cpython-{RELEASE}-x86_64-unknown-linux-gnu-install_only.tar.gz"
             self.words[r"cpython-\S+"] = standalone_archive(self.folder / name)

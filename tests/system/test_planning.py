@@ -129,7 +129,7 @@ def test_a_retry_neither_compiles_nor_hides_the_failure(tfget, index, needs_comp
         index.add("lib", tag="cp27-cp27m-win32")
     failed = tfget.install("app", code=5).err
     assert "no attribute 'removed'" in failed
-    assert ("from source" in failed) != needs_compiling
+    assert ("lib-1.0.tar.gz" in failed) != needs_compiling
 
 
 def test_a_refusal_names_hosts_by_their_files(tfget, tmp_path):
