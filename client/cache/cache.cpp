@@ -13,13 +13,6 @@ namespace names = cache_layout;
 
 namespace {
 
-/// A plan holds every build's manifest at once, so they keep no spare room.
-void write_out_manifest(Unpacked& unpacked) {
-  unpacked.manifest.files.shrink_to_fit();
-  unpacked.manifest_text = unpacked.manifest.str();
-  unpacked.manifest_text.shrink_to_fit();
-}
-
 void check_names_of(const Manifest& manifest) {
   check_file_names(
       mapped(manifest.files, [](const ManifestFile& file) { return std::string_view(file.path); }));
@@ -110,7 +103,7 @@ std::shared_ptr<Unpacked> Cache::expand(const Digest& sha256) const {
 std::shared_ptr<Unpacked> Cache::hold(const Digest& sha256, Manifest manifest) const {
   auto unpacked = std::make_shared<Unpacked>(Unpacked{
       .sha256 = sha256, .folder = m_workspace / sha256.hex(), .manifest = std::move(manifest)});
-  write_out_manifest(*unpacked);
+  unpacked->manifest_text = unpacked->manifest.str();
   unpacked->is_disposable = true;
   const std::scoped_lock lock(m_mutex);
   return m_in_workspace[sha256] = std::move(unpacked);
@@ -166,7 +159,7 @@ std::shared_ptr<Unpacked> Cache::store(const Digest& sha256,
     }
     unpacked->manifest = unpack(unpacked->folder);
     check_names_of(unpacked->manifest);
-    write_out_manifest(*unpacked);
+    unpacked->manifest_text = unpacked->manifest.str();
     seal_entry(entry, *unpacked, m_root / names::pool);
   } catch (...) {
     evict(sha256);

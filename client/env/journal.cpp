@@ -104,7 +104,7 @@ Journal Journal::read(const Path& root, const Path& file) {
 void Journal::write() {
   std::string text = R"({"changes":[)";
   // A string that doubles as it grows would set the peak memory of a large install.
-  constexpr std::size_t per_file = 128;
+  constexpr std::size_t per_file = 256;
   text.reserve(per_file * sum_of(changes, [](const Change& each) { return each.added.size(); }));
   for (const Change& change : changes) {
     text += (&change == changes.data() ? "" : ",") + text_of(change);

@@ -209,11 +209,14 @@ void Transaction::prepare_journal() {
   }
 
   std::map<std::string, Journal::Change> changes;
-  for (const auto& [path, project] : m_staged) {
-    changes[project].added.push_back({path});
-    if (!missing.contains(folder_holding(path))) {
-      clear_way_for(path, project);
+  // The paths move to the journal, so that a large install does not hold each twice.
+  const std::size_t staged = m_staged.size();
+  while (!m_staged.empty()) {
+    auto file = m_staged.extract(m_staged.begin());
+    if (!missing.contains(folder_holding(file.key()))) {
+      clear_way_for(file.key(), file.mapped());
     }
+    changes[file.mapped()].added.push_back({std::move(file.key())});
   }
   DistinctFiles distinct;
   for (const Files* files : {&m_removals, &m_displaced}) {
@@ -243,7 +246,7 @@ void Transaction::prepare_journal() {
   }
   m_journal = std::move(journal);
   m_journal.write();
-  trace(fmt::format("adding {} to {}, and taking out {}", count_of(m_staged.size(), "file"),
+  trace(fmt::format("adding {} to {}, and taking out {}", count_of(staged, "file"),
                     m_root.string(), number));
 }
 
