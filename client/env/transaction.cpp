@@ -246,8 +246,8 @@ void Transaction::prepare_journal() {
   }
   m_journal = std::move(journal);
   m_journal.write();
-  trace(fmt::format("adding {} to {}, and taking out {}", count_of(staged, "file"),
-                    m_root.string(), number));
+  trace(fmt::format("adding {} to {}, and taking out {}", count_of(staged, "file"), m_root.string(),
+                    number));
 }
 
 void Transaction::take_out() {
