@@ -115,10 +115,10 @@ Strings names_to_remove(const UninstallOptions& options, const Target& target) {
   for (const std::string& path : options.files) {
     for (const SpecLine& line :
          UserRequirements::read({.requirement_files = {path}}, target.config()).file.specs) {
-      const auto requirement = project_named_by(line, target);
       if (line.only_limits) {
         continue;
       }
+      const auto requirement = project_named_by(line, target);
       if (requirement && unless_error([&] { return target.named({requirement->name}); })) {
         names.push_back(requirement->name);
       } else {

@@ -64,6 +64,13 @@ bool is_as_installed(const ListedFile& file, const Installed& package, std::int6
   return file.sha256 ? digest_at(file.path) == file.sha256 : stamp->mtime_ns <= listed_ns;
 }
 
+void take_out_bytecode(const Strings& sources, const std::string& project,
+                       Transaction& transaction) {
+  for (const Path& bytecode : bytecode_of(sources)) {
+    transaction.remove(bytecode, project);
+  }
+}
+
 }  // namespace
 
 void stage_copies(std::span<const WheelFile> files, const std::string& project, Copier& copier,
@@ -82,9 +89,7 @@ void stage_copies(std::span<const WheelFile> files, const std::string& project, 
 void stage_without_bytecode(std::span<const WheelFile> files, const std::string& project,
                             Copier& copier, Transaction& transaction) {
   stage_copies(files, project, copier, transaction);
-  for (const Path& bytecode : bytecode_of(mapped(files, &WheelFile::target))) {
-    transaction.remove(bytecode, project);
-  }
+  take_out_bytecode(mapped(files, &WheelFile::target), project, transaction);
 }
 
 Stager::Stager(Transaction& transaction, const Environment& environment,
@@ -120,9 +125,7 @@ void Stager::remove(const Installed& package, const Owners& going) {
       m_handed_over.emplace(path, &package);
     }
   }
-  for (const Path& path : bytecode_of(gone)) {
-    m_transaction->remove(path, project);
-  }
+  take_out_bytecode(gone, project, *m_transaction);
 }
 
 void Stager::hand_over(const std::string& path, const Installed& from) {
@@ -149,9 +152,7 @@ void Stager::replace(std::span<const WheelFile> files, const std::string& name) 
 
 void Stager::move_in(WheelFiles wheel, const std::string& name) {
   const std::string project = family_key(name);
-  for (const Path& bytecode : bytecode_of(mapped(wheel.files, &WheelFile::target))) {
-    m_transaction->remove(bytecode, project);
-  }
+  take_out_bytecode(mapped(wheel.files, &WheelFile::target), project, *m_transaction);
   const auto top_of = [](const std::string& path) { return std::string(cut(path, "/").first); };
   std::map<std::string, std::vector<WheelFile>> by_top;
   std::vector<WheelFile> made;

@@ -144,6 +144,12 @@ std::vector<Requirement> needs_with_extras(const Build& project, std::set<std::s
   return needs;
 }
 
+/// For a location that `names_directory`.
+Path directory_named_by(const std::string& location) {
+  const Url url = pip_location(location);
+  return normal_path(url.file_path() / fragment_value(url.fragment, "subdirectory"));
+}
+
 ProjectSource directory_source(const Path& directory, bool is_editable) {
   return {.kind = ProjectSource::Kind::directory,
           .url = Url::from_path(normal_path(directory)).str(),
@@ -162,8 +168,7 @@ std::optional<Path> project_directory_of(const SpecLine& line) {
       !unless_error([&] { return names_directory(requirement->url); }).value_or(false)) {
     return std::nullopt;
   }
-  const Url url = pip_location(requirement->url);
-  return normal_path(url.file_path() / fragment_value(url.fragment, "subdirectory"));
+  return directory_named_by(requirement->url);
 }
 
 void RequestReader::expect_unsigned_allowed(const std::string& shown) const {
@@ -222,9 +227,7 @@ CandidatePtr RequestReader::fetch(const Requirement& requirement, bool is_editab
   if (source && is_editable && !m_options->checkouts.empty()) {
     source = editable_checkout(*source, requirement.name);
   } else if (names_directory(requirement.url)) {
-    const Url url = pip_location(requirement.url);
-    source = directory_source(url.file_path() / fragment_value(url.fragment, "subdirectory"),
-                              is_editable);
+    source = directory_source(directory_named_by(requirement.url), is_editable);
   } else if (!source && is_editable) {
     fail(ErrorKind::usage, "-e takes a project's directory or a git+ URL, and {} is neither",
          shown_location(requirement.url));
