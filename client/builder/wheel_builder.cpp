@@ -154,7 +154,7 @@ void WheelBuilder::with_backend(const Path& directory, const Candidate& source,
     make_directories(output);
     work(backend, output);
     environment.restore_linked();
-    if (is_source_directory(source)) {
+    if (is_source_directory(source) || source.listed) {
       extend(m_tools, environment.packages());
     }
     m_begun = outer;

@@ -20,7 +20,7 @@ class WheelBuilder final : public SdistBuilder {
              const Path& output) override;
 
   /// What the builds of directories have needed, which a mirror must hold for them to be repeated.
-  const std::vector<CandidatePtr>& tools_for_directories() const { return m_tools; }
+  const std::vector<CandidatePtr>& tools_for_readers() const { return m_tools; }
 
  private:
   /// Calls `work` with a backend that has all that it needs for `kind`, "wheel" or "editable".

@@ -18,6 +18,6 @@ if(WIN32)
     "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tfget-launcher.exe;${CMAKE_CURRENT_SOURCE_DIR}/windows/tfget.manifest")
 endif()
 
-foreach(group admin cache help mirror publish trust)
+foreach(group admin cache fleet help mirror publish trust)
   add_subdirectory(${group})
 endforeach()

@@ -23,8 +23,9 @@ void add_join_command(Subcommand& top);
 void add_registry_commands(Subcommand& top);
 void add_request_command(Subcommand& top);
 void add_recipe_command(Subcommand& top);
-/// `registry` is the group of that name.
-void add_index_commands(Subcommand& top, Subcommand& registry);
+void add_index_command(Subcommand& top);
+void add_fleet_command(Subcommand& top);
+void add_enrol_command(Subcommand& top);
 void add_lock_command(Subcommand& top);
 void add_mirror_commands(Subcommand& top);
 void add_help_commands(Subcommand& top);

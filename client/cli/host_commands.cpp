@@ -81,16 +81,6 @@ Strings host_lines(const Host& host) {
   return table(rows);
 }
 
-Host this_machine(const Config& config) {
-  const auto& pythons = config.pythons();
-  Host host =
-      pythons.empty() ? config.local_host() : with_python(config.local_host(), pythons.front());
-  for (const Python& python : pythons) {
-    host.interpreters.push_back(python.interpreter);
-  }
-  return host;
-}
-
 Report show_host(const Config& config, const Strings& pastes) {
   const auto read_paste = [](const Path& path) { return read_file(path, limits::text_file); };
   const Host host =

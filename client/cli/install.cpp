@@ -1,4 +1,5 @@
 #include "client/cli/commands.hpp"
+#include "client/cli/fleet/per_host.hpp"
 #include "client/cli/install_report.hpp"
 #include "client/cli/options.hpp"
 #include "client/env/journal.hpp"
@@ -25,6 +26,7 @@ struct InstallCommandOptions {
   bool compile_all = false;
   bool compile_none = false;
   bool is_exact = false;
+  bool per_host = false;
   Strings files;
   std::string checkouts;
 };
@@ -98,7 +100,7 @@ void note_hidden(const Environment& environment, Plan& plan) {
   }
 }
 
-Report install(const Config& given, const InstallCommandOptions& options) {
+InstallOutcome install_one(const Config& given, const InstallCommandOptions& options) {
   const LinkMode link_mode = parse_link_mode(
       options.link_mode.empty() ? environment_value("TFGET_LINK_MODE") : options.link_mode);
   if (options.overwrite && options.target.prefix.empty()) {
@@ -158,7 +160,20 @@ Report install(const Config& given, const InstallCommandOptions& options) {
   for (const auto& warning : result.plan.warnings) {
     config.reporter().warn(warning);
   }
-  return install_report(result, target, options.dry_run);
+  return {install_report(result, target, options.dry_run), result.plan};
+}
+
+Report install(const Config& config, const InstallCommandOptions& options) {
+  if (!options.per_host) {
+    return install_one(config, options).report;
+  }
+  return install_per_host(config, {options.choice, options.target, options.hosts, options.dry_run},
+                          [&](const TargetOptions& target, const HostOptions& hosts) {
+                            InstallCommandOptions one = options;
+                            one.target = target;
+                            one.hosts = hosts;
+                            return install_one(config, one);
+                          });
 }
 
 Report sync_environment(const Config& config, const InstallCommandOptions& given) {
@@ -174,6 +189,9 @@ void declare_install(Subcommand& command, InstallCommandOptions& options) {
       .with(declare_places, options.target)
       .as_in_pip("--break-system-packages", "", "Write to a Python that the system manages")
       .with(options.hosts)
+      .flag("--per-host", options.per_host,
+            "Make an environment inside --env DIR for each kind of host, of which `tfget run` "
+            "picks its own")
       .with(options.choice)
       .flag("--dry-run", options.dry_run, "Print the plan, and leave the environment alone")
       .value("--link-mode", options.link_mode, "clone|copy|hardlink",

@@ -10,7 +10,7 @@
 #include "client/host/probe.hpp"
 #include "client/prefix/smoke_child.hpp"
 #include "client/session/config.hpp"
-#include "registry/server/api/inspection.hpp"
+#include "registry/server/core/inspection.hpp"
 #include "schema/base/conceal.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/base/secret.hpp"
@@ -26,11 +26,12 @@ Report run(const Strings& arguments, Terminal& terminal) {
   GlobalOptions options;
   declare(top, options);
   for (const auto add :
-       {add_install_command, add_verify_command,  add_package_commands, add_inventory_commands,
-        add_run_command,     add_search_command,  add_resolve_command,  add_host_commands,
-        add_doctor_command,  add_publish_command, add_yank_command,     add_join_command,
-        add_lock_command,    add_request_command, add_recipe_command,   add_registry_commands,
-        add_source_commands, add_mirror_commands, add_cache_commands,   add_help_commands}) {
+       {add_install_command, add_verify_command,    add_package_commands, add_inventory_commands,
+        add_run_command,     add_search_command,    add_resolve_command,  add_host_commands,
+        add_doctor_command,  add_publish_command,   add_yank_command,     add_join_command,
+        add_fleet_command,   add_enrol_command,     add_lock_command,     add_request_command,
+        add_recipe_command,  add_registry_commands, add_source_commands,  add_mirror_commands,
+        add_cache_commands,  add_help_commands}) {
     add(top);
   }
   if (!arguments.empty() && arguments.front() == completion_command) {

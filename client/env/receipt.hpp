@@ -40,7 +40,7 @@ struct Receipt {
     Json to_json() const;
   };
   std::optional<Grace> grace;
-  /// What its registry last said of its signer's revocation; empty if there was none.
+  /// What its registry last said of its deletion or its signer's revocation; empty if nothing.
   std::string revoked;
 
   Digest manifest_sha256;

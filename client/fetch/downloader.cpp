@@ -11,6 +11,7 @@
 #include "registry/inspect/artifact.hpp"
 #include "registry/inspect/artifact_name.hpp"
 #include "registry/inspect/inspect.hpp"
+#include "registry/inspect/sdist.hpp"
 #include "registry/net/secret_path.hpp"
 #include "schema/archive/early_unpack.hpp"
 #include "schema/base/files.hpp"
@@ -37,7 +38,7 @@ class TempFile {
 
 /// A signed manifest has the whole digests that `once` leaves out.
 Hashing hashing_for(const Candidate& candidate) {
-  return candidate.listed ? Hashing::once : Hashing::all;
+  return candidate.listed && !candidate.is_sdist ? Hashing::once : Hashing::all;
 }
 
 /// The wheel's digest has been checked, so a difference here means that its publisher signed a
@@ -255,7 +256,7 @@ void Downloader::complete(Draft& candidate, const BuildContext& context) {
   }
   const auto unpacked = fetch(candidate, context);
   confirm_hashes(candidate);
-  if (candidate.listed && candidate.registry != nullptr) {
+  if (candidate.listed && candidate.registry != nullptr && !candidate.is_sdist) {
     match_signed_manifest(candidate, *unpacked);
   }
   candidate.unpacked = unpacked;

@@ -100,6 +100,9 @@ class Downloader {
   Path open_source(Draft& candidate);
   CandidatePtr named_archive(const Path& path, Draft& candidate);
   Path built_folder(const Candidate& source, const BuildContext& context) const;
+  /// Nothing tells whether a directory has changed. A mirror's readers build a registry's sdist
+  /// themselves, and only a build tells what that takes.
+  bool is_built_afresh(const Candidate& source) const;
   bool is_built(Draft& source, const BuildContext& context) const;
   std::shared_ptr<Unpacked> open_built(Draft& candidate, const Path& wheel);
   /// Empty if no sound copy is kept.

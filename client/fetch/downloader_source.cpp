@@ -114,8 +114,12 @@ Path Downloader::built_folder(const Candidate& source, const BuildContext& conte
                      variant.empty() ? "" : "-" + Digest::of(variant).short_hex());
 }
 
+bool Downloader::is_built_afresh(const Candidate& source) const {
+  return is_source_directory(source) || (source.listed && !m_originals.empty());
+}
+
 bool Downloader::is_built(Draft& source, const BuildContext& context) const {
-  if (context.python == nullptr || is_source_directory(source)) {
+  if (context.python == nullptr || is_built_afresh(source)) {
     return false;
   }
   const auto seen =
@@ -156,9 +160,8 @@ std::shared_ptr<Unpacked> Downloader::build_sdist(Draft& candidate, const BuildC
     const Path directory = open_source(candidate);
     read_source_tree(directory, candidate);
     const FileLock lock = m_cache->lock(key_of(candidate), *m_reporter);
-    // Nothing tells whether a directory has changed, so it is built each time.
-    output = is_source_directory(candidate) ? scratch_directory() / "wheel"
-                                            : built_folder(candidate, context);
+    output = is_built_afresh(candidate) ? scratch_directory() / "wheel"
+                                        : built_folder(candidate, context);
     if (!holds_wheel_of(output, candidate)) {
       m_opened->roots.erase(
           key_of(candidate));  // What a build leaves there would mislead the next.

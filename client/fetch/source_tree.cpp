@@ -5,6 +5,7 @@
 #include "client/config/pyproject.hpp"
 #include "client/env/environment.hpp"
 #include "registry/choose/flavour.hpp"
+#include "registry/inspect/sdist.hpp"
 #include "schema/archive/library_archive.hpp"
 #include "schema/archive/members.hpp"
 #include "schema/base/ranges.hpp"
@@ -12,8 +13,6 @@
 
 namespace tfget::inline fetch {
 namespace {
-
-constexpr auto project_files = std::to_array<std::string_view>({"pyproject.toml", "setup.py"});
 
 /// Links are made last, so that nothing is written through one. One that leads out is left out.
 void make_inner_links(const std::vector<Member>& links, const Path& into) {
@@ -94,29 +93,6 @@ Strings dependencies_when_made(const Path& directory, const Candidate& source) {
 }
 
 }  // namespace
-
-bool is_source_archive(const Path& path) {
-  // Passing over a library's files would take seconds, and no source has one this large early on.
-  constexpr std::uint64_t library_size = 64 * limits::mib;
-  const auto is_source = [&] {
-    const File file = File::open(path);
-    ExtractionLimit allowance(file.size());
-    MemberReader reader(file, allowance);
-    std::set<std::string> tops;
-    bool has_project = false;
-    for (auto member = reader.next(); member && member->size < library_size;
-         member = reader.next()) {
-      const std::string name = normal_member_path(member->name);
-      const auto [top, rest] = cut(name, "/");
-      if (!rest.empty() && top != "__MACOSX" && tops.emplace(top).second && tops.size() > 1) {
-        return false;
-      }
-      has_project = has_project || includes(project_files, rest.empty() ? top : rest);
-    }
-    return has_project;
-  };
-  return path.extension() != ".whl" && unless_error(is_source).value_or(false);
-}
 
 Path extract_source(const Path& archive, const Path& into) {
   const File file = File::open(archive);

@@ -7,9 +7,6 @@
 
 namespace tfget::inline fetch {
 
-/// Whether it is one directory with a project's files, rather than a wheel or a library.
-bool is_source_archive(const Path& path);
-
 /// Unpacks it into the directory `into`, and returns the one that holds all of it.
 Path extract_source(const Path& archive, const Path& into);
 

@@ -25,7 +25,7 @@ bool is_spoken_for(const std::string& project, const Request& request, Sources& 
          !request.build.empty() || request.direct.contains(key) || request.hashes.contains(key) ||
          policy.no_binary.contains(project) || policy.no_binary.contains(":all:") ||
          sources.trust().is_pinned(project) || sources.is_curated(project) ||
-         (holder != nullptr && holder->policy().denied.contains(project));
+         (holder != nullptr && holder->policy().denies(project));
 }
 
 Device device_for_project(const std::string& project, Device asked,

@@ -1,6 +1,7 @@
 #include "client/flow/host_plans.hpp"
 
 #include "client/flow/planning.hpp"
+#include "registry/choose/fleet.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
 
@@ -55,6 +56,28 @@ PossibleEnvs envs_of_host(const Config& config, Host host, const std::string& py
   return possible;
 }
 
+/// The first refusal stops at one requirement, so each of the others is tried alone.
+NoFit with_each_requirement(const NoFit& refusal, Planning& planning) {
+  std::vector<Error> gaps{refusal};
+  const std::vector<Requirement> all = planning.request.requirements;
+  for (const Requirement& requirement : all.size() > 1 ? all : std::vector<Requirement>()) {
+    planning.request.requirements = {requirement};
+    planning.request.build = requirement.name == all.front().name ? planning.request.build : "";
+    try {
+      planning.plan(PlanDepth::preview);
+    } catch (const Error& error) {
+      throw_if_interrupted();
+      if (error.kind() == ErrorKind::no_fit &&
+          !includes(gaps, std::string_view(error.what()),
+                    [](const Error& gap) { return std::string_view(gap.what()); })) {
+        gaps.push_back(error);
+      }
+    }
+  }
+  return {with_other_gaps(gaps), refusal.selection(),
+          gaps.size() == 1 ? refusal.suggestions() : std::vector<Suggestion>()};
+}
+
 HostPlan plan_for_one(Session& session, const UserRequirements& wanted,
                       const HostPlanning& planning, const std::string& name,
                       PossibleEnvs possible) {
@@ -74,7 +97,12 @@ HostPlan plan_for_one(Session& session, const UserRequirements& wanted,
       planning.adjust(name, request, envs);
     }
   };
-  return {name, joined(Planning(session, wanted, std::move(possible)).plan(planning.depth))};
+  Planning one(session, wanted, std::move(possible));
+  try {
+    return {name, joined(one.plan(planning.depth))};
+  } catch (const NoFit& refusal) {
+    throw with_each_requirement(refusal, one);
+  }
 }
 
 }  // namespace
@@ -88,20 +116,84 @@ std::vector<HostPlan> plan_for_hosts(Session& session, const UserRequirements& w
   const std::vector<Host> hosts = options.hosts(session.config());
   const Strings names = names_of(options);
   std::vector<HostPlan> plans;
+  std::optional<NoFit> first;
+  std::vector<Error> gaps;
   for (std::size_t i = 0; i < hosts.size(); ++i) {
     const std::string context = "for the host " + names[i];
     try {
       plans.push_back(plan_for_one(session, wanted, planning, names[i],
                                    envs_of_host(session.config(), hosts[i], planning.python)));
-    } catch (const NoFit& refusal) {
-      // A suggested command would change what the other hosts get too, and was not tried on them.
-      throw NoFit(refusal.within(context), refusal.selection(),
-                  hosts.size() == 1 ? refusal.suggestions() : std::vector<Suggestion>());
     } catch (const Error& error) {
-      throw error.within(context);
+      if (error.kind() != ErrorKind::no_fit) {
+        throw error.within(context);
+      }
+      if (const auto* refusal = dynamic_cast<const NoFit*>(&error);
+          refusal != nullptr && gaps.empty()) {
+        first = *refusal;
+      }
+      gaps.push_back(error.within(context));
     }
   }
+  if (first) {
+    // A suggested command would change what the other hosts get too, and was not tried on them.
+    throw NoFit(with_other_gaps(gaps), first->selection(),
+                hosts.size() == 1 ? first->suggestions() : std::vector<Suggestion>());
+  }
+  if (!gaps.empty()) {
+    throw with_other_gaps(gaps);
+  }
   return plans;
+}
+
+Error with_other_gaps(const std::vector<Error>& gaps) {
+  constexpr std::size_t details_of_each = 3;
+  constexpr std::string_view also = "also ";
+  const Error& first = gaps.front();
+  Strings details = first.details();
+  for (const Error& other : std::span(gaps).subspan(1)) {
+    details.push_back(fmt::format("{}{}", also, other.what()));
+    std::size_t shown = 0;
+    for (const std::string& detail : other.details()) {
+      shown = trim(detail).starts_with(also) ? 0 : shown + 1;
+      if (shown <= details_of_each) {
+        details.push_back("  " + detail);
+      }
+    }
+  }
+  return Error(first.kind(), first.what(), first.hint(), details).with_code(first.code());
+}
+
+std::vector<std::vector<Host>> hosts_by_files(Session& session, const UserRequirements& wanted,
+                                              const std::vector<Host>& hosts,
+                                              const std::string& python) {
+  std::map<Digest, std::size_t> kinds;
+  HostOptions distinct;
+  for (const Host& host : hosts) {
+    if (kinds.emplace(kind_of_host(host), kinds.size()).second) {
+      distinct.given.emplace_back(host.name, host);
+    }
+  }
+  const auto outcomes = mapped(
+      plan_for_hosts(session, wanted, distinct, {.depth = PlanDepth::preview, .python = python}),
+      [](const HostPlan& each) {
+        std::set<std::string> files{each.plan.env.markers.at("python_version")};
+        for (const Step& step : each.plan.steps) {
+          const IndexFile& file = step.candidate->file;
+          files.insert(fmt::format("{} {} {}",
+                                   file.sha256 ? file.sha256->hex() : file.url.recorded(),
+                                   to_string(step.device), step.borrowed));
+        }
+        return files;
+      });
+  std::map<std::set<std::string>, std::size_t> places;
+  std::vector<std::vector<Host>> groups;
+  for (const Host& host : hosts) {
+    const std::size_t place =
+        places.emplace(outcomes.at(kinds.at(kind_of_host(host))), places.size()).first->second;
+    groups.resize(places.size());
+    groups[place].push_back(host);
+  }
+  return groups;
 }
 
 }  // namespace tfget::inline flow

@@ -20,6 +20,8 @@ class Planning {
   Request request;
 
   Session& session() const { return *m_session; }
+  /// For a caller that shows no suggestions, which take plans of their own to find.
+  void suggest_nothing() { m_has_planned = true; }
   /// A usage Error for an option that only C libraries take, unless the request is for those.
   void expect_fitting_options();
 

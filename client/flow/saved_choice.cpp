@@ -62,6 +62,22 @@ Json host_json(const std::pair<std::string, Host>& host) {
   return Json::object({{"name", host.first}, {"host", host.second.to_json()}});
 }
 
+Json group_json(const ChoiceGroup& group) {
+  return Json::object({{"builds", builds_json(group.builds)},
+                       {"hosts", Json::array(group.hosts.given, host_json)},
+                       {"gpu", group.hosts.gpus},
+                       {"driver", group.hosts.driver}});
+}
+
+ChoiceGroup read_group(const JsonView& json) {
+  ChoiceGroup group{read_builds(json["builds"]),
+                    {.gpus = json["gpu"].str_or(), .driver = json["driver"].str_or()}};
+  for (const JsonView& host : json["hosts"].items()) {
+    group.hosts.given.emplace_back(host["name"].str(), Host::from_json(host["host"]));
+  }
+  return group;
+}
+
 Json registry_json(const RegistryAddress& address) {
   return Json::object({{"name", address.name},
                        {"location", address.url.str_with_credentials()},
@@ -90,38 +106,59 @@ std::optional<SavedChoice> SavedChoice::load(const Path& path) {
   const Json document = read_json(path, limits::index_page);
   const JsonView json = document.view();
   json.expect_format(1);
-  SavedChoice choice{.builds = read_builds(json["builds"]),
-                     .hosts = {.gpus = json["gpu"].str_or(), .driver = json["driver"].str_or()},
+  ChoiceGroup first = read_group(json);
+  return SavedChoice{.builds = std::move(first.builds),
+                     .hosts = std::move(first.hosts),
                      .registries = mapped(json["registries"].items(), read_registry),
                      .index_url = json["index_url"].str_or(),
                      .no_index = json["no_index"].boolean(),
                      .index_for = json["index_for"].strings(),
                      .trusted_hosts = to_set(json["trusted_hosts"].strings()),
-                     .key = json["key"].str_or()};
-  for (const JsonView& host : json["hosts"].items()) {
-    choice.hosts.given.emplace_back(host["name"].str(), Host::from_json(host["host"]));
+                     .key = json["key"].str_or(),
+                     .added = mapped(json["added"].items(), read_group),
+                     .lifetime = json["lifetime"].is_null() ? 0 : json["lifetime"].integer()};
+}
+
+std::vector<ChoiceGroup> SavedChoice::groups() const {
+  std::vector<ChoiceGroup> all{{builds, hosts}};
+  for (const ChoiceGroup& group : added) {
+    all.push_back({group.builds, group.hosts.describes() ? group.hosts : hosts});
   }
-  return choice;
+  return all;
+}
+
+void SavedChoice::add(const ChoiceGroup& group) {
+  if (!SavedChoice{group.builds}.is_everything()) {
+    if (!includes(added, group_json(group), group_json)) {
+      added.push_back(group);
+    }
+    return;
+  }
+  if (hosts.is_local() || group.hosts.is_local()) {
+    added.push_back({builds, group.hosts});
+    return;
+  }
+  for (const auto& host : group.hosts.given) {
+    std::erase_if(hosts.given, [&](const auto& earlier) { return earlier.first == host.first; });
+    hosts.given.push_back(host);
+  }
 }
 
 bool SavedChoice::repeats(const SavedChoice& other) const {
-  return builds_json(builds) == builds_json(other.builds) &&
-         Json::array(hosts.given, host_json) == Json::array(other.hosts.given, host_json) &&
-         hosts.gpus == other.hosts.gpus && hosts.driver == other.hosts.driver;
+  return Json::array(groups(), group_json) == Json::array(other.groups(), group_json);
 }
 
 void SavedChoice::save(const Path& path) const {
-  const Json json = Json::object({{"format", 1},
-                                  {"builds", builds_json(builds)},
-                                  {"hosts", Json::array(hosts.given, host_json)},
-                                  {"gpu", hosts.gpus},
-                                  {"driver", hosts.driver},
-                                  {"registries", Json::array(registries, registry_json)},
-                                  {"index_url", index_url},
-                                  {"no_index", no_index},
-                                  {"index_for", index_for},
-                                  {"trusted_hosts", trusted_hosts},
-                                  {"key", key}});
+  const Json json = group_json({builds, hosts})
+                        .set("format", 1)
+                        .set("registries", Json::array(registries, registry_json))
+                        .set("index_url", index_url)
+                        .set("no_index", no_index)
+                        .set("index_for", index_for)
+                        .set("trusted_hosts", trusted_hosts)
+                        .set("key", key)
+                        .set("added", Json::array(added, group_json))
+                        .set("lifetime", lifetime);
   write_file(path, json.pretty(), FileMode::secret);
 }
 

@@ -9,6 +9,13 @@
 
 namespace tfget::inline flow {
 
+/// Builds that are wanted for some hosts.
+struct ChoiceGroup {
+  ChoiceOptions builds;
+  /// Its hosts are all `given`. Without any, those of the choice.
+  HostOptions hosts;
+};
+
 /// What a mirror is to hold, and from where. It is kept with the administrator and not on the
 /// mirror's disk, since whoever could edit it could have anything signed.
 struct SavedChoice {
@@ -22,6 +29,15 @@ struct SavedChoice {
   Strings index_for;
   std::set<std::string> trusted_hosts;
   std::string key;
+  /// What has been added to `builds` and `hosts`.
+  std::vector<ChoiceGroup> added;
+  /// The seconds that each served registry is asked to let its metadata last; 0 for its usual time.
+  Time lifetime = 0;
+
+  /// `builds` and all that was added, each with its hosts.
+  std::vector<ChoiceGroup> groups() const;
+  /// Without specs or files, its hosts join those of the choice.
+  void add(const ChoiceGroup& group);
 
   bool is_everything() const { return builds.specs.empty() && builds.requirement_files.empty(); }
 

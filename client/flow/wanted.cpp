@@ -66,6 +66,125 @@ bool is_blank_file(const std::string& path) {
          });
 }
 
+/// Gathers what each group's hosts would get, and every reason why some would not.
+class WantedBuilds {
+ public:
+  WantedBuilds(Session& session, PlanDepth depth, OnRefusal on_refusal)
+      : m_session(&session), m_depth(depth), m_goes_on(on_refusal == OnRefusal::go_on) {}
+
+  void add(const ChoiceGroup& group) {
+    const std::size_t refused_before = m_refusals.size();
+    const std::vector<ChoiceOptions> installs = installs_in(group.builds);
+    for (const std::string& file : group.builds.requirement_files) {
+      if (is_blank_file(file)) {
+        refuse(choice_of_nothing(file + " holds no requirement"));
+      }
+    }
+    std::vector<std::set<std::string>> requested(installs.size());
+    for (const HostOptions& hosts :
+         m_goes_on ? one_by_one(group.hosts) : std::vector{group.hosts}) {
+      for (std::size_t index = 0; index < installs.size(); ++index) {
+        try {
+          requested[index].merge(take(installs[index], hosts));
+        } catch (const NoFit& refusal) {
+          m_first = m_refusals.empty() ? refusal : m_first;
+          m_refusals.push_back(refusal);
+        } catch (const Error& error) {
+          refuse(error);
+        }
+      }
+    }
+    if (m_refusals.size() > refused_before) {
+      return;
+    }
+    const auto is_fruitless = std::mem_fn(&std::set<std::string>::empty);
+    if (group.builds.requirement_files.empty() ? std::ranges::all_of(requested, is_fruitless)
+                                               : requested.front().empty()) {
+      return refuse(choice_of_nothing("none of the requirements applies to these hosts"));
+    }
+    add_together(group, std::move(requested));
+  }
+
+  Wanted finish() {
+    if (!m_goes_on && m_first) {
+      throw NoFit(with_other_gaps(m_refusals), m_first->selection(),
+                  m_refusals.size() == 1 ? m_first->suggestions() : std::vector<Suggestion>());
+    }
+    if (!m_goes_on && !m_refusals.empty()) {
+      throw with_other_gaps(m_refusals);
+    }
+    extend(m_chosen, m_session->builder().tools_for_readers());
+    return {std::move(m_chosen), std::move(m_refusals)};
+  }
+
+ private:
+  void refuse(const Error& error) {
+    // A requirements file that has gone wrong must not keep a revocation out either.
+    const bool is_tolerated =
+        m_goes_on && (error.kind() == ErrorKind::integrity || error.kind() == ErrorKind::usage);
+    if (error.kind() != ErrorKind::no_fit && !is_tolerated) {
+      throw Error(error);
+    }
+    m_refusals.push_back(error);
+  }
+
+  /// Returns the families that were asked for, and an empty name if it planned any other.
+  std::set<std::string> take(const ChoiceOptions& install, const HostOptions& hosts) {
+    std::set<std::string> requested;
+    for (const auto& [name, plan] :
+         plan_for_hosts(*m_session, UserRequirements::read(install, m_session->config()), hosts,
+                        {.depth = m_depth, .may_be_libraries = true})) {
+      if (plan.env.interpreter) {
+        add_interpreter(*plan.env.interpreter, m_chosen);
+      }
+      if (const std::string unread = unread_note(plan); !unread.empty()) {
+        m_session->reporter().note(fmt::format("note: for {}, {}", name, unread));
+      }
+      for (const std::string& warning : plan.warnings) {
+        m_session->reporter().warn(warning);
+      }
+      for (const Step& step : plan.steps) {
+        // A directory is the reader's own to build.
+        if (!step.is_kept() && !is_source_directory(*step.candidate)) {
+          m_chosen.push_back(step.candidate);
+        }
+        requested.insert(step.requested ? family_key(step.candidate->build.name) : "");
+      }
+    }
+    return requested;
+  }
+
+  /// Installs of different projects may also share one environment.
+  void add_together(const ChoiceGroup& group, std::vector<std::set<std::string>> requested) {
+    std::set<std::string> seen;
+    for (auto& families : requested) {
+      families.erase("");
+      seen.merge(families);
+      if (!families.empty()) {
+        return;
+      }
+    }
+    try {
+      if (requested.size() > 1) {
+        take(group.builds, group.hosts);
+      }
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::no_fit && error.kind() != ErrorKind::usage) {
+        throw;
+      }
+      m_session->reporter().note("these cannot share one environment, and are mirrored one by one");
+    }
+  }
+
+  Session* m_session;
+  PlanDepth m_depth;
+  bool m_goes_on;
+  std::vector<CandidatePtr> m_chosen;
+  std::vector<Error> m_refusals;
+  /// The first of those, if it has builds and suggestions to show.
+  std::optional<NoFit> m_first;
+};
+
 }  // namespace
 
 RequirementsFile settings_in(const SavedChoice& choice, const Config& config) {
@@ -83,81 +202,11 @@ Wanted wanted_by(Session& session, const SavedChoice& choice, bool dry_run, OnRe
   if (choice.is_everything()) {
     return {};
   }
-  const PlanDepth depth = dry_run ? PlanDepth::preview : PlanDepth::exact;
-  std::vector<CandidatePtr> chosen;
-  std::map<std::string, const ChoiceOptions*> askers;
-  bool overlap = false;
-  std::set<const ChoiceOptions*> fruitful;
-  const auto add = [&](const ChoiceOptions& install, const HostOptions& hosts) {
-    for (const auto& [name, plan] :
-         plan_for_hosts(session, UserRequirements::read(install, session.config()), hosts,
-                        {.depth = depth, .may_be_libraries = true})) {
-      if (plan.env.interpreter) {
-        add_interpreter(*plan.env.interpreter, chosen);
-      }
-      if (const std::string unread = unread_note(plan); !unread.empty()) {
-        session.reporter().note(fmt::format("note: for {}, {}", name, unread));
-      }
-      for (const std::string& warning : plan.warnings) {
-        session.reporter().warn(warning);
-      }
-      for (const Step& step : plan.steps) {
-        // A directory is the reader's own to build.
-        if (!step.is_kept() && !is_source_directory(*step.candidate)) {
-          chosen.push_back(step.candidate);
-        }
-        fruitful.insert(&install);
-        const std::string family = family_key(step.candidate->build.name);
-        overlap |= step.requested && askers.emplace(family, &install).first->second != &install;
-      }
-    }
-  };
-  const std::vector<ChoiceOptions> installs = installs_in(choice.builds);
-  const bool goes_on = on_refusal == OnRefusal::go_on;
-  std::vector<Error> refusals;
-  const auto refuse = [&](const Error& error) {
-    if (!goes_on) {
-      throw Error(error);
-    }
-    refusals.push_back(error);
-  };
-  for (const std::string& file : choice.builds.requirement_files) {
-    if (is_blank_file(file)) {
-      refuse(choice_of_nothing(file + " holds no requirement"));
-    }
+  WantedBuilds wanted(session, dry_run ? PlanDepth::preview : PlanDepth::exact, on_refusal);
+  for (const ChoiceGroup& group : choice.groups()) {
+    wanted.add(group);
   }
-  for (const HostOptions& hosts : goes_on ? one_by_one(choice.hosts) : std::vector{choice.hosts}) {
-    for (const ChoiceOptions& install : installs) {
-      try {
-        add(install, hosts);
-      } catch (const Error& error) {
-        // A requirements file that has gone wrong must not keep a revocation out either.
-        if (!goes_on ||
-            (error.kind() != ErrorKind::no_fit && error.kind() != ErrorKind::integrity &&
-             error.kind() != ErrorKind::usage)) {
-          throw;
-        }
-        refusals.push_back(error);
-      }
-    }
-  }
-  if (refusals.empty() &&
-      (choice.builds.requirement_files.empty() ? fruitful.empty()
-                                               : !fruitful.contains(&installs.front()))) {
-    refuse(choice_of_nothing("none of the requirements applies to these hosts"));
-  }
-  try {
-    if (installs.size() > 1 && !overlap && refusals.empty()) {
-      add(choice.builds, choice.hosts);
-    }
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::no_fit && error.kind() != ErrorKind::usage) {
-      throw;
-    }
-    session.reporter().note("these cannot share one environment, and are mirrored one by one");
-  }
-  extend(chosen, session.builder().tools_for_directories());
-  return {std::move(chosen), std::move(refusals)};
+  return wanted.finish();
 }
 
 }  // namespace tfget::inline flow

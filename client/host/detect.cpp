@@ -58,14 +58,6 @@ Host with_gpus(Host host, const std::vector<ComputeCapability>& gpus) {
   return host;
 }
 
-Host with_driver(Host host, const NumericVersion& driver) {
-  host.driver = driver;
-  host.driver_cuda.reset();
-  host.unknown.erase("driver");
-  host.libraries[driver_library(host.os)] = driver.str();
-  return host;
-}
-
 MarkerEnvironment markers_of(const Host& host) {
   const NumericVersion version = host.python.value_or(NumericVersion(3, 0));
   const std::string full = fmt::format("{}.{}.{}", version[0], version[1], version[2]);

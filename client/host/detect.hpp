@@ -19,7 +19,6 @@ Host local_host_for(Host host, const Python& python, const ProbeCache& probe_cac
 
 /// `host` with other GPUs. It keeps its driver; if it has none, it has one of unknown version.
 Host with_gpus(Host host, const std::vector<ComputeCapability>& gpus);
-Host with_driver(Host host, const NumericVersion& driver);
 
 /// The marker values of a host that is only described.
 MarkerEnvironment markers_of(const Host& host);

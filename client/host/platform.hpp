@@ -11,6 +11,8 @@ namespace tfget::inline host {
 
 std::string own_os();
 std::string own_arch();
+/// What the machine calls itself, without its domain.
+std::string own_name();
 std::optional<Libc> own_libc();
 /// As Host::within has them.
 std::set<std::string> own_enclosures();

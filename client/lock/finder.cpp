@@ -5,6 +5,7 @@
 #include "registry/choose/built_from.hpp"
 #include "registry/choose/select.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline lock {
 namespace {
@@ -25,12 +26,20 @@ CandidatePtr in_registry(const RegistryReader& registry, const Candidate& locked
 }
 
 Error not_listed(const RegistryReader& registry, const Candidate& locked) {
+  if (const auto deletion = lookup(registry.deletions(), locked.file.sha256.value())) {
+    return {ErrorKind::integrity,
+            fmt::format("in the registry {}, the locked {} {}", registry.address().name,
+                        locked.file.filename, deletion->text()),
+            "lock again"};
+  }
   return {ErrorKind::integrity,
           fmt::format("the registry {} does not list the locked {}", registry.address().name,
                       locked.file.filename),
           "use the source that the lock was made from, or lock again",
           {"locked sha256:" + locked.file.sha256.value().hex(),
-           "a project that a registry holds is taken from nowhere else"}};
+           fmt::format("a project that a registry holds is taken from nowhere else, unless its "
+                       "administrator runs `tfget registry upstream allow DIR {}`",
+                       locked.build.name)}};
 }
 
 void expect_signer(const Candidate& found, const LockedSigner& signer) {
@@ -111,7 +120,9 @@ CandidatePtr Finder::find(const Candidate& locked, const LockedSigner* signer,
   if (!found && signer == nullptr && locked.origin == Origin::index) {
     found = in_index(locked);
   }
-  if (!found && holder != nullptr && locked.origin != Origin::direct) {
+  const bool is_shared =
+      holder != nullptr && signer == nullptr && holder->policy().mixed.contains(locked.build.name);
+  if (!found && holder != nullptr && !is_shared && locked.origin != Origin::direct) {
     throw not_listed(*holder, locked);
   }
   if (!found && signer != nullptr) {

@@ -1,7 +1,9 @@
 #include "client/mirror/bundle.hpp"
 
+#include "client/mirror/export_base.hpp"
 #include "client/mirror/tar.hpp"
 #include "registry/publish/privacy.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline mirror {
 namespace {
@@ -14,7 +16,7 @@ Trees open_local(const RegistryAddress& address, Fetcher& fetcher) {
 }
 
 void add_metadata(TarWriter& tar, const std::string& prefix, const RegistryReader& tree,
-                  const std::vector<Statement>& builds) {
+                  const std::vector<Statement>& builds, const ExportSince& since) {
   const auto add = [&](std::string_view path, const std::string& bytes) {
     tar.add(prefix + std::string(path), MemorySource(bytes));
   };
@@ -24,12 +26,49 @@ void add_metadata(TarWriter& tar, const std::string& prefix, const RegistryReade
   }
   add(inventory_name, inventory.str());
   for (const std::string& name : tree.target_names()) {
-    add(tree.path_of(name), tree.read_target(name));
+    if (!since.indexes.contains(prefix + tree.path_of(name))) {
+      add(tree.path_of(name), tree.read_target(name));
+    }
   }
   for (const auto& files : {tree.root_files(), tree.role_files()}) {
     for (const auto& [path, bytes] : files) {
       add(path, bytes);
     }
+  }
+}
+
+/// What the export of `trees` will count on.
+ExportSince since_for(const ExportBase& base, const Trees& trees, const Path& folder,
+                      const Path& earlier) {
+  ExportSince since{base.held.trees};
+  for (std::size_t tree = 0; tree < since.trees.size(); ++tree) {
+    const auto own =
+        tree < trees.size() ? TreeMoment::of(folder / tree_prefix(tree)) : std::nullopt;
+    if (!own || own->first_root != since.trees[tree].first_root ||
+        own->version < since.trees[tree].version) {
+      fail(ErrorKind::usage, "{} is not an earlier export of the mirror {}", earlier.string(),
+           folder.string());
+    }
+    for (const std::string& name : trees[tree]->target_names()) {
+      if (std::string path = tree_prefix(tree) + trees[tree]->path_of(name);
+          base.held.indexes.contains(path)) {
+        since.indexes.insert(std::move(path));
+      }
+    }
+  }
+  return since;
+}
+
+/// Completes the metadata of an export of what is new from the mirror's own.
+void take_base(const ExportSince& since, const Path& incoming, const Path& mirror) {
+  since.expect_base(mirror);
+  for (const std::string& path : since.indexes) {
+    if (const auto place = MirrorPath::try_parse(path);
+        !place || place->blob || !is_file(mirror / path)) {
+      throw wrong_base(fmt::format("{} lacks {}", mirror.string(), quoted_input(path)));
+    }
+    make_directories((incoming / path).parent_path());
+    link_or_copy(mirror / path, incoming / path);
   }
 }
 
@@ -70,15 +109,23 @@ void unpack_member(TarReader& tar, const TarReader::Member& member, const Mirror
   }
 }
 
-/// Leaves out the blobs that the mirror has.
-void unpack(PartReader& input, const Path& incoming, const Path& mirror, Fetcher& fetcher,
+/// Leaves out the blobs that the mirror has. Returns whether it holds only what is new.
+bool unpack(PartReader& input, const Path& incoming, const Path& mirror, Fetcher& fetcher,
             Reporter& reporter) {
   TarReader tar(input);
   std::map<std::size_t, TreeCopy> copies;
+  bool is_partial = false;
   std::uint64_t members = 0;
   std::uint64_t done = 0;
   while (const auto member = tar.next()) {
     if (member->path == marker_name) {
+      continue;
+    }
+    if (member->path == since_name && member->size <= limits::index_page && !is_partial) {
+      std::string bytes;
+      tar.read([&](std::string_view piece) { bytes += piece; });
+      take_base(ExportSince::parse(bytes), incoming, mirror);
+      is_partial = true;
       continue;
     }
     if (member->path == private_mark) {
@@ -107,6 +154,7 @@ void unpack(PartReader& input, const Path& incoming, const Path& mirror, Fetcher
     });
   }
   reporter.finished("importing");
+  return is_partial;
 }
 
 Trees open_unpacked(const Path& incoming, const std::string& name,
@@ -132,11 +180,13 @@ Error with_parts_hint(const Error& error, const PartReader& input) {
   }
   return {error.kind(), error.what(),
           fmt::format("if there was a part {}, it is missing; otherwise copy the parts again",
-                      input.next_part().filename().string()),
+                      input.next_part().filename().string()) +
+              (error.hint().empty() ? "" : "; " + error.hint()),
           error.details()};
 }
 
-std::vector<TreeUpdate> updates_from(const Trees& trees, const Path& mirror, Fetcher& fetcher) {
+std::vector<TreeUpdate> updates_from(const Trees& trees, const Path& mirror, bool is_partial,
+                                     Fetcher& fetcher) {
   std::vector<TreeUpdate> updates;
   for (const auto& tree : trees) {
     const Path folder = tree->address().url.file_path();
@@ -147,7 +197,10 @@ std::vector<TreeUpdate> updates_from(const Trees& trees, const Path& mirror, Fet
     for (const Statement& build : updates.back().builds) {
       for (const BlobId& blob : blobs_of(build)) {
         if (!is_file(folder / blob.path()) && !copy.holds(blob)) {
-          fail(ErrorKind::integrity, "it lacks {}, of {}", blob.path(), build.filename);
+          throw is_partial
+              ? wrong_base(fmt::format("neither it nor {} has {}", mirror.string(), build.filename))
+              : Error(ErrorKind::integrity,
+                      fmt::format("it lacks {}, of {}", blob.path(), build.filename));
         }
       }
     }
@@ -157,9 +210,13 @@ std::vector<TreeUpdate> updates_from(const Trees& trees, const Path& mirror, Fet
 
 }  // namespace
 
-Exported export_mirror(const Path& folder, const Path& file, std::optional<std::uint64_t> part_size,
-                       Fetcher& fetcher, Reporter& reporter) {
+Exported export_mirror(const Path& folder, const Path& file, const Path& earlier,
+                       std::optional<std::uint64_t> part_size, Fetcher& fetcher,
+                       Reporter& reporter) {
   const Trees trees = open_local(self_pinned(folder), fetcher);
+  ExportBase base = earlier.empty() ? ExportBase() : ExportBase::read(earlier);
+  const ExportSince since = since_for(base, trees, folder, earlier);
+  base.builds.resize(trees.size());
   PartWriter output(file, part_size);
   TarWriter tar(output);
   const std::string marker = MirrorMarker{random_hex(16)}.str();
@@ -168,16 +225,24 @@ Exported export_mirror(const Path& folder, const Path& file, std::optional<std::
     tar.add(private_mark, MemorySource(""));
   }
 
+  if (!earlier.empty()) {
+    const std::string text = since.str();
+    tar.add(std::string(since_name), MemorySource(text));
+  }
+
   // All metadata first, so that an export which was cut short shows what it lacks.
   Exported exported;
   std::vector<std::vector<Statement>> builds;
   for (const auto& tree : trees) {
     builds.push_back(builds_in(*tree, fetcher).mirrored);
-    add_metadata(tar, tree_prefix(builds.size() - 1), *tree, builds.back());
+    add_metadata(tar, tree_prefix(builds.size() - 1), *tree, builds.back(), since);
     exported.trees.push_back(summary_of(*tree, builds.back().size()));
   }
   std::set<std::string> added;
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
+    std::erase_if(builds[tree], [&](const Statement& build) {
+      return base.builds[tree].contains(build.artifact.sha256);
+    });
     for (const Statement& build : builds[tree]) {
       for (const BlobId& blob : blobs_of(build)) {
         if (const std::string path = tree_prefix(tree) + blob.path(); added.insert(path).second) {
@@ -203,9 +268,9 @@ UpdateResult import_mirror(const Path& file, const Path& folder,
     Trees trees;
     std::vector<TreeUpdate> updates;
     try {
-      unpack(input, incoming, mirror.path(), fetcher, reporter);
+      const bool is_partial = unpack(input, incoming, mirror.path(), fetcher, reporter);
       trees = open_unpacked(incoming, file.filename().string(), pins, fetcher);
-      updates = updates_from(trees, mirror.path(), fetcher);
+      updates = updates_from(trees, mirror.path(), is_partial, fetcher);
     } catch (const Error& error) {
       throw with_parts_hint(error, input).within("cannot import " + file.string());
     }

@@ -13,9 +13,11 @@ struct Exported {
   std::vector<Path> files;
 };
 
-/// Refuses to pass on a damaged mirror.
-Exported export_mirror(const Path& folder, const Path& file, std::optional<std::uint64_t> part_size,
-                       Fetcher& fetcher, Reporter& reporter);
+/// Refuses to pass on a damaged mirror. With the file of an `earlier` export, it leaves out what
+/// that has carried.
+Exported export_mirror(const Path& folder, const Path& file, const Path& earlier,
+                       std::optional<std::uint64_t> part_size, Fetcher& fetcher,
+                       Reporter& reporter);
 
 /// Makes or updates a mirror, once all of the export has been checked. `pins` gives the roots that
 /// must vouch for it; without, it must only be sound and continue what the mirror holds.

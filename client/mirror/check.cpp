@@ -73,6 +73,11 @@ MirrorCheck check_mirror(const Path& folder, const Trees& trees, Fetcher& fetche
     TreeBuilds builds;
     try {
       builds = check_metadata(*tree, fetcher);
+      for (const Path& file : TreeCopy(tree->address().url.file_path(), fetcher, true)
+                                  .deleted_blobs(tree->deletions(), builds.mirrored)) {
+        check.problems.push_back(fmt::format("{} is of a build that its registry has deleted",
+                                             file.lexically_relative(folder).string()));
+      }
     } catch (const Error& error) {
       throw_if_interrupted();
       check.problems.emplace_back(error.what());

@@ -6,6 +6,7 @@
 #include "registry/store/own_names.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget::inline mirror {
@@ -206,6 +207,27 @@ std::vector<Path> TreeCopy::surplus(const std::vector<Statement>& builds) const 
   std::erase_if(files, [&](const Path& file) {
     return needed.contains(Digest::parse(file.filename().string()));
   });
+  return files;
+}
+
+std::vector<Path> TreeCopy::deleted_blobs(const Deletions& deletions,
+                                          const std::vector<Statement>& builds) const {
+  const auto manifests =
+      to_set(mapped(builds, [](const Statement& build) { return build.manifest.sha256; }));
+  std::vector<Path> files;
+  for (const auto& [sha256, deletion] : deletions) {
+    const Path artifact = m_folder / BlobId{sha256}.path();
+    if (!is_file(artifact)) {
+      continue;
+    }
+    for (const Digest& blob : deletion.blobs) {
+      if (const Path path = m_folder / BlobId{blob}.path();
+          is_file(path) && !manifests.contains(blob)) {
+        add_once(files, path);
+      }
+    }
+    files.push_back(artifact);
+  }
   return files;
 }
 

@@ -34,6 +34,9 @@ class TreeCopy {
   /// Shows readers the source's moment, with `builds` as those that are mirrored.
   void commit(const RegistryReader& source, std::set<Digest> builds, Time now) const;
 
+  /// The blobs of deleted builds that are here and that none of `builds` needs, each artifact last.
+  std::vector<Path> deleted_blobs(const Deletions& deletions,
+                                  const std::vector<Statement>& builds) const;
   /// The blobs that none of `builds` needs.
   std::vector<Path> surplus(const std::vector<Statement>& builds) const;
 

@@ -228,10 +228,18 @@ UpdateResult update_mirror(const MirrorFolder& mirror, const std::vector<TreeUpd
     for (const Statement& build : trees[tree].builds) {
       builds.insert(build.artifact.sha256);
     }
+    const Deletions deletions = source != nullptr ? source->deletions() : Deletions();
+    std::erase_if(builds, [&](const Digest& build) { return deletions.contains(build); });
     result.trees[tree] = source != nullptr ? summary_of(*source, builds.size())
                                            : TreeSummary{.builds = builds.size()};
     if (!options.dry_run) {
       copies[tree].commit(*source, std::move(builds), current_time());
+    }
+    for (const Path& file : copies[tree].deleted_blobs(deletions, trees[tree].builds)) {
+      result.deleted.add(size_of(file));
+      if (!options.dry_run) {
+        discard(file);
+      }
     }
   }
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {

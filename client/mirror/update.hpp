@@ -57,6 +57,7 @@ struct UpdateResult {
   std::uint64_t added_bytes = 0;
   Amount present;  ///< The wanted builds that were there already.
   Amount surplus;  ///< The files that are not wanted; with `prune`, they are gone.
+  Amount deleted;  ///< The files of builds that their registry has deleted, which always go.
   bool is_private = false;
   /// Why the update is not all that was asked for. With any, nothing was pruned.
   std::vector<Error> refusals;

@@ -326,11 +326,12 @@ Error explain(const Conflict& conflict, const SiblingChoice& sibling, const Conf
     details.push_back(fmt::format(
         "the mirror {} has only the files that it was synced for; its administrator can add others",
         facts.holder));
-  } else if (!facts.holder.empty() && facts.has_index) {
+  } else if (!facts.holder.empty() && facts.has_index && !facts.holder_shares) {
     details.push_back(
         fmt::format("the registry {} holds this project, so the Python index, which may have other "
-                    "builds, was not asked",
-                    facts.holder));
+                    "builds, was not asked; its administrator can offer both with `tfget registry "
+                    "upstream allow DIR {}`",
+                    facts.holder, name));
   }
   return {ErrorKind::no_fit, message, hint, details};
 }

@@ -26,6 +26,8 @@ struct ConflictFacts {
   bool holder_is_mirror = false;
   /// If it has no build, the projects that may have been meant.
   Strings known_names;
+  /// Whether the holder lets later sources offer the project too.
+  bool holder_shares = false;
 };
 
 Error explain(const Conflict& conflict, const SiblingChoice& sibling, const ConflictFacts& facts);

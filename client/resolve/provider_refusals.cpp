@@ -29,12 +29,22 @@ bool is_distrusted(const Candidate& candidate) {
 }  // namespace
 
 bool CandidateProvider::was_withdrawn(const Candidate& installed, bool yank_accepted) {
-  return m_sources->holder_of(installed.build.name) != nullptr &&
-         std::ranges::any_of(
-             m_sources->candidates(installed.build.name), [&](const CandidatePtr& listed) {
-               return listed->file.sha256 == installed.file.sha256 &&
-                      ((listed->file.yanked && !yank_accepted) || is_distrusted(*listed));
-             });
+  const RegistryReader* holder = m_sources->holder_of(installed.build.name);
+  if (holder == nullptr || !installed.file.sha256) {
+    return false;
+  }
+  bool is_listed = false;
+  for (const CandidatePtr& listed : m_sources->candidates(installed.build.name)) {
+    if (listed->file.sha256 == installed.file.sha256) {
+      if ((listed->file.yanked && !yank_accepted) || is_distrusted(*listed)) {
+        return true;
+      }
+      is_listed = true;
+    }
+  }
+  const auto deletion =
+      is_listed ? std::nullopt : lookup(holder->deletions(), *installed.file.sha256);
+  return deletion && (!deletion->is_routine || (deletion->yanked && !yank_accepted));
 }
 
 void CandidateProvider::mention_publishers(const Candidate& sdist) {
@@ -126,10 +136,11 @@ void CandidateProvider::refuse(const Conflict& conflict) {
                       holder != nullptr ? holder->address().name : "",
                       m_sources->index() != nullptr,
                       holder != nullptr && !m_sources->is_curated(name)};
+  facts.holder_shares = holder != nullptr && holder->policy().mixed.contains(name);
   for (const auto& candidate : candidates(name)) {
     facts.versions.insert(candidate->build.version);
   }
-  if (facts.versions.empty() && holder != nullptr && holder->policy().denied.contains(name)) {
+  if (facts.versions.empty() && holder != nullptr && holder->policy().denies(name)) {
     throw NoFit(
         Error(
             ErrorKind::no_fit,

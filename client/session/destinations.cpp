@@ -123,6 +123,16 @@ std::vector<Host> HostOptions::hosts(const Config& config) const {
   return all;
 }
 
+Host this_machine(const Config& config) {
+  const auto& pythons = config.pythons();
+  Host host =
+      pythons.empty() ? config.local_host() : with_python(config.local_host(), pythons.front());
+  for (const Python& python : pythons) {
+    host.interpreters.push_back(python.interpreter);
+  }
+  return host;
+}
+
 Judgement judge_on_best(const Build& build, const std::vector<TargetEnv>& envs, Device device) {
   std::vector<Judgement> judgements;
   judgements.reserve(envs.size());

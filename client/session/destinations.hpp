@@ -24,6 +24,9 @@ struct HostOptions {
   std::vector<Host> hosts(const Config& config) const;
 };
 
+/// With all its Pythons, as `tfget host` describes it.
+Host this_machine(const Config& config);
+
 /// The judgement on whichever environment suits `build` best.
 Judgement judge_on_best(const Build& build, const std::vector<TargetEnv>& envs, Device device);
 

@@ -2,8 +2,10 @@
 
 #include "client/env/restart.hpp"
 #include "client/env/venv.hpp"
+#include "client/host/platform.hpp"
 #include "client/imports/interpreter.hpp"
 #include "client/interpreter/installed_python.hpp"
+#include "client/session/node_envs.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
@@ -61,6 +63,19 @@ std::string system_python() {
        "--system was given, and there is no Python on PATH outside a virtual environment");
 }
 
+Path own_env_in(const Path& root, Target::Access access, const Config& config) {
+  if (access >= Target::Access::change) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} holds an environment for each kind of node", root.string()),
+                "name one of those inside it, or change them all with `install --per-host` or "
+                "`sync --per-host`");
+  }
+  Host host = config.local_host();
+  host.name = own_name();
+  const std::vector<NodeEnv> envs = read_node_envs(root);
+  return root / env_for_node(envs, host, config.reporter()).directory;
+}
+
 void refuse_if_managed(const Python& python, const Config& config) {
   const PipSettings pip = config.pip_settings();
   if (const PipSetting only_virtual =
@@ -100,6 +115,9 @@ Target::Target(Config config, const TargetOptions& options, Access access,
     return;
   }
   const std::optional<Python> given = locate(may_run ? by_its_folder(named) : named);
+  if (has_node_envs(m_root)) {
+    m_root = own_env_in(m_root, access, m_config);
+  }
   m_config.target = m_root;
   if (given && access >= Access::change) {
     refuse_if_managed(*given, m_config);

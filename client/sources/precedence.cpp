@@ -176,6 +176,20 @@ bool is_only_public(const Listings& indexes, const Precedence& rules) {
                          : indexes.size() == 1 && is_public(indexes.front().source);
 }
 
+void mark_held_back(const SourceList& owners, std::vector<CandidatePtr>& files) {
+  for (CandidatePtr& file : files) {
+    for (const Source* owner : owners) {
+      if (std::string why =
+              file->origin == Origin::index && file->defect.empty() ? owner->holds_back(*file) : "";
+          !why.empty()) {
+        Candidate marked = *file;
+        marked.defect = std::move(why);
+        file = shared(std::move(marked));
+      }
+    }
+  }
+}
+
 /// An earlier source wins a clash of file names.
 void add_later(std::vector<CandidatePtr> later, std::vector<CandidatePtr>& files) {
   std::erase_if(later, [&](const CandidatePtr& candidate) {
@@ -224,6 +238,7 @@ ProjectFiles list_project(const std::string& name, const Precedence& rules) {
               fmt::format("no registry or mirror has {}, so the Python index was asked", name))
         : error;
   }
+  mark_held_back(rules.owners, found.files);
   return found;
 }
 

@@ -20,6 +20,7 @@
 //    unless it is assigned to an index. Where hashes are required, only files with one are added.
 // 7. A runtime or a C library that no owner claims and no pin names may come from its maker's own
 //    downloads, which `Sources::makers_files` lists.
+// 8. An index's file that an owner blocks, or holds back as too new, is listed with that defect.
 
 namespace tfget::inline sources {
 

@@ -6,6 +6,7 @@
 #include "client/config/requirements_file.hpp"
 #include "client/sources/variant_wheels.hpp"
 #include "registry/choose/public_builds.hpp"
+#include "registry/inspect/inspect.hpp"
 #include "registry/read/python_index.hpp"
 #include "registry/read/registry_reader.hpp"
 #include "registry/read/upstream_listing.hpp"
@@ -43,6 +44,11 @@ std::optional<Candidate> from_index_file(IndexFile file, const std::string& name
   candidate.is_small = file.size.value_or(worth_guessing) < worth_guessing;
   candidate.index_gave_digest = file.sha256.has_value();
   candidate.file = std::move(file);
+  if (const auto& read = candidate.file.reading;
+      read && !candidate.is_sdist && read->inspector == inspector_version && read->name == name &&
+      read->version.without_local() == candidate.build.version.without_local()) {
+    candidate.learn(*read);
+  }
   return candidate;
 }
 
@@ -87,6 +93,11 @@ class RegistrySource : public Source {
     return m_registry->policy().mixed.contains(name) ? Claim::shared : Claim::sole;
   }
 
+  std::string holds_back(const Candidate& file) const override {
+    return m_registry->policy().holds_back(file.build.name, file.build.version, file.file.uploaded,
+                                           m_now);
+  }
+
   ProjectListing list(const std::string& name) const override {
     ProjectListing listing{this};
     for (auto& listed : m_registry->builds_of(name, Distrusted::kept)) {
@@ -97,6 +108,7 @@ class RegistrySource : public Source {
 
  private:
   const RegistryReader* m_registry;
+  Time m_now = current_time();
 };
 
 class UpstreamSource : public Source {

@@ -46,6 +46,8 @@ class Source {
   const IndexLocation& location() const { return m_location; }
 
   virtual Claim claim(const std::string& /*name*/) const { return Claim::none; }
+  /// Why such a source does not let a later one's file be taken now; empty if it does.
+  virtual std::string holds_back(const Candidate& /*file*/) const { return {}; }
   /// An Error if it cannot be asked, since an empty listing would let another source stand in.
   virtual ProjectListing list(const std::string& name) const = 0;
   /// That of a file that it lists, if that is known without a download.

@@ -22,9 +22,13 @@ void check_signature(const Receipt& receipt) {
   const SignedStatement verified =
       SignedStatement::verify(receipt.signature->envelope.view(), receipt.signature->key);
   const Statement& statement = verified.statement();
-  if (statement.artifact.sha256 != receipt.sha256 ||
-      statement.manifest.sha256 != receipt.manifest_sha256 ||
-      !(statement.build.to_json() == receipt.build.to_json())) {
+  // Of a source archive only the archive is signed, and not what it was built into.
+  const bool is_as_signed =
+      statement.build.kind == ArtifactKind::sdist
+          ? statement.build.name == receipt.build.name && receipt.trust == "built"
+          : statement.manifest.sha256 == receipt.manifest_sha256 &&
+                statement.build.to_json() == receipt.build.to_json();
+  if (statement.artifact.sha256 != receipt.sha256 || !is_as_signed) {
     fail(ErrorKind::integrity, "its receipt does not match what its publisher signed");
   }
 }
@@ -50,7 +54,8 @@ bool follow_signer(Receipt& receipt, const ListedBuild& listed) {
   const SignedStatement& offered = listed.signed_statement;
   Receipt::Signature& held = receipt.signature.value();
   if (offered.signer() == held.key) {
-    return offered.statement().manifest.sha256 == receipt.manifest_sha256;
+    return offered.statement().build.kind == ArtifactKind::sdist ||
+           offered.statement().manifest.sha256 == receipt.manifest_sha256;
   }
   if (offered.envelope().view()["payload"].str() != held.envelope.view()["payload"].str()) {
     return false;
@@ -139,7 +144,16 @@ CandidatePtr Verifier::ask_source(Verification& result) {
       }
     }
     receipt.revoked = registry.revocation_of(receipt.signature->key);
-    // A registry lists a build for good, but an administrator's tree only until it is pruned.
+    if (const auto deletion = found ? std::nullopt : lookup(registry.deletions(), receipt.sha256)) {
+      if (!deletion->is_routine) {
+        receipt.revoked =
+            fmt::format("in the registry {}, it {}", registry.address().name, deletion->text());
+      }
+      receipt.yanked = deletion->yanked;
+      receipt.yanks_checked = current_time();
+      return nullptr;
+    }
+    // An administrator's tree lists a build only until it is pruned.
     if (const auto pruned = found ? std::nullopt : find_pruned(registry, receipt.sha256)) {
       receipt.yanked = pruned->yanked;
       receipt.yanks_checked = current_time();

@@ -50,15 +50,16 @@ Copied copy_registry(Registry& registry, const Path& folder, const Path& state,
   Copied copied;
   BlobInventory inventory;
   inventory.update(registry);
-  copy_blobs(inventory, registry.tree(), tree, copied, reporter);
-
+  copy_blobs(registry, inventory, tree, copied, reporter);
   make_private(state);
   const TempDir draft(state);
   std::set<std::string> paths;
   std::map<std::string, std::string> changing;
   {
+    // The last blobs are copied under the lock, or a build that this moment lists could be deleted.
     const Registry::Lock held = registry.lock();
     inventory.update(registry);
+    copy_blobs(registry, inventory, tree, copied, reporter);
     paths = signed_files(registry);
     copy_to_sqlite(registry.catalog(), draft.path() / "catalog.sqlite");
     registry.keys().gather();
@@ -69,7 +70,6 @@ Copied copy_registry(Registry& registry, const Path& folder, const Path& state,
   }
   // Superseded files stay a while for readers, and a restore writes them all afresh in any case.
   copy_signed_files(paths, registry.tree(), tree);
-  copy_blobs(inventory, registry.tree(), tree, copied, reporter);
 
   File::append_to(draft.path() / "catalog.sqlite").sync();
   for (const char* leftover : {"catalog.sqlite-wal", "catalog.sqlite-shm"}) {
@@ -86,6 +86,7 @@ Copied copy_registry(Registry& registry, const Path& folder, const Path& state,
       tree.remove(file);
     }
   }
+  remove_deleted_blobs(registry, inventory, tree);
   return copied;
 }
 

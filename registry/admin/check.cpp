@@ -6,6 +6,7 @@
 #include "registry/admin/inventory.hpp"
 #include "registry/read/registry_reader.hpp"
 #include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline admin {
 namespace {
@@ -32,6 +33,9 @@ Strings check_indexes(Registry& registry, Reporter& reporter, Time now) {
   }
   if (registry.catalog().setting("pruned")) {
     targets.emplace(pruned_target);
+  }
+  if (reader->target(deleted_target) || !registry.catalog().deletions().empty()) {
+    targets.emplace(deleted_target);
   }
   Strings problems;
   for (const auto& target : targets) {
@@ -79,8 +83,18 @@ CheckResult check_registry(Registry& registry, Reporter& reporter, Time now) {
     reporter.progress("blobs", done += blob.size, result.bytes);
   });
   reporter.finished("blobs");
-  std::erase(faults, "");
-  result.blob_problems = std::move(faults);
+  const Strings paths = keys_in(inventory.blobs());
+  const Registry::Lock held = registry.lock();
+  inventory.update(registry);  // A build may have been deleted meanwhile.
+  for (std::size_t index = 0; index < paths.size(); ++index) {
+    if (!faults[index].empty() && inventory.blobs().contains(paths[index])) {
+      result.blob_problems.push_back(std::move(faults[index]));
+    }
+  }
+  for (const auto& [path, filename] : deleted_blobs(registry, inventory, registry.tree())) {
+    result.deleted_problems.push_back(
+        fmt::format("{}, of the deleted {}, is still there", path, filename));
+  }
   return result;
 }
 

@@ -13,6 +13,8 @@ struct CheckResult {
   Strings index_problems;
   Strings blob_problems;
   Strings catalog_problems;
+  /// What `registry gc` mends.
+  Strings deleted_problems;
 };
 
 /// Whether the catalogue, the signed files and the blobs agree. It changes nothing, and holds up

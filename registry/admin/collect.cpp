@@ -3,6 +3,7 @@
 #include "registry/admin/inventory.hpp"
 #include "registry/store/folder_tree.hpp"
 #include "registry/store/own_names.hpp"
+#include "schema/base/files.hpp"
 
 namespace tfget::inline admin {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 /// A file that nothing names yet may belong to a write that is under way.
 constexpr Time draft_life = 3600;
 constexpr Time upload_life = 2 * one_day;
+constexpr Time import_life = 14 * one_day;
 
 /// Counts files, and removes them unless it is a dry run.
 class Collector {
@@ -26,6 +28,7 @@ class Collector {
       take_uploads_in(m_registry->tree());
     }
     take_older(state, state.drafts_in(PublicTree::upload_folder), draft_life + 1800);
+    take_imports();
   }
 
   /// With the lock held.
@@ -33,6 +36,9 @@ class Collector {
     const PublicTree& tree = m_registry->tree();
     const std::set<std::string> current = signed_files(*m_registry);
     auto retired = m_registry->catalog().retired_files();
+    for (const auto& [path, filename] : deleted_blobs(*m_registry, inventory, tree)) {
+      retired[path] = 0;
+    }
     for (const StoredFile& file : lasting_files(tree, Blobs::included)) {
       const Time wanted_until =
           retired.contains(file.path) ? retired[file.path] : file.touched + draft_life;
@@ -47,6 +53,25 @@ class Collector {
   }
 
  private:
+  /// What an import left when it failed, and has not been resumed for.
+  void take_imports() {
+    const Path root = import_root(m_registry->state_folder());
+    for (const Path& entry :
+         FileLock::is_held(root / "lock") ? std::vector<Path>() : list_folder(root)) {
+      const Time touched = stamp_of(entry).value_or(FileStamp()).mtime_ns / 1'000'000'000;
+      if (is_digest_name(entry.stem().string()) &&
+          (m_options.at_once || m_now - touched > import_life)) {
+        for (const Path& file : is_folder(entry) ? files_under(entry) : std::vector{entry}) {
+          ++m_collected.files;
+          m_collected.bytes += size_of(file);
+        }
+        if (!m_options.dry_run) {
+          discard(entry);
+        }
+      }
+    }
+  }
+
   void take_uploads_in(const PublicTree& tree) {
     for (const StoredFile& file : tree.list(PublicTree::upload_folder)) {
       if ((is_upload_path(file.path) || is_probe_path(file.path)) &&
@@ -111,7 +136,8 @@ void collect_expired(Registry& registry, Time now) {
   Collector(registry, {}, now).take_uploads();
   const Registry::Lock held = registry.lock();
   if (registry.visible_version() != registry.catalog().number("version") ||
-      !registry.catalog().outdated_targets().empty()) {
+      !registry.catalog().outdated_targets().empty() ||
+      !registry.catalog().unpurged_deletions().empty()) {
     registry.sign_index(now);  // Another writer died part-way.
   }
   for (const auto& path : registry.catalog().take_retired_files(now)) {

@@ -8,18 +8,20 @@
 namespace tfget::inline admin {
 
 void BlobInventory::update(Registry& registry) {
+  m_blobs.clear();
   for (const auto& project : registry.catalog().projects()) {
     throw_if_interrupted();
     for (const CatalogBuild& row : registry.catalog().builds_of(project)) {
-      if (!m_envelopes.insert(Digest::of(row.sha256.hex() + row.envelope.dump())).second) {
-        continue;
-      }
+      const auto [uses, is_new] =
+          m_read.try_emplace(Digest::of(row.sha256.hex() + row.envelope.dump()));
       try {
-        const Statement statement = registry.statement_of(row);
-        expect_digest("the catalogue's row", statement.artifact.sha256, row.sha256);
-        for (const BlobId& blob : stored_blobs(statement)) {
-          m_blobs[blob.path()] = {
-              blob, fmt::format("{} {}", statement.build.title(), statement.build.tag.str())};
+        if (is_new) {
+          const Statement statement = registry.statement_of(row);
+          expect_digest("the catalogue's row", statement.artifact.sha256, row.sha256);
+          uses->second = mapped(stored_blobs(statement), [&](const BlobId& blob) {
+            return Use{blob,
+                       fmt::format("{} {}", statement.build.title(), statement.build.tag.str())};
+          });
         }
       } catch (const Error& error) {
         if (error.kind() == ErrorKind::unreachable) {
@@ -28,8 +30,29 @@ void BlobInventory::update(Registry& registry) {
         m_problems.push_back(
             fmt::format("the build {} of {}: {}", row.sha256.short_hex(), project, error.what()));
       }
+      for (const Use& use : uses->second) {
+        m_blobs[use.blob.path()] = use;
+      }
     }
   }
+}
+
+std::map<std::string, std::string> deleted_blobs(Registry& registry, const BlobInventory& inventory,
+                                                 const PublicTree& tree) {
+  std::map<std::string, std::string> named;
+  for (const auto& [sha256, deletion] : registry.catalog().deletions()) {
+    named[BlobId{sha256}.path()] = deletion.filename;
+    for (const Digest& blob : deletion.blobs) {
+      named[BlobId{blob}.path()] = deletion.filename;
+    }
+  }
+  const auto held =
+      to_set(mapped(named.empty() ? std::vector<StoredFile>() : tree.list(PublicTree::blob_folder),
+                    &StoredFile::path));
+  std::erase_if(named, [&](const auto& blob) {
+    return !held.contains(blob.first) || inventory.blobs().contains(blob.first);
+  });
+  return named;
 }
 
 std::vector<StoredFile> lasting_files(const PublicTree& tree, Blobs blobs) {

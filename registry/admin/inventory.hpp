@@ -19,6 +19,7 @@ class BlobInventory {
     std::string build;  ///< Its title and tag.
   };
 
+  /// A build that has been deleted since the last call drops out.
   void update(Registry& registry);
   /// By path in the public tree.
   const std::map<std::string, Use>& blobs() const { return m_blobs; }
@@ -26,10 +27,15 @@ class BlobInventory {
   const Strings& problems() const { return m_problems; }
 
  private:
-  std::set<Digest> m_envelopes;
+  /// By the digest of a row's envelope.
+  std::map<Digest, std::vector<Use>> m_read;
   std::map<std::string, Use> m_blobs;
   Strings m_problems;
 };
+
+/// The blobs of deleted builds that `tree` still has, by path, each with its build's file name.
+std::map<std::string, std::string> deleted_blobs(Registry& registry, const BlobInventory& inventory,
+                                                 const PublicTree& tree);
 
 enum class Blobs { included, left_out };
 /// The signed files and the blobs of a tree, without whatever else lies among them.

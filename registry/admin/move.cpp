@@ -70,7 +70,8 @@ void stay(Registry& registry, const std::optional<BucketAddress>& bucket, Report
   BlobInventory inventory;
   inventory.update(registry);
   Copied none;
-  copy_blobs(inventory, registry.tree(), registry.tree(), none, reporter);
+  copy_blobs(registry, inventory, registry.tree(), none, reporter);
+  remove_deleted_blobs(registry, inventory, registry.tree());
   for (const auto& [target, file] : registry.catalog().targets()) {
     registry.catalog().outdate_target(target);
   }
@@ -102,7 +103,7 @@ std::optional<Copied> move_files(Registry& registry, std::optional<BucketAddress
   Copied copied;
   BlobInventory inventory;
   const auto copy_known = [&] {
-    copy_blobs(inventory, registry.tree(), *destination, copied, reporter);
+    copy_blobs(registry, inventory, *destination, copied, reporter);
     copy_all_signed(registry.tree(), *destination);
   };
   inventory.update(registry);
@@ -111,6 +112,7 @@ std::optional<Copied> move_files(Registry& registry, std::optional<BucketAddress
   const Registry::Lock held = registry.lock();
   inventory.update(registry);
   copy_known();
+  remove_deleted_blobs(registry, inventory, *destination);
   switch_to(std::move(destination), registry, now);
   return copied;
 }

@@ -1,6 +1,7 @@
 #include "registry/admin/transfer.hpp"
 
 #include <mutex>
+#include <ranges>
 
 #include "schema/base/parallel.hpp"
 #include "schema/base/ranges.hpp"
@@ -19,21 +20,8 @@ std::map<std::string, std::uint64_t> sizes_of(const std::vector<StoredFile>& fil
   return sizes;
 }
 
-}  // namespace
-
-void drop_damaged_blobs(const BlobInventory& inventory, const PublicTree& tree) {
-  const std::vector<StoredFile> held = tree.list(PublicTree::blob_folder);
-  const auto check = [&](std::size_t index) {
-    const auto use = inventory.blobs().find(held[index].path);
-    if (use != inventory.blobs().end() && !tree.fault_of(use->first, use->second.blob).empty()) {
-      tree.remove(held[index]);
-    }
-  };
-  parallel_for(held.size(), check, copies_at_once);
-}
-
-void copy_blobs(const BlobInventory& inventory, const PublicTree& from, const PublicTree& to,
-                Copied& copied, Reporter& reporter) {
+void copy_missing(const BlobInventory& inventory, const PublicTree& from, const PublicTree& to,
+                  Copied& copied, Reporter& reporter) {
   if (!inventory.problems().empty()) {
     throw Error(ErrorKind::integrity, "the catalogue is damaged", {}, inventory.problems());
   }
@@ -58,6 +46,41 @@ void copy_blobs(const BlobInventory& inventory, const PublicTree& from, const Pu
   };
   parallel_for(missing.size(), copy, copies_at_once);
   reporter.finished("blobs");
+}
+
+}  // namespace
+
+void drop_damaged_blobs(const BlobInventory& inventory, const PublicTree& tree) {
+  const std::vector<StoredFile> held = tree.list(PublicTree::blob_folder);
+  const auto check = [&](std::size_t index) {
+    const auto use = inventory.blobs().find(held[index].path);
+    if (use != inventory.blobs().end() && !tree.fault_of(use->first, use->second.blob).empty()) {
+      tree.remove(held[index]);
+    }
+  };
+  parallel_for(held.size(), check, copies_at_once);
+}
+
+void copy_blobs(Registry& registry, BlobInventory& inventory, const PublicTree& to, Copied& copied,
+                Reporter& reporter) {
+  for (;;) {
+    try {
+      return copy_missing(inventory, registry.tree(), to, copied, reporter);
+    } catch (const Error&) {
+      const Strings before = keys_in(inventory.blobs());
+      inventory.update(registry);
+      if (std::ranges::includes(std::views::keys(inventory.blobs()), before)) {
+        throw;
+      }
+    }
+  }
+}
+
+void remove_deleted_blobs(Registry& registry, const BlobInventory& inventory,
+                          const PublicTree& tree) {
+  for (const auto& [path, filename] : deleted_blobs(registry, inventory, tree)) {
+    tree.remove({path});
+  }
 }
 
 void copy_signed_files(const std::set<std::string>& paths, const PublicTree& from,

@@ -53,22 +53,38 @@ Candidate revision_of(const CandidatePtr& candidate) {
   return copy;
 }
 
-CandidatePtr candidate_from(const RegistryReader& registry, ListedBuild listed) {
+Candidate candidate_from(ListedBuild listed) {
   const Statement& statement = listed.statement();
   Candidate candidate{.origin = Origin::registry,
                       .build = statement.build,
                       .knowledge = Knowledge::read,
                       .dependencies_known = true,
                       .file = {.filename = statement.filename,
-                               .url = registry.url_of(statement.artifact),
+
                                .sha256 = statement.artifact.sha256,
                                .size = statement.artifact.size,
                                .uploaded = listed.listing.published,
                                .yanked = listed.listing.yanked},
-                      .registry = &registry,
-                      .registry_name = registry.address().name,
+
                       .defect = listed.distrust};
+  if (statement.build.kind == ArtifactKind::sdist) {
+    // It stands for the wheel that it will give, of which nothing is known until it is built.
+    candidate.build = {statement.build.name, statement.build.version, statement.build.tag,
+                       statement.build.requires_python};
+    candidate.knowledge = Knowledge::name;
+    candidate.dependencies_known = false;
+    candidate.is_sdist = true;
+  }
   candidate.listed = std::move(listed);
+  return candidate;
+}
+
+CandidatePtr candidate_from(const RegistryReader& registry, ListedBuild listed) {
+  const Url url = registry.url_of(listed.statement().artifact);
+  Candidate candidate = candidate_from(std::move(listed));
+  candidate.file.url = url;
+  candidate.registry = &registry;
+  candidate.registry_name = registry.address().name;
   return shared(std::move(candidate));
 }
 
@@ -97,7 +113,7 @@ std::string label_of(const Candidate& candidate) {
 }
 
 bool holds_family(const RegistryReader& registry, const std::string& name) {
-  return registry.policy().denied.contains(name) ||
+  return registry.policy().denies(name) ||
          std::ranges::any_of(family_names(name),
                              [&](const std::string& member) { return registry.holds(member); });
 }

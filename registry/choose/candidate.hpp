@@ -127,11 +127,11 @@ struct Candidate {
     if (origin == Origin::installed) {
       return installed_trust;
     }
-    if (listed) {
-      return "signed";
-    }
     if (is_sdist) {
       return "built";
+    }
+    if (listed) {
+      return "signed";
     }
     return index_gave_digest ? "hash-checked" : "unsigned";
   }
@@ -142,6 +142,8 @@ CandidatePtr shared(Candidate candidate);
 Candidate revision_of(const CandidatePtr& candidate);
 
 CandidatePtr candidate_from(const RegistryReader& registry, ListedBuild listed);
+/// The same with no registry, and so with no address.
+Candidate candidate_from(ListedBuild listed);
 
 /// What a requirement's hashes allow a file to be. If both are empty, any file will do.
 struct AllowedHashes {

@@ -45,6 +45,9 @@ std::string needs_line(const Build& build) {
   if (!build.ptx.empty()) {
     parts.push_back("PTX " + targets_text(build.ptx));
   }
+  if (build.kind == ArtifactKind::sdist) {
+    return "a source archive, which is built where it is installed";
+  }
   return parts.empty() ? "no special needs" : join(parts, "; ");
 }
 
@@ -97,6 +100,9 @@ Json candidate_json(const Candidate& candidate) {
       .set("yanked", file.yanked);
   json.set("published", file.uploaded ? Json(format_time(*file.uploaded)) : Json())
       .set("inspected", candidate.knowledge == Knowledge::read);
+  if (candidate.listed && !candidate.listed->listing.origin.empty()) {
+    json.set("origin", candidate.listed->listing.origin);
+  }
   return json;
 }
 

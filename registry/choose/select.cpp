@@ -54,30 +54,6 @@ bool keeps_to_the_cpu(const std::vector<CandidatePtr>& candidates, const Query& 
          (!query.strict && std::ranges::none_of(candidates, has_kinds));
 }
 
-Device wanted_device(const std::vector<CandidatePtr>& candidates, const Query& query,
-                     const Policy& policy, const std::vector<Host>& hosts) {
-  const Family* family = family_of(query.name);
-  if (policy.device == Device::cpu || keeps_to_the_cpu(candidates, query) ||
-      (family != nullptr && query.name == family->cpu)) {
-    return Device::cpu;
-  }
-  if (family != nullptr && !family->gpu.empty() &&
-      (query.name == family->gpu || policy.device == Device::gpu)) {
-    return Device::gpu;
-  }
-  // Where its makers have given up the GPU on a system, a newer Python is no reason to refuse.
-  const Host& host = hosts.front();
-  const bool has_ended =
-      family != nullptr && !host.os.empty() && includes(family->for_a_gpu, host.os, &GpuAdvice::os);
-  const bool offered = std::ranges::any_of(candidates, [&](const CandidatePtr& candidate) {
-    const Build& build = candidate->build;
-    return build.name == query.name && !candidate->file.yanked && build.uses_cuda() &&
-           suits_platform(build, host) &&
-           (!has_ended || !candidate->is_of_index() || suits_python(build, host));
-  });
-  return offered && (policy.device == Device::gpu || has_gpu(hosts)) ? Device::gpu : Device::cpu;
-}
-
 /// An extension of another package, such as one that links libtorch.so, gets its libraries from
 /// that package. Whether it does is known only once the dependencies have been read.
 bool dependencies_may_supply(const Build& build, const Judgement& judgement, bool has_company) {
@@ -210,7 +186,8 @@ std::string policy_refusal(const Candidate& candidate, const Query& query, const
   }
   const auto& barring = candidate.is_sdist ? policy.only_binary : policy.no_binary;
   const auto& allowing = candidate.is_sdist ? policy.no_binary : policy.only_binary;
-  if (candidate.origin == Origin::index && is_named_in(barring, allowing, query.name)) {
+  if ((candidate.origin == Origin::index || (candidate.listed && candidate.is_sdist)) &&
+      is_named_in(barring, allowing, query.name)) {
     return candidate.is_sdist ? "it is a source archive, and the requirements say --only-binary"
                               : "it is a wheel, and the requirements say --no-binary";
   }
@@ -245,23 +222,6 @@ std::string hardware_refusal(const Candidate& candidate, const Query& query, con
   return candidate.variant && query.hashes.empty()
              ? variant_refusal(*candidate.variant, hosts, device)
              : "";
-}
-
-Judged judge_one(const CandidatePtr& candidate, const Query& query, const Policy& policy,
-                 const std::vector<Host>& hosts, const Provides& provides, Device device) {
-  const Build build =
-      candidate->origin == Origin::installed
-          ? with_supplied(candidate->build, provides, query.extras)
-          : with_provided(with_brought(candidate->build, query.borrowed), provides, query.extras);
-  Judged judged{candidate, judge_candidate(*candidate, build, query, policy, hosts, device),
-                policy_refusal(*candidate, query, policy)};
-  if (judged.reason.empty()) {
-    judged.reason = hardware_refusal(*candidate, query, policy, hosts, device);
-  }
-  if (policy.runtimes && judged.reason.empty() && judged.judgement.verdict() == Verdict::fails) {
-    count_on_runtime(judged, build, query, policy, hosts, device);
-  }
-  return judged;
 }
 
 CandidatePtr by_name_alone(const CandidatePtr& candidate) {
@@ -305,8 +265,49 @@ void keep_last_resorts_last(Selection& selection, const Query& query, const Poli
   }
 }
 
-/// An sdist beside other platforms' wheels would have to be compiled. So would any of a project
-/// whose wheels come in flavours, and any that is built against a framework.
+}  // namespace
+
+Device wanted_device(const std::vector<CandidatePtr>& candidates, const Query& query,
+                     const Policy& policy, const std::vector<Host>& hosts) {
+  const Family* family = family_of(query.name);
+  if (policy.device == Device::cpu || keeps_to_the_cpu(candidates, query) ||
+      (family != nullptr && query.name == family->cpu)) {
+    return Device::cpu;
+  }
+  if (family != nullptr && !family->gpu.empty() &&
+      (query.name == family->gpu || policy.device == Device::gpu)) {
+    return Device::gpu;
+  }
+  // Where its makers have given up the GPU on a system, a newer Python is no reason to refuse.
+  const Host& host = hosts.front();
+  const bool has_ended =
+      family != nullptr && !host.os.empty() && includes(family->for_a_gpu, host.os, &GpuAdvice::os);
+  const bool offered = std::ranges::any_of(candidates, [&](const CandidatePtr& candidate) {
+    const Build& build = candidate->build;
+    return build.name == query.name && !candidate->file.yanked && build.uses_cuda() &&
+           suits_platform(build, host) &&
+           (!has_ended || !candidate->is_of_index() || suits_python(build, host));
+  });
+  return offered && (policy.device == Device::gpu || has_gpu(hosts)) ? Device::gpu : Device::cpu;
+}
+
+Judged judge_one(const CandidatePtr& candidate, const Query& query, const Policy& policy,
+                 const std::vector<Host>& hosts, const Provides& provides, Device device) {
+  const Build build =
+      candidate->origin == Origin::installed
+          ? with_supplied(candidate->build, provides, query.extras)
+          : with_provided(with_brought(candidate->build, query.borrowed), provides, query.extras);
+  Judged judged{candidate, judge_candidate(*candidate, build, query, policy, hosts, device),
+                policy_refusal(*candidate, query, policy)};
+  if (judged.reason.empty()) {
+    judged.reason = hardware_refusal(*candidate, query, policy, hosts, device);
+  }
+  if (policy.runtimes && judged.reason.empty() && judged.judgement.verdict() == Verdict::fails) {
+    count_on_runtime(judged, build, query, policy, hosts, device);
+  }
+  return judged;
+}
+
 std::set<Version> compiled_versions(const std::vector<CandidatePtr>& candidates) {
   // What an sdist has given here is no wheel that its makers offer.
   const auto binaries = filtered(candidates, [](const CandidatePtr& candidate) {
@@ -323,8 +324,6 @@ std::set<Version> compiled_versions(const std::vector<CandidatePtr>& candidates)
   }
   return versions;
 }
-
-}  // namespace
 
 bool Judged::is_foreign() const {
   return std::ranges::any_of(judgement.findings, [](const Finding& finding) {
@@ -397,7 +396,7 @@ Selection select(const std::vector<CandidatePtr>& candidates, const Query& query
     if (listed->knowledge == Knowledge::series && query.names_release && !judged.would_do()) {
       judged = judge_one(by_name_alone(listed), query, policy, hosts, provides, selection.device);
     }
-    if (judged.was_read_in_vain()) {
+    if (judged.was_read_in_vain() && !listed->file.reading) {
       misses.push_back(listed.get());
     }
     (judged.would_do() ? selection.ranked : selection.refused).push_back(std::move(judged));
@@ -431,6 +430,35 @@ std::vector<Interpreter> described_pythons(const Host& host) {
   }
   return host.python ? std::vector<Interpreter>{{.version = *host.python, .abi = host.python_abi}}
                      : std::vector<Interpreter>();
+}
+
+const Judged* closest_among(const std::vector<Judged>& refused, Device device) {
+  const auto closest = std::ranges::min_element(refused, {}, [&](const Judged& judged) {
+    const auto& findings = judged.judgement.findings;
+    const bool is_for_another_system = std::ranges::any_of(findings, [](const Finding& finding) {
+      return finding.effect == Verdict::fails && finding.cause == Cause::platform;
+    });
+    const Candidate& candidate = *judged.candidate;
+    const bool is_for_cpu = device == Device::gpu && candidate.knowledge != Knowledge::name &&
+                            !candidate.build.uses_cuda();
+    return std::tuple(is_for_another_system, candidate.is_sdist, is_for_cpu, judged.is_foreign(),
+                      std::ranges::count(findings, Verdict::fails, &Finding::effect) +
+                          (judged.reason.empty() ? 0 : 1),
+                      !candidate.file.yanked);
+  });
+  return closest != refused.end() ? &*closest : nullptr;
+}
+
+std::string obstacle_of(const Judged& refused) {
+  // A library can be installed, so what takes another build is said first.
+  const auto gravest =
+      std::ranges::min_element(refused.judgement.findings, {}, [](const Finding& finding) {
+        return std::pair(finding.effect != Verdict::fails, finding.cause == Cause::library);
+      });
+  return refused.judgement.verdict() == Verdict::fails &&
+                 (refused.reason.empty() || gravest->cause != Cause::library)
+             ? gravest->message
+             : refused.reason;
 }
 
 }  // namespace tfget::inline choose

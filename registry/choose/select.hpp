@@ -157,6 +157,23 @@ Strings names_to_search(const std::string& name, Device device);
 Judgement judge_all(const Build& build, const std::vector<Host>& hosts, Device device,
                     const std::set<Cause>& ignored);
 
+// The steps of `select`, for choosing without judging every candidate.
+
+/// `gpu` or `cpu`.
+Device wanted_device(const std::vector<CandidatePtr>& candidates, const Query& query,
+                     const Policy& policy, const std::vector<Host>& hosts);
+Judged judge_one(const CandidatePtr& candidate, const Query& query, const Policy& policy,
+                 const std::vector<Host>& hosts, const Provides& provides, Device device);
+/// An sdist beside other platforms' wheels would have to be compiled. So would any of a project
+/// whose wheels come in flavours, and any that is built against a framework.
+std::set<Version> compiled_versions(const std::vector<CandidatePtr>& candidates);
+
+/// Of the builds that were refused, the one whose obstacle tells a publisher the most: it is for
+/// that system and device, and has the least against it. Null if there is none.
+const Judged* closest_among(const std::vector<Judged>& refused, Device device);
+/// That obstacle, in a line.
+std::string obstacle_of(const Judged& refused);
+
 /// `candidates` are those whose version matches.
 Selection select(const std::vector<CandidatePtr>& candidates, const Query& query,
                  const Policy& policy, const std::vector<Host>& hosts, const Provides& provides);

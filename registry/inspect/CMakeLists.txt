@@ -5,7 +5,7 @@ tfget_library(inspect
   SOURCES
     artifact.cpp artifact_name.cpp backend_needs.cpp claims.cpp contents.cpp cross_check.cpp declared.cpp exports.cpp fatbin.cpp
     file_kind.cpp framework.cpp gpu_code.cpp gpu_needs.cpp inspect.cpp leaks.cpp library_facts.cpp
-    library_needs.cpp opened_names.cpp parts.cpp pattern.cpp providers.cpp roles.cpp standalone.cpp
+    library_needs.cpp opened_names.cpp parts.cpp pattern.cpp providers.cpp roles.cpp sdist.cpp secrets.cpp standalone.cpp
     package_needs.cpp packing.cpp vendor_code.cpp wrapping.cpp
     runtime/gather.cpp runtime/labels.cpp runtime/reading.cpp runtime/rule.cpp runtime/tree.cpp
     runtime/versions.cpp

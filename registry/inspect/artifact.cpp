@@ -7,8 +7,10 @@
 #include "registry/inspect/binary/binary.hpp"
 #include "registry/inspect/contents.hpp"
 #include "registry/inspect/file_kind.hpp"
+#include "registry/inspect/inspect.hpp"
 #include "registry/inspect/leaks.hpp"
 #include "registry/inspect/runtime/reading.hpp"
+#include "registry/inspect/sdist.hpp"
 #include "registry/inspect/standalone.hpp"
 #include "registry/inspect/wrapping.hpp"
 #include "schema/archive/library_archive.hpp"
@@ -87,6 +89,21 @@ Contents extract_inspected(const Zip& zip, const Path& folder, LeakCollector& le
   return contents;
 }
 
+/// Installers take a source archive's project, version and format from its name.
+std::string true_sdist_name(const std::string& given, const Metadata& metadata,
+                            const ByteSource& source) {
+  const std::string start = source.read_start(3);
+  const char* ending = start.starts_with("PK") ? ".zip" : (start == "BZh" ? ".tar.bz2" : ".tar.gz");
+  if (!start.starts_with("PK") && start != "BZh" && !start.starts_with("\x1f\x8b")) {
+    fail(ErrorKind::usage, "a source archive must be a .tar.gz, a .tar.bz2 or a .zip");
+  }
+  const std::string tail = fmt::format("-{}{}", metadata.version.str(), ending);
+  std::string_view stem = given;
+  return consume_end(stem, tail) && normal_name(stem) == metadata.name
+             ? given
+             : replace_all(metadata.name, "-", "_") + tail;
+}
+
 void check_hints(const ArtifactHints& hints, const Metadata& metadata) {
   if ((!hints.name.empty() && normal_name(hints.name) != metadata.name) ||
       (!hints.version.empty() && Version::parse(hints.version) != metadata.version)) {
@@ -140,6 +157,9 @@ struct Artifact::State {
       take_wheel();
       return;
     }
+    if (depth == 1 && hints.may_be_sdist && kind != FileKind::binary && take_sdist()) {
+      return;
+    }
     if (take_runtime(kind, depth)) {
       return;
     }
@@ -165,6 +185,27 @@ struct Artifact::State {
       }
     }
     name_library();
+  }
+
+  bool take_sdist() {
+    // A source archive that is named as a library is published as one.
+    const auto info =
+        hints.name.empty() && is_source_archive(file) ? read_pkg_info(*source) : std::nullopt;
+    if (!info) {
+      return false;
+    }
+    const Metadata metadata = Metadata::parse(*info);
+    check_hints(hints, metadata);
+    identity = {metadata.name,
+                metadata.version,
+                Tag::parse("py2.py3-none-any"),
+                metadata.requires_python,
+                metadata.requires_dist,
+                ArtifactKind::sdist,
+                metadata.licence};
+    identity.inspector = inspector_version;
+    filename = true_sdist_name(filename, metadata, *source);
+    return true;
   }
 
   bool take_standalone_python() {
@@ -273,7 +314,8 @@ struct Artifact::State {
     if (runtime) {
       return inspect_runtime(*runtime, filename, hints);
     }
-    if (identity.kind == ArtifactKind::interpreter && !is_standalone_python) {
+    if (identity.kind == ArtifactKind::sdist ||
+        (identity.kind == ArtifactKind::interpreter && !is_standalone_python)) {
       return identity;
     }
     LeakCollector leaks;

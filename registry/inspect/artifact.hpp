@@ -21,6 +21,8 @@ struct ArtifactHints {
   std::string label;
   /// Where temporary files go, if not in the system's folder. `unpack` is fastest on that disk.
   Path scratch;
+  /// Whether a project's source archive is taken as it is, as a registry holds it.
+  bool may_be_sdist = false;
 };
 
 /// A file as someone shared it, recognised by its content: a wheel, a library archive, a bare

@@ -179,23 +179,25 @@ std::optional<Document> Fetcher::fetch(const Url& url, std::uint64_t limit,
     }
     bool gzipped = false;
     std::optional<HttpResponse> denial;
-    m_http.send(url, request, {.relies_on_route = vouched == Vouched::by_route},
-                [&](const HttpResponse& response) -> ByteSink {
-                  if (response.status == 404 || response.status == 410 ||
-                      (response.status == 403 && forbidden == Forbidden::is_missing)) {
-                    return {};
-                  }
-                  if (response.status == 403 && forbidden == Forbidden::may_be_missing &&
-                      !m_http.has_credentials(url) && !m_http.has_credentials(response.url)) {
-                    denial = response;
-                  } else if (response.status != 200) {
-                    reject_status(response);
-                  }
-                  gzipped = is_gzipped(response);
-                  document = {{}, lower(response.header("content-type")), response.url};
-                  // Compressing a short file can lengthen it.
-                  return append_up_to(document->bytes, limit + (gzipped ? limits::kib : 0));
-                });
+    m_http.send(
+        url, request, {.relies_on_route = vouched == Vouched::by_route},
+        [&](const HttpResponse& response) -> ByteSink {
+          if (response.status == 404 || response.status == 410 ||
+              (response.status == 403 && forbidden == Forbidden::is_missing)) {
+            return {};
+          }
+          if (response.status == 403 && forbidden == Forbidden::may_be_missing &&
+              !m_http.has_credentials(url) && !m_http.has_credentials(response.url)) {
+            denial = response;
+          } else if (response.status != 200) {
+            reject_status(response);
+          }
+          gzipped = is_gzipped(response);
+          document = {
+              {}, lower(response.header("content-type")), response.url, response.header("link")};
+          // Compressing a short file can lengthen it.
+          return append_up_to(document->bytes, limit + (gzipped ? limits::kib : 0));
+        });
     if (gzipped) {
       document->bytes = gunzip(document->bytes, limit);
     }
@@ -228,7 +230,8 @@ void Fetcher::fetch_rest(const Download& wanted, File& file, Sha256& hash) {
   };
   if (wanted.url.is_file()) {
     if (!is_file(wanted.url.file_path())) {
-      fail(ErrorKind::unreachable, "{} is listed, but its file is missing", wanted.label);
+      throw Error(ErrorKind::unreachable, wanted.label + " is listed, but its file is missing")
+          .with_code(missing_code);
     }
     const File source = File::open(wanted.url.file_path());
     start_over();

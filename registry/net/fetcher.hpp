@@ -15,7 +15,8 @@ namespace tfget::inline net {
 struct Document {
   std::string bytes;
   std::string content_type;
-  Url url;  ///< After redirects; links are relative to it.
+  Url url;           ///< After redirects; links are relative to it.
+  std::string link;  ///< Its Link header.
 };
 
 /// A file to download, with what is known of it beforehand.

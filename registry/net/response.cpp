@@ -21,7 +21,8 @@ void reject_status(const HttpResponse& response) {
                 "login in its address or in ~/.netrc")
         .with_code(refusal_code);
   }
-  throw Error(ErrorKind::unreachable, message);
+  throw Error(ErrorKind::unreachable, message)
+      .with_code(status == 404 || status == 410 ? missing_code : "");
 }
 
 std::optional<ContentRange> content_range(const HttpResponse& response) {

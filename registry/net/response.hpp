@@ -9,6 +9,9 @@
 
 namespace tfget::inline net {
 
+/// The code of the Error for a file that its source says is not there.
+inline constexpr std::string_view missing_code = "missing";
+
 /// The seconds in its Retry-After, at least 1; 0 if it gives none.
 int asked_wait(const HttpResponse& response);
 

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "registry/publish/summary.hpp"
 #include "registry/publish/twins.hpp"
 #include "registry/read/api_codes.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/parallel.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/name.hpp"
 #include "schema/trust/tuf.hpp"
@@ -98,7 +101,7 @@ Statement Registry::statement_of(const CatalogBuild& build) {
 
 Registry::Published Registry::publish(const SignedStatement& signed_statement,
                                       const ByteSource& artifact, std::string_view manifest,
-                                      Overrides overrides, Time now, const Path& pack) {
+                                      const Overrides& overrides, Time now, const Path& pack) {
   const Statement& statement = signed_statement.statement();
   const auto store_blobs = [&] {
     m_tree->put_blob(statement.artifact, artifact);
@@ -107,32 +110,91 @@ Registry::Published Registry::publish(const SignedStatement& signed_statement,
     }
     m_tree->put_blob(statement.manifest, MemorySource(manifest));
   };
-  return list(signed_statement, store_blobs, overrides, now);
+  return list({signed_statement, store_blobs, overrides}, now);
+}
+
+Registry::Submission Registry::submission_of(const SignedStatement& signed_statement,
+                                             const Path& artifact,
+                                             std::function<std::string()> manifest,
+                                             Overrides overrides, const Path& pack) {
+  const Statement& statement = signed_statement.statement();
+  auto store_blobs = [this, artifact, pack, manifest = std::move(manifest),
+                      blobs = stored_blobs(statement)] {
+    m_tree->adopt_blob(blobs[0], artifact);
+    if (blobs.size() > 2) {
+      m_tree->adopt_blob(blobs[2], pack);
+    }
+    m_tree->put_blob(blobs[1], MemorySource(manifest()));
+  };
+  return {signed_statement, std::move(store_blobs), std::move(overrides)};
 }
 
 Registry::Published Registry::publish_file(const SignedStatement& signed_statement,
                                            const Path& artifact, std::string_view manifest,
-                                           Overrides overrides, Time now, const Path& pack) {
-  const Statement& statement = signed_statement.statement();
-  const auto store_blobs = [&] {
-    m_tree->adopt_blob(statement.artifact, artifact);
-    if (statement.pack) {
-      m_tree->adopt_blob(*statement.pack, pack);
-    }
-    m_tree->put_blob(statement.manifest, MemorySource(manifest));
-  };
-  return list(signed_statement, store_blobs, overrides, now);
+                                           const Overrides& overrides, Time now, const Path& pack) {
+  return list(
+      submission_of(
+          signed_statement, artifact, [=] { return std::string(manifest); }, overrides, pack),
+      now);
 }
 
-Registry::Entry Registry::entry_for(const SignedStatement& signed_statement, Overrides overrides,
-                                    Time now) {
+std::uint64_t Registry::quota() {
+  return static_cast<std::uint64_t>(m_catalog.number("quota").value_or(0));
+}
+
+void Registry::set_quota(std::uint64_t bytes, Time now) {
+  const Lock held = lock();
+  auto change = m_catalog.transaction();
+  m_catalog.set_number("quota", static_cast<std::int64_t>(bytes));
+  record(now, "quota", bytes > 0 ? human_size(bytes) : "none");
+  change.commit();
+  sign_index(now);  // A catalogue that was just migrated has yet to count its bytes.
+}
+
+std::uint64_t Registry::stored_bytes() {
+  return sum_of(m_catalog.stored_bytes(), [](const auto& project) { return project.second; });
+}
+
+std::uint64_t Registry::room_left() {
+  const std::uint64_t most = quota();
+  return most == 0 ? UINT64_MAX : most - std::min(most, stored_bytes());
+}
+
+std::vector<CatalogBuild> Registry::rows_of(const std::string& project) {
+  std::vector<CatalogBuild> rows = m_catalog.builds_of(project);
+  if (includes(rows, "", &CatalogBuild::summary)) {
+    const Publishers keys = publishers();
+    parallel_for(rows.size(), [&](std::size_t index) {
+      CatalogBuild& row = rows[index];
+      const auto summarised = [&] {
+        return summary_text(
+            SignedStatement::verify(row.envelope.view(), keys.at(row.listing.publisher))
+                .statement());
+      };
+      row.summary = row.summary.empty() ? unless_error(summarised).value_or("") : row.summary;
+    });
+  }
+  return rows;
+}
+
+Registry::Entry Registry::entry_for(const SignedStatement& signed_statement,
+                                    const Overrides& overrides, std::uint64_t room, Time now) {
   const Statement& statement = signed_statement.statement();
   const std::string publisher = publisher_of(signed_statement.signer());
+  if (const auto deletion = m_catalog.deletion_of(statement.artifact.sha256)) {
+    throw Error(ErrorKind::usage, fmt::format("{} {}", statement.filename, deletion->text()),
+                fmt::format("an administrator can let these bytes in again with `tfget registry "
+                            "delete DIR {} --undo`",
+                            statement.artifact.sha256.short_hex()));
+  }
+  const FileOrigin& origin = overrides.origin;
   Namesakes namesakes = namesakes_of(statement);
   Entry entry{.row = {statement.artifact.sha256,
                       statement.build.name,
-                      {publisher, now, std::nullopt, namesakes.next_turn},
-                      signed_statement.envelope()}};
+                      {publisher, std::clamp<Time>(origin.uploaded.value_or(now), 0, now),
+                       origin.yanked, namesakes.next_turn, origin.location, origin.is_index},
+                      signed_statement.envelope(),
+                      summary_text(statement)}};
   CatalogBuild& row = entry.row;
   bool has_new_needs = true;
   for (CatalogBuild& listed : m_catalog.find_builds(row.sha256.hex())) {
@@ -175,41 +237,108 @@ Registry::Entry Registry::entry_for(const SignedStatement& signed_statement, Ove
                        "give it a new version; or, to change what readers get, yank that build or "
                        "use `tfget publish --replace`");
   }
+  if (entry.outcome == Outcome::added && bytes_of(statement) > room) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("{} takes {}, and the registry's quota of {} leaves {}", statement.filename,
+                    human_size(bytes_of(statement)), human_size(quota()), human_size(room)),
+        "its administrator can delete builds, or raise it with `tfget registry quota DIR SIZE`")
+        .with_code(over_quota_code);
+  }
   return entry;
 }
 
-Registry::Published Registry::list(const SignedStatement& signed_statement,
-                                   const std::function<void()>& store_blobs, Overrides overrides,
-                                   Time now) {
-  const Statement& statement = signed_statement.statement();
-  entry_for(signed_statement, overrides, now);  // So that what is refused stores nothing.
-  // Blobs first, row second: a crash may orphan a blob, but never lists one that is missing.
-  store_blobs();
-  const Lock held = lock();
-  // Asked again, since another writer may have come between.
-  const auto [outcome, row, twins] = entry_for(signed_statement, overrides, now);
-  if (!std::ranges::all_of(stored_blobs(statement), [&](const BlobId& blob) {
-        return m_tree->find(blob.path()).has_value();
-      })) {
-    store_blobs();  // They were orphans until now, and a collection took one.
+Registry::Published Registry::list(const Submission& submission, Time now) {
+  auto result = std::move(publish_all({submission}, now).front());
+  if (const Error* refusal = std::get_if<Error>(&result)) {
+    throw Error(*refusal);
   }
+  return std::get<Published>(std::move(result));
+}
+
+Registry::Published Registry::enter(const Submission& submission, std::uint64_t& room, Time now) {
+  const Statement& statement = submission.signed_statement.statement();
+  const auto [outcome, row, twins] =
+      entry_for(submission.signed_statement, submission.overrides, room, now);
+  set_upstream_use(row.project, submission.overrides, now);
   Published published{outcome, row.listing};
-  if (outcome != Outcome::unchanged || !twins.empty()) {
-    auto change = m_catalog.transaction();
-    for (const CatalogBuild& twin : twins) {
-      yank_as_replaced(twin, row.sha256, now);
-      published.replaced.push_back(twin.sha256.hex());
-    }
-    for (const CatalogBuild& listed : m_catalog.find_builds(row.sha256.hex())) {
-      m_catalog.outdate_target(project_target(listed.project));
-    }
-    m_catalog.put_build(row);
-    record(now, outcome == Outcome::restated ? "restate" : "publish", statement.build.title(),
-           "signed by " + row.listing.publisher, row.sha256.hex());
-    change.commit();
+  if (outcome == Outcome::unchanged && twins.empty()) {
+    return published;
   }
-  sign_index(now);
+  room -= std::min(room, outcome == Outcome::added ? bytes_of(statement) : 0);
+  for (const CatalogBuild& twin : twins) {
+    yank_as_replaced(twin, row.sha256, now);
+    published.replaced.push_back(twin.sha256.hex());
+  }
+  for (const CatalogBuild& listed : m_catalog.find_builds(row.sha256.hex())) {
+    m_catalog.outdate_target(project_target(listed.project));
+  }
+  m_catalog.put_build(row);
+  const std::string& origin = submission.overrides.origin.location;
+  record(now, outcome == Outcome::restated ? "restate" : "publish", statement.build.title(),
+         "signed by " + row.listing.publisher + (origin.empty() ? "" : ", from " + origin),
+         row.sha256.hex());
   return published;
+}
+
+std::vector<std::variant<Registry::Published, Error>> Registry::publish_all(
+    const std::vector<Submission>& submissions, Time now) {
+  std::vector<std::variant<Published, Error>> results(submissions.size());
+  const auto for_each_accepted = [&](const std::function<void(std::size_t)>& step) {
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      try {
+        if (results[index].index() == 0) {
+          step(index);
+        }
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::usage) {
+          throw;
+        }
+        results[index] = error;
+      }
+    }
+  };
+  // Blobs first, rows second: a crash may orphan a blob, but never lists one that is missing.
+  std::uint64_t room = room_left();
+  std::vector<const Statement*> stored;
+  for_each_accepted([&](std::size_t index) {
+    const auto& [signed_statement, store_blobs, overrides] = submissions[index];
+    const Outcome outcome = entry_for(signed_statement, overrides, room, now)
+                                .outcome;  // What is refused stores nothing.
+    room -= std::min(room, outcome == Outcome::added ? bytes_of(signed_statement.statement()) : 0);
+    store_blobs();
+    stored.push_back(&signed_statement.statement());
+  });
+  if (stored.empty()) {
+    return results;
+  }
+
+  const Lock held = lock();
+  for (const Statement* statement : stored) {
+    if (const auto deletion = m_catalog.deletion_of(statement->artifact.sha256)) {
+      // It was deleted while its blobs were being stored again.
+      m_tree->remove({statement->artifact.path()});
+      m_tree->remove({statement->pack.value_or(statement->artifact).path()});
+    }
+  }
+  purge_deleted();
+  for_each_accepted([&](std::size_t index) {
+    const Statement& statement = submissions[index].signed_statement.statement();
+    if (!m_catalog.deletion_of(statement.artifact.sha256) &&
+        !std::ranges::all_of(stored_blobs(statement), [&](const BlobId& blob) {
+          return m_tree->find(blob.path()).has_value();
+        })) {
+      submissions[index].store_blobs();  // They were orphans until now, and a collection took one.
+    }
+  });
+  // Each is judged again, since another writer may have come between.
+  room = room_left();
+  auto change = m_catalog.transaction();
+  for_each_accepted(
+      [&](std::size_t index) { results[index] = enter(submissions[index], room, now); });
+  change.commit();
+  sign_index(now);
+  return results;
 }
 
 CatalogBuild Registry::find_build(const std::string& hex) {

@@ -4,17 +4,39 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "registry/publish/key_ring.hpp"
 #include "registry/store/storage.hpp"
 #include "schema/trust/root_proposal.hpp"
+#include "schema/trust/tuf_writer.hpp"
 
 namespace tfget::inline publish {
 
-/// What a publisher asks to have changed of what is already published.
+/// What becomes of the upstream's project when the registry first holds its name.
+enum class UpstreamUse {
+  unasked,  ///< The publisher has not said.
+  hidden,
+  beside,
+  undecided,  ///< It is hidden until a server has been able to ask its upstream.
+};
+
+/// Where a file came from, and what that place said of it.
+struct FileOrigin {
+  std::string location;
+  bool is_index = false;
+  std::optional<Time> uploaded;
+  std::optional<std::string> yanked;
+};
+
+/// What a publisher asks for, beside having the build listed.
 struct Overrides {
   bool restate = false;
   bool replace = false;
+  UpstreamUse upstream = UpstreamUse::unasked;
+  /// For `beside`: the names of the project's family.
+  Strings family;
+  FileOrigin origin;
 };
 
 /// The write side of a registry. Any number of processes may write to one at once. When a
@@ -23,6 +45,10 @@ class Registry {
  public:
   static constexpr int default_lifetime_days = 365;
   static constexpr int root_lifetime_days = 3653;
+  /// How long a superseded file stays for readers who are part-way through. They read the roles'
+  /// files at once, but may come to a project's index after a long download.
+  static constexpr Time role_grace = 600;
+  static constexpr Time index_grace = 3600;
 
   /// Whether `folder` holds a registry.
   static bool exists(const Path& folder);
@@ -99,14 +125,47 @@ class Registry {
   /// unless they are to replace it. If the statement names a pack, `pack` is that file, which the
   /// caller has hashed.
   Published publish(const SignedStatement& signed_statement, const ByteSource& artifact,
-                    std::string_view manifest, Overrides overrides, Time now,
+                    std::string_view manifest, const Overrides& overrides, Time now,
                     const Path& pack = {});
 
   /// The same, for a file that the caller has hashed and that will not change.
   Published publish_file(const SignedStatement& signed_statement, const Path& artifact,
-                         std::string_view manifest, Overrides overrides, Time now,
+                         std::string_view manifest, const Overrides& overrides, Time now,
                          const Path& pack = {});
 
+  /// A build whose blobs `store_blobs` puts in the tree. It may be called twice.
+  struct Submission {
+    SignedStatement signed_statement;
+    std::function<void()> store_blobs;
+    Overrides overrides;
+  };
+  /// For a file that the caller has hashed and that will not change, as `publish_file` takes it.
+  Submission submission_of(const SignedStatement& signed_statement, const Path& artifact,
+                           std::function<std::string()> manifest, Overrides overrides,
+                           const Path& pack);
+  /// Readers see all that are not refused at one moment. Any other failure lists none.
+  std::vector<std::variant<Published, Error>> publish_all(
+      const std::vector<Submission>& submissions, Time now);
+
+  /// The projects that were first published as UpstreamUse::undecided.
+  Strings undecided_projects();
+  /// Settles one of those, as hidden if `family` is empty and otherwise as beside.
+  void decide_upstream(const std::string& project, const Strings& family, Time now);
+
+  /// Removes those builds and their blobs for good, and signs a record of each. A project that
+  /// loses its last build is denied to the upstream, unless it was allowed.
+  Deletions delete_builds(const std::vector<Digest>& builds, const std::string& reason,
+                          bool is_routine, Time now);
+  /// Drops the record whose digest starts with `hex`, so that those bytes can be published again.
+  Deletions forget_deletion(const std::string& hex, Time now);
+
+  /// The most that builds and their packs may take; 0 for no limit.
+  std::uint64_t quota();
+  void set_quota(std::uint64_t bytes, Time now);
+  std::uint64_t stored_bytes();
+
+  /// A project's rows, oldest first. Each whose envelope is sound has its summary.
+  std::vector<CatalogBuild> rows_of(const std::string& project);
   /// The one build whose digest starts with `hex`.
   CatalogBuild find_build(const std::string& hex);
   Statement statement_of(const CatalogBuild& build);
@@ -118,6 +177,9 @@ class Registry {
   /// Signs everything afresh, and returns when that will expire.
   Time renew(std::optional<int> lifetime_days, Time now);
 
+  /// Signs the present moment to last `seconds`, and gives its metadata by file name. It is not
+  /// published: readers are given a later one of the usual lifetime, and then refuse this one.
+  std::map<std::string, std::string> sign_for_mirror(Time seconds, Time now);
   /// A server renews as it runs, so until `until` every write lasts only `lifetime` seconds.
   void mark_served(Time lifetime, Time until);
   /// The same for this object alone, whatever other servers mark.
@@ -147,8 +209,21 @@ class Registry {
  private:
   Registry(const Path& folder, const Path& state, const Storage& storage);
   void found(const std::string& begun, int lifetime_days, Time now, const Preparation& prepare);
-  Published list(const SignedStatement& signed_statement, const std::function<void()>& store_blobs,
-                 Overrides overrides, Time now);
+  Published list(const Submission& submission, Time now);
+  /// In the transaction of the change. `room` is what the quota leaves, and is drawn on.
+  Published enter(const Submission& submission, std::uint64_t& room, Time now);
+  std::uint64_t room_left();
+  void set_upstream_use(const std::string& project, const Overrides& overrides, Time now);
+  /// With the lock held, finishes the deletions that were recorded.
+  void purge_deleted();
+  /// The blobs of those builds that no other build has, apart from the artifacts.
+  std::set<Digest> unshared_blobs(const std::vector<Statement>& statements);
+  /// These two are called in the transaction of a signing.
+  void fill_summaries(const std::string& project);
+  void store_summary(const std::string& project, const Digest& index);
+  OnlineKeys online_keys(const RoleDocument& newest);
+  /// In a transaction that is committed before the version is signed.
+  std::int64_t next_version(Time now);
 
   /// The other builds with its name, version and tag.
   struct Namesakes {
@@ -165,7 +240,8 @@ class Registry {
     CatalogBuild row;
     std::vector<CatalogBuild> replaced;
   };
-  Entry entry_for(const SignedStatement& signed_statement, Overrides overrides, Time now);
+  Entry entry_for(const SignedStatement& signed_statement, const Overrides& overrides,
+                  std::uint64_t room, Time now);
   /// In the transaction of the change.
   void yank_as_replaced(CatalogBuild build, const Digest& successor, Time now);
   /// Before a publisher's revocation is taken back, in its transaction.
@@ -203,5 +279,14 @@ std::vector<BlobId> stored_blobs(const Statement& statement);
 
 /// "published", "already published" or "restated".
 std::string_view to_string(Registry::Outcome outcome);
+
+/// Where a registry keeps what came from any upstream. Nothing is lost by removing it.
+inline Path upstream_root(const Path& state) {
+  return state / "upstream" / "v1";
+}
+/// Where the files of an import wait until it is whole, each in a folder named by its digest.
+inline Path import_root(const Path& state) {
+  return state / "imports";
+}
 
 }  // namespace tfget::inline publish

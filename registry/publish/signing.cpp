@@ -4,16 +4,13 @@
 #include <chrono>
 
 #include "registry/publish/registry.hpp"
+#include "registry/publish/summary.hpp"
 #include "registry/publish/unfinished.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/trust/pruned.hpp"
 
 namespace tfget::inline publish {
 namespace {
-
-/// How long a superseded file stays for readers who are part-way through. They read the roles'
-/// files at once, but may come to a project's index after a long download.
-constexpr Time role_grace = 600;
-constexpr Time index_grace = 3600;
 
 /// Finer than seconds, or versions would outrun the clock at several writes a second.
 std::int64_t unix_milliseconds() {
@@ -73,29 +70,30 @@ std::string Registry::render_target(const std::string& target) {
   if (target == pruned_target) {
     return format_pruned(m_catalog.pruned());
   }
+  if (target == deleted_target) {
+    return format_deletions(m_catalog.deletions());
+  }
   const Revocations revoked = m_catalog.revocations();
   const auto project = project_of_target(target);
   if (!project) {
     return format_publishers(publishers(), revoked);
   }
-  std::vector<std::pair<Listing, Json>> builds;
-  for (auto& build : m_catalog.builds_of(*project)) {
+  std::vector<IndexedBuild> builds;
+  for (auto& build : rows_of(*project)) {
     // Yanked too, for a reader that knows nothing of revocations.
     if (const auto found = revoked.find(build.listing.publisher);
         found != revoked.end() && !build.listing.yanked) {
       build.listing.yanked = found->second.text(found->first);
     }
-    builds.emplace_back(std::move(build.listing), std::move(build.envelope));
+    const bool is_sdist =
+        !build.summary.empty() && summary_in(build).build.kind == ArtifactKind::sdist;
+    builds.push_back({std::move(build.listing), std::move(build.envelope), is_sdist});
   }
   return format_project_index(*project, builds);
 }
 
-Time Registry::sign_index(Time now) {
-  if (!m_is_being_made) {
-    UnfinishedRegistry::clear(m_state);  // It is in use, so no command may begin it again.
-  }
-  const RoleDocument newest = root();
-  const auto keys = m_keys.online_keys(newest);
+OnlineKeys Registry::online_keys(const RoleDocument& newest) {
+  auto keys = m_keys.online_keys(newest);
   if (!keys) {
     throw Error(
         ErrorKind::failure,
@@ -103,10 +101,64 @@ Time Registry::sign_index(Time now) {
         "they were lost, or the state is from before a rotation; replace them with `tfget registry "
         "root rotate --online-keys`");
   }
+  return std::move(*keys);
+}
+
+Time Registry::sign_index(Time now) {
+  if (!m_is_being_made) {
+    UnfinishedRegistry::clear(m_state);  // It is in use, so no command may begin it again.
+  }
+  const RoleDocument newest = root();
+  const OnlineKeys keys = online_keys(newest);
   publish_roots();
-  const Time expires = write_moment(*keys, std::nullopt, now);
+  const Time expires = write_moment(keys, std::nullopt, now);
   settle(newest);
+  purge_deleted();
   return expires;
+}
+
+std::map<std::string, std::string> Registry::sign_for_mirror(Time seconds, Time now) {
+  const Lock held = lock();
+  if (!m_catalog.outdated_targets().empty()) {
+    sign_index(now);
+  }
+  auto change = m_catalog.transaction();
+  const std::int64_t version = next_version(now);
+  record(now, "mirror-lifetime", format_time(now + seconds),
+         "signed metadata that lasts until then");
+  change.commit();
+  const SignedMoment moment =
+      sign_moment(m_catalog.targets(), online_keys(root()), version, now + seconds, std::nullopt);
+  sign_index(now);
+  return {{"timestamp.json", moment.timestamp},
+          {fmt::format("{}.snapshot.json", version), moment.snapshot},
+          {fmt::format("{}.targets.json", version), moment.targets}};
+}
+
+std::int64_t Registry::next_version(Time now) {
+  // Tied to the clock, so that a restored backup does not look like a replay. Committed before
+  // use, so that no version is ever signed twice.
+  const std::int64_t previous = m_catalog.number("version").value_or(0);
+  const std::int64_t version = std::max(previous + 1, unix_milliseconds());
+  m_catalog.set_number("version", version);
+  m_catalog.retire_file(metadata_path(previous, "targets"), now + role_grace);
+  m_catalog.retire_file(metadata_path(previous, "snapshot"), now + role_grace);
+  return version;
+}
+
+void Registry::store_summary(const std::string& project, const Digest& index) {
+  const std::vector<CatalogBuild> rows = m_catalog.builds_of(project);
+  if (!includes(rows, "", &CatalogBuild::summary)) {
+    m_catalog.set_summary(summarise(project, index, rows, m_catalog.revocations()));
+  }
+}
+
+void Registry::fill_summaries(const std::string& project) {
+  if (m_catalog.lacks_summaries(project)) {
+    for (const CatalogBuild& row : rows_of(project)) {
+      m_catalog.set_summary(row);
+    }
+  }
 }
 
 Time Registry::write_moment(const OnlineKeys& keys, const std::optional<OnlineKeys>& successors,
@@ -137,6 +189,10 @@ std::optional<Time> Registry::try_moment(const OnlineKeys& keys,
   auto change = m_catalog.transaction();
   auto targets = m_catalog.targets();
   for (const auto& target : m_catalog.outdated_targets()) {
+    const auto project = project_of_target(target);
+    if (project) {
+      fill_summaries(*project);
+    }
     const std::string bytes = render_target(target);
     if (targets.contains(target)) {
       m_catalog.retire_file(target_path(target, targets[target].sha256), now + index_grace);
@@ -146,14 +202,11 @@ std::optional<Time> Registry::try_moment(const OnlineKeys& keys,
     m_tree->put(path, bytes);
     m_catalog.revive_file(path);
     m_catalog.set_target(target, targets[target]);
+    if (project) {
+      store_summary(*project, targets[target].sha256);
+    }
   }
-  // Tied to the clock, so that a restored backup does not look like a replay. Committed before
-  // use, so that no version is ever signed twice.
-  const std::int64_t previous = m_catalog.number("version").value_or(0);
-  const std::int64_t version = std::max(previous + 1, unix_milliseconds());
-  m_catalog.set_number("version", version);
-  m_catalog.retire_file(metadata_path(previous, "targets"), now + role_grace);
-  m_catalog.retire_file(metadata_path(previous, "snapshot"), now + role_grace);
+  const std::int64_t version = next_version(now);
   change.commit();
 
   const Time expires = now + lifetime(now);

@@ -7,6 +7,7 @@
 
 #include "registry/inspect/package_needs.hpp"
 #include "registry/publish/registry.hpp"
+#include "registry/publish/summary.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/ranges.hpp"
 
@@ -53,9 +54,11 @@ bool have_same_needs(const Build& one, const Build& other) {
 Registry::Namesakes Registry::namesakes_of(const Statement& statement) {
   const Publishers keys = publishers();
   const Revocations revoked = m_catalog.revocations();
-  std::vector<CatalogBuild> rows = m_catalog.builds_of(statement.build.name);
-  std::erase_if(rows,
-                [&](const CatalogBuild& row) { return row.sha256 == statement.artifact.sha256; });
+  std::vector<CatalogBuild> rows = rows_of(statement.build.name);
+  std::erase_if(rows, [&](const CatalogBuild& row) {
+    return row.sha256 == statement.artifact.sha256 ||
+           (!row.summary.empty() && !are_namesakes(summary_in(row).build, statement.build));
+  });
   enum class Likeness { none, name, needs };
   std::vector<Likeness> likeness(rows.size());
   parallel_for(rows.size(), [&](std::size_t index) {

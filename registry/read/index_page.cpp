@@ -196,4 +196,9 @@ std::optional<Version> version_of_sdist(std::string_view filename, const std::st
   return std::nullopt;
 }
 
+std::optional<Version> version_in(std::string_view filename, const std::string& project) {
+  const auto wheel = WheelName::try_parse(filename);
+  return wheel ? wheel->version : version_of_sdist(filename, project);
+}
+
 }  // namespace tfget::inline read

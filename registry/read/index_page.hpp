@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "schema/base/json.hpp"
 #include "schema/base/text.hpp"
 #include "schema/base/time.hpp"
+#include "schema/model/build.hpp"
 #include "schema/model/version.hpp"
 
 namespace tfget::inline read {
@@ -31,6 +33,8 @@ struct IndexFile {
   /// What it and its metadata file must hash to, besides any SHA-256 above.
   Hashes hashes;
   Hashes metadata_hashes;
+  /// What a registry's server has read from it and signed; null for most.
+  std::shared_ptr<const Build> reading;
 };
 
 struct IndexPage {
@@ -50,6 +54,8 @@ IndexPage parse_json_page(std::string_view text, const Url& page);
 /// PEP 503 and 592.
 IndexPage parse_html_page(std::string_view text, const Url& page);
 
+/// The version in the name of a wheel or source archive of `project`.
+std::optional<Version> version_in(std::string_view filename, const std::string& project);
 /// The version in the name of a source archive of `name`; nothing for any other file.
 std::optional<Version> version_of_sdist(std::string_view filename, const std::string& name);
 

@@ -33,7 +33,7 @@ std::optional<Json> as_object(std::string_view bytes) {
   const std::string message = explained ? answer->view()["error"]["message"].str()
                                         : fmt::format("the server answered HTTP {}", status);
   const std::string code = explained ? answer->view()["error"]["code"].str_or() : "";
-  if (status == 408 || (status == 409 && code != build_exists_code) || status == 429 ||
+  if (status == 408 || (status == 409 && code.empty()) || status == 429 ||
       (status >= 500 && status != 501 && status != 507)) {
     throw TransientError(message, asked_wait(response));
   }

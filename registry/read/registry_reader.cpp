@@ -13,12 +13,21 @@ namespace {
 /// A reader checks the copy in front of it on each run, so it keeps only what refuses a rollback.
 class ReaderPlaces final : public FetchedMetadata {
  public:
-  using FetchedMetadata::FetchedMetadata;
+  ReaderPlaces(Fetcher& fetcher, const Url& url, Path memory, const RegistryAddress& address)
+      : FetchedMetadata(fetcher, url, std::move(memory)), m_address(&address) {}
+
+  std::optional<std::string> fetch(const std::string& file, std::uint64_t limit) override {
+    auto granted = lookup(m_address->granted, file);
+    return granted ? granted : FetchedMetadata::fetch(file, limit);
+  }
   void keep(const std::string& role, const std::string& bytes) override {
     if (role == "root" || role == "timestamp" || role == "snapshot") {
       FetchedMetadata::keep(role, bytes);
     }
   }
+
+ private:
+  const RegistryAddress* m_address;
 };
 
 Url files_of_registry(const Url& url, Fetcher& fetcher) {
@@ -98,7 +107,7 @@ RegistryReader::RegistryReader(RegistryAddress address, TrustStore trust, Fetche
 
 void RegistryReader::refresh(const Digest& fingerprint, Time now) {
   ReaderPlaces places(*m_fetcher, m_files.resolve("metadata/"),
-                      m_trust.memory_of(m_address.url, fingerprint));
+                      m_trust.memory_of(m_address.url, fingerprint), m_address);
   std::string root = places.recall("root");
   if (root.empty()) {
     root = m_trust.pinned_root(fingerprint);
@@ -264,6 +273,10 @@ std::vector<ListedBuild> RegistryReader::builds_of(const std::string& project,
     std::erase_if(builds, [](const ListedBuild& build) { return !build.distrust.empty(); });
   }
   return builds;
+}
+
+Deletions RegistryReader::deletions() const {
+  return target(deleted_target) ? parse_deletions(read_target(deleted_target)) : Deletions();
 }
 
 }  // namespace tfget::inline read

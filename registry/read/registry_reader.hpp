@@ -6,6 +6,7 @@
 
 #include "registry/net/fetcher.hpp"
 #include "registry/read/trust_store.hpp"
+#include "schema/trust/deleted.hpp"
 #include "schema/trust/index.hpp"
 #include "schema/trust/policy.hpp"
 #include "schema/trust/tuf.hpp"
@@ -23,6 +24,9 @@ struct RegistryAddress {
   std::vector<Digest> more;
   /// Whether only a lock, which anyone may have written, has named it.
   bool from_lock = false;
+  /// By file name, metadata that the registry has signed for one mirror. It is read in place of the
+  /// public files, and checked as they are.
+  std::map<std::string, std::string> granted;
 };
 
 /// A file of a registry, by its path from the registry's folder.
@@ -59,6 +63,8 @@ class RegistryReader {
   /// Why what `key` signed is no longer trusted; empty if the key was not revoked.
   std::string revocation_of(const PublicKey& key) const;
   const RegistryPolicy& policy() const { return m_policy; }
+  /// Fetched at each call.
+  Deletions deletions() const;
   /// Oldest first; none if the project is not held. Those that are kept have their `distrust` set.
   std::vector<ListedBuild> builds_of(const std::string& project,
                                      Distrusted distrusted = Distrusted::dropped) const;

@@ -4,6 +4,7 @@
 
 #include "registry/read/registry_reader.hpp"
 #include "schema/base/limits.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/trust/statement.hpp"
 
 namespace tfget::inline read {
@@ -18,12 +19,31 @@ UpstreamListing UpstreamListing::parse(std::string_view text) {
   const Json document = Json::parse(head, "an upstream listing", ErrorKind::integrity);
   const JsonView json = document.view();
   json.expect_format(1);
-  return {json["name"].str(), parse_time(json["expires"].str()).value_or(0), std::string(page)};
+  UpstreamListing listing{json["name"].str(), parse_time(json["expires"].str()).value_or(0),
+                          std::string(page)};
+  for (const auto& [sha256, build] : json["readings"].members()) {
+    // A later inspector may say what this release cannot read, and then the wheel is downloaded.
+    if (auto read = unless_error([&, stated = build] { return Build::from_json(stated); })) {
+      listing.readings[Digest::parse(sha256)] = std::make_shared<const Build>(std::move(*read));
+    }
+  }
+  listing.withheld = json["withheld"].str_or();
+  return listing;
 }
 
 std::string UpstreamListing::str() const {
-  return Json::object({{"format", 1}, {"name", name}, {"expires", format_time(expires)}}).dump() +
-         "\n" + page;
+  Json head = Json::object({{"format", 1}, {"name", name}, {"expires", format_time(expires)}});
+  Json builds = Json::object();
+  for (const auto& [sha256, build] : readings) {
+    builds.set(sha256.hex(), build->to_json());
+  }
+  if (!readings.empty()) {
+    head.set("readings", std::move(builds));
+  }
+  if (!withheld.empty()) {
+    head.set("withheld", withheld);
+  }
+  return head.dump() + "\n" + page;
 }
 
 Json UpstreamListing::sign(const PrivateKey& key) const {
@@ -59,7 +79,15 @@ std::vector<IndexFile> upstream_files(const RegistryReader& registry, Fetcher& f
       fmt::format("registry {}: the upstream listing of {}", registry.address().name, name);
   std::vector<IndexFile> files = in_context(context, [&] {
     const auto listing = UpstreamListing::verify(document->bytes, signer->second, name, now);
-    return parse_json_page(listing.page, url).files;
+    std::vector<IndexFile> listed = parse_json_page(listing.page, url).files;
+    if (!listing.withheld.empty()) {
+      extend(listed, parse_json_page(listing.withheld, url).files);
+    }
+    for (IndexFile& file : listed) {
+      file.reading =
+          file.sha256 ? lookup(listing.readings, *file.sha256).value_or(nullptr) : nullptr;
+    }
+    return listed;
   });
   if (!fetcher.settings().may_read_index(url)) {
     std::erase_if(files, [](const IndexFile& file) { return !file.sha256; });

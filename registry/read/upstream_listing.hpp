@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,12 +13,18 @@
 
 namespace tfget::inline read {
 
+/// By the digest of the wheel that was read.
+using Readings = std::map<Digest, std::shared_ptr<const Build>>;
+
 /// What a registry's server knows of one project on its upstream index. As text it is one line of
 /// JSON, and then the page.
 struct UpstreamListing {
   std::string name;
   Time expires = 0;
   std::string page;  ///< PEP 691.
+  Readings readings;
+  /// A further page, of the files that the registry's policy holds back; may be empty.
+  std::string withheld;
 
   static UpstreamListing parse(std::string_view text);
   std::string str() const;

@@ -1,10 +1,10 @@
 tfget_library(server_core
   SOURCES
-    core/request.cpp core/access.cpp core/log.cpp core/metrics.cpp core/project_cache.cpp
+    core/request.cpp core/access.cpp core/description.cpp core/inspection.cpp core/issuers.cpp core/log.cpp core/metrics.cpp core/project_cache.cpp
     core/response_cache.cpp core/router.cpp core/service.cpp core/snapshot.cpp core/tree.cpp
     http/connection.cpp http/message.cpp http/response_head.cpp http/request_parser.cpp
     http/workers.cpp
-  PUBLIC tfget_choose tfget_registry
+  PUBLIC tfget_admin
   PRIVATE Boost::headers)
 
 add_subdirectory(simple)
@@ -12,7 +12,7 @@ add_subdirectory(web)
 
 tfget_library(api
   SOURCES
-    api/access_routes.cpp api/inspection.cpp api/upload_handler.cpp api/jobs.cpp api/legacy_routes.cpp
+    api/access_routes.cpp api/fleet_routes.cpp api/identity_routes.cpp api/importing.cpp api/upload_handler.cpp api/jobs.cpp api/legacy_routes.cpp
     api/multipart.cpp api/pieces.cpp api/publish_routes.cpp api/query_routes.cpp api/uploads.cpp
   PUBLIC tfget_admin tfget_inspect tfget_simple tfget_web)
 tfget_embed(tfget_api

@@ -4,19 +4,21 @@
 
 #include "registry/admin/collect.hpp"
 #include "registry/admin/members.hpp"
+#include "registry/admin/retention.hpp"
 
 namespace tfget::inline server {
 namespace {
 
 constexpr Time longest_nap = 5;
 constexpr Time collection_interval = 60;
+constexpr Time retention_interval = 3600;
 constexpr Time root_warning = 90 * one_day;
 
 }  // namespace
 
 Renewer::Renewer(Service& service) : m_service(&service) {
   renew(current_time());
-  m_collected = m_renewed;
+  m_collected = m_retained = m_renewed;
   m_thread = std::thread([this] { keep(); });
 }
 
@@ -61,12 +63,22 @@ void Renewer::follow_others(Time now) {
 
 void Renewer::collect(Time now) {
   const Service::Lease registry = m_service->registry();
-  if (m_service->options().upstream) {
+  if (!m_service->options().upstreams.empty()) {
     // Readers ask for no listing while the key that signs them is revoked; this replaces it.
     registry->own_key(now);
   }
   collect_expired(*registry, now);
   m_collected = now;
+  // A rule that was mistyped can be taken back before it deletes anything.
+  if (now >= m_retained + retention_interval &&
+      now >= retention_changed(*registry) + retention_interval) {
+    m_retained = now;
+    const auto plan = apply_retention(*registry, now);
+    if (const auto deleted = std::ranges::count(plan, "", &RetainedBuild::kept_for); deleted > 0) {
+      m_service->log().note(fmt::format("the retention rules deleted {}",
+                                        count_of(static_cast<std::size_t>(deleted), "build")));
+    }
+  }
 }
 
 void Renewer::keep() {

@@ -28,6 +28,7 @@ class Renewer {
   Time m_renewal = 0;
   Time m_renewed = 0;
   Time m_collected = 0;
+  Time m_retained = 0;
   std::mutex m_mutex;
   std::condition_variable m_wake;
   bool m_stopping = false;

@@ -22,7 +22,7 @@ void settle(ServeOptions& options, const std::string& listening_at, Reporter& lo
                 "leave out --redirect, or first run `tfget registry migrate` with --blobs");
   }
   if (Registry::is_copy(service.folder, service.state)) {
-    if (options.is_private.value_or(false) || service.upstream) {
+    if (options.is_private.value_or(false) || !service.upstreams.empty()) {
       throw Error(
           ErrorKind::usage,
           fmt::format("{} is a copy or a mirror, with no state folder for tokens or a cache",
@@ -54,7 +54,7 @@ void settle(ServeOptions& options, const std::string& listening_at, Reporter& lo
   catalog.set_setting("url", service.public_url.empty() ? listening_at : service.public_url);
   registry.mark_served(service.lifetime, now + service.lifetime);
   registry.change_policy(
-      [&](RegistryPolicy& policy) { policy.upstream = service.upstream.has_value(); }, now);
+      [&](RegistryPolicy& policy) { policy.upstream = !service.upstreams.empty(); }, now);
 }
 
 ServerResponse health(const ServerRequest& request) {
@@ -122,6 +122,8 @@ void serve(ServeOptions options, const std::function<void(const std::string& url
   add_publish_routes(routes, uploads);
   add_legacy_routes(routes, uploads);
   add_access_routes(routes);
+  add_fleet_routes(routes);
+  add_identity_routes(routes);
   add_index_routes(routes, service);
   add_web_routes(routes);
   Router router(service, std::move(routes), error_page, log, metrics);

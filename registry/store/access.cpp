@@ -125,4 +125,19 @@ void Access::use_invitation(const Digest& code, const Digest& token, Time now) {
                   {now, token.hex(), code.hex()});
 }
 
+void Access::forget_expired(const std::string& start, Time time) {
+  m_database->run("DELETE FROM tokens WHERE name > ? AND name < ? AND expires < ?",
+                  {start, start + "~", time});
+}
+
+bool Access::spend_identity(const Digest& identity, Time expires, Time now) {
+  m_database->run("DELETE FROM spent_identities WHERE expires < ?", {now});
+  return !m_database
+              ->run(
+                  "INSERT INTO spent_identities VALUES (?, ?) ON CONFLICT (sha256) DO NOTHING "
+                  "RETURNING sha256",
+                  {identity.hex(), expires})
+              .empty();
+}
+
 }  // namespace tfget::inline store

@@ -25,6 +25,8 @@ struct Grant {
   std::set<std::string> projects;
   std::optional<Time> expires;
 
+  /// Whether it was given on an issuer's word. No other name has a colon.
+  bool is_by_identity() const { return name.find(':') != std::string::npos; }
   bool covers(const std::string& project) const {
     return projects.empty() || projects.contains(project);
   }
@@ -63,6 +65,11 @@ class Access {
   /// Revokes the tokens and unused invitations of that name, or else the token with that id, and
   /// returns how many they were.
   std::size_t revoke(const std::string& name_or_id, Time now);
+
+  /// Forgets the tokens whose name starts so and that expired before `time`.
+  void forget_expired(const std::string& start, Time time);
+  /// Notes that an identity token has been exchanged. False if it already had been.
+  bool spend_identity(const Digest& identity, Time expires, Time now);
 
   void add_invitation(const Digest& code, const Grant& grant);
   std::optional<Invitation> find_invitation(const Digest& code);

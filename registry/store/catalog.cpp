@@ -9,7 +9,8 @@ namespace {
 // Few builds have a turn, so it is kept among the numbers.
 constexpr std::string_view select_builds =
     "SELECT sha256, project, publisher, published, yanked, envelope, "
-    "(SELECT value FROM numbers WHERE name = 'turn.' || sha256) FROM builds";
+    "(SELECT value FROM numbers WHERE name = 'turn.' || sha256), origin, from_index, summary FROM "
+    "builds";
 
 /// `clauses` say which, and in what order.
 std::vector<CatalogBuild> builds_where(Database& database, std::string_view clauses,
@@ -19,9 +20,23 @@ std::vector<CatalogBuild> builds_where(Database& database, std::string_view clau
     return CatalogBuild{
         Digest::parse(row.text(0)),
         row.text(1),
-        {row.text(2), row.integer(3), row.optional_text(4), row.optional_integer(6).value_or(0)},
-        Json::parse(row.text(5), "an envelope in the catalogue", ErrorKind::integrity)};
+        {row.text(2), row.integer(3), row.optional_text(4), row.optional_integer(6).value_or(0),
+         row.optional_text(7).value_or(""), row.integer(8) != 0},
+        Json::parse(row.text(5), "an envelope in the catalogue", ErrorKind::integrity),
+        row.optional_text(9).value_or("")};
   });
+}
+
+Deletions deletions_where(Database& database, std::string_view clauses,
+                          const std::vector<SqlValue>& values) {
+  Deletions deletions;
+  for (const SqlRow& row : database.run(
+           fmt::format("SELECT sha256, record FROM deletions WHERE {}", clauses), values)) {
+    const Json record =
+        Json::parse(row.text(1), "a deletion in the catalogue", ErrorKind::integrity);
+    deletions[Digest::parse(row.text(0))] = Deletion::from_json(record.view());
+  }
+  return deletions;
 }
 
 }  // namespace
@@ -74,6 +89,17 @@ void Catalog::set_number(const std::string& name, std::int64_t value) {
   m_database->run(
       "INSERT INTO numbers VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
       {name, value});
+}
+
+void Catalog::remove_number(const std::string& name) {
+  m_database->run("DELETE FROM numbers WHERE name = ?", {name});
+}
+
+Strings Catalog::numbers_under(const std::string& start) {
+  return mapped(
+      m_database->run("SELECT name FROM numbers WHERE name > ? AND name < ? ORDER BY name",
+                      {start, start + "~"}),
+      [&](const SqlRow& row) { return row.text(0).substr(start.size()); });
 }
 
 std::optional<std::string> Catalog::setting(const std::string& name) {
@@ -200,13 +226,16 @@ std::vector<CatalogBuild> Catalog::builds_of(const std::string& project) {
 void Catalog::put_build(const CatalogBuild& build) {
   auto change = transaction();
   m_database->run(
-      "INSERT INTO builds (sha256, project, publisher, published, yanked, envelope) VALUES (?, ?, "
-      "?, ?, ?, ?) "
+      "INSERT INTO builds (sha256, project, publisher, published, yanked, envelope, origin, "
+      "from_index, summary) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) "
       "ON CONFLICT (sha256) DO UPDATE SET project = excluded.project, publisher = "
       "excluded.publisher, "
-      "published = excluded.published, yanked = excluded.yanked, envelope = excluded.envelope",
+      "published = excluded.published, yanked = excluded.yanked, envelope = excluded.envelope, "
+      "origin = excluded.origin, from_index = excluded.from_index, summary = excluded.summary",
       {build.sha256.hex(), build.project, build.listing.publisher, build.listing.published,
-       build.listing.yanked ? SqlValue(*build.listing.yanked) : SqlValue(), build.envelope.dump()});
+       build.listing.yanked ? SqlValue(*build.listing.yanked) : SqlValue(), build.envelope.dump(),
+       build.listing.origin, std::int64_t{build.listing.is_from_index ? 1 : 0}, build.summary});
   if (const std::string name = "turn." + build.sha256.hex();
       build.listing.turn != number(name).value_or(0)) {
     set_number(name, build.listing.turn);
@@ -218,15 +247,86 @@ void Catalog::put_build(const CatalogBuild& build) {
 void Catalog::remove_build(const Digest& sha256) {
   auto change = transaction();
   m_database->run("DELETE FROM reports WHERE sha256 = ?", {sha256.hex()});
+  remove_number("turn." + sha256.hex());
   for (const auto& project : first_column(m_database->run(
            "DELETE FROM builds WHERE sha256 = ? RETURNING project", {sha256.hex()}))) {
-    if (m_database->run("SELECT 1 FROM builds WHERE project = ? LIMIT 1", {project}).empty()) {
+    if (!holds(project)) {
       m_database->run("DELETE FROM targets WHERE name = ?", {project_target(project)});
+      m_database->run("DELETE FROM summaries WHERE project = ?", {project});
     } else {
       outdate_target(project_target(project));
     }
   }
   change.commit();
+}
+
+bool Catalog::holds(const std::string& project) {
+  return !m_database->run("SELECT 1 FROM builds WHERE project = ? LIMIT 1", {project}).empty();
+}
+
+bool Catalog::lacks_summaries(const std::string& project) {
+  return !m_database
+              ->run("SELECT 1 FROM builds WHERE project = ? AND coalesce(summary, '') = '' LIMIT 1",
+                    {project})
+              .empty();
+}
+
+void Catalog::set_summary(const CatalogBuild& build) {
+  m_database->run("UPDATE builds SET summary = ? WHERE sha256 = ?",
+                  {build.summary, build.sha256.hex()});
+}
+
+void Catalog::set_summary(const StoredSummary& summary) {
+  m_database->run(
+      "INSERT INTO summaries VALUES (?, ?, ?, ?) ON CONFLICT (project) DO UPDATE SET "
+      "bytes = excluded.bytes, index_sha256 = excluded.index_sha256, builds = excluded.builds",
+      {summary.project, static_cast<std::int64_t>(summary.bytes), summary.index_sha256,
+       summary.builds});
+}
+
+std::vector<StoredSummary> Catalog::summaries_after(const std::string& project) {
+  return mapped(m_database->run("SELECT project, bytes, index_sha256, builds FROM summaries "
+                                "WHERE project > ? ORDER BY project LIMIT 200",
+                                {project}),
+                [](const SqlRow& row) {
+                  return StoredSummary{row.text(0), static_cast<std::uint64_t>(row.integer(1)),
+                                       row.text(2), row.text(3)};
+                });
+}
+
+std::map<std::string, std::uint64_t> Catalog::stored_bytes() {
+  std::map<std::string, std::uint64_t> bytes;
+  for (const SqlRow& row : m_database->run("SELECT project, bytes FROM summaries")) {
+    bytes[row.text(0)] = static_cast<std::uint64_t>(row.integer(1));
+  }
+  return bytes;
+}
+
+Deletions Catalog::deletions() {
+  return deletions_where(*m_database, "1 = 1", {});
+}
+
+Deletions Catalog::unpurged_deletions() {
+  return deletions_where(*m_database, "purged = 0", {});
+}
+
+std::optional<Deletion> Catalog::deletion_of(const Digest& sha256) {
+  return lookup(deletions_where(*m_database, "sha256 = ?", {sha256.hex()}), sha256);
+}
+
+void Catalog::add_deletion(const Digest& sha256, const Deletion& deletion) {
+  m_database->run("INSERT INTO deletions VALUES (?, 0, ?)",
+                  {sha256.hex(), deletion.to_json().dump()});
+  outdate_target(std::string(deleted_target));
+}
+
+void Catalog::mark_purged(const Digest& sha256) {
+  m_database->run("UPDATE deletions SET purged = 1 WHERE sha256 = ?", {sha256.hex()});
+}
+
+void Catalog::remove_deletion(const Digest& sha256) {
+  m_database->run("DELETE FROM deletions WHERE sha256 = ?", {sha256.hex()});
+  outdate_target(std::string(deleted_target));
 }
 
 std::map<std::string, BlobId> Catalog::targets() {

@@ -7,6 +7,7 @@
 
 #include "registry/store/access.hpp"
 #include "registry/store/audit.hpp"
+#include "schema/trust/deleted.hpp"
 #include "schema/trust/index.hpp"
 #include "schema/trust/policy.hpp"
 #include "schema/trust/pruned.hpp"
@@ -18,6 +19,16 @@ struct CatalogBuild {
   std::string project;
   Listing listing;
   Json envelope;
+  /// What a search needs of the envelope; empty until that has been worked out.
+  std::string summary;
+};
+
+/// All that a search needs of one project, as of the signed index with that digest.
+struct StoredSummary {
+  std::string project;
+  std::uint64_t bytes = 0;  ///< Of its builds and their packs.
+  std::string index_sha256;
+  std::string builds;
 };
 
 /// A registry's record of truth, from which its signed files are written. A change marks the
@@ -43,6 +54,9 @@ class Catalog {
 
   std::optional<std::int64_t> number(const std::string& name);
   void set_number(const std::string& name, std::int64_t value);
+  void remove_number(const std::string& name);
+  /// What follows `start` in the names of the numbers that begin so.
+  Strings numbers_under(const std::string& start);
 
   std::optional<std::string> setting(const std::string& name);
   void set_setting(const std::string& name, const std::string& value);
@@ -78,6 +92,23 @@ class Catalog {
   void put_build(const CatalogBuild& build);
   /// A project whose last build goes is no longer held.
   void remove_build(const Digest& sha256);
+  bool holds(const std::string& project);
+
+  bool lacks_summaries(const std::string& project);
+  void set_summary(const CatalogBuild& build);
+  void set_summary(const StoredSummary& summary);
+  /// The next few, in order of name.
+  std::vector<StoredSummary> summaries_after(const std::string& project);
+  /// By project, as of the last signing.
+  std::map<std::string, std::uint64_t> stored_bytes();
+
+  Deletions deletions();
+  /// Those whose blobs may still be in the public tree.
+  Deletions unpurged_deletions();
+  std::optional<Deletion> deletion_of(const Digest& sha256);
+  void add_deletion(const Digest& sha256, const Deletion& deletion);
+  void mark_purged(const Digest& sha256);
+  void remove_deletion(const Digest& sha256);
 
   /// The TUF targets as they were last written.
   std::map<std::string, BlobId> targets();

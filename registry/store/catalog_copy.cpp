@@ -17,7 +17,7 @@ struct CatalogTable {
 };
 
 // Each comes after those that it refers to.
-constexpr std::array<CatalogTable, 11> catalog_tables{{{"numbers", "name"},
+constexpr std::array<CatalogTable, 16> catalog_tables{{{"numbers", "name"},
                                                        {"settings", "name"},
                                                        {"publishers", "name"},
                                                        {"builds", "id"},
@@ -27,7 +27,12 @@ constexpr std::array<CatalogTable, 11> catalog_tables{{{"numbers", "name"},
                                                        {"invitations", "sha256"},
                                                        {"audit", "id"},
                                                        {"reports", "sha256"},
-                                                       {"requests", "spec"}}};
+                                                       {"requests", "spec"},
+                                                       {"summaries", "project"},
+                                                       {"deletions", "sha256"},
+                                                       {"hosts", "name"},
+                                                       {"readings", "sha256"},
+                                                       {"spent_identities", "sha256"}}};
 
 /// Old SQLite takes 999 parameters in a statement.
 constexpr std::size_t rows_at_once = 100;

@@ -4,8 +4,8 @@
 
 namespace tfget::inline store {
 
-/// Gives an empty database the catalogue's tables, in one transaction. A catalogue of a later
-/// format, or of one from before the first release, is an Error.
+/// Brings an empty database or an older catalogue to this format, in one transaction. A catalogue
+/// of a later format, or of one from before the first release, is an Error.
 void migrate(Database& database);
 
 }  // namespace tfget::inline store

@@ -4,6 +4,7 @@
 
 #include "registry/store/public_tree.hpp"
 #include "schema/base/files.hpp"
+#include "schema/trust/deleted.hpp"
 #include "schema/trust/index.hpp"
 #include "schema/trust/policy.hpp"
 #include "schema/trust/pruned.hpp"
@@ -42,7 +43,8 @@ bool is_signed_path(std::string_view path) {
   const auto [digest, name] = cut(path, ".");
   return is_digest_name(digest) &&
          (is_index ? project_of_target("projects/" + std::string(name)).has_value()
-                   : name == publishers_target || name == policy_target || name == pruned_target);
+                   : name == publishers_target || name == policy_target || name == pruned_target ||
+                         name == deleted_target);
 }
 
 bool is_blob_path(std::string_view path) {

@@ -17,9 +17,9 @@ constexpr std::size_t secret_digits = 40;
 constexpr std::size_t telling_digits = 12;
 constexpr std::string_view asterisks = "*****";
 
-constexpr auto secret_variables =
-    std::to_array<std::string_view>({"TFGET_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY",
-                                     "AWS_SESSION_TOKEN", "PGPASSWORD"});
+constexpr auto secret_variables = std::to_array<std::string_view>(
+    {"TFGET_TOKEN", "TFGET_ID_TOKEN", "TFGET_OIDC_SECRET", "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+     "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "PGPASSWORD"});
 
 std::string without_tokens(std::string_view text, std::size_t least_digits) {
   std::string clean;

@@ -227,4 +227,19 @@ std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+bool fits_pattern(std::string_view text, std::string_view pattern) {
+  const Strings parts = split(pattern, '*');
+  if (parts.size() == 1) {
+    return text == pattern;
+  }
+  if (!consume(text, parts.front()) || !consume_end(text, parts.back())) {
+    return false;
+  }
+  return std::all_of(parts.begin() + 1, parts.end() - 1, [&](const std::string& part) {
+    const std::size_t found = text.find(part);
+    text.remove_prefix(found != std::string_view::npos ? found + part.size() : 0);
+    return found != std::string_view::npos;
+  });
+}
+
 }  // namespace tfget::inline base

@@ -30,6 +30,8 @@ std::string upper(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
 bool contains_any(std::string_view text, Literals parts);
 bool starts_with_any(std::string_view text, Literals prefixes);
+/// Whether all of `text` fits `pattern`, in which each `*` stands for any run of characters.
+bool fits_pattern(std::string_view text, std::string_view pattern);
 /// Whether `text` has only letters, digits and `marks`, as an empty one does.
 bool is_made_of(std::string_view text, std::string_view marks);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);

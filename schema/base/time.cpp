@@ -86,4 +86,14 @@ std::string format_time(Time time) {
                      second % 60);
 }
 
+std::string format_duration(Time seconds) {
+  for (const auto& [unit, name] :
+       {std::pair<Time, const char*>(one_day, "day"), {3600, "hour"}, {60, "minute"}}) {
+    if (seconds % unit == 0) {
+      return count_of(static_cast<std::size_t>(seconds / unit), name);
+    }
+  }
+  return count_of(static_cast<std::size_t>(seconds), "second");
+}
+
 }  // namespace tfget::inline base

@@ -21,4 +21,7 @@ std::string format_time(Time time);
 /// "2019-02-25".
 std::string format_date(Time time);
 
+/// "90 days", "12 hours": in the largest unit that it is a whole number of.
+std::string format_duration(Time seconds);
+
 }  // namespace tfget::inline base

@@ -228,4 +228,8 @@ Strings find_gpu_models(std::string_view text, bool is_about_gpus) {
   return TypedWords(text.substr(0, longest_text)).gpus(is_about_gpus);
 }
 
+std::set<ComputeCapability> known_capabilities() {
+  return to_set(mapped(models(), &Model::cc));
+}
+
 }  // namespace tfget::inline diagnose

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -16,5 +17,8 @@ std::optional<ComputeCapability> capability_of(std::string_view name);
 /// The GPUs that a person's words mention, as the table spells them: two for `2x 1080ti`. Unless
 /// the words are known to be about GPUs, only a name that can be nothing else counts.
 Strings find_gpu_models(std::string_view text, bool is_about_gpus);
+
+/// Those of all the models in the table.
+std::set<ComputeCapability> known_capabilities();
 
 }  // namespace tfget::inline diagnose

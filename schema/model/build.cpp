@@ -94,7 +94,8 @@ Json leak_json(const Leak& leak) {
       {{"user", leak.user}, {"path", leak.path}, {"file", leak.file}, {"count", leak.count}});
 }
 
-constexpr std::array<std::string_view, 4> kind_names{"wheel", "library", "runtime", "interpreter"};
+constexpr std::array<std::string_view, 5> kind_names{"wheel", "library", "runtime", "interpreter",
+                                                     "sdist"};
 
 ArtifactKind read_kind(const JsonView& json, const Tag& tag) {
   if (json.is_null()) {
@@ -102,7 +103,7 @@ ArtifactKind read_kind(const JsonView& json, const Tag& tag) {
   }
   const auto kind = enum_named<ArtifactKind>(kind_names, json.str());
   if (!kind) {
-    json.reject("is not wheel, library, runtime or interpreter");
+    json.reject("is not wheel, library, runtime, interpreter or sdist");
   }
   return *kind;
 }

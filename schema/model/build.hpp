@@ -84,6 +84,7 @@ enum class ArtifactKind {
   library,      ///< A C or C++ library, bare or in an archive with its headers.
   runtime,      ///< Libraries that builds need, such as CUDA's or cuDNN.
   interpreter,  ///< A Python, or a package that is part of one.
+  sdist,        ///< A project's source archive, as a registry holds it.
 };
 
 std::string_view to_string(ArtifactKind kind);

@@ -56,6 +56,7 @@ Host read_written_host(const JsonView& json) {
   model.libraries[any_name];
   model.library_paths[any_name];
   model.off_path.resize(1);
+  model.installed.resize(1);
   check_document(json, model.to_json());
   return Host::from_json(json);
 }

@@ -2,6 +2,7 @@
 
 #include "schema/base/ranges.hpp"
 #include "schema/base/text.hpp"
+#include "schema/model/library.hpp"
 #include "schema/model/tag.hpp"
 
 namespace tfget::inline model {
@@ -87,6 +88,10 @@ Host Host::from_json(const JsonView& json) {
     host.gpu_problem = {problem["kind"].str(), problem["detail"].str_or()};
   }
   read_libraries(json, host);
+  host.installed = mapped(json["installed"].items(), [](const JsonView& file) {
+    return InstalledFile{file["sha256"].as<Digest>(), file["title"].str_or(),
+                         file["environment"].str_or()};
+  });
   return host;
 }
 
@@ -106,7 +111,7 @@ Json Host::to_json() const {
                          {"version", Json::or_null(library.version)},
                          {"path", library.path}});
   };
-  return Json::object({
+  Json json = Json::object({
       {"format", 1},
       {"os", Json::or_null(os)},
       {"arch", Json::or_null(arch)},
@@ -131,12 +136,28 @@ Json Host::to_json() const {
       {"lacks", lacks},
       {"within", within},
   });
+  if (!installed.empty()) {
+    json.set("installed", Json::array(installed, [](const InstalledFile& file) {
+               return Json::object({{"sha256", file.sha256.hex()},
+                                    {"title", file.title},
+                                    {"environment", file.environment}});
+             }));
+  }
+  return json;
 }
 
 std::string host_label(const std::vector<Host>& hosts, std::size_t index) {
   const std::string& name = hosts[index].name;
   return hosts.size() == 1 ? "the host"
                            : "host " + (name.empty() ? std::to_string(index + 1) : name);
+}
+
+Host with_driver(Host host, const NumericVersion& driver) {
+  host.driver = driver;
+  host.driver_cuda.reset();
+  host.unknown.erase("driver");
+  host.libraries[driver_library(host.os)] = driver.str();
+  return host;
 }
 
 }  // namespace tfget::inline model

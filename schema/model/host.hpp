@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "schema/base/digest.hpp"
 #include "schema/base/json.hpp"
 #include "schema/model/gpu.hpp"
 #include "schema/model/isa.hpp"
@@ -53,6 +54,13 @@ struct OffPathLibrary {
   std::string path;
 };
 
+/// A file that a machine reports to have installed.
+struct InstalledFile {
+  Digest sha256;
+  std::string title;  ///< "tensorflow 1.12.0".
+  std::string environment;
+};
+
 /// A machine, as plain data: detected here, read from a file, or pieced together from a paste.
 struct Host {
   std::string os;    ///< "linux", "windows" or "macos".
@@ -86,6 +94,9 @@ struct Host {
   std::set<std::string> lacks;
   /// What stands between it and the hardware: "container", "wsl1" or "wsl2".
   std::set<std::string> within;
+  /// Empty unless it was enrolled with its environments. No choice of build depends on it.
+  std::vector<InstalledFile> installed;
+
   /// That of the file that described it, if one did. It is no part of the JSON.
   std::string name;
 
@@ -95,5 +106,7 @@ struct Host {
 
 /// "the host", or among several "host gpu-node", or "host 2" for one that has no name.
 std::string host_label(const std::vector<Host>& hosts, std::size_t index);
+
+Host with_driver(Host host, const NumericVersion& driver);
 
 }  // namespace tfget::inline model

@@ -39,4 +39,12 @@ std::string parse_project_name(std::string_view text) {
   return normal_name(text);
 }
 
+std::string parse_name_pattern(std::string_view text) {
+  if (!is_project_name(replace_all(text, "*", "x"))) {
+    fail(ErrorKind::usage, "{} is not a project's name, or a pattern such as acme-*",
+         quoted_input(text));
+  }
+  return normal_name(text);
+}
+
 }  // namespace tfget::inline model

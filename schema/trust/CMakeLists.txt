@@ -1,6 +1,6 @@
 tfget_library(trust
   SOURCES
-    index.cpp key.cpp policy.cpp pruned.cpp role.cpp role_key.cpp root_proposal.cpp statement.cpp
+    deleted.cpp index.cpp jwt.cpp key.cpp policy.cpp pruned.cpp role.cpp role_key.cpp root_proposal.cpp statement.cpp
     tuf.cpp tuf_writer.cpp updater.cpp
   PUBLIC tfget_model
   PRIVATE OpenSSL::Crypto)

@@ -27,7 +27,8 @@ ListedBuild read_build(const JsonView& json, std::string_view name, const Publis
     json["publisher"].reject("is not an enrolled publisher");
   }
   ListedBuild build{{publisher->first, read_time(json["published"]), json["yanked"].optional_str(),
-                     json["turn"].is_null() ? 0 : json["turn"].integer()},
+                     json["turn"].is_null() ? 0 : json["turn"].integer(), json["origin"].str_or(),
+                     json["from_index"].boolean()},
                     SignedStatement::verify(json["envelope"], publisher->second)};
   if (build.statement().build.name != name) {
     json.reject(fmt::format("was signed as a build of {}", build.statement().build.name));
@@ -88,7 +89,8 @@ std::vector<ListedBuild> parse_project_index(std::string_view bytes, std::string
   const Json document =
       Json::parse(bytes, fmt::format("the index of {}", name), ErrorKind::integrity);
   document.view().expect_format(1);
-  const auto items = document.view()["builds"].items();
+  auto items = document.view()["builds"].items();
+  extend(items, document.view()["sdists"].items());
   std::vector<std::optional<ListedBuild>> checked(items.size());
   parallel_for(items.size(), [&](std::size_t index) {
     checked[index] = read_build(items[index], name, publishers);
@@ -96,10 +98,10 @@ std::vector<ListedBuild> parse_project_index(std::string_view bytes, std::string
   return mapped(checked, [](std::optional<ListedBuild>& build) { return std::move(*build); });
 }
 
-std::string format_project_index(std::string_view name,
-                                 const std::vector<std::pair<Listing, Json>>& builds) {
-  const auto build_json = [](const std::pair<Listing, Json>& build) {
-    const auto& [listing, envelope] = build;
+std::string format_project_index(std::string_view name, const std::vector<IndexedBuild>& builds) {
+  Json binaries = Json::array();
+  Json sdists = Json::array();
+  for (const auto& [listing, envelope, is_sdist] : builds) {
     Json json = Json::object({{"publisher", listing.publisher},
                               {"published", format_time(listing.published)},
                               {"yanked", listing.yanked},
@@ -107,11 +109,16 @@ std::string format_project_index(std::string_view name,
     if (listing.turn != 0) {
       json.set("turn", listing.turn);
     }
-    return json;
-  };
-  return Json::object({{"format", 1}, {"name", name}})
-      .set("builds", Json::array(builds, build_json))
-      .dump();
+    if (!listing.origin.empty()) {
+      json.set("origin", listing.origin).set("from_index", listing.is_from_index);
+    }
+    (is_sdist ? sdists : binaries).push(std::move(json));
+  }
+  Json index = Json::object({{"format", 1}, {"name", name}});
+  if (includes(builds, true, &IndexedBuild::is_sdist)) {
+    index.set("sdists", std::move(sdists));
+  }
+  return index.set("builds", std::move(binaries)).dump();
 }
 
 }  // namespace tfget::inline trust

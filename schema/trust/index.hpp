@@ -40,6 +40,10 @@ struct Listing {
   std::optional<std::string> yanked;  ///< The reason.
   /// Of live builds that share a file name, pip is shown the one whose turn is lowest.
   std::int64_t turn = 0;
+  /// The URL or the path that it was imported or published from, without secrets; may be empty.
+  std::string origin;
+  /// Whether that was a Python index, which offered it to every pip.
+  bool is_from_index = false;
 };
 
 struct ListedBuild {
@@ -54,8 +58,13 @@ struct ListedBuild {
 /// Checks each build's signature against its publisher's key, and that it belongs to `name`.
 std::vector<ListedBuild> parse_project_index(std::string_view bytes, std::string_view name,
                                              const Publishers& publishers);
-/// Each build is its listing and its envelope.
-std::string format_project_index(std::string_view name,
-                                 const std::vector<std::pair<Listing, Json>>& builds);
+struct IndexedBuild {
+  Listing listing;
+  Json envelope;
+  bool is_sdist = false;
+};
+
+/// Source archives have a list of their own, which a reader that knows only builds passes over.
+std::string format_project_index(std::string_view name, const std::vector<IndexedBuild>& builds);
 
 }  // namespace tfget::inline trust

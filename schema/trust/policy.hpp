@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+#include "schema/base/time.hpp"
+#include "schema/model/version.hpp"
 
 namespace tfget::inline trust {
 
@@ -17,8 +20,20 @@ struct RegistryPolicy {
   bool upstream = false;
   /// The projects that it holds and for which later sources may offer files too.
   std::set<std::string> mixed;
-  /// The names that no later source may supply, whether or not it holds them.
+  /// The names and patterns that no later source may supply, whether or not it holds them.
   std::set<std::string> denied;
+  /// If there are any, later sources supply only the names that fit one of these patterns.
+  std::set<std::string> only;
+  /// Requirements such as "demo==1.2", whose releases no later source may supply.
+  std::set<std::string> blocked;
+  /// For how many seconds after its upload a later source's file is held back.
+  Time min_age = 0;
+
+  /// A name that is `mixed` is exempt from the patterns.
+  bool denies(const std::string& name) const;
+  /// Why a later source's file of a name that is not denied may not be taken now; empty if it may.
+  std::string holds_back(const std::string& name, const Version& version,
+                         std::optional<Time> uploaded, Time now) const;
 
   static RegistryPolicy parse(std::string_view bytes);
   std::string str() const;

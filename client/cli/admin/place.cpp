@@ -42,6 +42,9 @@ std::optional<std::uint64_t> byte_count(std::string_view option, const std::stri
                                 {"kb", 1000},
                                 {"mb", 1'000'000},
                                 {"gb", 1'000'000'000},
+                                {"tb", 1'000'000'000'000},
+                                {"t", 1024 * limits::gib},
+                                {"tib", 1024 * limits::gib},
                                 {"k", limits::kib},
                                 {"m", limits::mib},
                                 {"g", limits::gib},
@@ -102,6 +105,21 @@ Storage StorageOptions::parse() const {
                 "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
   }
   return storage;
+}
+
+UpstreamUse HidingOptions::parse() const {
+  if (hide && beside) {
+    fail(ErrorKind::usage, "give --hide-upstream or --beside-upstream, not both");
+  }
+  return hide ? UpstreamUse::hidden : (beside ? UpstreamUse::beside : UpstreamUse::unasked);
+}
+
+void declare(Subcommand& command, HidingOptions& hiding) {
+  command.flag(
+      "--hide-upstream", hiding.hide,
+      "For a name that is new here: offer the team's files alone, though an upstream has it too");
+  command.flag("--beside-upstream", hiding.beside,
+               "For such a name: go on offering the upstream's files too");
 }
 
 Json storage_json(Registry& registry) {

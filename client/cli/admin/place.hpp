@@ -28,6 +28,15 @@ struct StorageOptions {
 };
 void declare(Subcommand& command, StorageOptions& storage);
 
+/// The arguments that say what becomes of an upstream's project of the same name.
+struct HidingOptions {
+  bool hide = false;
+  bool beside = false;
+
+  UpstreamUse parse() const;
+};
+void declare(Subcommand& command, HidingOptions& hiding);
+
 /// Its `catalog` and `blobs`.
 Json storage_json(Registry& registry);
 

@@ -74,14 +74,18 @@ void add_registry_commands(Subcommand& top) {
       .with(options->storage)
       .flag("--private", options->is_private, "Its server asks readers for a token too");
   add_serve_command(registry);
+  add_import_command(registry);
   add_member_commands(registry);
+  add_identity_commands(registry);
+  add_upstream_commands(registry);
+  add_removal_commands(registry);
   add_care_commands(registry);
   add_storage_commands(registry);
   registry.command("renew", "Sign its metadata afresh", renew, options)
       .with(declare_place_and_days, *options);
   Subcommand publisher = registry.group("publisher", "Say who may publish");
   add_key_commands(top, registry, publisher);
-  add_index_commands(top, registry);
+  add_index_command(top);
 }
 
 }  // namespace tfget::inline cli

@@ -8,6 +8,8 @@
 #include "client/session/config.hpp"
 #include "registry/server/serve.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
+#include "schema/base/system.hpp"
 
 namespace tfget::inline cli {
 namespace {
@@ -16,7 +18,9 @@ struct ServeCommandOptions {
   RegistryPlace place;
   ListenOptions listen;
   std::string url;
-  std::string upstream;
+  Strings upstreams;
+  std::string upstream_cache;
+  std::string mirror_lifetime;
   std::string largest_upload;
   std::string connections;
   std::string idle;
@@ -60,13 +64,21 @@ ServiceOptions service_options(const Config& config, const ServeCommandOptions& 
   if (options.redirect || !options.redirect_to.empty()) {
     service.redirect = options.redirect_to.empty() ? "" : parse_endpoint(options.redirect_to);
   }
-  if (!options.upstream.empty()) {
-    service.upstream = Url::from_location(options.upstream).as_folder();
-    service.network = config.network_settings();
-    if (!service.network.may_read_index(*service.upstream)) {
-      throw untrusted_host("read the index at", *service.upstream);
+  service.network = config.network_settings();
+  for (const std::string& location : options.upstreams) {
+    const Url named = Url::from_location(location);
+    const Url url =
+        named.path.ends_with(".html") || named.path.ends_with(".htm") ? named : named.as_folder();
+    if (!service.network.may_read_index(url)) {
+      throw untrusted_host("read the index at", url);
+    }
+    if (!includes(service.upstreams, url.str(), &Url::str)) {
+      service.upstreams.push_back(url);
     }
   }
+  service.upstream_cache = byte_count("--upstream-cache", options.upstream_cache).value_or(0);
+  service.mirror_lifetime = duration("--mirror-lifetime", options.mirror_lifetime).value_or(0);
+  service.login_secret = environment_value("TFGET_OIDC_SECRET");
   return service;
 }
 
@@ -107,7 +119,11 @@ void add_serve_command(Subcommand& registry) {
              "The address that people use, with any path that a proxy adds")
       .flag("--private", options->is_private, "Reading takes a token too, from now on")
       .flag("--public", options->is_public, "Anyone may read again")
-      .value("--upstream", options->upstream, "URL", "A Python index to pass on and cache")
+      .values(
+          "--upstream", options->upstreams, "URL",
+          "A Python index or a page of links to pass on and cache; repeat for several, in order")
+      .value("--upstream-cache", options->upstream_cache, "SIZE",
+             "The most that their files may take on disk; by default no limit")
       .flag("--redirect", options->redirect,
             "Send readers to the bucket for blobs, with presigned addresses")
       .value("--redirect-to", options->redirect_to, "URL",
@@ -118,7 +134,9 @@ void add_serve_command(Subcommand& registry) {
       .value("--drain-timeout", options->drain, "TIME",
              "How long requests may run on after SIGTERM; by default 60s")
       .value("--lifetime", options->lifetime, "TIME",
-             "How long signed metadata lasts; by default 7d");
+             "How long signed metadata lasts; by default 7d")
+      .value("--mirror-lifetime", options->mirror_lifetime, "TIME",
+             "The longest lifetime that is granted to a mirror that asks; by default none");
 }
 
 }  // namespace tfget::inline cli

@@ -29,6 +29,8 @@ Report check(const Config& config, const CareOptions& options) {
        fmt::format("`tfget registry renew {}` writes the signed files afresh",
                    shell_quote(options.place.folder)));
   show(result.blob_problems, "publish those builds again, or copy the blobs from a backup");
+  show(result.deleted_problems,
+       fmt::format("`tfget registry gc {}` removes them", shell_quote(options.place.folder)));
   show(result.catalog_problems, "restore a backup");
   lines.push_back(all.empty()
                       ? fmt::format("the catalogue, the signatures and the blobs agree: {}, {}, {}",
@@ -76,7 +78,7 @@ Report restore_backup(const Config& config, const CareOptions& options) {
   const BackupCopy copied =
       restore(options.backup, options.place.folder, config.reporter(), current_time());
   config.reporter().warn(fmt::format(
-      "all that was done after {} is undone: repeat any yank and any revocation since then",
+      "all that was done after {} is undone: repeat any yank, deletion or revocation since then",
       format_time(copied.taken)));
   return {copied_json(copied).set("registry", options.place.folder),
           {fmt::format("restored {} with {}, and signed it afresh", options.place.folder,

@@ -16,6 +16,7 @@ constexpr std::size_t problems_shown = 50;
 struct MirrorCommandOptions {
   std::string folder;
   std::string file;
+  std::string since;
   std::string split;
   bool fat32 = false;
   bool prune = false;
@@ -104,7 +105,7 @@ Report export_to_file(const Config& config, const MirrorCommandOptions& options)
     part_size = options.fat32 ? fat32_part : parse_part_size(options.split);
   }
   const Exported exported =
-      export_mirror(folder, options.file, part_size, fetcher, config.reporter());
+      export_mirror(folder, options.file, options.since, part_size, fetcher, config.reporter());
   Report report{Json::object(
       {{"files", Json::array(exported.files, [](const Path& file) { return file.string(); })}})};
   for (const Path& file : exported.files) {
@@ -149,6 +150,8 @@ void add_mirror_commands(Subcommand& top) {
   mirror.command("export", "Write a mirror as one file, or in parts", export_to_file, options)
       .with(declare_folder, *options)
       .value("FILE", options->file, "", "The tar archive to write", required)
+      .value("--since", options->since, "EXPORT",
+             "Carry only what this earlier export, or its first part, does not")
       .flag("--fat32", options->fat32, "Write FILE.001, FILE.002 and so on, each under 4 GiB")
       .value("--split", options->split, "SIZE", "Write parts of this size, such as 700M");
   mirror.command("import", "Make or update a mirror from an export", import_from_file, options)

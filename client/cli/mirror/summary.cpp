@@ -4,6 +4,7 @@
 #include <span>
 
 #include "client/cli/render.hpp"
+#include "client/flow/host_plans.hpp"
 
 namespace tfget::inline cli {
 namespace {
@@ -24,7 +25,9 @@ Strings expiry_lines(Time expires, Time now) {
                              : fmt::format("it expired at {}, {} ago; sync it again",
                                            format_time(expires), span)};
   if (expires < now + short_life) {
-    text.emplace_back("  if it cannot be refreshed that often, readers may add --grace DAYS");
+    text.emplace_back(
+        "  if it cannot be refreshed that often, sync with --lifetime 45d, or have readers add "
+        "--grace DAYS");
   }
   return text;
 }
@@ -45,11 +48,8 @@ Strings added_lines(std::vector<Statement> added) {
 }
 
 Error refusal_of(const std::vector<Error>& refusals, const UpdateOptions& options) {
-  const Error& first = refusals.front();
+  const Error first = with_other_gaps(refusals);
   Strings details = first.details();
-  for (const Error& other : std::span(refusals).subspan(1)) {
-    details.push_back(fmt::format("also {}", other.what()));
-  }
   details.push_back(
       fmt::format("the rest of the mirror {} brought up to date, with all yanks and revocations{}",
                   options.dry_run ? "would be" : "was", options.prune ? ", but not pruned" : ""));
@@ -110,6 +110,7 @@ Report update_report(const Path& folder, const UpdateResult& result, const Updat
                               {"bytes", result.added_bytes},
                               {"present", amount_json(result.present)},
                               {"unwanted", amount_json(result.surplus)},
+                              {"deleted", amount_json(result.deleted)},
                               {"private", result.is_private},
                               {"pruned", options.prune && !options.dry_run}})};
   report.lines.push_back(fmt::format("{} {} ({}) to {}", options.dry_run ? "would copy" : "copied",
@@ -127,6 +128,12 @@ Report update_report(const Path& folder, const UpdateResult& result, const Updat
     report.lines.push_back(
         options.prune ? fmt::format("{} {}", options.dry_run ? "would prune" : "pruned", amount)
                       : fmt::format("no longer wanted: {}, which --prune drops", amount));
+  }
+  if (result.deleted.count > 0) {
+    report.lines.push_back(fmt::format("{} {} ({}) of builds that their registry has deleted",
+                                       options.dry_run ? "would remove" : "removed",
+                                       count_of(result.deleted.count, "file"),
+                                       human_size(result.deleted.bytes)));
   }
   if (result.is_private) {
     report.lines.emplace_back(

@@ -1,9 +1,11 @@
 #include <algorithm>
 
+#include "client/cli/admin/place.hpp"
 #include "client/cli/mirror/summary.hpp"
 #include "client/cli/options.hpp"
 #include "client/flow/saved_choice.hpp"
 #include "client/flow/wanted.hpp"
+#include "client/mirror/lifetime.hpp"
 #include "client/mirror/sync.hpp"
 #include "client/sources/trees.hpp"
 #include "registry/publish/key_files.hpp"
@@ -18,6 +20,8 @@ struct SyncCommandOptions {
   HostOptions hosts;
   UpdateOptions update;
   bool all = false;
+  bool add = false;
+  std::string lifetime;
   std::string key;
   std::string state;
   std::string days;
@@ -79,6 +83,23 @@ std::vector<RegistryAddress> registries_for(const Config& config, const MirrorFo
   return registries;
 }
 
+void choose_builds(SavedChoice& choice, const SyncCommandOptions& options, bool names_builds,
+                   const Config& config) {
+  if (options.add && (options.all || (!names_builds && !options.hosts.describes()))) {
+    fail(ErrorKind::usage, "--add takes a SPEC, -r or --host, and not --all");
+  }
+  if (options.add && !choice.is_everything()) {
+    return choice.add({lasting(options.builds), lasting(options.hosts, config)});
+  }
+  if (names_builds || options.all) {
+    choice.builds = lasting(options.builds);
+    choice.added.clear();
+  }
+  if (options.hosts.describes()) {
+    choice.hosts = lasting(options.hosts, config);
+  }
+}
+
 /// What is given now replaces its part of what was saved, and `config` takes the result.
 SavedChoice choice_for(Config& config, const SyncCommandOptions& options,
                        const MirrorFolder& mirror, const std::optional<SavedChoice>& saved) {
@@ -95,17 +116,22 @@ SavedChoice choice_for(Config& config, const SyncCommandOptions& options,
                             mirror.path().string()),
                 "name what it should hold, give --all, or give its state folder with --state");
   }
+  if (options.add && (saved ? saved->is_everything() : count_trees(mirror.path()) > 0)) {
+    throw Error(ErrorKind::usage,
+                fmt::format("there is nothing to add to: {}",
+                            saved ? "this mirror holds everything" : "no choice is saved here"),
+                "leave out --add to name all that it should hold");
+  }
   SavedChoice choice = saved.value_or(SavedChoice());
   config.known_registries = choice.registries;
   std::ranges::copy(config.options.trusted_hosts,
                     std::inserter(choice.trusted_hosts, choice.trusted_hosts.end()));
   config.options.trusted_hosts.assign(choice.trusted_hosts.begin(), choice.trusted_hosts.end());
   choice.registries = registries_for(config, mirror, saved);
-  if (names_builds || options.all) {
-    choice.builds = lasting(options.builds);
-  }
-  if (options.hosts.describes()) {
-    choice.hosts = lasting(options.hosts, config);
+  choose_builds(choice, options, names_builds, config);
+  if (!options.lifetime.empty()) {
+    choice.lifetime =
+        options.lifetime == "0" ? 0 : duration("--lifetime", options.lifetime).value_or(0);
   }
   if (const GlobalOptions& global = config.options; global.no_index || !global.index_url.empty()) {
     choice.no_index = global.no_index;
@@ -168,6 +194,11 @@ Report sync(const Config& given, const SyncCommandOptions& options) {
   const auto saved = settings.state.empty() ? std::nullopt : SavedChoice::load(choice_file());
   const SavedChoice choice = choice_for(config, options, mirror, saved);
   settings.key_file = choice.key;
+  if (choice.lifetime > 0 && !options.update.dry_run) {
+    Fetcher fetcher = config.fetcher();
+    ask_for_lifetime(config.registries.value(), choice.lifetime, !options.lifetime.empty(),
+                     fetcher);
+  }
   Session session(config, settings_in(choice, config));
   session.sources().registries();
   const bool is_repeat = saved && choice.repeats(*saved);
@@ -209,6 +240,10 @@ void add_sync_command(Subcommand& mirror) {
       .with(declare_each, options->hosts)
       .with(options->builds)
       .with(declare_symbols, options->builds.symbols)
+      .flag("--add", options->add,
+            "Add these specs, for these hosts or the saved ones, to the saved choice")
+      .value("--lifetime", options->lifetime, "TIME",
+             "Ask each served registry to let this copy last so long, such as 45d; 0 stops asking")
       .flag("--all", options->all, "Copy everything, in place of the saved choice")
       .flag("--dry-run", options->update.dry_run, "Say what would be copied, and its size")
       .flag("--prune", options->update.prune, "Drop what is no longer wanted")

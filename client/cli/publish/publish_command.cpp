@@ -1,17 +1,15 @@
 #include <utility>
 
 #include "client/cli/commands.hpp"
+#include "client/cli/publish/signed_file.hpp"
 #include "client/cli/render.hpp"
-#include "client/publish/trial.hpp"
+#include "client/publish/ci_identity.hpp"
 #include "client/publish/write_target.hpp"
 #include "registry/admin/members.hpp"
-#include "registry/inspect/artifact.hpp"
-#include "registry/inspect/declared.hpp"
-#include "registry/inspect/packing.hpp"
-#include "registry/net/pip_settings.hpp"
 #include "registry/publish/key_files.hpp"
 #include "registry/publish/registry.hpp"
 #include "registry/read/api_codes.hpp"
+#include "registry/server/simple/hiding.hpp"
 #include "registry/server/simple/routes.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
@@ -20,99 +18,11 @@
 namespace tfget::inline cli {
 namespace {
 
-struct PublishOptions {
-  std::string file;
-  std::string key;
-  std::string state;
-  ArtifactHints hints;
-  std::string smoke;
-  Strings needs;
-  Strings waived;
-  std::string reason;
-  bool test = false;
-  Overrides overrides;
-  bool no_pack = false;
-};
-
-Build stated_build(const Artifact& artifact, const PublishOptions& options, Reporter& reporter) {
-  if (!options.waived.empty() && options.reason.empty()) {
-    fail(ErrorKind::usage, "--waive needs a --reason, which is signed with the build");
-  }
-  Build build = artifact.inspect();
-  if (build.unknown.contains("version")) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("nothing in {} says which version of {} it is", options.file, build.name),
-        "add --version, and --name if that is wrong too");
-  }
-  for (const auto& need : options.waived) {
-    waive_need(build, need, options.reason);
-  }
-  for (const auto& needs : options.needs) {
-    declare_needs(build, needs);
-  }
-  for (const Leak& leak : build.leaks) {
-    reporter.warn(fmt::format("this build shows who made it: {}", leak_text(leak)));
-  }
-  build.leaks.clear();
-  return build;
-}
-
-std::string smoke_script(const std::string& path) {
-  std::string script = path.empty() ? "" : read_file(path, limits::smoke_script);
-  if (script.find('\0') != std::string::npos) {
-    throw Error(ErrorKind::usage,
-                path + " holds NUL bytes, as UTF-16 does, so Python cannot run it",
-                "save it as UTF-8");
-  }
-  return script;
-}
-
-/// A file, and all that its publisher says of it.
-struct SignedFile {
-  Artifact artifact;
-  File file;
-  std::string manifest;
-  SignedStatement signed_statement;
-  Strings lines_so_far;
-  TempDir scratch;
-
-  Path pack() const { return scratch.path() / "pack"; }
-};
-
-SignedFile sign_file(const Config& config, const PublishOptions& options, const PrivateKey& key) {
-  Artifact artifact = Artifact::open(options.file, options.hints);
-  File file = File::open(artifact.file());
-  Manifest files = artifact.manifest(config.reporter());
-  const bool packs = !options.no_pack && is_worth_packing(files);
-  std::string manifest = std::exchange(files, {}).str();
-  Statement statement{artifact.filename(),
-                      {digest_of(file), file.size()},
-                      BlobId::of(manifest),
-                      stated_build(artifact, options, config.reporter()),
-                      smoke_script(options.smoke)};
-  SignedStatement unpacked = SignedStatement::sign(statement, key);
-  Strings lines;
-  for (const SmokeResult& result :
-       options.test ? test_build(config, artifact, unpacked) : std::vector<SmokeResult>()) {
-    append(lines, smoke_lines(result));
-  }
-  SignedFile sent{std::move(artifact), std::move(file),  std::move(manifest),
-                  std::move(unpacked), std::move(lines), TempDir()};
-  // Last, since it takes the longest.
-  if (packs) {
-    config.reporter().note("making its pack, for faster installs; --no-pack skips this");
-    statement.pack = make_pack(sent.artifact, sent.pack(), config.reporter());
-    sent.signed_statement = SignedStatement::sign(statement, key);
-  }
-  return sent;
-}
-
 /// `published` is as publication_json gives it, with any `warnings`.
 Report report_of(const Json& published, const SignedFile& sent, const PublishOptions& options,
                  Reporter& reporter) {
   const JsonView json = published.view();
-  const Statement& statement = sent.signed_statement.statement();
+  const Statement& statement = sent.statement();
   Strings lines = sent.lines_so_far;
   append(lines,
          {fmt::format("{}: {} {}, signed by {}", json["status"].str(), statement.build.title(),
@@ -153,17 +63,55 @@ PrivateKey existing_key(const Config& config, const PublishOptions& options,
   return read_private_key(named.empty() ? config.default_key() : Path(named));
 }
 
+/// One file that is named alone is reported as itself. Of several, each that can go in does.
+Report publish_each(const Config& config, const PublishOptions& options,
+                    const std::vector<Url>& files,
+                    const std::function<Report(const Url&)>& publish_one) {
+  if (options.files.size() == 1 && !is_folder(options.files.front())) {
+    return publish_one(files.front());
+  }
+  Json published = Json::array();
+  Json refused = Json::array();
+  Report all;
+  Strings refusals;
+  std::size_t count = 0;
+  for (const Url& file : files) {
+    config.reporter().note("publishing " + file.filename());
+    try {
+      const Report one = publish_one(file);
+      published.push(one.json);
+      append(all.lines, one.lines);
+      ++count;
+    } catch (const Error& error) {
+      throw_if_interrupted();
+      Report refusal = error_report(error.within(file.filename()));
+      refused.push(refusal.json.set("file", file.shown()));
+      append(refusals, refusal.lines);
+      all.exit_code = all.exit_code != 0 ? all.exit_code : refusal.exit_code;
+    }
+  }
+  append(all.lines, refusals);
+  all.lines.push_back(
+      fmt::format("the registry has {} of {}", count, count_of(files.size(), "file")));
+  all.json = Json::object({{"published", published}, {"refused", refused}});
+  return all;
+}
+
 /// Uploads the build, and waits for the server to list it.
-Json submit(const RegistryApi& api, const SignedFile& sent, Overrides overrides,
-            Reporter& reporter) {
-  const Statement& statement = sent.signed_statement.statement();
+Json submit(const RegistryApi& api, const SignedFile& sent, Json request, Reporter& reporter) {
+  const Statement& statement = sent.statement();
   api.upload(sent.file, statement.artifact.sha256, statement.filename, reporter);
   if (statement.pack) {
     api.upload(File::open(sent.pack()), statement.pack->sha256, "its pack", reporter);
   }
-  const Json request = Json::object({{"envelope", sent.signed_statement.envelope()},
-                                     {"restate", overrides.restate},
-                                     {"replace", overrides.replace}});
+  const Overrides& overrides = sent.overrides;
+  request.set("envelope", sent.signed_statement.envelope())
+      .set("restate", overrides.restate)
+      .set("replace", overrides.replace)
+      .set("origin", Json::or_null(overrides.origin.location));
+  if (overrides.upstream != UpstreamUse::unasked) {
+    request.set("upstream", overrides.upstream == UpstreamUse::hidden ? "hide" : "beside");
+  }
   Json published = api.post("builds", request);
   for (bool told = false; published.view()["status"].str() == "inspecting"; told = true) {
     if (!told) {
@@ -186,36 +134,63 @@ void warn_of_expiry(const JsonView& caller, Reporter& reporter) {
   }
 }
 
-Report publish_to_server(const Config& config, const PublishOptions& options,
-                         const WriteTarget& target) {
-  const PrivateKey key = existing_key(config, options, target);
+Report publish_to_server(const Config& config, const PublishOptions& options, WriteTarget target,
+                         const std::vector<Url>& files) {
   Fetcher fetcher = config.fetcher();
+  std::optional<JobToken> job;
+  if (target.url.credentials.empty() && JobToken::is_offered()) {
+    target.url = target.url.with_token(job.emplace(config, target, fetcher).secret());
+  }
   const RegistryApi api = target.api(config, fetcher);
   // A wrong token or key should show before an inspection and an upload that may take minutes.
-  const Json caller = api.get("whoami?key=" + key.public_key().id());
-  warn_of_expiry(caller.view(), config.reporter());
-  const SignedFile sent = sign_file(config, options, key);
-  const Statement& statement = sent.signed_statement.statement();
-  if (const Strings projects = caller.view()["projects"].strings();
-      !projects.empty() && !includes(projects, statement.build.name)) {
-    fail(ErrorKind::unreachable, "the token may not write to {}: it is for {}",
-         statement.build.name, join(projects, ", "));
+  const Json caller = api.get("whoami");
+  // An issuer's word stands in for an enrolled key, and the registry signs the build itself.
+  const bool is_keyless = Grant{caller.view()["name"].str()}.is_by_identity();
+  const PrivateKey key =
+      is_keyless ? PrivateKey::generate() : existing_key(config, options, target);
+  if (!is_keyless) {
+    api.get("whoami?key=" + key.public_key().id());
+    warn_of_expiry(caller.view(), config.reporter());
   }
-  Json published;
-  try {
-    published = submit(api, sent, options.overrides, config.reporter());
-  } catch (const Error& error) {
-    // An upload is left behind when the registry moves to other storage.
-    if (error.code() != upload_incomplete_code) {
-      throw;
+  const Json request =
+      is_keyless ? Json::object({{"key", key.public_key().pem()}}) : Json::object();
+  return publish_each(config, options, files, [&](const Url& file) {
+    const SignedFile sent = sign_file(config, options, file, key);
+    const std::string& project = sent.statement().build.name;
+    if (const Strings projects = caller.view()["projects"].strings();
+        !projects.empty() && !includes(projects, project)) {
+      fail(ErrorKind::unreachable, "the token may not write to {}: it is for {}", project,
+           join(projects, ", "));
     }
-    published = submit(api, sent, options.overrides, config.reporter());
-  }
-  return report_of(published.set("registry", target.url.shown()), sent, options, config.reporter());
+    Json published;
+    try {
+      published = submit(api, sent, request, config.reporter());
+    } catch (const Error& error) {
+      // An upload is left behind when the registry moves to other storage.
+      if (error.code() != upload_incomplete_code) {
+        throw;
+      }
+      published = submit(api, sent, request, config.reporter());
+    }
+    return report_of(published.set("registry", target.url.shown()), sent, options,
+                     config.reporter());
+  });
+}
+
+/// Asks the upstreams that the folder was last served with, as its server would. Returns warnings.
+Strings settle_with_upstreams(const Config& config, Registry& registry, SignedFile& sent) {
+  Reporter silent;
+  Service service(as_last_served(registry, config.network_settings()), silent);
+  UpstreamChain chain(service);
+  Strings warnings =
+      settle_upstream_use(service, chain, sent.statement().build.name,
+                          {team_file_at(sent.artifact.file(), sent.statement())}, sent.overrides);
+  expect_name_free(service, chain, sent.statement(), sent.overrides);
+  return warnings;
 }
 
 Report publish_to_folder(const Config& config, const PublishOptions& options,
-                         const WriteTarget& target) {
+                         const WriteTarget& target, const Url& file) {
   const Path folder = target.url.file_path();
   // Of several first publishes at once, one makes the key and the registry, and the rest wait.
   std::optional<FileLock> founding;
@@ -240,7 +215,7 @@ Report publish_to_folder(const Config& config, const PublishOptions& options,
     registry->publisher_of(key.public_key());
   }
 
-  SignedFile sent = sign_file(trial, options, key);
+  SignedFile sent = sign_file(trial, options, file, key);
   if (new_key) {
     write_key_files(config.default_key(), key);
     sent.lines_so_far.push_back(
@@ -258,39 +233,42 @@ Report publish_to_folder(const Config& config, const PublishOptions& options,
         fmt::format("made the registry {}; its keys are in {}, which must stay private",
                     folder.string(), registry->state_folder().string()));
   }
-  const std::string& project = sent.signed_statement.statement().build.name;
-  const bool is_first = !registry->catalog().targets().contains(project_target(project));
-  if (!options.overrides.replace) {
-    expect_name_free(*registry, sent.signed_statement.statement(), PipSettings::load({}).network());
-  }
-  const auto [outcome, listing, replaced] =
-      registry->publish(sent.signed_statement, sent.file, sent.manifest, options.overrides,
-                        current_time(), sent.pack());
+
+  const Strings warnings = settle_with_upstreams(config, *registry, sent);
+  const auto [outcome, listing, replaced] = registry->publish(
+      sent.signed_statement, sent.file, sent.manifest, sent.overrides, current_time(), sent.pack());
   const std::string reader = reader_command(registry->folder(), registry->fingerprint());
-  Json published = publication_json(sent.signed_statement.statement(), to_string(outcome), listing);
+  Json published = publication_json(sent.statement(), to_string(outcome), listing);
   published.set("registry", registry->folder().string())
       .set("root", "sha256:" + registry->fingerprint().hex())
       .set("replaced", replaced)
-      .set("reader_command", reader);
-  published.set("warnings", is_first ? first_publish_warnings(*registry, project,
-                                                              PipSettings::load({}).network())
-                                     : Strings());
+      .set("reader_command", reader)
+      .set("warnings", warnings);
   Report report = report_of(published, sent, options, config.reporter());
   append(report.lines, is_new ? Strings{"a reader runs:", "  " + reader} : Strings());
   return report;
 }
 
 Report publish(const Config& config, const PublishOptions& options) {
+  options.hiding.parse();
   const WriteTarget target = WriteTarget::of(config);
-  return (target.url.is_file() ? publish_to_folder : publish_to_server)(config, options, target);
+  const std::vector<Url> files = files_to_publish(config, options);
+  if (!target.url.is_file()) {
+    return publish_to_server(config, options, target, files);
+  }
+  return publish_each(config, options, files, [&](const Url& file) {
+    return publish_to_folder(config, options, target, file);
+  });
 }
 
 }  // namespace
 
 void add_publish_command(Subcommand& top) {
   const auto options = std::make_shared<PublishOptions>();
-  top.command("publish", "Inspect a build, sign it and add it to a registry", publish, options)
-      .value("FILE", options->file, "", "A wheel, a library or an archive of one", required)
+  top.command("publish", "Inspect builds, sign them and add them to a registry", publish, options)
+      .values("FILE", options->files, "",
+              "A wheel, an sdist, a library or an archive of one; a directory of them; or a URL",
+              required)
       .value("--key", options->key, "FILE",
              "Your private key; one is made for you with a new registry")
       .value("--state", options->state, "DIR", "The registry's state folder, if it has been moved")
@@ -309,7 +287,10 @@ void add_publish_command(Subcommand& top) {
       .flag("--restate", options->overrides.restate,
             "Replace what you signed for these bytes before")
       .flag("--replace", options->overrides.replace,
-            "Yank the build that has this one's name, version, tag and needs");
+            "Yank the build that has this one's name, version, tag and needs")
+      .with(options->hiding)
+      .flag("--allow-secrets", options->allow_secrets,
+            "Publish it although it seems to hold a private key or a password");
 }
 
 }  // namespace tfget::inline cli

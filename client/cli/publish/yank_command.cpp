@@ -1,7 +1,11 @@
 #include "client/cli/commands.hpp"
+#include "client/cli/fleet/fleet_report.hpp"
+#include "client/publish/enrolment.hpp"
 #include "client/publish/write_target.hpp"
+#include "registry/admin/hosts.hpp"
 #include "registry/choose/report.hpp"
 #include "registry/publish/registry.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline cli {
 namespace {
@@ -11,9 +15,42 @@ struct YankOptions {
   std::string reason;
   std::string state;
   bool undo = false;
+  bool dry_run = false;
+  HostOptions hosts;
 };
 
+std::string yanked_label(const JsonView& json) {
+  return fmt::format("{} {} {} ({})", json["name"].str(), json["version"].str(), json["tag"].str(),
+                     json["sha256"].as<Digest>().short_hex());
+}
+
+Report preview_yank(const Config& config, const YankOptions& options) {
+  const std::string hex = parse_digest_prefix(options.sha256);
+  const WriteTarget target = WriteTarget::of(config);
+  const auto hosts =
+      options.hosts.is_local() ? std::vector<Host>() : fleet_hosts(config, options.hosts);
+  Json effect;
+  if (target.url.is_file()) {
+    Registry registry = Registry::open(target.url.file_path(), options.state);
+    effect = yank_effect(registry, registry.find_build(hex), hosts);
+  } else {
+    Fetcher fetcher = config.fetcher();
+    effect = target.api(config, fetcher)
+                 .post(fmt::format("builds/{}/yank-effect", hex),
+                       Json::object({{"hosts", Json::array(hosts, named_host_json)}}));
+  }
+  Strings lines{"would yank " + yanked_label(effect.view())};
+  extend(lines, yank_effect_lines(effect.view()));
+  return {effect, lines};
+}
+
 Report yank(const Config& config, const YankOptions& options) {
+  if (options.dry_run ? options.undo : !options.hosts.is_local()) {
+    fail(ErrorKind::usage, "--host goes with --dry-run, and --undo does not");
+  }
+  if (options.dry_run) {
+    return preview_yank(config, options);
+  }
   if (!options.undo && trim(options.reason).empty()) {
     fail(ErrorKind::usage, "give either --reason TEXT, which readers will see, or --undo");
   }
@@ -31,11 +68,7 @@ Report yank(const Config& config, const YankOptions& options) {
                  .post(fmt::format("builds/{}/{}", hex, options.undo ? "unyank" : "yank"),
                        Json::object({{"reason", options.reason}}));
   }
-  const JsonView json = answer.view();
-  return {answer,
-          {fmt::format("{} {} {} {} ({})", options.undo ? "restored" : "yanked", json["name"].str(),
-                       json["version"].str(), json["tag"].str(),
-                       json["sha256"].as<Digest>().short_hex())}};
+  return {answer, {(options.undo ? "restored " : "yanked ") + yanked_label(answer.view())}};
 }
 
 }  // namespace
@@ -47,7 +80,11 @@ void add_yank_command(Subcommand& top) {
       .value("--reason", options->reason, "TEXT",
              "What readers are told; with --undo, what the audit log is")
       .value("--state", options->state, "DIR", "The registry's state folder, if it has been moved")
-      .flag("--undo", options->undo, "Take a yank back");
+      .flag("--undo", options->undo, "Take a yank back")
+      .flag("--dry-run", options->dry_run,
+            "Show which hosts would get something else, and yank nothing")
+      .values("--host", options->hosts.files, "FILE|DIR",
+              "With --dry-run, these hosts in place of the enrolled ones");
 }
 
 }  // namespace tfget::inline cli

@@ -68,6 +68,12 @@ std::string own_arch() {
   return normal_arch(names.machine);
 }
 
+std::string own_name() {
+  utsname names{};
+  ::uname(&names);
+  return std::string(cut(names.nodename, ".").first);
+}
+
 std::optional<Libc> own_libc() {
   std::array<char, 64> text{};
   if (::confstr(_CS_GNU_LIBC_VERSION, text.data(), text.size()) > 0) {

@@ -98,6 +98,10 @@ std::string own_arch() {
   return "x86_64";
 }
 
+std::string own_name() {
+  return lower(environment_value("COMPUTERNAME"));
+}
+
 std::optional<Libc> own_libc() {
   return std::nullopt;
 }

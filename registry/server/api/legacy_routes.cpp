@@ -49,13 +49,14 @@ class UploadForm {
       fail(ErrorKind::usage, "the form has more than one file");
     }
     const auto wheel = WheelName::try_parse(filename);
-    if (!wheel) {
+    if (!wheel && !filename.ends_with(".tar.gz") && !filename.ends_with(".zip")) {
       throw Error(ErrorKind::usage,
-                  fmt::format("{} is not a wheel, and this registry holds builds, not sources",
-                              quoted_input(filename)),
-                  "upload dist/*.whl");
+                  fmt::format("{} is neither a wheel nor a source archive", quoted_input(filename)),
+                  "upload dist/*.whl and dist/*.tar.gz");
     }
-    m_call->require_project(wheel->name);
+    if (wheel) {
+      m_call->require_project(wheel->name);
+    }
     m_file.emplace(File::create(m_arrival.emplace(*m_uploads, filename).path()));
     return [this](std::string_view piece) {
       if (const std::uint64_t size = m_file->size() + piece.size();

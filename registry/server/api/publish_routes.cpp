@@ -19,7 +19,7 @@ ServerResponse offset_reply(std::uint64_t offset) {
 /// Who the caller is, and with `key`, whether that key may publish.
 ServerResponse show_caller(const ServerRequest& request) {
   const Grant& grant = *request.grant();
-  const Json publisher = request.query().contains("key")
+  const Json publisher = request.query().contains("key") && !grant.is_by_identity()
                              ? Json(enrolled_key(*request.registry(), {request.query("key")}).first)
                              : Json();
   return ServerResponse::json(grant.to_json().set("publisher", publisher))
@@ -44,9 +44,7 @@ ServerResponse publish(const ServerRequest& request, UploadHandler& handler) {
   if (!body.view()["envelope"].is_object()) {
     body.view()["envelope"].reject("must be a DSSE envelope");
   }
-  const auto published =
-      handler.take_signed(request, body.view()["envelope"],
-                          {body.view()["restate"].boolean(), body.view()["replace"].boolean()});
+  const auto published = handler.take_signed(request, body.view());
   if (!published) {
     return ServerResponse::json(Json::object({{"status", "inspecting"}}), 202);
   }
@@ -56,12 +54,7 @@ ServerResponse publish(const ServerRequest& request, UploadHandler& handler) {
 }
 
 CatalogBuild writable_build(const ServerRequest& request, Registry& registry) {
-  const std::string hex = parse_digest_prefix(request.parameter(0));
-  if (registry.catalog().find_builds(hex).empty()) {
-    throw HttpError(404, "no build in the registry has a digest that starts with " + hex,
-                    "`tfget search` shows the digests");
-  }
-  CatalogBuild build = registry.find_build(hex);
+  CatalogBuild build = build_named(request, registry);
   request.require_project(build.project);
   return build;
 }
@@ -104,6 +97,15 @@ void add_publish_routes(Routes& routes, UploadHandler& handler) {
       [&handler](ServerRequest& request) { return publish(request, handler); });
   add("POST", "/api/v1/builds/{sha256}/yank", yank);
   add("POST", "/api/v1/builds/{sha256}/unyank", unyank);
+}
+
+CatalogBuild build_named(const ServerRequest& request, Registry& registry) {
+  const std::string hex = parse_digest_prefix(request.parameter(0));
+  if (registry.catalog().find_builds(hex).empty()) {
+    throw HttpError(404, "no build in the registry has a digest that starts with " + hex,
+                    "`tfget search` shows the digests");
+  }
+  return registry.find_build(hex);
 }
 
 }  // namespace tfget::inline server

@@ -58,7 +58,7 @@ ServerResponse describe_registry(const ServerRequest& request) {
                                             {"projects", snapshot->projects().size()},
                                             {"private", service.is_private()},
                                             {"writable", service.is_writable()},
-                                            {"upstream", service.options().upstream.has_value()},
+                                            {"upstream", !service.options().upstreams.empty()},
                                             {"largest_upload", service.options().largest_upload}}));
 }
 

@@ -4,6 +4,7 @@
 #include "registry/inspect/cross_check.hpp"
 #include "registry/read/api_codes.hpp"
 #include "registry/server/core/permit.hpp"
+#include "registry/server/simple/hiding.hpp"
 #include "registry/server/simple/routes.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
@@ -13,15 +14,37 @@ namespace {
 
 constexpr std::size_t longest_filename = 255;
 
-SignedStatement verified(const JsonView& envelope, Registry& registry) {
+SignedStatement verified(const ServerRequest& request, const JsonView& body) {
+  const JsonView envelope = body["envelope"];
   const Strings ids = mapped(envelope["signatures"].items(),
                              [](const JsonView& signature) { return signature["keyid"].str_or(); });
-  const PublicKey key = enrolled_key(registry, ids).second;
+  const bool is_keyless = !body["key"].is_null() && request.grant().value().is_by_identity();
+  const PublicKey key = is_keyless ? PublicKey::from_pem(body["key"].str(), "the key")
+                                   : enrolled_key(*request.registry(), ids).second;
+  std::optional<SignedStatement> statement;
   try {
-    return SignedStatement::verify(envelope, key);
+    statement = SignedStatement::verify(envelope, key);
   } catch (const Error& error) {
     throw HttpError(422, error.what(), {}, error.details());
   }
+  return is_keyless ? statement->signed_again(request.registry()->own_key(current_time()))
+                    : *statement;
+}
+
+Overrides overrides_in(const JsonView& body) {
+  constexpr std::size_t longest_origin = 2000;
+  const std::string use = body["upstream"].str_or();
+  if (!use.empty() && use != "hide" && use != "beside") {
+    body["upstream"].reject("must be hide or beside");
+  }
+  if (body["origin"].str_or().size() > longest_origin) {
+    body["origin"].reject(fmt::format("is longer than the limit of {} bytes", longest_origin));
+  }
+  return {.restate = body["restate"].boolean(),
+          .replace = body["replace"].boolean(),
+          .upstream = use.empty() ? UpstreamUse::unasked
+                                  : (use == "hide" ? UpstreamUse::hidden : UpstreamUse::beside),
+          .origin = {body["origin"].is_null() ? "" : body["origin"].as<Url>().recorded()}};
 }
 
 void expect_same_file(const Digest& stated, const Digest& received) {
@@ -98,14 +121,12 @@ StagedUpload::StagedUpload(const Uploads& uploads, const std::string& filename)
   make_directories(m_path.parent_path());
 }
 
-std::optional<Json> UploadHandler::take_signed(const ServerRequest& request,
-                                               const JsonView& envelope, Overrides overrides) {
-  const SignedStatement signed_statement = verified(envelope, *request.registry());
+std::optional<Json> UploadHandler::take_signed(const ServerRequest& request, const JsonView& body) {
+  const Overrides overrides = overrides_in(body);
+  const SignedStatement signed_statement = verified(request, body);
   request.require_project(signed_statement.statement().build.name);
   const Grant sender = *request.grant();
-  const std::string name =
-      fmt::format("{} {} {} {}", sender.name, Digest::of(signed_statement.envelope().dump()).hex(),
-                  overrides.restate, overrides.replace);
+  const std::string name = fmt::format("{} {}", sender.name, Digest::of(body.copy().dump()).hex());
   return m_jobs.result_of(
       name, [=, this] { return check_and_list(sender, signed_statement, overrides); });
 }
@@ -134,7 +155,7 @@ void UploadHandler::bring_in(const Grant& sender, const BlobId& blob, std::strin
 }
 
 Json UploadHandler::check_and_list(const Grant& sender, const SignedStatement& signed_statement,
-                                   Overrides overrides) {
+                                   const Overrides& overrides) {
   const Statement& stated = signed_statement.statement();
   const StagedUpload upload(m_uploads, stated.filename);
   bring_in(sender, stated.artifact, "file", upload.path());
@@ -157,7 +178,8 @@ Json UploadHandler::check_and_list(const Grant& sender, const SignedStatement& s
     discard_uploads();
     return answer;
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::usage) {
+    // The same upload may go in once its publisher has said what becomes of the upstream's project.
+    if (error.kind() != ErrorKind::usage || error.code() == hides_upstream_code) {
       throw;
     }
     discard_uploads();
@@ -173,13 +195,21 @@ Json UploadHandler::take_unsigned(const ServerRequest& request, const StagedUplo
   Statement& statement = inspection.statement;
   expect_same_file(sha256.value_or(statement.artifact.sha256), statement.artifact.sha256);
   if (!statement.build.tag.needs_python()) {
-    fail(ErrorKind::usage, "{} is not a wheel", wheel.path().filename().string());
+    fail(ErrorKind::usage, "{} is neither a wheel nor a source archive with a PKG-INFO",
+         wheel.path().filename().string());
   }
   request.require_project(statement.build.name);
   statement.build.leaks.clear();
   const SignedStatement signed_statement =
       SignedStatement::sign(statement, request.registry()->own_key(current_time()));
   Json answer = list(*request.grant(), signed_statement, wheel, inspection, {});
+  Strings warnings = answer.view()["warnings"].strings();
+  for (const std::string& secret : inspection.secrets) {
+    warnings.push_back(fmt::format("{}; `tfget registry delete DIR {}` removes this build", secret,
+                                   statement.artifact.sha256.short_hex()));
+    m_service->log().warn(fmt::format("in {}, {}", statement.filename, warnings.back()));
+  }
+  answer.set("warnings", warnings);
   if (inspection.is_worth_packing &&
       answer.view()["status"].str() == to_string(Registry::Outcome::added)) {
     const std::scoped_lock lock(m_mutex);
@@ -216,17 +246,16 @@ Json UploadHandler::list(const Grant& sender, const SignedStatement& signed_stat
                          const StagedUpload& upload, const Inspection& inspection,
                          Overrides overrides) {
   const Statement& statement = signed_statement.statement();
-  const bool may_hide =
-      m_service->options().upstream && !m_service->snapshot()->holds(statement.build.name);
-  if (!overrides.replace) {
-    expect_name_free(*m_service, statement);
-  }
+  Strings warnings = settle_upstream_use(*m_service, m_chain, statement.build.name,
+                                         {team_file_at(upload.path(), statement)}, overrides);
+  expect_name_free(*m_service, m_chain, statement, overrides);
   const auto published = m_service->registry(sender.name)
                              ->publish_file(signed_statement, upload.path(), inspection.manifest,
                                             overrides, current_time(), upload.pack());
+  extend(warnings, index_warnings(*m_service, statement.build));
   return publication_json(statement, to_string(published.outcome), published.listing)
       .set("replaced", published.replaced)
-      .set("warnings", index_warnings(*m_service, statement.build, may_hide));
+      .set("warnings", warnings);
 }
 
 }  // namespace tfget::inline server

@@ -14,13 +14,32 @@ std::string token_in(std::string_view authorization) {
   return std::string(trim(password.empty() ? user : password));
 }
 
+std::string cookie_in(const HttpRequest& request, std::string_view name) {
+  for (const std::string& cookie : words(request.header("cookie"), "; ")) {
+    if (cut(cookie, "=").first == name) {
+      return std::string(cut(cookie, "=").second);
+    }
+  }
+  return {};
+}
+
+std::string token_of(const HttpRequest& request, AccessLevel access) {
+  const std::string sent = token_in(request.header("authorization"));
+  const bool changes_nothing =
+      request.method == "GET" || request.method == "HEAD" || access == AccessLevel::reader;
+  return sent.empty() && changes_nothing ? cookie_in(request, session_cookie) : sent;
+}
+
 std::optional<Grant> pass_gate(Service& service, AccessLevel access, const HttpRequest& request) {
   if (access == AccessLevel::open || (access == AccessLevel::reader && !service.is_private())) {
     return std::nullopt;
   }
-  // A browser sends the login that it remembers with any site's form.
+  // A browser sends the login that it remembers with any site's form. A link may be followed.
+  const bool follows_link =
+      request.method == "GET" && request.header("sec-fetch-dest") == "document";
   if (const auto site = request.header("sec-fetch-site");
-      access != AccessLevel::reader && (site == "cross-site" || site == "same-site")) {
+      access != AccessLevel::reader && !follows_link &&
+      (site == "cross-site" || site == "same-site")) {
     throw HttpError(403, "a page of another site may not use this registry's API");
   }
   if (access == AccessLevel::reader && !service.is_writable()) {
@@ -28,7 +47,7 @@ std::optional<Grant> pass_gate(Service& service, AccessLevel access, const HttpR
                     "read the registry itself, or have this served with --public");
   }
   const Service::Lease registry = service.registry();
-  const std::string secret = token_in(request.header("authorization"));
+  const std::string secret = token_of(request, access);
   const std::string ask =
       "its administrator makes one with `tfget registry token new` or `tfget registry invite`";
   if (secret.empty()) {
@@ -47,10 +66,11 @@ std::optional<Grant> pass_gate(Service& service, AccessLevel access, const HttpR
         401,
         fmt::format("the token {} is {} since {}", token->grant.name, token->status(now),
                     format_time(token->revoked ? *token->revoked : *token->grant.expires)),
-        token->revoked ? ask
-                       : fmt::format("ask its administrator to run `tfget registry token renew DIR "
-                                     "{}`; your token, key and name then work as before",
-                                     token->sha256.short_hex()));
+        token->revoked || token->grant.is_by_identity()
+            ? ask
+            : fmt::format("ask its administrator to run `tfget registry token renew DIR "
+                          "{}`; your token, key and name then work as before",
+                          token->sha256.short_hex()));
   }
   const Scope needed = access == AccessLevel::admin
                            ? Scope::admin

@@ -13,6 +13,14 @@ namespace tfget::inline server {
 /// change. Summaries are kept for all, and whole builds for those used last.
 class ProjectCache {
  public:
+  /// Gives the next few summaries in the catalogue.
+  using StoredSummaries = std::function<std::vector<StoredSummary>(const std::string& after)>;
+
+  explicit ProjectCache(StoredSummaries stored) : m_stored(std::move(stored)) {}
+
+  /// Before many of `projects` are asked for: takes the catalogue's summaries of the indexes that
+  /// `reader` lists. Any that it lacks, as while it is down, are read from the indexes later.
+  void load_summaries(const RegistryReader& reader, const Strings& projects);
   RegistrySnapshot::Builds builds_of(const RegistryReader& reader, const std::string& project);
   RegistrySnapshot::Summaries summaries_of(const RegistryReader& reader,
                                            const std::string& project);
@@ -27,6 +35,7 @@ class ProjectCache {
   Entry entry_of(const RegistryReader& reader, const std::string& project, bool whole);
   void keep(const std::string& project, const Entry& entry);
 
+  StoredSummaries m_stored;
   std::mutex m_mutex;
   /// Held while an index is read, so that a crowd of requests reads it once and memory stays low.
   std::mutex m_reading;

@@ -1,5 +1,6 @@
 #include "registry/server/core/router.hpp"
 
+#include "registry/admin/identity.hpp"
 #include "registry/read/api_codes.hpp"
 #include "registry/server/core/access.hpp"
 #include "registry/server/core/permit.hpp"
@@ -19,8 +20,11 @@ int status_of(const Error& error) {
   if (const auto* http = dynamic_cast<const HttpError*>(&error)) {
     return http->status();
   }
-  if (error.code() == build_exists_code) {
+  if (error.code() == build_exists_code || error.code() == hides_upstream_code) {
     return 409;
+  }
+  if (error.kind() == ErrorKind::usage && (error.code() == over_quota_code || error.is_refusal())) {
+    return error.is_refusal() ? 403 : 413;
   }
   switch (error.kind()) {
     case ErrorKind::usage:
@@ -168,7 +172,7 @@ std::optional<Answer> Router::answer_at_once(const HttpRequest& request) try {
   if (m_service->tree()->bucket() != nullptr) {
     answer = m_objects.find(request, 0);  // All else would wait for the bucket.
   } else if (part.empty()) {
-    answer = m_cache.find(request, m_service->generation());
+    answer = m_cache.find(request, m_service->page_generation());
   } else if (auto reply = folder_file(m_service->options().folder, segments)) {
     add_cache_headers(*reply);
     answer = {std::move(*reply), std::string(part)};
@@ -195,6 +199,13 @@ Answer Router::answer(const HttpRequest& request, const BodyReader& read_body) {
                    Json::object({{"path", request.path}, {"message", error.what()}}));
     }
     answer.reply = error_reply(error, error_format, segments);
+    if (answer.reply.status == 401 && error_format == ErrorFormat::page && can_sign_in(request)) {
+      const std::string page = join(mapped(segments, percent_encode), "/") +
+                               (request.query.empty() ? "" : "?" + request.query);
+      answer.reply = ServerResponse::redirect(
+                         way_to_root(segments) + "login?next=" + percent_encode(page), 302)
+                         .set("Cache-Control", "no-store");
+    }
     if (answer.reply.status == 405) {
       answer.reply.set("Allow",
                        found.other_methods.empty() ? "GET, HEAD" : join(found.other_methods, ", "));
@@ -251,7 +262,7 @@ void Router::answer_route(const HttpRequest& request, const Strings& segments, c
 }
 
 std::optional<std::uint64_t> Router::generation() const {
-  return unless_error([&] { return m_service->generation(); });
+  return unless_error([&] { return m_service->page_generation(); });
 }
 
 void Router::answer_unmatched(const HttpRequest& request, const Strings& segments,
@@ -317,6 +328,14 @@ void Router::finished(const HttpRequest& request, const Answer& answer, std::uin
                       bool whole, double seconds) {
   m_metrics->count(answer.route, answer.reply.status, sent, seconds);
   m_log->request(request, answer, sent, whole, seconds);
+}
+
+bool Router::can_sign_in(const HttpRequest& request) const {
+  return reads(request) && request.header("authorization").empty() &&
+         contains(request.header("accept"), "text/html") &&
+         unless_error([&] {
+           return IdentityRules::of(*m_service->registry()).login.has_value();
+         }).value_or(false);
 }
 
 }  // namespace tfget::inline server

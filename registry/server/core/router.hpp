@@ -41,6 +41,8 @@ class Router final : public HttpHandler {
   ServerResponse error_reply(const Error& error, ErrorFormat error_format,
                              const Strings& segments) const;
   void add_cache_headers(ServerResponse& reply) const;
+  /// Whether it is a browser's, which can be sent to the registry's issuer.
+  bool can_sign_in(const HttpRequest& request) const;
 
   Service* m_service;
   Routes m_routes;

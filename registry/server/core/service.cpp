@@ -28,7 +28,11 @@ Service::Service(ServiceOptions options, Reporter& log)
       m_timestamp_path(m_options.folder / PublicTree::timestamp),
       m_bucket_path(m_options.folder / BucketAddress::filename),
       m_fetcher(bucket_network(), log),
-      m_projects(std::make_unique<ProjectCache>()),
+      m_issuers(m_options.network, log),
+      m_projects(std::make_unique<ProjectCache>([this](const std::string& after) {
+        return is_writable() ? registry()->catalog().summaries_after(after)
+                             : std::vector<StoredSummary>();
+      })),
       m_private(m_options.is_private) {
   if (!Registry::is_copy(m_options.folder, m_options.state)) {
     auto first = std::make_unique<Registry>(Registry::open(m_options.folder, m_options.state));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "registry/publish/registry.hpp"
+#include "registry/server/core/issuers.hpp"
 #include "registry/server/core/snapshot.hpp"
 #include "registry/server/http/message.hpp"
 
@@ -31,9 +32,16 @@ struct ServiceOptions {
   /// For how long an expired mirror is still listed to pip and in pages.
   int grace_days = 0;
   std::uint64_t largest_upload = 8 * limits::gib;
-  /// A Python index to pass on, and how to reach it.
-  std::optional<Url> upstream;
+  /// The indexes and pages of links to pass on, in order.
+  std::vector<Url> upstreams;
+  /// The most that the upstreams' files may take on disk; 0 for no limit.
+  std::uint64_t upstream_cache = 0;
+  /// How to reach those, and the issuers of identities.
   NetworkSettings network;
+  /// The longest that metadata for a mirror may last; 0 if none is granted.
+  Time mirror_lifetime = 0;
+  /// This registry's secret as a client of the issuer at which people sign in; may be empty.
+  std::string login_secret;
 };
 
 /// What all routes share. Safe from several threads.
@@ -56,10 +64,15 @@ class Service {
   std::shared_ptr<const PublicTree> tree();
   /// The file at a path of the signed tree, or nothing. With a bucket, this waits.
   std::optional<ServerResponse> file(const HttpRequest& request, const Strings& segments);
+  Issuers& issuers() { return m_issuers; }
+
   /// The registry as it is now.
   std::shared_ptr<const RegistrySnapshot> snapshot();
   /// Changes whenever the signed metadata does. It is quick to ask, unless it asks a bucket.
   std::uint64_t generation();
+  /// The same for all that a page may show, which includes what has been read of upstreams' files.
+  std::uint64_t page_generation() { return generation() + m_readings; }
+  void note_reading() { ++m_readings; }
 
   /// False for a copy or a mirror, which has no keys and no catalogue.
   bool is_writable() const { return !m_state.empty(); }
@@ -82,9 +95,11 @@ class Service {
   Path m_timestamp_path;
   Path m_bucket_path;
   Fetcher m_fetcher;
+  Issuers m_issuers;
   std::unique_ptr<ProjectCache> m_projects;
 
   std::atomic<bool> m_private;
+  std::atomic<std::uint64_t> m_readings = 0;
 
   std::mutex m_tree_mutex;
   std::shared_ptr<const PublicTree> m_tree;

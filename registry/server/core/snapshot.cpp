@@ -4,6 +4,7 @@
 
 #include "registry/choose/candidate.hpp"
 #include "registry/choose/family.hpp"
+#include "registry/choose/fleet.hpp"
 #include "registry/server/core/project_cache.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
@@ -59,7 +60,7 @@ bool RegistrySnapshot::holds(const std::string& project) const {
 }
 
 bool RegistrySnapshot::denies(const std::string& project) const {
-  return holder_of(project).policy().denied.contains(project);
+  return holder_of(project).policy().denies(project);
 }
 
 RegistrySnapshot::Builds RegistrySnapshot::builds_of(const std::string& project) const {
@@ -81,11 +82,12 @@ SearchResults RegistrySnapshot::search(const SearchQuery& query) const {
   const BuildFilter filter(query.filter);
   const auto wanted =
       trim(query.name).empty() ? std::nullopt : std::optional(Requirement::parse(query.name));
+  const Strings projects = filtered(m_projects, [&](const std::string& project) {
+    return !wanted || is_found_by(project, wanted->name);
+  });
+  load_summaries(projects);
   SearchResults results;
-  for (const auto& project : m_projects) {
-    if (wanted && !is_found_by(project, wanted->name)) {
-      continue;
-    }
+  for (const auto& project : projects) {
     const Summaries summaries = summaries_of(project);
     std::vector<const BuildSummary*> matches;
     for (const BuildSummary& summary : *summaries) {
@@ -103,25 +105,28 @@ SearchResults RegistrySnapshot::search(const SearchQuery& query) const {
       }
     }
   }
+  std::erase(results.builds, nullptr);
   return results;
+}
+
+void RegistrySnapshot::load_summaries(const Strings& projects) const {
+  m_cache->load_summaries(m_readers.front(), projects);
+}
+
+std::vector<CandidatePtr> RegistrySnapshot::matching(const Requirement& wanted,
+                                                     Device device) const {
+  std::vector<CandidatePtr> found;
+  for (const auto& name : names_to_search(wanted.name, device)) {
+    extend(found, filtered(*builds_of(name), [&](const CandidatePtr& build) {
+             return wanted.specifiers.contains(build->build.version);
+           }));
+  }
+  return found;
 }
 
 Selection RegistrySnapshot::choose(const Requirement& wanted, const std::vector<Host>& hosts,
                                    Device device) const {
-  std::vector<CandidatePtr> matching;
-  for (const auto& name : names_to_search(wanted.name, device)) {
-    const Builds builds = builds_of(name);
-    std::ranges::copy_if(*builds, std::back_inserter(matching), [&](const CandidatePtr& build) {
-      return wanted.specifiers.contains(build->build.version);
-    });
-  }
-  const Query wish{.name = wanted.name,
-                   .extras = wanted.extras,
-                   .strict = is_held_strictly(wanted.name, true, true),
-                   .dependencies_may_supply = true,
-                   .exact = wanted.specifiers.is_exact(),
-                   .names_prerelease = wanted.specifiers.names_prerelease()};
-  return select(matching, wish, {.device = device}, hosts, {});
+  return select(matching(wanted, device), query_for_request(wanted), {.device = device}, hosts, {});
 }
 
 std::optional<std::string> RegistrySnapshot::path_of_blob(const Digest& sha256) const {
@@ -132,6 +137,14 @@ std::optional<std::string> RegistrySnapshot::path_of_blob(const Digest& sha256) 
     }
   }
   return std::nullopt;
+}
+
+std::shared_ptr<const Deletions> RegistrySnapshot::deletions() const {
+  const std::scoped_lock lock(m_mutex);
+  if (!m_deletions) {
+    m_deletions = std::make_shared<const Deletions>(m_readers.front().deletions());
+  }
+  return m_deletions;
 }
 
 }  // namespace tfget::inline server

@@ -8,20 +8,13 @@
 #include <vector>
 
 #include "registry/choose/select.hpp"
+#include "registry/publish/summary.hpp"
 #include "registry/read/registry_reader.hpp"
 #include "registry/store/public_tree.hpp"
 #include "schema/compat/filter.hpp"
 #include "schema/model/requirement.hpp"
 
 namespace tfget::inline server {
-
-/// A build without its evidence, dependencies and signature: small enough to keep for all.
-struct BuildSummary {
-  Digest sha256;
-  Build build;
-  Time published = 0;
-  bool yanked = false;
-};
 
 struct SearchQuery {
   std::string name;  ///< Part of a name, with versions if wanted, as `tfget search` takes it.
@@ -58,6 +51,8 @@ class RegistrySnapshot {
   const RegistryPolicy& policy() const { return m_readers.front().policy(); }
   /// The first tree that holds the project's family or denies its name, or else the first of all.
   const RegistryReader& holder_of(const std::string& project) const;
+  /// Of the first tree. They are read when they are first asked for.
+  std::shared_ptr<const Deletions> deletions() const;
   const Publishers& publishers() const { return m_readers.front().publishers(); }
   /// Sorted.
   const Strings& projects() const { return m_projects; }
@@ -68,11 +63,15 @@ class RegistrySnapshot {
   /// Oldest first; none if the project is not held. Each has its `listed`.
   Builds builds_of(const std::string& project) const;
   Summaries summaries_of(const std::string& project) const;
+  /// To be called before the summaries of many projects are asked for.
+  void load_summaries(const Strings& projects) const;
   /// Null if the project has no such build.
   CandidatePtr find(const std::string& project, const Digest& sha256) const;
   /// A query or filter that cannot be read is a usage Error.
   SearchResults search(const SearchQuery& query) const;
 
+  /// The builds that match, under each name that they may be published as.
+  std::vector<CandidatePtr> matching(const Requirement& wanted, Device device) const;
   /// What `tfget resolve` would choose, given only this registry.
   Selection choose(const Requirement& wanted, const std::vector<Host>& hosts, Device device) const;
 
@@ -87,6 +86,8 @@ class RegistrySnapshot {
   std::list<RegistryReader> m_readers;
   ProjectCache* m_cache;
   Strings m_projects;
+  mutable std::mutex m_mutex;
+  mutable std::shared_ptr<const Deletions> m_deletions;
 };
 
 }  // namespace tfget::inline server

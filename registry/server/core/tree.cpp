@@ -116,7 +116,8 @@ std::optional<ServerResponse> bucket_file(const std::shared_ptr<const PublicTree
     return std::nullopt;
   }
   reply.body = std::make_shared<const std::string>(std::move(*bytes));
-  reply.reusable_seconds = object_seconds;
+  // A blob may be deleted at any moment, and must then be gone.
+  reply.reusable_seconds = path.starts_with(PublicTree::blob_folder) ? 0 : object_seconds;
   return reply;
 }
 

@@ -5,6 +5,7 @@
 #include "registry/choose/public_builds.hpp"
 #include "registry/choose/select.hpp"
 #include "registry/server/simple/offer.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline server {
 namespace {
@@ -100,7 +101,9 @@ class VersionSelection {
     m_policy.prereleases = true;  // pip has its own rule for these.
     for (const auto& name : names_to_search(project, profile.device)) {
       for (const CandidatePtr& listed : builds_of(name)) {
-        enter(*listed, builds_of);
+        if (!listed->is_sdist) {
+          enter(*listed, builds_of);
+        }
       }
     }
     m_query = query_for(project, m_builds);
@@ -264,7 +267,7 @@ Offer host_offer(const std::string& project, const Profile& profile, const Build
         name.tag = narrowed(name.tag, contest.pythons().at(abi));
       }
       if (names.insert(name.str()).second) {
-        offer.files.push_back({pick.build, std::move(name), pick.yanked});
+        offer.files.push_back({pick.build, name.str(), pick.yanked});
         listed.insert(pick.build);
       }
     }
@@ -277,26 +280,51 @@ Offer host_offer(const std::string& project, const Profile& profile, const Build
                        : contest.why_not(*build)));
     }
   }
+  // pip would compile a newer release sooner than take a wheel of an older one, as tfget would not.
+  const auto compiled = compiled_versions(builds_of(project));
+  const bool has_wheel = includes(offer.files, std::optional<std::string>(), &Offered::yanked);
+  for (Offered& sdist :
+       is_never_built(project) ? std::vector<Offered>() : sdists_of(project, builds_of)) {
+    const Version& version = sdist.build->build.version;
+    if (!sdist.yanked && has_wheel && compiled.contains(version) &&
+        !contest.picks().contains(version)) {
+      sdist.yanked = "none of its wheels suits this machine, so it would have to be compiled";
+    }
+    offer.files.push_back(std::move(sdist));
+  }
   return offer;
 }
 
-bool is_hopeless(const std::string& project, std::string_view filename, const Profile& profile) {
-  if (family_of(project) == nullptr) {
-    return false;
+bool is_hopeless(const std::string& project, const IndexFile& file, const Profile& profile) {
+  const auto wheel = WheelName::try_parse(file.filename);
+  Foresight known;
+  if (wheel && file.reading) {
+    known = {*file.reading, Knowledge::read};
+    known.build.tag = wheel->tag;
+  } else if (wheel && family_of(project) != nullptr && contains(file.filename, "manylinux")) {
+    known = foresee_public(
+        *wheel);  // Home-made builds for Windows have the same names as the public ones.
   }
-  const auto wheel = WheelName::try_parse(filename);
-  // Home-made builds for Windows have the same names as the public ones.
-  const Foresight known =
-      wheel && contains(filename, "manylinux") ? foresee_public(*wheel) : Foresight();
   if (known.knowledge < Knowledge::series) {
     // A framework's source archive is a placeholder, or takes hours to build.
-    return !wheel;
+    return !wheel && family_of(project) != nullptr;
   }
   const Builds builds{shared(Candidate{.build = known.build, .knowledge = known.knowledge})};
   Query query = query_for(project, builds);
   query.extras = extras_of(builds);
-  return select(builds, query, {profile.device}, running(profile.hosts, nullptr), {})
-      .ranked.empty();
+  query.dependencies_may_supply = query.has_company = known.knowledge == Knowledge::read;
+  const Selection selection =
+      select(builds, query, {profile.device}, running(profile.hosts, nullptr), {});
+  if (selection.ranked.empty()) {
+    return true;
+  }
+  // Whoever asks for an extension on a machine with a GPU means to use that.
+  const Judgement on_gpu =
+      file.reading && profile.device != Device::cpu && !is_runtime_package(project)
+          ? judge_all(known.build, running(profile.hosts, nullptr), Device::gpu,
+                      {lenient_causes.begin(), lenient_causes.end()})
+          : Judgement();
+  return on_gpu.verdict() == Verdict::fails;
 }
 
 bool share_a_python(const Tag& one, const Tag& other) {

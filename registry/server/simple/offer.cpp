@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "registry/choose/select.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/model/requirement.hpp"
 
 namespace tfget::inline server {
@@ -26,7 +27,8 @@ bool surely_brings(const Requirement& requirement, const std::string& library,
                    const BuildsOf& builds_of) {
   std::vector<CandidatePtr> builds = builds_of(requirement.name);
   std::erase_if(builds, [&](const CandidatePtr& each) {
-    return each->file.yanked || !requirement.specifiers.contains(each->build.version);
+    return each->file.yanked || each->is_sdist ||
+           !requirement.specifiers.contains(each->build.version);
   });
   return !builds.empty() && std::ranges::all_of(builds, [&](const CandidatePtr& each) {
     return each->build.provides.contains(library);
@@ -90,8 +92,9 @@ std::optional<Claim> claim_of(const CandidatePtr& wheel, const BuildsOf& builds_
   const auto was_safe = [&](std::optional<Time> time) {
     return why_unsafe(wheel->build, as_of(builds_of, time)).empty();
   };
-  // A mirror's copy of an index's file is listed as that index lists it.
-  if (wheel->is_of_index() || was_safe(wheel->file.uploaded)) {
+  // A copy of an index's file, in a mirror or by an import, is listed as that index lists it.
+  if (wheel->is_of_index() || wheel->listed.value().listing.is_from_index ||
+      was_safe(wheel->file.uploaded)) {
     return Claim{wheel};
   }
   if (wheel->build.uses_cuda() || outside_libraries(wheel->build).empty()) {
@@ -185,6 +188,9 @@ Offer safe_offer(const std::string& project, const BuildsOf& builds_of) {
   const std::vector<CandidatePtr> builds = builds_of(project);
   std::map<std::pair<Version, std::string>, Claim> best;
   for (const CandidatePtr& wheel : std::views::reverse(builds)) {
+    if (wheel->is_sdist) {
+      continue;
+    }
     if (!wheel->build.tag.needs_python()) {
       offer.left_out.push_back(left_out_line(*wheel, "it is a library, not a wheel"));
       continue;
@@ -203,18 +209,36 @@ Offer safe_offer(const std::string& project, const BuildsOf& builds_of) {
     }
   }
   for (const auto& [key, claim] : best) {
-    offer.files.push_back({claim.wheel, wheel_name_of(*claim.wheel), claim.wheel->file.yanked});
+    offer.files.push_back(
+        {claim.wheel, wheel_name_of(*claim.wheel).str(), claim.wheel->file.yanked});
   }
+  extend(offer.files, sdists_of(project, builds_of));
   return offer;
 }
 
-bool displaces(const Offered& own, const std::string& filename, bool for_host) {
+std::vector<Offered> sdists_of(const std::string& project, const BuildsOf& builds_of) {
+  std::map<Version, CandidatePtr> newest;
+  for (const CandidatePtr& each : builds_of(project)) {
+    if (each->is_sdist) {
+      CandidatePtr& place = newest[each->build.version];
+      place = !place || place->file.yanked ? each : place;
+    }
+  }
+  return mapped(newest, [](const auto& entry) {
+    return Offered{entry.second, entry.second->file.filename, entry.second->file.yanked};
+  });
+}
+
+bool displaces(const Offered& own, const std::string& filename, const std::string& project,
+               bool for_host) {
+  const auto mine = WheelName::try_parse(own.filename);
   const auto other = WheelName::try_parse(filename);
-  if (!other || other->version != own.name.version) {
+  if (mine.has_value() != other.has_value() ||
+      version_in(filename, project) != version_in(own.filename, project)) {
     return false;
   }
-  return (other->build == own.name.build && other->tag == own.name.tag) ||
-         (for_host && !own.yanked && share_a_python(other->tag, own.name.tag));
+  return !mine || !other || (other->build == mine->build && other->tag == mine->tag) ||
+         (for_host && !own.yanked && share_a_python(other->tag, mine->tag));
 }
 
 }  // namespace tfget::inline server

@@ -7,6 +7,7 @@
 
 #include "registry/choose/candidate.hpp"
 #include "registry/server/simple/profile.hpp"
+#include "registry/server/simple/upstream_order.hpp"
 
 // Which of a registry's builds pip and uv are shown. They go by a wheel's name alone, so the choice
 // is made by what is listed. Pure.
@@ -19,7 +20,7 @@ using BuildsOf = std::function<std::vector<CandidatePtr>(const std::string& proj
 struct Offered {
   CandidatePtr build;
   /// What it is listed as. If that is another project of its family, a stand-in is listed.
-  WheelName name;
+  std::string filename;
   std::optional<std::string> yanked;
 };
 
@@ -40,10 +41,16 @@ Offer host_offer(const std::string& project, const Profile& profile, const Build
 
 /// Whether one of the team's files keeps an upstream file off the page. At a host's address pip
 /// must not prefer the upstream's for its tag.
-bool displaces(const Offered& own, const std::string& filename, bool for_host);
+bool displaces(const Offered& own, const std::string& filename, const std::string& project,
+               bool for_host);
 
 /// Whether an upstream's file is known not to run on these machines, whatever their Python.
-bool is_hopeless(const std::string& project, std::string_view filename, const Profile& profile);
+bool is_hopeless(const std::string& project, const IndexFile& file, const Profile& profile);
+/// pip would take the flavour whose label sorts last. So of each release, and for each Python, this
+/// leaves only the flavour that suits these machines best, and marks it if that leaves a GPU idle.
+void keep_best_flavours(std::vector<UpstreamFile>& files, const Profile& profile);
+/// The registry's source archives of `project`, of which no two have one name.
+std::vector<Offered> sdists_of(const std::string& project, const BuildsOf& builds_of);
 
 /// Whether a Python that can take one of the tags can take the other.
 bool share_a_python(const Tag& one, const Tag& other);

@@ -204,9 +204,4 @@ std::string format_json_projects(const Strings& names) {
          "\n";
 }
 
-std::optional<Version> version_in(std::string_view filename, const std::string& project) {
-  const auto wheel = WheelName::try_parse(filename);
-  return wheel ? wheel->version : version_of_sdist(filename, project);
-}
-
 }  // namespace tfget::inline server

@@ -36,7 +36,4 @@ std::string format_json_page(const ProjectPage& page);
 std::string format_html_projects(const Strings& names);
 std::string format_json_projects(const Strings& names);
 
-/// The version in the name of a wheel or source archive of `project`.
-std::optional<Version> version_in(std::string_view filename, const std::string& project);
-
 }  // namespace tfget::inline server

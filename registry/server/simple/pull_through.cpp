@@ -24,6 +24,8 @@ class PullThrough::Transfer {
     std::uint64_t total = 0;       ///< 0 if it is not known.
     std::optional<Digest> sha256;  ///< Set once it is complete and right.
     std::string failure;
+    /// Open once it is complete, so that its readers outlast an eviction.
+    std::shared_ptr<const File> whole;
   };
 
   explicit Transfer(Path path) : m_state{std::move(path)} {}
@@ -39,15 +41,15 @@ class PullThrough::Transfer {
   }
 
   /// Waits until there is more to send than `sent`, and opens the file as it is then.
-  std::pair<State, File> wait(std::uint64_t sent) {
+  std::pair<State, std::shared_ptr<const File>> wait(std::uint64_t sent) {
     std::unique_lock lock(m_mutex);
     for (; m_state.failure.empty(); m_changed.wait(lock)) {
       if (m_state.sha256) {
-        return {m_state, File::open(m_state.path)};
+        return {m_state, m_state.whole};
       }
       auto file = m_state.written > sent + held_back ? open_partial() : std::nullopt;
       if (file && file->size() > sent + held_back) {
-        return {m_state, std::move(*file)};
+        return {m_state, std::make_shared<const File>(std::move(*file))};
       }
     }
     throw HttpError(502, m_state.failure, "try again later; the server's log has the cause");
@@ -58,7 +60,8 @@ class PullThrough::Transfer {
     Sha256 hash;
     std::uint64_t sent = 0;
     while (true) {
-      const auto [state, file] = wait(sent);
+      const auto [state, opened] = wait(sent);
+      const File& file = *opened;
       if (file.size() > sent + held_back) {
         file.stream(sent, file.size() - held_back - sent, [&](std::string_view piece) {
           hash.update(piece);
@@ -86,8 +89,9 @@ class PullThrough::Transfer {
   State m_state;
 };
 
-PullThrough::PullThrough(const Url& upstream, const NetworkSettings& network, Reporter& log)
-    : m_log(&log), m_fetcher(network, *this) {
+PullThrough::PullThrough(const Url& upstream, const NetworkSettings& network, Reporter& log,
+                         OnKept on_kept)
+    : m_log(&log), m_on_kept(std::move(on_kept)), m_fetcher(network, *this) {
   m_fetcher.remember_credentials(upstream);
 }
 
@@ -120,12 +124,14 @@ void PullThrough::run(const Download& wanted, const Path& path, Transfer& transf
       discard(partial);
       fail(ErrorKind::integrity, "{} is not a whole archive", wanted.label);
     }
-    transfer.update([&](Transfer::State& state) { state.sha256 = sha256; });
-    File::append_to(partial).sync();
+    const auto whole = std::make_shared<const File>(File::open(partial));
     transfer.update([&](Transfer::State& state) {
-      move_path(partial, path);
-      state.path = path;
+      state.sha256 = sha256;
+      state.whole = whole;
     });
+    File::append_to(partial).sync();
+    move_path(partial, path);
+    m_on_kept(path, std::string(cut(wanted.label, " ").first));
   } catch (const std::exception& error) {
     m_log->warn(fmt::format("upstream: {}", error.what()));
     const auto* known = dynamic_cast<const Error*>(&error);
@@ -165,18 +171,26 @@ std::shared_ptr<PullThrough::Transfer> PullThrough::join(Download wanted, const 
   return m_transfers[wanted.label] = transfer;
 }
 
-ServerResponse PullThrough::kept(const Path& path) {
-  return ServerResponse::immutable_file(File::open(path), content_type, path.filename().string());
+std::optional<ServerResponse> PullThrough::kept(const Path& path) {
+  return unless_error([&] {
+    return ServerResponse::immutable_file(File::open(path), content_type, path.filename().string());
+  });
 }
 
-ServerResponse PullThrough::serve(Download wanted, const Path& path) {
-  const std::shared_ptr<Transfer> transfer = join(std::move(wanted), path);
+ServerResponse PullThrough::serve(const Download& wanted, const Path& path) {
+  const std::shared_ptr<Transfer> transfer = join(wanted, path);
   if (!transfer) {
-    return kept(path);
+    auto reply = kept(path);
+    if (!reply) {
+      throw HttpError(503, "that file has just left the cache; try again");
+    }
+    return std::move(*reply);
   }
-  auto [state, file] = transfer->wait(0);
+  const auto [state, file] = transfer->wait(0);
   if (state.sha256) {
-    return ServerResponse::immutable_file(std::move(file), content_type, path.filename().string());
+    ServerResponse reply = ServerResponse::immutable(content_type, path.filename().string());
+    reply.body = FileBody{file, 0, file->size()};
+    return reply;
   }
   return ServerResponse{
       .body = StreamBody{state.total > 0 ? std::optional(state.total) : std::nullopt,

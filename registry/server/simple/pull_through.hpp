@@ -17,18 +17,20 @@ namespace tfget::inline server {
 /// reader can slow or stop; readers follow it on disk. Safe from several threads.
 class PullThrough final : private Reporter {
  public:
-  /// The credentials in `upstream` go to its origin only.
-  PullThrough(const Url& upstream, const NetworkSettings& network, Reporter& log);
+  /// The credentials in `upstream` go to its origin only. `on_kept` is told of each file that has
+  /// arrived, and may remove it.
+  using OnKept = std::function<void(const Path&, const std::string& filename)>;
+  PullThrough(const Url& upstream, const NetworkSettings& network, Reporter& log, OnKept on_kept);
   PullThrough(const PullThrough&) = delete;
   PullThrough& operator=(const PullThrough&) = delete;
   /// Stops the downloads. Those with a digest resume when they are next asked for.
   ~PullThrough() override;
 
-  /// A file that is wholly at `path`.
-  static ServerResponse kept(const Path& path);
+  /// A file that is wholly at `path`; nothing if it has been evicted.
+  static std::optional<ServerResponse> kept(const Path& path);
   /// `wanted`, which ends up at `path`. If it fails before the reply starts, that is a 502. After
   /// that the reply is cut short: its last bytes go out only once the digest is right.
-  ServerResponse serve(Download wanted, const Path& path);
+  ServerResponse serve(const Download& wanted, const Path& path);
 
  private:
   class Transfer;
@@ -38,6 +40,7 @@ class PullThrough final : private Reporter {
   void run(const Download& wanted, const Path& path, Transfer& transfer);
 
   Reporter* m_log;
+  OnKept m_on_kept;
   Fetcher m_fetcher;
   std::atomic<bool> m_stopping = false;
   std::mutex m_mutex;

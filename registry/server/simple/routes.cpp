@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "registry/choose/family.hpp"
+#include "registry/server/simple/hiding.hpp"
 #include "registry/server/simple/team_files.hpp"
 #include "registry/server/simple/upstream.hpp"
 #include "schema/base/ranges.hpp"
@@ -53,13 +54,14 @@ std::string explanation_of(const ProjectPage& page, bool for_host, bool hides, b
   }
   if (denies) {
     sentences.push_back(
-        fmt::format("This registry's administrator has denied {}, so it comes from no other index.",
-                    page.name));
+        fmt::format("This registry's administrator has denied {}, so it comes from no other index. "
+                    "{} takes that back.",
+                    page.name, allow_command({page.name})));
   } else if (hides) {
     sentences.push_back(fmt::format(
         "The upstream index is not asked for {}, because this registry holds builds of it or of "
-        "its family.",
-        page.name));
+        "its family. An administrator can offer both with {}.",
+        page.name, allow_command({page.name})));
   }
   return join(sentences, " ");
 }
@@ -67,7 +69,8 @@ std::string explanation_of(const ProjectPage& page, bool for_host, bool hides, b
 class IndexRoutes {
  public:
   explicit IndexRoutes(Service& service)
-      : m_upstream(service.options().upstream ? std::make_unique<Upstream>(service) : nullptr) {}
+      : m_upstream(service.options().upstreams.empty() ? nullptr
+                                                       : std::make_unique<Upstream>(service)) {}
 
   ServerResponse plain_project(ServerRequest& request) { return project(request, 0, nullptr); }
 
@@ -79,7 +82,8 @@ class IndexRoutes {
   ServerResponse upstream_file(ServerRequest& request) {
     const std::string name = project_in(request, 0);
     if (!m_upstream || hides_upstream(*request.service().snapshot(), name)) {
-      throw HttpError(404, fmt::format("this registry passes on no upstream files of {}", name));
+      throw HttpError(404, fmt::format("this registry passes on no upstream files of {}", name),
+                      m_upstream ? "an administrator can run " + allow_command({name}) : "");
     }
     return m_upstream->serve(name, request.parameter(1), request.parameter(2));
   }
@@ -90,13 +94,12 @@ class IndexRoutes {
     }
     // A hidden name may be private, and is not shown to the upstream. That of a framework is not,
     // and tfget reads the dates of its releases.
-    ProjectPage page{project_in(request, 0)};
-    if (const auto snapshot = request.service().snapshot();
-        !hides_upstream(*snapshot, page.name) ||
-        (family_of(page.name) != nullptr && !snapshot->denies(page.name))) {
-      page.files = m_upstream->files_of(page.name, request.root());
-    }
-    ServerResponse reply = ServerResponse::json(m_upstream->signed_listing(page));
+    const std::string name = project_in(request, 0);
+    const auto snapshot = request.service().snapshot();
+    const bool is_asked =
+        !hides_upstream(*snapshot, name) || (family_of(name) != nullptr && !snapshot->denies(name));
+    ServerResponse reply = ServerResponse::json(m_upstream->signed_listing(
+        name, is_asked ? m_upstream->offer_of(name) : UpstreamOffer(), request.root()));
     reply.reusable_seconds = upstream_seconds();
     return reply;
   }
@@ -144,15 +147,38 @@ class IndexRoutes {
 
   void add_upstream(ProjectPage& page, const std::vector<Offered>& own, const Profile* profile,
                     const std::string& root) {
+    UpstreamOffer offer = m_upstream->offer_of(page.name);
+    const auto version_of = [&](const IndexFile& file) {
+      return version_in(file.filename, page.name).value_or(Version{.release = {0}});
+    };
+    std::map<Version, std::string> withheld;
+    for (const auto& [each, why] : offer.withheld) {
+      withheld[version_of(each.file)] = why;
+    }
+    for (const auto& [version, why] : withheld) {
+      page.left_out.push_back(fmt::format("upstream files of version {}: {}", version.str(), why));
+    }
     std::set<Version> hopeless;
-    for (PageFile& entry : m_upstream->files_of(page.name, root)) {
-      const std::string& filename = entry.file.filename;
-      if (profile != nullptr && is_hopeless(page.name, filename, *profile)) {
-        hopeless.insert(version_in(filename, page.name).value_or(Version{.release = {0}}));
-      } else if (std::ranges::none_of(own, [&](const Offered& offered) {
-                   return displaces(offered, filename, profile != nullptr);
-                 })) {
-        page.files.push_back(std::move(entry));
+    if (profile != nullptr) {
+      std::erase_if(offer.files, [&](const UpstreamFile& each) {
+        const bool goes = is_hopeless(page.name, each.file, *profile);
+        if (goes) {
+          hopeless.insert(version_of(each.file));
+        }
+        return goes;
+      });
+      keep_best_flavours(offer.files, *profile);
+    }
+    for (auto& [file, upstream, is_added_flavour] : offer.files) {
+      if (profile == nullptr && is_added_flavour && !file.yanked) {
+        file.yanked =
+            "it is one flavour of several; `tfget index-url` prints an address that has the one "
+            "for a machine";
+      }
+      if (std::ranges::none_of(own, [&, &filename = file.filename](const Offered& offered) {
+            return displaces(offered, filename, page.name, profile != nullptr);
+          })) {
+        page.files.push_back(Upstream::describe(file, page.name, root));
       }
     }
     if (!hopeless.empty()) {

@@ -3,6 +3,7 @@
 #include "registry/choose/family.hpp"
 #include "registry/server/simple/shim_wheel.hpp"
 #include "schema/archive/wheel.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline server {
 namespace {
@@ -54,15 +55,19 @@ PageFile TeamFiles::describe(const RegistrySnapshot& snapshot, const Offered& of
   const Build& build = offered.build->build;
   PageFile entry{offered.build->file};
   IndexFile& file = entry.file;
-  file.filename = offered.name.str();
+  file.filename = offered.filename;
   file.requires_python = build.requires_python;
   file.yanked = offered.yanked;
   entry.link = fmt::format("{}files/{}/{}/{}", root, build.name, file.sha256.value().hex(),
                            percent_encode(file.filename));
-  if (offered.name.name == build.name) {
+  const auto name = WheelName::try_parse(offered.filename);
+  if (!name) {
+    return entry;
+  }
+  if (name->name == build.name) {
     file.metadata_sha256 = metadata_digest(snapshot, offered.build->listed.value().statement());
   } else {
-    const ShimWheel stand_in(offered.name.name, build);
+    const ShimWheel stand_in(name->name, build);
     file.sha256 = Digest::of(stand_in.wheel);
     file.size = stand_in.wheel.size();
     file.metadata_sha256 = Digest::of(stand_in.metadata);
@@ -78,12 +83,18 @@ ServerResponse TeamFiles::serve(const ServerRequest& request, const std::string&
   const auto name = WheelName::try_parse(filename);
   const auto digest = Digest::try_parse(sha256);
   const CandidatePtr found = digest ? snapshot->find(project, *digest) : nullptr;
-  if (!found || !name || !found->build.tag.needs_python() ||
-      name->version != found->build.version || family_names(name->name) != family_names(project)) {
-    throw HttpError(
-        404, fmt::format("this registry has no wheel {} with that digest", quoted_input(filename)));
+  const bool is_listed =
+      found && (found->is_sdist ? filename == found->file.filename && !wants_metadata
+                                : name && found->build.tag.needs_python() &&
+                                      name->version == found->build.version &&
+                                      family_names(name->name) == family_names(project));
+  if (!is_listed) {
+    const auto deletion = digest && !found ? lookup(*snapshot->deletions(), *digest) : std::nullopt;
+    throw deletion ? HttpError(410, fmt::format("{} {}", deletion->filename, deletion->text()))
+                   : HttpError(404, fmt::format("this registry has no file {} with that digest",
+                                                quoted_input(filename)));
   }
-  if (name->name != project) {
+  if (name && name->name != project) {
     ShimWheel stand_in(name->name, found->build);
     return lasting_bytes(std::move(wants_metadata ? stand_in.metadata : stand_in.wheel));
   }

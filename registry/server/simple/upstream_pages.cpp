@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "registry/publish/registry.hpp"
+#include "registry/read/shared_files.hpp"
 #include "registry/read/upstream_listing.hpp"
 #include "registry/server/http/message.hpp"
 #include "registry/server/simple/page.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget::inline server {
@@ -31,10 +34,6 @@ bool has_odd_name(const IndexFile& file) {
 
 }  // namespace
 
-Path upstream_root(const Path& state) {
-  return state / "upstream" / "v1";
-}
-
 Path upstream_folder(const Path& state, const Url& upstream) {
   return upstream_root(state) / Digest::of(upstream.as_folder().str()).short_hex();
 }
@@ -46,7 +45,10 @@ UpstreamPages::UpstreamPages(Url upstream, Path folder, const NetworkSettings& n
       m_log(&log),
       m_life(environment_seconds("TFGET_UPSTREAM_SECONDS", default_life)),
       m_patient(network, log),
-      m_hasty(hasty(network), log) {}
+      m_hasty(hasty(network), log),
+      m_kind(m_upstream.as_folder().path.ends_with("simple/") ? Kind::index : Kind::unknown) {
+  m_hasty.remember_credentials(m_upstream);
+}
 
 Path UpstreamPages::path_of(const std::string& project) const {
   return m_folder / "pages" / project;
@@ -98,8 +100,66 @@ void UpstreamPages::remember(const Page& page) {
   m_recent.push_front(page);
 }
 
+void UpstreamPages::read_root(Fetcher& fetcher) {
+  if (m_kind == Kind::index || current_time() < m_flat_expires) {
+    return;
+  }
+  std::optional<SharedFiles> root;
+  try {
+    root = read_shared(fetcher, m_upstream);
+  } catch (const Error& error) {
+    // An index need not show its root.
+    if (m_kind == Kind::flat || !error.is_refusal()) {
+      throw;
+    }
+  }
+  if (m_kind == Kind::flat && (!root || root->files.empty()) && !m_upstream.is_file()) {
+    fail(ErrorKind::unreachable, "{} no longer lists any file", m_upstream.shown());
+  }
+  m_flat = root ? std::move(root->files) : std::vector<IndexFile>();
+  m_flat_expires = current_time() + m_life;
+  m_kind = !m_flat.empty() || m_kind == Kind::flat
+               ? Kind::flat
+               : (root && root->index ? Kind::index : Kind::unknown);
+  m_index = root && root->index ? *root->index : m_upstream;
+}
+
+bool UpstreamPages::is_flat(bool may_ask) {
+  if (const std::scoped_lock lock(m_flat_mutex);
+      may_ask && m_kind == Kind::unknown && current_time() >= m_root_retry) {
+    m_root_retry = current_time() + longest_pause;
+    unless_error([&] { return read_root(m_hasty), true; });
+  }
+  return m_kind == Kind::flat;
+}
+
+std::vector<IndexFile> UpstreamPages::list(const std::string& project, Fetcher& fetcher) {
+  std::unique_lock lock(m_flat_mutex);
+  read_root(fetcher);
+  if (m_kind == Kind::flat) {
+    return filtered(m_flat, [&](const IndexFile& file) { return may_belong_to(file, project); });
+  }
+  const Url index = m_index;
+  lock.unlock();
+  return read_project(fetcher, index, project).files;
+}
+
 UpstreamPages::Page UpstreamPages::fetch(const std::string& project, Fetcher& fetcher) {
-  std::vector<IndexFile> files = read_project(fetcher, m_upstream, project).files;
+  std::vector<IndexFile> files = list(project, fetcher);
+  // A file that appears with no date is as old as this server's first sight of it.
+  if (const auto earlier = includes(files, std::optional<Time>(), &IndexFile::uploaded)
+                               ? recall(project)
+                               : std::nullopt;
+      earlier && !earlier->files->empty()) {
+    std::map<std::string, std::optional<Time>> dates;
+    for (const IndexFile& file : *earlier->files) {
+      dates[file.filename] = file.uploaded;
+    }
+    for (IndexFile& file : files) {
+      file.uploaded =
+          file.uploaded ? file.uploaded : lookup(dates, file.filename).value_or(current_time());
+    }
+  }
   std::set<std::string> names;
   std::erase_if(files, [&](const IndexFile& file) {
     return has_odd_name(file) || !names.insert(file.filename).second;
@@ -159,9 +219,15 @@ UpstreamPages::Files UpstreamPages::last_listed(const std::string& project) {
   return kept ? kept->files : std::make_shared<std::vector<IndexFile>>();
 }
 
-std::optional<bool> UpstreamPages::has(const std::string& project) {
-  return unless_error(
-      [&] { return is_file(path_of(project)) || !fetch(project, m_hasty).files->empty(); });
+UpstreamPages::Files UpstreamPages::ask_briefly(const std::string& project) {
+  const auto kept = recall(project);
+  return kept && !kept->files->empty() && current_time() < kept->expires
+             ? kept->files
+             : fetch(project, m_hasty).files;
+}
+
+std::optional<std::string> UpstreamPages::wheel_metadata(const IndexFile& wheel) {
+  return metadata_of(m_hasty, wheel);
 }
 
 }  // namespace tfget::inline server

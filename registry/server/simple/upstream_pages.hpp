@@ -10,13 +10,11 @@
 
 namespace tfget::inline server {
 
-/// Where a registry keeps what came from any upstream. Nothing is lost by removing it.
-Path upstream_root(const Path& state);
-/// The part of that for one upstream.
+/// Where a registry keeps what came from one upstream.
 Path upstream_folder(const Path& state, const Url& upstream);
 
-/// An upstream index's pages, kept for a short while, and for longer while it is down. Safe from
-/// several threads.
+/// The pages of an upstream index, or each project's part of a page of links, kept for a short
+/// while, and for longer while it is down. Safe from several threads.
 class UpstreamPages {
  public:
   using Files = std::shared_ptr<const std::vector<IndexFile>>;
@@ -28,9 +26,12 @@ class UpstreamPages {
 
   /// Empty if the upstream lacks the project. A 502 if it cannot be asked and nothing is kept.
   Files files_of(const std::string& project);
-  /// Whether the upstream has the project, with one short try at most. Nothing if it cannot be
-  /// told.
-  std::optional<bool> has(const std::string& project);
+  /// The same, with one short try at most. An Error if it cannot be asked.
+  Files ask_briefly(const std::string& project);
+  /// Whether it is one page for all projects, as far as is known. To find out names no project.
+  bool is_flat(bool may_ask);
+  /// The METADATA of one of its wheels, if that can be had without the wheel.
+  std::optional<std::string> wheel_metadata(const IndexFile& wheel);
   /// The files that it listed when it was last asked; none if it never was.
   Files last_listed(const std::string& project);
 
@@ -51,6 +52,9 @@ class UpstreamPages {
   std::optional<Page> recall(const std::string& project);
   void remember(const Page& page);
   Page fetch(const std::string& project, Fetcher& fetcher);
+  std::vector<IndexFile> list(const std::string& project, Fetcher& fetcher);
+  /// With its mutex held.
+  void read_root(Fetcher& fetcher);
 
   Url m_upstream;
   Path m_folder;
@@ -59,6 +63,15 @@ class UpstreamPages {
   Fetcher m_patient;
   /// For when there is an old page to fall back on, which must come before pip gives up.
   Fetcher m_hasty;
+  enum class Kind { unknown, index, flat };
+  std::atomic<Kind> m_kind;
+  /// Held while the one page is read.
+  std::mutex m_flat_mutex;
+  std::vector<IndexFile> m_flat;
+  Time m_flat_expires = 0;
+  Time m_root_retry = 0;
+  Url m_index = m_upstream;
+
   std::mutex m_mutex;
   std::map<std::string, std::weak_ptr<Turn>> m_turns;
   std::list<Page> m_recent;  ///< Newest first.

@@ -13,8 +13,13 @@ namespace {
 
 /// The path may hold only the start of a digest, as the commands print it.
 CandidatePtr build_in_path(const ServerRequest& request, const RegistrySnapshot& snapshot) {
-  const std::string project = project_in_path(request, snapshot);
   const std::string start = lower(request.parameter(1));
+  for (const auto& [sha256, deletion] : *snapshot.deletions()) {
+    if (start.size() >= 12 && sha256.hex().starts_with(start)) {
+      throw HttpError(410, fmt::format("{} {}", deletion.filename, deletion.text()));
+    }
+  }
+  const std::string project = project_in_path(request, snapshot);
   std::vector<CandidatePtr> found;
   std::ranges::copy_if(*snapshot.builds_of(project), std::back_inserter(found),
                        [&](const CandidatePtr& candidate) {
@@ -37,8 +42,8 @@ Html heading(const ServerRequest& request, const Candidate& candidate) {
       request.root(), project_url(request.root(), build.name), build.name,
       candidate.file.sha256->short_hex(), build.name, build.version.str(),
       badge(publisher == registry_publisher ? Tone::warning : Tone::good,
-            sentence(trust_text(candidate.trust(), publisher))),
-      badge(Tone::plain, build.tag.str()), request.root(),
+            sentence(trust_text("signed", publisher))),
+      badge(Tone::plain, candidate.is_sdist ? "Source archive" : build.tag.str()), request.root(),
       percent_encode(build.name + "==" + build.version.str()));
   if (const auto& reason = candidate.file.yanked) {
     text += html(
@@ -51,6 +56,15 @@ Html heading(const ServerRequest& request, const Candidate& candidate) {
 Html install_section(const ServerRequest& request, const RegistrySnapshot& snapshot,
                      const Candidate& candidate) {
   const Build& build = candidate.build;
+  if (candidate.file.yanked) {
+    return html(
+        R"(<section class="card padded" id="instead"><h2>Use another build</h2><p>See <a href="{}">the other builds of {}</a>, or let tfget choose:</p>{})"
+        R"(<details><summary>I need this very build</summary>{}</details></section>)",
+        project_url(request.root(), build.name), build.name,
+        command_box({"tfget", "resolve", build.name}),
+        command_box({"tfget", "install", build.name + "==" + build.version.str(), "--build",
+                     candidate.file.sha256->short_hex()}));
+  }
   if (!build.tag.needs_python()) {
     return html(
         R"(<section class="card padded"><h2>A library</h2><p>This is not a wheel. Download it, and compare its SHA-256 with the one on this page.</p></section>)");
@@ -72,11 +86,12 @@ Html file_section(const ServerRequest& request, const RegistrySnapshot& snapshot
       blob ? html(R"(<a href="{0}{1}" download="{2}">{2}</a>)", request.root(), *blob,
                   statement.filename)
            : html("{}<small>This mirror has no copy of it.</small>", statement.filename);
-  return html(R"(<section class="card padded"><h2>File</h2><dl>{}{}{}{}{}</dl></section>)",
+  return html(R"(<section class="card padded"><h2>File</h2><dl>{}{}{}{}{}{}</dl></section>)",
               fact("Download", download), fact("Size", human_size(statement.artifact.size)),
               fact("SHA-256", code(statement.artifact.sha256.hex())),
               fact("Published",
                    html("{} by {}", date_of(listed.listing.published), listed.listing.publisher)),
+              fact("Came from", listed.listing.origin),
               fact("Signing key", code(listed.signed_statement.signer().id())));
 }
 
@@ -136,10 +151,14 @@ ServerResponse build_page(ServerRequest& request) {
   const Html content = html(
       R"({}<div class="columns"><div>{}<section id="needs"><h2>What it needs</h2>{}</section>{}{}</div><aside>{}{}{}</aside></div>)",
       heading(request, *candidate), install_section(request, *snapshot, *candidate),
-      needs_table(build), reports_section(request, *candidate),
+      candidate->is_sdist
+          ? html(
+                R"(<div class="card padded"><p>That is known once it is built, on the machine that installs it.</p></div>)")
+          : needs_table(build),
+      reports_section(request, *candidate),
       script_section(candidate->listed->statement().smoke_script),
       file_section(request, *snapshot, *candidate),
-      list_section("Dependencies", build.requires_dist),
+      list_section("Dependencies", candidate->listed->statement().build.requires_dist),
       list_section("Exports", build.exports ? build.exports->names : Strings()));
   return Page{build.title(), SiteSection::projects, content}.reply(request.root());
 }

@@ -2,25 +2,20 @@
 
 #include <utility>
 
+#include "registry/choose/report.hpp"
 #include "registry/server/web/frame.hpp"
 #include "registry/server/web/labels.hpp"
 #include "schema/base/ranges.hpp"
+#include "schema/compat/cuda.hpp"
 #include "schema/compat/judge.hpp"
+#include "schema/diagnose/gpu_names.hpp"
+#include "schema/model/library.hpp"
 
 namespace tfget::inline server {
 namespace {
 
 /// More would not fit beside the other columns, and each row then shows only its own.
-constexpr std::size_t most_generations = 12;
-
-/// A phone shows the label in the place of the column's heading.
-Html cell(std::string_view label, const Html& first, const Html& second = {}) {
-  if (first.empty() && second.empty()) {
-    return html(R"(<td class="blank"></td>)");
-  }
-  return html(R"(<td data-label="{}">{}{}</td>)", label, first,
-              second.empty() ? Html() : html("<small>{}</small>", second));
-}
+constexpr std::size_t most_generations = 16;
 
 std::string versioned(std::string_view name, const std::optional<NumericVersion>& version) {
   return version ? fmt::format("{} {}", name, version->str()) : "";
@@ -48,16 +43,76 @@ Html gpu_cells(const Build& build, const std::set<ComputeCapability>& generation
               strip.empty() ? Html("Not known") : strip);
 }
 
-Html build_row(const BuildSummary& summary, const std::string& root, const Html& gpu) {
+/// What a row does not show, and may be all that tells it from another.
+Strings lesser_facts(const BuildSummary& summary) {
   const Build& build = summary.build;
+  const auto outside = filtered(build.libraries, [](const LibraryNeed& need) {
+    return !LibraryName::parse(need.name).is_gpu();
+  });
+  return {summary.build_tag.empty() ? "" : "build " + summary.build_tag,
+          build.isa.empty() ? "" : "needs " + isa_labels(build.isa),
+          build.isa_usable.empty() ? "" : "can use " + isa_labels(build.isa_usable),
+          outside.empty() ? "" : "needs " + join(mapped(outside, &LibraryNeed::name), ", "),
+          versioned("GLIBCXX", build.glibcxx),
+          build.numpy.empty() ? "" : "NumPy " + build.numpy,
+          build.tag.str(),
+          "by " + summary.publisher,
+          human_size(summary.size),
+          format_time(summary.published)};
+}
+
+/// The first of those, up to two, in which it differs from the builds that look the same.
+std::string distinction_of(const BuildSummary& summary,
+                           const std::vector<const BuildSummary*>& alike) {
+  const Strings own = lesser_facts(summary);
+  const auto others = mapped(alike, [](const BuildSummary* other) { return lesser_facts(*other); });
+  Strings told;
+  for (std::size_t fact = 0; fact < own.size() && told.size() < (fact + 1 < own.size() ? 2 : 1);
+       ++fact) {
+    if (!own[fact].empty() && std::ranges::any_of(others, [&](const Strings& other) {
+          return other[fact] != own[fact];
+        })) {
+      told.push_back(own[fact]);
+    }
+  }
+  return join(told, " · ");
+}
+
+Html needs_cells(const Build& build, const Html& gpu, bool any_cuda) {
+  if (build.kind == ArtifactKind::sdist) {
+    return html(
+        R"(<td class="wide faint" colspan="{}">Source archive, built where it is installed</td>)",
+        any_cuda ? 5 : 3);
+  }
   const std::string python = python_label(build.tag);
   return html(
-      R"(<tr class="build{}"><td class="lead"><a class="digest" href="{}">{}</a> {}<small>{}</small></td>{}{}{}{}</tr>)",
-      summary.yanked ? " yanked" : "", build_url(root, build.name, summary.sha256),
-      summary.sha256.short_hex(), summary.yanked ? badge(Tone::bad, "Yanked") : Html(),
-      date_of(summary.published),
+      "{}{}{}{}",
       cell("System", join(system_labels(build.tag), ", "), versioned("glibc", glibc_of(build))),
       cell("Python", python.empty() ? "Library" : python), cpu_cell(build), gpu);
+}
+
+Html build_row(const BuildSummary& summary, const std::string& root, const Html& cells,
+               const std::string& distinction) {
+  return html(
+      R"(<tr class="build{}"><td class="lead"><a class="digest" href="{}">{}</a> {}<small>{}</small>{}</td>{}</tr>)",
+      summary.yanked ? " yanked" : "", build_url(root, summary.build.name, summary.sha256),
+      summary.sha256.short_hex(), summary.yanked ? badge(Tone::bad, "Yanked") : Html(),
+      date_of(summary.published),
+      distinction.empty() ? Html() : html(R"(<small class="why apart">{}</small>)", distinction),
+      cells);
+}
+
+/// With the next GPU of each later family, since people ask most about cards newer than a build.
+std::set<ComputeCapability> with_newer(std::set<ComputeCapability> generations) {
+  std::set<int> majors;
+  const ComputeCapability newest =
+      generations.empty() ? ComputeCapability{INT32_MAX} : *generations.rbegin();
+  for (const ComputeCapability cc : known_capabilities()) {
+    if (cc > newest && !is_tegra(cc) && majors.insert(cc.major).second) {
+      generations.insert(cc);
+    }
+  }
+  return generations;
 }
 
 Html gpu_legend() {
@@ -94,9 +149,9 @@ Html gpu_strip(const Build& build, const std::set<ComputeCapability>& generation
   if (generations_of(build).empty()) {
     return {};
   }
-  return html(
-      R"(<span class="strip">{}</span>)",
-      Html::each(generations, [&](ComputeCapability cc) { return generation_mark(build, cc); }));
+  return html(R"(<span class="strip">{}</span>)",
+              Html::each(with_newer(generations),
+                         [&](ComputeCapability cc) { return generation_mark(build, cc); }));
 }
 
 Html build_table(std::span<const BuildSummary> builds, const std::string& root) {
@@ -107,19 +162,34 @@ Html build_table(std::span<const BuildSummary> builds, const std::string& root) 
     any_cuda = any_cuda || summary.build.uses_cuda();
   }
   const Html legend = generations.empty() ? Html() : gpu_legend();
-  if (generations.size() > most_generations) {
+  if (with_newer(generations).size() > most_generations) {
     generations.clear();
+  }
+  const auto cells = mapped(builds, [&](const BuildSummary& summary) {
+    return needs_cells(summary.build, any_cuda ? gpu_cells(summary.build, generations) : Html(),
+                       any_cuda);
+  });
+  // The text of a tooltip does not tell two rows apart.
+  const auto look_of = [&](std::size_t row) {
+    const Build& build = builds[row].build;
+    return fmt::format("{} {} {}", build.title(), widest_isa(build.isa),
+                       replace_all(cells[row].markup(), cpu_cell(build).markup(), ""));
+  };
+  std::map<std::string, std::vector<const BuildSummary*>> alike;
+  for (std::size_t row = 0; row < builds.size(); ++row) {
+    alike[look_of(row)].push_back(&builds[row]);
   }
   Html rows;
   std::string release;
-  for (const BuildSummary& summary : builds) {
+  for (std::size_t row = 0; row < builds.size(); ++row) {
+    const BuildSummary& summary = builds[row];
     const Build& build = summary.build;
     if (std::exchange(release, build.title()) != build.title()) {
       rows +=
           html(R"(<tr class="release"><th colspan="{}"><a href="{}">{}</a> {}</th></tr>)",
                any_cuda ? 6 : 4, project_url(root, build.name), build.name, build.version.str());
     }
-    rows += build_row(summary, root, any_cuda ? gpu_cells(build, generations) : Html());
+    rows += build_row(summary, root, cells[row], distinction_of(summary, alike[look_of(row)]));
   }
   return html(
       R"(<div class="card"><table class="rows"><thead><tr><th>Build</th><th>System</th><th>Python</th><th>CPU</th>{}</tr></thead><tbody>{}</tbody></table></div>{})",

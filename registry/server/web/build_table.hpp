@@ -16,7 +16,7 @@ Html build_table(std::span<const BuildSummary> builds, const std::string& root);
 
 /// The GPU generations for which a build has code.
 std::set<ComputeCapability> generations_of(const Build& build);
-/// Each of `generations`, marked by whether the build runs on it, and how.
+/// Each of `generations` and some later ones, marked by whether the build runs on it, and how.
 Html gpu_strip(const Build& build, const std::set<ComputeCapability>& generations);
 
 /// A machine's cells in a table with the columns of `machine_headings`.

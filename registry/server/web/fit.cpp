@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "registry/choose/fleet.hpp"
 #include "registry/choose/report.hpp"
 
 namespace tfget::inline server {
@@ -9,20 +10,6 @@ namespace {
 
 constexpr std::size_t most_gpus = 64;
 constexpr std::size_t most_pythons = 32;
-
-/// The host with each of its interpreters, one to an ABI.
-std::vector<Host> with_each_python(const Host& host) {
-  std::vector<Host> hosts;
-  std::set<std::pair<NumericVersion, std::string>> seen;
-  for (const Interpreter& python : described_pythons(host)) {
-    if (seen.emplace(python.version.major_minor(), python.abi).second) {
-      hosts.push_back(host);
-      hosts.back().python = python.version;
-      hosts.back().python_abi = python.abi;
-    }
-  }
-  return hosts.empty() ? std::vector<Host>{host} : hosts;
-}
 
 /// A build for another of the host's Pythons is judged under that one.
 void judge_under_own_python(Judged& judged, const std::vector<Host>& hosts, Device device) {

@@ -19,9 +19,11 @@ Html navigation(const std::string& root, SiteSection current) {
     return html(R"(<a href="{}{}"{}>{}</a>)", root, path,
                 section == current ? html(R"( aria-current="page")") : Html(), label);
   };
-  return html("{}{}{}", link(SiteSection::projects, "", "Projects"),
+  return html("{}{}{}{}{}", link(SiteSection::projects, "", "Projects"),
               link(SiteSection::check, "check", "Will it run?"),
-              link(SiteSection::wanted, "wanted", "Wanted"));
+              link(SiteSection::wanted, "wanted", "Wanted"),
+              link(SiteSection::fleet, "fleet", "Fleet"),
+              link(SiteSection::account, "account", "Account"));
 }
 
 }  // namespace
@@ -180,6 +182,21 @@ Html options(std::initializer_list<std::pair<std::string_view, std::string_view>
     return html(R"(<option value="{}"{}>{}</option>)", choice.first,
                 choice.first == selected ? " selected" : "", choice.second);
   });
+}
+
+Html cell(std::string_view label, const Html& first, const Html& second) {
+  if (first.empty() && second.empty()) {
+    return html(R"(<td class="blank"></td>)");
+  }
+  return html(R"(<td data-label="{}">{}{}</td>)", label, first,
+              second.empty() ? Html() : html("<small>{}</small>", second));
+}
+
+Html rows_table(Literals headings, const Html& rows) {
+  return html(
+      R"(<div class="card"><table class="rows"><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>)",
+      Html::each(headings, [](std::string_view heading) { return html("<th>{}</th>", heading); }),
+      rows);
 }
 
 }  // namespace tfget::inline server

@@ -11,7 +11,7 @@
 
 namespace tfget::inline server {
 
-enum class SiteSection { projects, check, wanted, none };
+enum class SiteSection { projects, check, wanted, fleet, account, none };
 
 struct Page {
   std::string title;
@@ -70,6 +70,10 @@ enum class Tone { plain, good, warning, bad, accent };
 Html badge(Tone tone, const Html& text);
 Html error_notice(const Error& error);
 Html date_of(Time time);
+/// A cell of a table. A phone shows the label in the place of the column's heading.
+Html cell(std::string_view label, const Html& first, const Html& second = {});
+/// A card with a table in it, from its headings and its `tr` elements.
+Html rows_table(Literals headings, const Html& rows);
 /// A message of tfget's with its first letter raised, and what it has in backquotes as code.
 Html sentence(std::string_view message);
 /// A term and its value in a `dl`; nothing if the value is empty.

@@ -26,6 +26,10 @@ Html project_card(const std::string& name, const RegistrySnapshot& snapshot,
       continue;
     }
     newest = std::max(newest, std::optional(summary.build.version));
+    if (summary.build.kind == ArtifactKind::sdist) {
+      systems.emplace("Source");
+      continue;
+    }
     for (const auto& label : system_labels(summary.build.tag)) {
       systems.emplace(summary.build.tag.is_pure() ? label : cut(label, " ").first);
     }
@@ -60,11 +64,13 @@ Html project_list(const ServerRequest& request, const RegistrySnapshot& snapshot
   }
   std::ranges::stable_partition(names, [&](const std::string& name) { return name == part; });
   const Paging paging(request.query(), projects_on_a_page);
+  const auto shown = paging.of(names);
+  snapshot.load_summaries({shown.begin(), shown.end()});
   const auto card = [&](const std::string& name) {
     return project_card(name, snapshot, request.root());
   };
   return html(R"(<h2>{}</h2><ul class="projects">{}</ul>{})", count_of(names.size(), "project"),
-              Html::each(paging.of(names), card), paging.links(names.size(), request.query()));
+              Html::each(shown, card), paging.links(names.size(), request.query()));
 }
 
 Html build_list(const ServerRequest& request, const RegistrySnapshot& snapshot,
@@ -75,12 +81,9 @@ Html build_list(const ServerRequest& request, const RegistrySnapshot& snapshot,
   if (found.total == 0) {
     return nothing_found();
   }
-  std::vector<BuildSummary> rows;
-  rows.reserve(found.builds.size());
-  for (const CandidatePtr& candidate : found.builds) {
-    rows.push_back({*candidate->file.sha256, candidate->build, *candidate->file.uploaded,
-                    candidate->file.yanked.has_value()});
-  }
+  const auto rows = mapped(found.builds, [](const CandidatePtr& build) {
+    return BuildSummary::of(build->listed.value().statement(), build->listed.value().listing);
+  });
   return html("<h2>{}</h2>{}{}", count_of(found.total, "build"), build_table(rows, request.root()),
               paging.links(found.total, request.query()));
 }

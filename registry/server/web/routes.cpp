@@ -19,11 +19,13 @@ Route asset(const std::string& name, const char* type, std::string_view bytes) {
 std::string_view headline_of(int status) {
   switch (status) {
     case 401:
-      return "This registry is private";
+      return "This page is private";
     case 403:
       return "Not allowed";
     case 404:
       return "Not found";
+    case 410:
+      return "Deleted";
     default:
       return status < 500 ? "That request cannot be answered" : "The registry has a problem";
   }
@@ -40,6 +42,12 @@ void add_web_routes(Routes& routes) {
        {"GET", "/check", AccessLevel::reader, ErrorFormat::page, check_page},
        {"POST", "/check", AccessLevel::reader, ErrorFormat::page, check_page},
        {"GET", "/wanted", AccessLevel::reader, ErrorFormat::page, wanted_page},
+       {"GET", "/fleet", AccessLevel::member, ErrorFormat::page, fleet_page},
+       {"GET", "/admin", AccessLevel::admin, ErrorFormat::page, admin_page},
+       {"GET", "/account", AccessLevel::open, ErrorFormat::page, account_page},
+       {"GET", "/login", AccessLevel::open, ErrorFormat::page, start_login},
+       {"GET", "/login/callback", AccessLevel::open, ErrorFormat::page, finish_login},
+       {"POST", "/logout", AccessLevel::open, ErrorFormat::page, sign_out},
        {"POST", "/api/v1/reports", AccessLevel::member, ErrorFormat::json, post_report},
        {"GET", "/api/v1/requests", AccessLevel::reader, ErrorFormat::json, list_requests},
        {"POST", "/api/v1/requests", AccessLevel::member, ErrorFormat::json, post_request},

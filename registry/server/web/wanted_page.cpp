@@ -24,13 +24,12 @@ struct Group {
 
 /// What a publisher would have to change in the build that comes closest.
 Html obstacle_in(const Fit& fit) {
-  if (fit.others.empty()) {
+  const Judged* closest = closest_among(fit.others, fit.device);
+  if (closest == nullptr) {
     return "No build matches the spec";
   }
-  const Judged& closest = fit.others.front();
-  return html("Closest build: {}", closest.judgement.verdict() == Verdict::fails
-                                       ? closest.judgement.findings.front().message
-                                       : closest.reason);
+  return html("Closest build, {}: {}", closest->candidate->build.version.str(),
+              obstacle_of(*closest));
 }
 
 /// The command that prints a build script for the machine, where there is one, and its file.

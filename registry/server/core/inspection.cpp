@@ -1,13 +1,15 @@
-#include "registry/server/api/inspection.hpp"
+#include "registry/server/core/inspection.hpp"
 
 #include <mutex>
 
 #include "registry/inspect/packing.hpp"
+#include "registry/inspect/secrets.hpp"
 #include "registry/server/core/limits.hpp"
 #include "registry/server/http/message.hpp"
 #include "schema/archive/pack/reader.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/process.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget::inline server {
@@ -60,11 +62,14 @@ Json inspect_here(const Path& name, const ArtifactHints& hints, const Path& pack
   const Manifest files = artifact.manifest(warnings);
   const std::string manifest = files.str();
   write_file(results / "manifest", manifest, FileMode::plain, Durability::casual);
-  Json result = Json::object({{"filename", artifact.filename()},
-                              {"file", describe(File::open(name))},
-                              {"build", artifact.inspect().to_json()},
-                              {"warnings", warnings.all()},
-                              {"worth_packing", is_worth_packing(files)}});
+  Json result = Json::object(
+      {{"filename", artifact.filename()},
+       {"file", describe(File::open(name))},
+       {"build", artifact.inspect().to_json()},
+       {"warnings", warnings.all()},
+       {"worth_packing", artifact.kind() != ArtifactKind::sdist && is_worth_packing(files)},
+       {"secrets", mapped(filtered(secrets_in(artifact), std::not_fn(&PackedSecret::is_sample)),
+                          &PackedSecret::text)}});
   if (!pack.empty()) {
     const File packed = File::open(pack);
     result.set("pack", describe(packed)).set("pack_fault", fault_of(packed, manifest));
@@ -116,7 +121,10 @@ int run_inspection(const Strings& arguments) {
   try {
     result = arguments.at(5) == pack_job
                  ? pack_here(arguments.at(0), pack)
-                 : inspect_here(arguments.at(0), {arguments.at(2), arguments.at(3)}, pack, results);
+                 : inspect_here(
+                       arguments.at(0),
+                       {.name = arguments.at(2), .version = arguments.at(3), .may_be_sdist = true},
+                       pack, results);
   } catch (const Error& error) {
     result = Json::object({{"error", error.what()},
                            {"hint", error.hint()},
@@ -141,8 +149,12 @@ Inspection inspect_apart(const Path& file, const ArtifactHints& hints, const Pat
                       .manifest = BlobId::of(manifest),
                       .build = Build::from_json(result["build"]),
                       .pack = blob_in(result["pack"])};
-  return {std::move(statement), std::move(manifest), result["warnings"].strings(),
-          result["pack_fault"].str_or(), result["worth_packing"].boolean()};
+  return {std::move(statement),
+          std::move(manifest),
+          result["warnings"].strings(),
+          result["pack_fault"].str_or(),
+          result["worth_packing"].boolean(),
+          result["secrets"].strings()};
 }
 
 std::optional<BlobId> pack_apart(const Path& file, const Path& pack) {

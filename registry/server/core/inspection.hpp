@@ -23,6 +23,8 @@ struct Inspection {
   /// Why that pack does not hold the file's own files; empty if it does.
   std::string pack_fault;
   bool is_worth_packing = false;
+  /// Each file in it that seems to hold a secret, in words.
+  Strings secrets;
 };
 
 /// `file` is alone in a folder, beside which the child may write. A file that cannot be read within

@@ -1,0 +1,150 @@
+#include "client/cli/admin/commands.hpp"
+#include "client/cli/admin/place.hpp"
+#include "client/cli/render.hpp"
+#include "schema/base/ranges.hpp"
+#include "schema/model/family.hpp"
+#include "schema/model/name.hpp"
+#include "schema/model/requirement.hpp"
+
+namespace tfget::inline cli {
+namespace {
+
+struct UpstreamOptions {
+  RegistryPlace place;
+  Strings names;
+  std::string age;
+};
+
+Report describe_policy(Registry& registry) {
+  const RegistryPolicy policy = registry.catalog().policy();
+  Report report{Json::object({{"upstream", policy.upstream},
+                              {"mixed", policy.mixed},
+                              {"denied", policy.denied},
+                              {"only", policy.only},
+                              {"blocked", policy.blocked},
+                              {"min_age", policy.min_age}})};
+  std::set<std::string> siblings;
+  for (const auto& name : policy.mixed) {
+    report.lines.push_back(name + " also comes from the upstream, and from later sources");
+    std::ranges::copy_if(family_names(name), std::inserter(siblings, siblings.end()),
+                         [&](const std::string& each) { return !policy.mixed.contains(each); });
+  }
+  if (policy.mixed.empty()) {
+    report.lines.emplace_back("every name that the registry holds comes from it alone");
+  }
+  for (const auto* names : {&policy.denied, &policy.blocked}) {
+    for (const auto& name : *names) {
+      report.lines.push_back(name + " is denied to the upstream, and to later sources");
+    }
+  }
+  if (!policy.only.empty()) {
+    report.lines.push_back("of other names, only these are passed on: " + join(policy.only, ", "));
+  }
+  if (policy.min_age > 0) {
+    report.lines.push_back(
+        fmt::format("a file is passed on {} after its upload", format_duration(policy.min_age)));
+  }
+  if (!siblings.empty()) {
+    report.lines.push_back("not opted in, though of the same family: " + join(siblings, ", "));
+  }
+  return report;
+}
+
+Report change_policy(const UpstreamOptions& options,
+                     const std::function<void(RegistryPolicy&)>& change) {
+  Registry registry = options.place.open();
+  registry.change_policy(change, current_time());
+  return describe_policy(registry);
+}
+
+/// Such as "demo==1.2", as the policy spells it; empty for a name or a pattern.
+std::string releases_in(const std::string& text) {
+  if (text.find_first_of("<>=!~") == std::string::npos) {
+    return {};
+  }
+  const Requirement requirement = Requirement::parse(text);
+  return requirement.name + requirement.specifiers.str();
+}
+
+Report allow(const Config& /*config*/, const UpstreamOptions& options) {
+  return change_policy(options, [&](RegistryPolicy& policy) {
+    for (const std::string& text : options.names) {
+      const std::string releases = releases_in(text);
+      const std::string name = releases.empty() ? parse_name_pattern(text) : releases;
+      const bool was_denied = policy.denied.erase(name) + policy.blocked.erase(name) > 0;
+      if (is_project_name(name)) {
+        policy.mixed.insert(name);
+      } else if (!was_denied) {
+        throw Error(
+            ErrorKind::usage,
+            fmt::format(
+                "{} is not denied, and only a whole name can be offered beside the team's builds",
+                quoted_input(text)),
+            "`tfget registry upstream only` takes the patterns that alone are passed on");
+      }
+    }
+  });
+}
+
+Report deny(const Config& /*config*/, const UpstreamOptions& options) {
+  return change_policy(options, [&](RegistryPolicy& policy) {
+    for (const std::string& text : options.names) {
+      if (const std::string releases = releases_in(text); !releases.empty()) {
+        policy.blocked.insert(releases);
+      } else {
+        const std::string pattern = parse_name_pattern(text);
+        policy.denied.insert(pattern);
+        std::erase_if(policy.mixed,
+                      [&](const std::string& name) { return fits_pattern(name, pattern); });
+      }
+    }
+  });
+}
+
+Report pass_only(const Config& /*config*/, const UpstreamOptions& options) {
+  const auto patterns = to_set(mapped(options.names, parse_name_pattern));
+  return change_policy(options, [&](RegistryPolicy& policy) {
+    policy.only = patterns.contains("*") ? std::set<std::string>() : patterns;
+  });
+}
+
+Report set_min_age(const Config& /*config*/, const UpstreamOptions& options) {
+  const Time age = options.age == "0" ? 0 : duration("TIME", options.age).value_or(0);
+  return change_policy(options, [&](RegistryPolicy& policy) { policy.min_age = age; });
+}
+
+Report list(const Config& /*config*/, const UpstreamOptions& options) {
+  Registry registry = options.place.open();
+  return describe_policy(registry);
+}
+
+}  // namespace
+
+void add_upstream_commands(Subcommand& registry) {
+  const auto options = std::make_shared<UpstreamOptions>();
+  Subcommand upstream = registry.group("upstream", "Say which projects may come from an upstream");
+  upstream
+      .command("allow",
+               "Offer the upstream's files of a project beside the team's, or take a denial back",
+               allow, options)
+      .with(options->place)
+      .values("NAME", options->names, "", "Projects, or what was denied", required);
+  upstream
+      .command("deny", "Offer nothing of a project but the team's builds, if there are any", deny,
+               options)
+      .with(options->place)
+      .values("NAME", options->names, "",
+              "Projects, patterns such as 'acme-*', or releases such as demo==1.2", required);
+  upstream.command("only", "Pass on no other projects than these", pass_only, options)
+      .with(options->place)
+      .values("PATTERN", options->names, "",
+              "The whole list of names and patterns; '*' ends the limit", required);
+  upstream.command("min-age", "Hold new releases back", set_min_age, options)
+      .with(options->place)
+      .value("TIME", options->age, "", "How old a file must be, such as 7d; 0 ends the limit",
+             required);
+  upstream.command("list", "Show what is allowed, denied or held back", list, options)
+      .with(options->place);
+}
+
+}  // namespace tfget::inline cli

@@ -1,0 +1,118 @@
+#include "client/cli/commands.hpp"
+#include "client/cli/fleet/fleet_report.hpp"
+#include "client/cli/options.hpp"
+#include "client/cli/render.hpp"
+#include "client/flow/fleet_survey.hpp"
+#include "client/publish/enrolment.hpp"
+#include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
+
+namespace tfget::inline cli {
+namespace {
+
+struct FleetOptions {
+  ChoiceOptions choice;
+  HostOptions hosts;
+  std::string driver;
+  Strings without;
+  Strings runs;
+  bool fewest = false;
+  std::string output;
+};
+
+Strings write_recipes(const Fewest& fewest, const Path& folder) {
+  Strings files;
+  for (const ServingRecipe& each : folder.empty() ? std::vector<ServingRecipe>() : fewest.recipes) {
+    const Path file =
+        folder / fmt::format("{}-{}.{}", each.recipe.build.name, files.size() + 1,
+                             each.recipe.hosts.front().os == "windows" ? "ps1" : "sh");
+    make_directories(folder);
+    write_file(file, recipe_script(each.recipe));
+    files.push_back(file.string());
+  }
+  return files;
+}
+
+std::vector<Report> survey_each(const Config& config, const FleetOptions& options,
+                                const std::vector<Host>& hosts, const WhatIf& what_if) {
+  const UserRequirements all = UserRequirements::read(options.choice, config);
+  all.note_settings(config);
+  Session session(config, all.file);
+  std::vector<FleetSurvey> surveys;
+  std::vector<CandidatePtr> candidates;
+  for (const std::string& spec : options.choice.specs) {
+    ChoiceOptions one = options.choice;
+    one.specs = {spec};
+    extend(candidates,
+           surveys.emplace_back(session, UserRequirements::read(std::move(one), config), hosts)
+               .candidates());
+  }
+  what_if.expect_among(candidates);
+  std::vector<Report> reports;
+  for (FleetSurvey& survey : surveys) {
+    Report report =
+        choices_report(survey.requirement().str(), survey.rows(what_if), !what_if.empty());
+    if (options.fewest) {
+      const Fewest fewest = survey.fewest(what_if);
+      const Report part = fewest_report(fewest, write_recipes(fewest, options.output));
+      report.json.set("fewest", part.json);
+      append(report.lines, part.lines, "  ");
+    }
+    reports.push_back(std::move(report));
+  }
+  return reports;
+}
+
+Report show_fleet(const Config& config, const FleetOptions& options) {
+  const WhatIf what_if = WhatIf::parse(options.driver, options.without);
+  const bool has_specs = !options.choice.specs.empty();
+  if (!has_specs && (!what_if.empty() || options.fewest)) {
+    throw Error(ErrorKind::usage, "that question is about a project, so name one",
+                "such as `tfget fleet torch --driver 550.54`");
+  }
+  if (!options.output.empty() && !options.fewest) {
+    fail(ErrorKind::usage, "--output goes with --fewest");
+  }
+  Strings watched = mapped(options.runs, parse_digest_prefix);
+  extend(watched, what_if.without);
+  const std::vector<Host> hosts = fleet_hosts(config, options.hosts);
+  const Report listed = hosts_report(hosts);
+  Report report{Json::object({{"hosts", listed.json}}),
+                has_specs || !watched.empty() ? Strings() : listed.lines};
+  Json specs = Json::array();
+  for (const Report& each :
+       has_specs ? survey_each(config, options, hosts, what_if) : std::vector<Report>()) {
+    specs.push(each.json);
+    append(report.lines, each.lines);
+    report.exit_code = std::max(report.exit_code, each.exit_code);
+  }
+  const Json uses = Json::array(uses_of(hosts, watched), &BuildUse::to_json);
+  append(report.lines, watched.empty() ? Strings() : use_lines(uses.view()));
+  report.json.set("specs", specs).set("installed", uses);
+  return report;
+}
+
+}  // namespace
+
+void add_fleet_command(Subcommand& top) {
+  const auto options = std::make_shared<FleetOptions>();
+  top.command("fleet", "Show what each of many machines would get, and why any gets nothing",
+              show_fleet, options)
+      .values("SPEC", options->choice.specs, "",
+              "Requirements, each judged alone; with none, the hosts are listed")
+      .values(
+          "--host", options->hosts.files, "FILE|DIR",
+          "What `tfget host --json` wrote; by default the hosts that are enrolled in the registry")
+      .value("--driver", options->driver, "VERSION",
+             "Suppose that every host with a GPU had this driver")
+      .values("--without", options->without, "SHA256",
+              "Suppose that this build were yanked; may repeat")
+      .values("--runs", options->runs, "SHA256",
+              "Show the hosts that report this build installed; may repeat")
+      .flag("--fewest", options->fewest, "Work out the fewest builds that would serve every host")
+      .value("--output", options->output, "DIR",
+             "With --fewest, write a recipe here for each build that is still to be made")
+      .with(options->choice);
+}
+
+}  // namespace tfget::inline cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "registry/inspect/artifact.hpp"
+
+namespace tfget::inline inspect {
+
+/// A file inside a wheel or a source archive that should not leave its maker's machine.
+struct PackedSecret {
+  std::string file;
+  std::string what;  ///< "a private key" and so on.
+  /// Whether it lies among tests, examples or manuals, where it is likely to be made up.
+  bool is_sample = false;
+
+  /// It never quotes the secret.
+  std::string text() const { return fmt::format("{} holds {}", file, what); }
+};
+
+/// What `content` holds; empty if nothing.
+std::string secret_in(std::string_view path, std::string_view content);
+
+/// Looks at the files of up to 1 MiB in a wheel or a source archive.
+std::vector<PackedSecret> secrets_in(const Artifact& artifact);
+
+}  // namespace tfget::inline inspect

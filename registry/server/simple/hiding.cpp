@@ -1,0 +1,162 @@
+#include "registry/server/simple/hiding.hpp"
+
+#include <algorithm>
+
+#include "registry/choose/family.hpp"
+#include "registry/read/api_codes.hpp"
+#include "schema/base/ranges.hpp"
+
+namespace tfget::inline server {
+namespace {
+
+/// Of a great many files, the descriptions of the first few will do.
+constexpr std::size_t most_compared = 3;
+
+/// By a common file, or by a release that both have and describe in the same words.
+bool is_upstreams_project(UpstreamChain& chain, const std::string& project,
+                          const std::vector<UpstreamFile>& listed,
+                          const std::vector<TeamFile>& files) {
+  const auto digests =
+      to_set(mapped(listed, [](const UpstreamFile& each) { return each.file.sha256; }));
+  if (std::ranges::any_of(files,
+                          [&](const TeamFile& own) { return digests.contains(own.sha256); })) {
+    return true;
+  }
+  std::set<Version> compared;
+  return std::ranges::any_of(files, [&](const TeamFile& own) {
+    const Version release = own.version.without_local();
+    const auto same = std::ranges::find_if(listed, [&](const UpstreamFile& each) {
+      return each.file.filename.ends_with(".whl") &&
+             version_in(each.file.filename, project) == release;
+    });
+    if (same == listed.end() || compared.size() == most_compared ||
+        !compared.insert(release).second) {
+      return false;
+    }
+    const auto metadata = chain.pages(same->upstream).wheel_metadata(same->file);
+    return metadata && own.description().is_same_as(Description::of_metadata(*metadata));
+  });
+}
+
+struct Overlap {
+  /// The names of its family that an upstream has, and that the policy does not speak of.
+  Strings names;
+  bool is_one_project = false;
+};
+
+/// An Error if an upstream cannot be asked.
+Overlap overlap_of(UpstreamChain& chain, const RegistryPolicy& policy, const std::string& project,
+                   const std::vector<TeamFile>& files) {
+  Overlap overlap;
+  for (const std::string& name : family_names(project)) {
+    if (policy.mixed.contains(name) || policy.denies(name)) {
+      continue;
+    }
+    if (const auto listed = chain.files_of(name, UpstreamChain::Asking::briefly); !listed.empty()) {
+      overlap.names.push_back(name);
+      // Nobody takes a framework's name for a private project.
+      overlap.is_one_project =
+          family_of(project) != nullptr || is_upstreams_project(chain, project, listed, files);
+    }
+  }
+  return overlap;
+}
+
+}  // namespace
+
+std::string allow_command(const Strings& names) {
+  return fmt::format("`tfget registry upstream allow DIR {}`", join(names, " "));
+}
+
+TeamFile team_file_at(const Path& path, const Statement& statement) {
+  return {statement.artifact.sha256, statement.build.version, [path, kind = statement.build.kind] {
+            return Description::of_file(File::open(path), kind);
+          }};
+}
+
+Strings settle_upstream_use(Service& service, UpstreamChain& chain, const std::string& project,
+                            const std::vector<TeamFile>& files, Overrides& overrides) {
+  overrides.family = family_names(project);
+  RegistryPolicy policy;
+  {
+    const Service::Lease registry = service.registry();
+    policy = registry->catalog().policy();
+    // Offering a stranger's files beside builds that people already take is for an administrator.
+    if (std::ranges::any_of(overrides.family, [&](const std::string& name) {
+          return registry->catalog().holds(name);
+        })) {
+      const bool is_ignored =
+          overrides.upstream == UpstreamUse::beside && !policy.mixed.contains(project);
+      overrides.upstream = UpstreamUse::unasked;
+      return is_ignored ? Strings{fmt::format(
+                              "the registry already holds {} alone; an administrator can run {}",
+                              project, allow_command({project}))}
+                        : Strings();
+    }
+  }
+  if (overrides.upstream != UpstreamUse::unasked || policy.denies(project)) {
+    return {};
+  }
+  const bool has_upstream = !service.options().upstreams.empty();
+  const auto overlap = has_upstream
+                           ? unless_error([&] { return overlap_of(chain, policy, project, files); })
+                           : std::nullopt;
+  if (!overlap) {
+    overrides.upstream = UpstreamUse::undecided;
+    return has_upstream ? Strings{fmt::format(
+                              "the upstream could not be asked for {}, so any project that it has "
+                              "under that name is hidden until the server has asked it",
+                              project)}
+                        : Strings();
+  }
+  if (overlap->names.empty()) {
+    return {};
+  }
+  if (overlap->is_one_project) {
+    overrides.upstream = UpstreamUse::beside;
+    return {
+        fmt::format("the upstream's {} stays on offer beside this; to offer only the team's, an "
+                    "administrator runs `tfget registry upstream deny DIR {}`",
+                    join(overlap->names, ", "), join(overlap->names, " "))};
+  }
+  throw Error(
+      ErrorKind::usage,
+      fmt::format("this would hide the upstream's {}, and nothing shows that they are one project",
+                  project),
+      fmt::format(
+          "to offer both, give --beside-upstream or have an administrator run {}; to offer only "
+          "yours, give --hide-upstream or have them run `tfget registry upstream deny DIR {}`",
+          allow_command({project}), project))
+      .with_code(hides_upstream_code);
+}
+
+void settle_undecided(Service& service, UpstreamChain& chain,
+                      const std::function<bool()>& goes_on) {
+  const Strings projects = service.registry()->undecided_projects();
+  for (const std::string& project : projects) {
+    if (!goes_on()) {
+      return;
+    }
+    const auto snapshot = service.snapshot();
+    const auto files = mapped(*snapshot->builds_of(project), [&](const CandidatePtr& build) {
+      const Statement& statement = build->listed.value().statement();
+      return TeamFile{statement.artifact.sha256, statement.build.version,
+                      [&snapshot, path = statement.artifact.path(), kind = statement.build.kind] {
+                        return Description::of_file(*snapshot->files().open(path), kind);
+                      }};
+    });
+    const Overlap overlap = snapshot->denies(project)
+                                ? Overlap()
+                                : overlap_of(chain, snapshot->policy(), project, files);
+    service.registry()->decide_upstream(
+        project, overlap.is_one_project ? family_names(project) : Strings(), current_time());
+    if (!overlap.names.empty() && !overlap.is_one_project) {
+      service.log().warn(
+          fmt::format("the team's {} hides the upstream's, since nothing shows that they are one "
+                      "project; {} offers both",
+                      project, allow_command({project})));
+    }
+  }
+}
+
+}  // namespace tfget::inline server
