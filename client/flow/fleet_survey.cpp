@@ -1,11 +1,13 @@
 #include "client/flow/fleet_survey.hpp"
 
+#include <fmt/ranges.h>
 #include "client/flow/planning.hpp"
+#include "client/host/detect.hpp"
 #include "client/interpreter/finder.hpp"
 #include "client/interpreter/series.hpp"
 #include "client/runtime/finder.hpp"
+#include "registry/choose/family.hpp"
 #include "schema/base/ranges.hpp"
-#include "schema/model/family.hpp"
 
 namespace tfget::inline flow {
 namespace {

@@ -1,5 +1,6 @@
 #include "client/flow/host_plans.hpp"
 
+#include <fmt/ranges.h>
 #include "client/flow/planning.hpp"
 #include "registry/choose/fleet.hpp"
 #include "schema/base/files.hpp"

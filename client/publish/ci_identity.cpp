@@ -15,18 +15,19 @@ std::string identity_for(const Url& registry, Fetcher& fetcher) {
     return std::string(trim(given));
   }
   Url url = Url::parse(environment_value(github_address_variable));
-  url.query += fmt::format("{}audience={}", url.query.empty() ? "" : "&",
+  url.query += fmt::format("{}audience={}", url.query.empty() ? "?" : "&",
                            percent_encode(registry.authority()));
   if (!fetcher.settings().may_send_secret(url)) {
     throw untrusted_host("ask for an identity token at", url);
   }
   const auto answer = fetcher.fetch(
-      url, limits::request_body,
+      url, limits::text_file,
       {{"authorization", "Bearer " + environment_value("ACTIONS_ID_TOKEN_REQUEST_TOKEN")}});
   if (!answer) {
     fail(ErrorKind::unreachable, "GitHub Actions gave this job no identity token");
   }
-  return Json::parse(answer->bytes, "the answer of GitHub Actions").view()["value"].str();
+  const Json json = Json::parse(answer->bytes, "the answer of GitHub Actions");
+  return json.view()["value"].str();
 }
 
 }  // namespace
@@ -37,10 +38,11 @@ bool JobToken::is_offered() {
 }
 
 JobToken::JobToken(const Config& config, const WriteTarget& target, Fetcher& fetcher)
-    : m_api(target.api(config, fetcher)),
-      m_secret(m_api.post("identity", Json::object({{"token", identity_for(target.url, fetcher)}}))
-                   .view()["token"]
-                   .str()) {}
+    : m_api(target.api(config, fetcher)) {
+  const Json answer =
+      m_api.post("identity", Json::object({{"token", identity_for(target.url, fetcher)}}));
+  m_secret = answer.view()["token"].str();
+}
 
 JobToken::~JobToken() {
   try {

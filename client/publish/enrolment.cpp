@@ -1,6 +1,7 @@
 #include "client/publish/enrolment.hpp"
 
 #include "registry/admin/hosts.hpp"
+#include "registry/server/core/limits.hpp"
 #include "schema/base/limits.hpp"
 #include "schema/base/ranges.hpp"
 

@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 import pytest
 from backends import CREDENTIALS, running_backends
 from kit import ROOT, Index, Server, Tfget, compile_library
+from playwright.sync_api import sync_playwright
+from provider import running_provider
 from served import Served
 
 
@@ -19,7 +21,7 @@ def is_heavy(item):
         (item.get_closest_marker("many_cases") and any(parameters.indices.values()))
         or item.get_closest_marker("real")
         or item.get_closest_marker("slow")
-        or {"wine", "backends", "browser"} & set(item.fixturenames)
+        or {"wine", "backends", "browser", "provider"} & set(item.fixturenames)
         or (parameters and parameters.params.get("storage") == "shared")
     )
 
@@ -40,6 +42,18 @@ def backends(pytestconfig):
     if pytestconfig.getoption("--quick"):
         pytest.skip("PostgreSQL and S3 come with tools/test --all")
     with running_backends() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def provider(tmp_path):
+    with running_provider(tmp_path / "provider") as running:
         yield running
 
 

@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from churn import Churn
 from kit import Tfget, make_wheel, sha256
 from served import wait_until
 from stored import Stored
@@ -176,6 +177,7 @@ def test_a_catalogue_of_another_format_is_refused_and_left_alone(tfget, tmp_path
 @pytest.mark.slow
 def test_kill_9_loses_no_acknowledged_build_and_no_reader_sees_a_bad_index(served, tmp_path, kills):
     acknowledged, stopping, reads = set(), threading.Event(), []
+    churn = Churn(served.tfget, served.folder)
 
     def publish(worker):
         for number in itertools.takewhile(lambda _: not stopping.is_set(), itertools.count()):
@@ -191,16 +193,18 @@ def test_kill_9_loses_no_acknowledged_build_and_no_reader_sees_a_bad_index(serve
         reader = Tfget(tmp_path / "reader")
         host = reader.host("host.json")
         while not stopping.is_set():
-            promised = set(acknowledged)
+            promised, gone = acknowledged | churn.kept, set(churn.deleted)
             result = reader("search", "--host", host, *served.reader, "--json", code=None)
             assert result.code in (0, 6), result.text
             if result.code == 0:
                 reads.append({each["sha256"] for each in result.json["builds"]})
-                assert promised <= reads[-1]
+                assert promised <= reads[-1] and not gone & reads[-1]
+                churn.expect_whole_imports(reads[-1])
 
     chance = random.Random(9)
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(5) as pool:
         work = [pool.submit(read), *(pool.submit(publish, worker) for worker in range(3))]
+        work.append(pool.submit(churn.run, stopping))
         try:
             for _ in range(kills):
                 # Each life sees a publish through, so the kill meets the others in full flow.
@@ -220,9 +224,11 @@ def test_kill_9_loses_no_acknowledged_build_and_no_reader_sees_a_bad_index(serve
 
     everything = listed(served.tfget, *served.reader)
     assert len(acknowledged) >= kills and acknowledged <= everything
-    assert all(seen <= everything for seen in reads)
+    assert all(seen <= everything | churn.deleted for seen in reads)
+    churn.expect_outcome(everything, Stored(served.folder))
     served.tfget("registry", "check", served.folder)
     print(f"{kills} kills, {len(acknowledged)} acknowledged, {len(reads)} reads")
+    print(f"{len(churn.deleted)} imports and as many deletions")
 
 
 def test_a_backup_is_not_made_inside_what_it_copies(tfget):

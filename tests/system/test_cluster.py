@@ -12,6 +12,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from churn import Churn
 from kit import ROOT, Tfget, make_wheel, sha256
 from served import Reachable, nginx, wait_until
 from stored import Stored
@@ -99,8 +100,10 @@ def statuses(server, paths):
 def test_nothing_is_lost_while_servers_and_back_ends_fail(front, servers, backends, tmp_path):
     load, chance = Workload(front, tmp_path), random.Random(9)
     asked = ["/healthz", "/api/v1/whoami", "/metadata/timestamp.json", "/simple/", "/metrics"]
-    with ThreadPoolExecutor(6) as pool:
+    churn = Churn(front.tfget, servers[1].folder)
+    with ThreadPoolExecutor(7) as pool:
         work = [pool.submit(load.publish, worker) for worker in range(3)]
+        work.append(pool.submit(churn.run, load.stopping))
         work += [pool.submit(load.watch), *(pool.submit(load.install, n) for n in range(2))]
 
         def let_work_flow():
@@ -138,14 +141,17 @@ def test_nothing_is_lost_while_servers_and_back_ends_fail(front, servers, backen
 
     assert load.versions == sorted(load.versions) and len(set(load.versions)) > 10
     listed = front.tfget("search", *front.reader, "--json").json["builds"]
-    assert {each["sha256"] for each in listed} == set(map(sha256, load.wheels))
+    assert {each["sha256"] for each in listed} == set(map(sha256, load.wheels)) | churn.kept
     stored = Stored(servers[0].folder)
-    assert stored.rows("SELECT count(*) FROM audit WHERE action = 'publish'") == [(len(listed),)]
+    churn.expect_outcome({each["sha256"] for each in listed}, stored)
+    actions = dict(stored.rows("SELECT action, count(*) FROM audit GROUP BY action"))
+    assert actions["publish"] - actions["delete"] == len(listed)
     for server in servers:
         front.tfget("registry", "check", server.folder)
         assert any(each.get("status") == 201 for each in server.events())
     refused = sum(each.get("status") == 503 for server in servers for each in server.events())
     counts = {"acknowledged": len(load.wheels), "installs": len(load.installs), "503s": refused}
+    counts["imports and deletions"] = len(churn.deleted)
     print(json.dumps({"rounds": ROUNDS, **counts, "versions": len(set(load.versions))}))
 
 

@@ -131,6 +131,7 @@ class Reader:
 # What a page takes for granted.
 BEFORE = {
     "operations.md": ["tfget publish my-build.whl --registry builds"],
+    "fleet.md": ["tfget enrol other --output nodes"],
     "trust.md": [
         "tfget mirror sync /mnt/mirror tensorflow",
         "tfget registry publisher add DIR bob bob.pub",

@@ -5,8 +5,8 @@ import shlex
 import shutil
 
 import pytest
+from installers import pip, uv
 from kit import HASWELL, PYTHON, ROOT, Tfget, make_wheel
-from playwright.sync_api import sync_playwright
 from served import Served
 from showcase import publish_showcase
 
@@ -19,12 +19,6 @@ WORKSTATION = {
     "gpus": [{"name": "GeForce RTX 3060", "cc": "8.6"}],
     "unknown": ["libraries"],
 }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture
@@ -56,6 +50,10 @@ def site(tmp_path_factory):
     tfget("request", "tensorflow==2.15.1", "--host", old_host)
     served = Served(tfget, name="registry")
     served.builds = builds
+    served.admin = served.new_token("boss", "admin")
+    for name, driver in [("node-1", "535.104.05"), ("node-2", "470.82")]:
+        host = tfget.host(f"{name}.json", **WORKSTATION | {"driver": driver})
+        tfget("enrol", "--host", host)
     yield served
     served.stop()
 
@@ -73,6 +71,48 @@ def check(page, text, spec=""):
 
 def verdict(page, sha256):
     return page.locator(".verdict", has_text=sha256[:12]).inner_text()
+
+
+def as_admin(site):
+    return {"http_credentials": {"username": "any", "password": site.admin}}
+
+
+def test_the_fleet_page_answers_as_the_command_does(site, visit):
+    page = visit(site, "/fleet", **as_admin(site))
+    assert "node-1" in page.inner_text("#hosts")
+    page.fill("[name=spec]", "tensorflow==2.15.1")
+    page.fill("[name=without]", site.builds[6][:8])
+    page.get_by_role("button", name="Show").click()
+    asked = ["tensorflow==2.15.1", "--without", site.builds[6][:8], "--json"]
+    for row in site.tfget("fleet", *asked, code=None).json["specs"][0]["hosts"]:
+        shown = page.locator("#choices tr", has_text=row["name"]).locator(".lead").inner_text()
+        assert (row["chosen"]["sha256"][:12] if row["chosen"] else "Nothing") in shown
+    page.goto(f"{site.url}/fleet?spec=tensorflow&driver=new")
+    assert "new" in page.locator("main").inner_text() and not page.locator("#choices").count()
+
+
+def test_only_an_administrator_sees_tokens_the_audit_log_and_storage(site, visit):
+    page = visit(site, "/admin", **as_admin(site))
+    assert "boss" in page.inner_text("#tokens") and site.admin not in page.content()
+    assert MARKUP in page.inner_text("#audit") and "tensorflow" in page.inner_text("#storage")
+    assert site.get("/admin").status == 401
+    assert site.get("/admin", token=site.new_token("member", "publish")).status == 403
+
+
+def test_a_yanked_builds_page_does_not_lead_with_install(site, visit):
+    page = visit(site, f"/projects/tensorflow/{site.builds[3]}")
+    assert "Use another build" in page.inner_text("#instead")
+    assert not page.locator("#install").count()
+
+
+def test_a_project_shows_its_description_and_commands_that_work(served, visit, tmp_path):
+    about = ["Summary: Does a thing", "", f"# Demo\n{MARKUP}"]
+    served.publish(make_wheel(tmp_path, "demo", metadata=about))
+    page = visit(served, "/projects/demo")
+    assert "Does a thing" in page.inner_text(".heading") and MARKUP in page.inner_text("#description")
+    for command, installer in zip(page.locator("#pip .command code").all(), (pip, uv), strict=True):
+        *_, address, spec = shlex.split(command.inner_text())
+        assert installer(served.tfget, address, spec).releases == ["demo-1.0"]
 
 
 def test_search_leads_to_a_build_without_scripts(site, visit):
@@ -167,11 +207,13 @@ def test_publishers_text_stays_text(site, visit):
 
 @pytest.mark.parametrize(("width", "theme"), [(320, "dark"), (760, "light")])
 def test_no_page_is_wider_than_a_small_screen(site, visit, width, theme):
-    page = visit(site, viewport={"width": width, "height": 700}, color_scheme=theme)
+    window = {"viewport": {"width": width, "height": 700}, "color_scheme": theme}
+    page = visit(site, **window, **as_admin(site))
     sticking_out = """[...document.querySelectorAll("body *")]
         .filter((each) => each.getBoundingClientRect().right > innerWidth).length"""
     build = f"/projects/tensorflow/{site.builds[3]}"
-    for path in ("/", "/?cuda=12", "/projects/tensorflow", build, "/wanted", "/absent", "/check"):
+    paths = ["/", "/?cuda=12", "/projects/tensorflow", build, "/wanted", "/absent", "/account"]
+    for path in [*paths, "/admin", "/fleet", "/fleet?spec=tensorflow&fewest=1", "/check"]:
         page.goto(site.url + path)
         assert page.evaluate(sticking_out) == 0, path
         assert not page.locator('[href^="/"], [src^="/"], [action^="/"]').count(), path

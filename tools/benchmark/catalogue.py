@@ -6,7 +6,7 @@ import json
 import os
 import sqlite3
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,12 @@ def large_wheel(folder: Path, name: str, megabytes: int) -> Path:
     return wheel
 
 
-def list_copies(registry: Path, key_file: Path, releases: Iterable[tuple[str, str]]) -> None:
+def list_copies(
+    registry: Path,
+    key_file: Path,
+    releases: Iterable[tuple[str, str]],
+    change: Callable[[dict[str, Any]], None] = lambda statement: None,
+) -> None:
     """Lists a signed copy of the registry's one build, the model, under each name and version.
 
     They go straight into the catalogue, and readers see them after `tfget registry renew`.
@@ -44,6 +49,7 @@ def list_copies(registry: Path, key_file: Path, releases: Iterable[tuple[str, st
             digest = hashlib.sha256(b"%d" % number).hexdigest()
             statement = json.loads(text.replace(MODEL_NAME, name).replace(MODEL_VERSION, version))
             statement["subject"][0]["digest"]["sha256"] = digest
+            change(statement)
             payload = json.dumps(statement, separators=(",", ":")).encode()
             signature = key.sign(b"DSSEv1 %d %s %d %s" % (len(kind), kind, len(payload), payload))
             envelope["payload"] = base64.b64encode(payload).decode()

@@ -111,3 +111,15 @@ install_storage_servers() {
     build/venv/bin/python tools/lib/without_conda.py "$folder" "$spec"
   fi
 }
+
+# Glewlwyd, an OpenID Connect provider. Its package is told to set up no database and no service,
+# since each test starts its own.
+install_identity_provider() {
+  local as_root=()
+  [ "$(id -u)" -eq 0 ] || as_root=(sudo)
+  if command -v debconf-set-selections >/dev/null && ! is_installed glewlwyd; then
+    echo 'glewlwyd glewlwyd/config_type select No configuration' |
+      "${as_root[@]}" debconf-set-selections
+  fi
+  apt_install dbconfig-no-thanks glewlwyd
+}

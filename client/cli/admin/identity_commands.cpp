@@ -32,6 +32,14 @@ std::pair<std::string, std::string> halves_of(std::string_view option, const std
   return {text.substr(0, sign), text.substr(sign + 1)};
 }
 
+std::string issuer_in(const IdentityOptions& options) {
+  if (!Url::has_scheme(options.issuer) || Url::parse(options.issuer).is_file()) {
+    fail(ErrorKind::usage, "--issuer takes an address that starts with https://, not {}",
+         quoted_input(options.issuer));
+  }
+  return options.issuer;
+}
+
 Report describe_rules(Registry& registry) {
   const IdentityRules rules = IdentityRules::of(registry);
   Strings lines;
@@ -61,7 +69,7 @@ Report describe_rules(Registry& registry) {
 Report add_job(const Config& /*config*/, const IdentityOptions& options) {
   JobRule rule{
       .name = options.name,
-      .issuer = options.issuer,
+      .issuer = issuer_in(options),
       .audience = options.audience,
       .projects = to_set(mapped(words(join(options.projects, ","), ", "), parse_project_name))};
   rule.life = duration("--expires", options.life).value_or(rule.life);
@@ -78,7 +86,7 @@ Report add_job(const Config& /*config*/, const IdentityOptions& options) {
 
 Report set_login(const Config& /*config*/, const IdentityOptions& options) {
   LoginRule rule{
-      .issuer = options.issuer, .client_id = options.client_id, .scopes = options.scopes};
+      .issuer = issuer_in(options), .client_id = options.client_id, .scopes = options.scopes};
   rule.groups_claim = options.groups_claim.empty() ? rule.groups_claim : options.groups_claim;
   for (const std::string& text : options.groups) {
     const auto [group, scope] = halves_of("--group", text, text.rfind('='));

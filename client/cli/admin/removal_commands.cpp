@@ -52,11 +52,22 @@ Report delete_builds(const Config& config, const RemovalOptions& options) {
     }
     return deletions_report(forgotten, true);
   }
-  const auto digests = to_set(
-      mapped(starts, [&](const std::string& start) { return registry.find_build(start).sha256; }));
-  Report report = deletions_report(registry.delete_builds({digests.begin(), digests.end()},
-                                                          options.reason, false, current_time()),
-                                   false);
+  // One that was cut short is finished by running it again.
+  Deletions deletions = registry.catalog().deletions();
+  std::erase_if(deletions, [&](const auto& earlier) {
+    return !WhatIf{.without = starts}.leaves_out(earlier.first);
+  });
+  std::set<Digest> digests;
+  for (const std::string& start : starts) {
+    const bool is_done = std::ranges::any_of(
+        deletions, [&](const auto& earlier) { return earlier.first.hex().starts_with(start); });
+    if (!is_done || !registry.catalog().find_builds(start).empty()) {
+      digests.insert(registry.find_build(start).sha256);
+    }
+  }
+  deletions.merge(registry.delete_builds({digests.begin(), digests.end()}, options.reason, false,
+                                         current_time()));
+  Report report = deletions_report(deletions, false);
   for (const BuildUse& use :
        uses_of(mapped(enrolled_hosts(registry), &EnrolledHost::host), starts)) {
     config.reporter().warn(

@@ -1,8 +1,8 @@
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
 #include "client/cli/render.hpp"
+#include "registry/choose/family.hpp"
 #include "schema/base/ranges.hpp"
-#include "schema/model/family.hpp"
 #include "schema/model/name.hpp"
 #include "schema/model/requirement.hpp"
 

@@ -2,6 +2,7 @@
 
 #include "client/cli/fleet/fleet_report.hpp"
 #include "client/cli/render.hpp"
+#include "client/env/scripts.hpp"
 #include "client/flow/host_plans.hpp"
 #include "client/publish/enrolment.hpp"
 #include "client/session/node_envs.hpp"

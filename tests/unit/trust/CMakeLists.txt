@@ -1,1 +1,1 @@
-tfget_test(trust SOURCES trust_test.cpp LIBRARIES tfget_trust)
+tfget_test(trust SOURCES jwt_test.cpp trust_test.cpp LIBRARIES tfget_trust)
