@@ -34,7 +34,7 @@ std::vector<CandidatePtr> find_builds(Sources& sources, const std::optional<Requ
   for (const auto& name : names) {
     std::ranges::copy_if(sources.candidates(name), std::back_inserter(found),
                          [&](const CandidatePtr& candidate) {
-                           return !candidate->is_sdist &&
+                           return (!candidate->is_sdist || candidate->listed) &&
                                   (!query || query->specifiers.contains(candidate->build.version));
                          });
   }
@@ -51,7 +51,7 @@ Strings listing_row(const Judged& judged) {
   std::string here(to_string(judgement.verdict()));
   if (judgement.verdict() != Verdict::works) {
     here += fmt::format(" ({})", to_string(judgement.findings.front().cause));
-  } else if (candidate.knowledge != Knowledge::read) {
+  } else if (candidate.knowledge != Knowledge::read || candidate.is_sdist) {
     here = "may work";
   }
   return {candidate.build.name,
@@ -59,7 +59,9 @@ Strings listing_row(const Judged& judged) {
           candidate.build.tag.str(),
           candidate.file.sha256 ? candidate.file.sha256->short_hex() : "",
           here,
-          (candidate.knowledge == Knowledge::name ? "not inspected" : needs_line(candidate.build)) +
+          (candidate.knowledge == Knowledge::name && !candidate.is_sdist
+               ? "not inspected"
+               : needs_line(candidate.build)) +
               (candidate.file.yanked ? "; yanked: " + *candidate.file.yanked : "")};
 }
 

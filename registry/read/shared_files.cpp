@@ -90,7 +90,8 @@ std::optional<SharedFiles> read_devpi(Fetcher& fetcher, Url url) {
 SharedFiles read_root(const Document& page) {
   SharedFiles shared{parse_html_page(page.bytes, page.url).files};
   const Url root = page.url.as_folder();
-  for (const IndexFile& link : shared.files) {
+  // Not every server redirects /simple to /simple/, which its links take for granted.
+  for (const IndexFile& link : parse_html_page(page.bytes, root).files) {
     if (std::string_view name = link.url.path;
         link.url.origin() == root.origin() && consume(name, root.path) &&
         (consume_end(name, "/") || !contains(name, ".")) && is_project_name(name)) {
@@ -101,6 +102,33 @@ SharedFiles read_root(const Document& page) {
   shared.index =
       shared.files.empty() && !shared.projects.empty() ? std::optional(root) : std::nullopt;
   return shared;
+}
+
+std::optional<SharedFiles> read_page(Fetcher& fetcher, const Url& url) {
+  auto page =
+      fetch_listing(fetcher, releases_address(url),
+                    "application/vnd.pypi.simple.v1+json, application/json;q=0.5, text/html;q=0.2");
+  if (!page) {
+    return std::nullopt;
+  }
+  const auto json = as_json(*page);
+  if (!json) {
+    return read_root(*page);
+  }
+  const JsonView top = json->view();
+  if (top.is_array() || !top["assets"].is_null()) {
+    return read_releases(fetcher, std::move(*page));
+  }
+  if (top["type"].str_or() == "indexconfig") {
+    return read_devpi(fetcher, url);
+  }
+  if (top["projects"].is_array()) {
+    return SharedFiles{.index = page->url.as_folder(),
+                       .projects = mapped(top["projects"].items(), [](const JsonView& project) {
+                         return project["name"].str();
+                       })};
+  }
+  return SharedFiles{parse_json_page(page->bytes, page->url).files};
 }
 
 }  // namespace
@@ -149,52 +177,36 @@ std::vector<IndexFile> release_files(const JsonView& listing, const Url& page) {
   return files;
 }
 
+std::vector<IndexFile> builds_among(std::vector<Path> paths) {
+  std::ranges::sort(paths);
+  return filtered(mapped(paths,
+                         [](const Path& path) {
+                           return IndexFile{.filename = path.filename().string(),
+                                            .url = Url::from_path(path)};
+                         }),
+                  is_shared_build);
+}
+
 std::optional<SharedFiles> read_shared(Fetcher& fetcher, const Url& url) {
   fetcher.remember_index(url);
   if (url.is_file() && is_folder(url.file_path())) {
     const auto is_hidden = [](const Path& folder) {
       return folder.filename().string().starts_with('.');
     };
-    SharedFiles shared{filtered(mapped(files_under(url.file_path(), is_hidden),
-                                       [](const Path& path) {
-                                         return IndexFile{.filename = path.filename().string(),
-                                                          .url = Url::from_path(path)};
-                                       }),
-                                is_shared_build)};
-    std::ranges::sort(shared.files, {}, [](const IndexFile& file) { return file.url.path; });
-    return shared;
+    return SharedFiles{builds_among(files_under(url.file_path(), is_hidden))};
   }
   if (is_archive_name(url.filename())) {
     return SharedFiles{{file_at(url)}};
   }
-  if (auto devpi = contains_any(url.path, {"/+simple", "/%2Bsimple"}) ? read_devpi(fetcher, url)
-                                                                      : std::nullopt) {
-    return devpi;
+  auto shared = read_page(fetcher, url);
+  // devpi's list of projects is like any index's, but its pages also have what it inherits.
+  if (shared && shared->index && shared->own_path.empty() &&
+      !url.as_folder().path.ends_with("/simple/")) {
+    if (auto devpi = read_devpi(fetcher, url)) {
+      return devpi;
+    }
   }
-  auto page =
-      fetch_listing(fetcher, releases_address(url),
-                    "application/vnd.pypi.simple.v1+json, application/json;q=0.5, text/html;q=0.2");
-  if (!page) {
-    return std::nullopt;
-  }
-  const auto json = as_json(*page);
-  if (!json) {
-    return read_root(*page);
-  }
-  const JsonView top = json->view();
-  if (top.is_array() || !top["assets"].is_null()) {
-    return read_releases(fetcher, std::move(*page));
-  }
-  if (top["type"].str_or() == "indexconfig") {
-    return read_devpi(fetcher, url);
-  }
-  if (top["projects"].is_array()) {
-    return SharedFiles{.index = page->url.as_folder(),
-                       .projects = mapped(top["projects"].items(), [](const JsonView& project) {
-                         return project["name"].str();
-                       })};
-  }
-  return SharedFiles{parse_json_page(page->bytes, page->url).files};
+  return shared;
 }
 
 }  // namespace tfget::inline read

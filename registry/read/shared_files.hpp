@@ -21,7 +21,10 @@ struct SharedFiles {
   Strings bases;
 };
 
-/// Nothing if there is no such place.
+/// Those whose names are a wheel's, a source archive's or a library's, in order.
+std::vector<IndexFile> builds_among(std::vector<Path> paths);
+
+/// Nothing if there is no such place. A directory is searched to any depth.
 std::optional<SharedFiles> read_shared(Fetcher& fetcher, const Url& url);
 
 /// The address in GitHub's API of a repository's releases, or of the one that `url` names. Any

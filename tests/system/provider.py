@@ -155,7 +155,7 @@ class Provider:
             "client_secret": secret,
             "redirect_uri": [redirect_uri],
             "authorization_type": ["code"],
-            "token_endpoint_auth_method": ["client_secret_basic"],
+            "token_endpoint_auth_method": ["client_secret_basic", "client_secret_post"],
             "scope": [],
         }
         self.admin("POST", "client/", client)
@@ -216,7 +216,7 @@ class Provider:
         }
         with requests.Session() as session:
             session.trust_env = False
-            answer = call(session, "POST", f"{issuer}/token", data=form, auth=(client_id, secret))
+            answer = call(session, "POST", f"{issuer}/token", data=form | {"client_secret": secret})
         return answer.json()["id_token"]
 
 

@@ -1,5 +1,6 @@
 """Taking builds out of a registry: `registry delete`, retention rules and the quota."""
 
+import shutil
 import tarfile
 
 import pytest
@@ -42,7 +43,7 @@ def test_a_deleted_builds_bytes_are_in_no_registry_backup_or_mirror(tfget, serve
 
     assert leaky.name in delete(served, sha256(leaky)[:8]).out
     tfget("registry", "backup", served.folder, "backup")
-    assert tfget("mirror", "sync", "mirror", "--json").json["deleted"]["files"] > 0
+    assert tfget("mirror", "sync", "mirror", "--json").json["deleted"]["count"] > 0
     tfget("mirror", "export", "mirror", "second.tar", "--since", "first.tar")
     tfget("mirror", "import", "second.tar", "far")
 
@@ -89,10 +90,13 @@ def test_a_strangers_project_does_not_take_a_deleted_ones_place(
     tfget, start_registry, serve, tmp_path
 ):
     upstream = serve(tmp_path / "upstream", kind=Index)
-    served = start_registry("--upstream", upstream.simple, env={"TFGET_UPSTREAM_SECONDS": 0})
+    served = start_registry("--upstream", upstream.simple)
     digest = served.publish(make_wheel(tmp_path, "private")).json["sha256"]
     upstream.add("private", "99")
     delete(served, digest)
+    served.stop()
+    shutil.rmtree(tmp_path / "served.state/upstream")
+    served.start()
     pip(tfget, f"{served.url}/simple/", "private", succeeds=False)
 
 

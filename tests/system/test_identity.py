@@ -77,7 +77,7 @@ def test_only_a_sound_token_with_the_right_claims_is_exchanged(tfget, ci, provid
         (provider.id_token("job", "elsewhere"), "elsewhere"),
         (ci.identity(issuer=provider.add_issuer()), "no rule for the issuer"),
         (f"{header}.{changed}.{signature}", "sign"),
-        (f"{unsigned}.{changed}.", "sign"),
+        (f"{unsigned}.{changed}.", "RS256"),
         ("garbage", "token"),
     ]:
         answer = exchange(ci, token)

@@ -255,11 +255,13 @@ def test_a_team_moves_from_a_real_devpi(tfget, served, tmp_path):
             wait_until(lambda: is_listening(port), "devpi")
             index = f"http://127.0.0.1:{port}/ml/prod"
             run("devpi", "use", f"http://127.0.0.1:{port}")
+            run("devpi", "login", "root", "--password", "")
             run("devpi", "user", "-c", "ml", "password=secret")
             run("devpi", "login", "ml", "--password", "secret")
             run("devpi", "index", "-c", "prod", "bases=")
             work_against(f"{index}/+simple/", f"{index}/", "ml", "secret", "1.0")
             assert list(imported(served, index).values()) == ["imported"] * 4
+            assert list(imported(served, f"{index}/+simple/").values()) == ["already there"] * 4
         finally:
             devpi.terminate()
     simple = f"{served.url}/simple/"

@@ -24,7 +24,7 @@ def second(serve, tmp_path):
 def start(start_registry):
     def with_upstreams(*addresses, options=()):
         named = [word for each in addresses for word in ["--upstream", each]]
-        served = start_registry(*named, *options, env={"TFGET_UPSTREAM_SECONDS": 0})
+        served = start_registry(*named, *options)
         served.simple = f"{served.url}/simple/"
         return served
 

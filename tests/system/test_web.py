@@ -145,7 +145,7 @@ def test_the_table_marks_each_gpu_generation(site, visit):
     page = visit(site, "/projects/TensorFlow")
     assert listed(page) == [build[:12] for build in reversed(site.builds[:8])]
     row = page.locator("tr.build", has_text=site.builds[6][:12])
-    assert row.locator(".no").all_inner_texts() == ["3.5", "6.1", "8.0"]
+    assert row.locator(".no").all_inner_texts() == ["3.5", "6.1", "8.0", "10.0", "12.0"]
     assert row.locator(".sass").all_inner_texts() == ["7.5", "8.6"]
     assert row.locator(".ptx").all_inner_texts() == ["9.0"]
     assert site.builds[3][:12] in page.locator("tr.yanked").inner_text()

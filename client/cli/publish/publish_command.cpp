@@ -252,7 +252,7 @@ Report publish_to_folder(const Config& config, const PublishOptions& options,
 Report publish(const Config& config, const PublishOptions& options) {
   options.hiding.parse();
   const WriteTarget target = WriteTarget::of(config);
-  const std::vector<Url> files = files_to_publish(config, options);
+  const std::vector<Url> files = files_to_publish(options);
   if (!target.url.is_file()) {
     return publish_to_server(config, options, target, files);
   }

@@ -86,16 +86,16 @@ void check_for_secrets(const Artifact& artifact, const PublishOptions& options,
 
 }  // namespace
 
-std::vector<Url> files_to_publish(const Config& config, const PublishOptions& options) {
+std::vector<Url> files_to_publish(const PublishOptions& options) {
   std::vector<Url> files;
-  Fetcher fetcher = config.fetcher();
   for (const std::string& location : options.files) {
     const Url url = Url::from_location(location);
     if (!url.is_file() || !is_folder(url.file_path())) {
       files.push_back(url);
       continue;
     }
-    const auto inside = read_shared(fetcher, url).value_or(SharedFiles()).files;
+    const auto inside = builds_among(
+        filtered(list_folder(url.file_path()), [](const Path& path) { return is_file(path); }));
     if (inside.empty()) {
       throw Error(ErrorKind::usage,
                   fmt::format("{} holds no wheel, source archive or library", location),

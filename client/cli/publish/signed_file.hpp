@@ -25,7 +25,7 @@ struct PublishOptions {
 };
 
 /// The files and URLs that were named, with each directory replaced by the builds in it.
-std::vector<Url> files_to_publish(const Config& config, const PublishOptions& options);
+std::vector<Url> files_to_publish(const PublishOptions& options);
 
 /// A file, and all that its publisher says of it.
 struct SignedFile {

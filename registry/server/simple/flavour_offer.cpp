@@ -12,10 +12,12 @@ namespace {
 /// Greater is better; nothing for a flavour that is of no use. It depends on the label alone, so
 /// that a framework and the projects that go with it get the same one.
 std::optional<std::pair<bool, NumericVersion>> merit_of(const Flavour& flavour,
-                                                        const std::vector<Host>& hosts,
-                                                        bool wants_gpu) {
+                                                        std::vector<Host> hosts, bool wants_gpu) {
   if (flavour.is_cpu()) {
     return std::pair(!wants_gpu, NumericVersion());
+  }
+  for (Host& host : hosts) {
+    host.unknown.emplace("python");  // A profile has none.
   }
   const bool runs = flavour.cuda && can_run_cuda(*flavour.cuda, flavour.label, hosts);
   return runs ? std::optional(std::pair(wants_gpu, *flavour.cuda)) : std::nullopt;
