@@ -56,7 +56,7 @@ Strings listing_row(const Judged& judged) {
   }
   return {candidate.build.name,
           candidate.build.version.str(),
-          candidate.build.tag.str(),
+          candidate.build.tag_text(),
           candidate.file.sha256 ? candidate.file.sha256->short_hex() : "",
           here,
           (candidate.knowledge == Knowledge::name && !candidate.is_sdist

@@ -93,8 +93,14 @@ FleetChooser FleetSurvey::chooser(std::vector<CandidatePtr> candidates, const Wh
   query.dependencies_may_supply = !m_request.no_dependencies;
   query.digest_prefix = m_request.build;
   candidates = what_if.applied_to(std::move(candidates), query);
-  return {std::move(candidates), std::move(query), m_request.policy,
-          std::bind_front(&FleetSurvey::runtime_cost, this)};
+  Sources& sources = sources_for(m_hosts->front());
+  const bool has_pythons =
+      !candidates.empty() && m_request.policy.runtimes &&
+      (sources.holder_of(std::string(interpreter_name)) != nullptr || sources.conda() != nullptr);
+  Provisions provisions{std::bind_front(&FleetSurvey::runtime_cost, this),
+                        has_pythons ? all_series(std::nullopt) : std::vector<NumericVersion>(),
+                        std::bind_front(&FleetSurvey::can_provide, this)};
+  return {std::move(candidates), std::move(query), m_request.policy, std::move(provisions)};
 }
 
 bool FleetSurvey::can_provide(const NumericVersion& python, const Host& host) {
@@ -105,28 +111,6 @@ bool FleetSurvey::can_provide(const NumericVersion& python, const Host& host) {
     found->second = finder.in_registries(python) || finder.through_conda(python);
   }
   return found->second;
-}
-
-std::optional<HostChoice> FleetSurvey::with_provided_python(FleetChooser& chooser,
-                                                            const Host& host) {
-  Sources& sources = sources_for(host);
-  if (!m_request.policy.runtimes || !host.python ||
-      (sources.holder_of(std::string(interpreter_name)) == nullptr && sources.conda() == nullptr)) {
-    return std::nullopt;
-  }
-  std::vector<HostChoice> served;
-  for (const NumericVersion& series : all_series(std::nullopt)) {
-    if (HostChoice choice = chooser.choose_quietly(assuming({host}, series).front());
-        choice.chosen) {
-      choice.python = series;
-      choice.is_python_provided = true;
-      served.push_back(std::move(choice));
-    }
-  }
-  std::ranges::stable_sort(served, std::greater(), &HostChoice::standing);
-  const auto first = std::ranges::find_if(
-      served, [&](const HostChoice& choice) { return can_provide(choice.python.value(), host); });
-  return first != served.end() ? std::optional(*first) : std::nullopt;
 }
 
 HostChoice FleetSurvey::planned(const Host& host, const WhatIf& what_if) {
@@ -147,8 +131,10 @@ HostChoice FleetSurvey::planned(const Host& host, const WhatIf& what_if) {
     }
     const Judged& chosen = plan.selection.ranked.front();
     m_read[address_of(*chosen.candidate)] = chosen.candidate;
-    return {plan.selection.device, plan.env.hosts.front().python, plan.env.interpreter.has_value(),
-            chosen};
+    // A framework such as JAX has its code for the GPU in a dependency.
+    const Device device =
+        includes(plan.steps, Device::gpu, &Step::device) ? Device::gpu : plan.selection.device;
+    return {device, plan.env.hosts.front().python, plan.env.interpreter.has_value(), chosen};
   } catch (const Error& error) {
     throw_if_interrupted();
     if (error.kind() != ErrorKind::no_fit && error.kind() != ErrorKind::failure) {
@@ -160,7 +146,9 @@ HostChoice FleetSurvey::planned(const Host& host, const WhatIf& what_if) {
         selection.ranked.empty() ? closest_among(selection.refused, selection.device) : nullptr;
     if (closest == nullptr ||
         family_key(closest->candidate->build.name) != family_key(requirement().name)) {
-      return {.device = selection.device, .python = host.python, .refusal = error.what()};
+      return {.device = selection.device,
+              .python = host.python,
+              .refusal = error.what() + (closest != nullptr ? ": " + obstacle_of(*closest) : "")};
     }
     return {.device = selection.device, .python = host.python, .closest = *closest};
   }
@@ -174,7 +162,7 @@ std::vector<HostChoice> FleetSurvey::choices(const WhatIf& what_if) {
     HostChoice& choice = kind->second;
     if (is_new && m_is_stated) {
       choice = stated.choose(host);
-      choice = choice.chosen ? choice : with_provided_python(stated, host).value_or(choice);
+
     } else if (is_new) {
       m_session->reporter().note(fmt::format("planning {} for {}", requirement().name, host.name));
       choice = planned(host, what_if);

@@ -29,8 +29,6 @@ class FleetSurvey {
   FleetChooser chooser(std::vector<CandidatePtr> candidates, const WhatIf& what_if);
   RuntimeCost runtime_cost(const Judged& judged, const Host& host);
   bool can_provide(const NumericVersion& python, const Host& host);
-  /// For a host that gets nothing with the Pythons that it has.
-  std::optional<HostChoice> with_provided_python(FleetChooser& chooser, const Host& host);
   HostChoice planned(const Host& host, const WhatIf& what_if);
   std::vector<HostChoice> choices(const WhatIf& what_if);
 

@@ -81,7 +81,11 @@ PossibleEnvs possible_envs_for(const Target& target, bool target_named, const Ho
     possible.lack = lack;
   }
   const bool is_new = target.environment() == nullptr || (!possible.is_here && !target_named);
-  if (is_new && !target.has_named_python()) {
+  // This machine's copy of a version may not start on the described hosts.
+  const bool may_be_provided =
+      !possible.is_local && (target_named || possible.is_here) && target.named_version();
+  possible.version = is_new && may_be_provided ? target.named_version() : possible.version;
+  if (is_new && (!target.has_named_python() || may_be_provided)) {
     possible.hosts = possible.on_system.empty() || possible.is_local || possible.is_here
                          ? possible.machines
                          : possible.on_system.front().hosts;

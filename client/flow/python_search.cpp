@@ -48,8 +48,8 @@ bool PythonSearch::is_on_system(const NumericVersion& series) const {
 }
 
 std::vector<NumericVersion> PythonSearch::ranked(const std::optional<Selection>& rejected) {
-  // What a lock has comes first, and among equals, what is signed.
-  std::multimap<std::tuple<bool, std::vector<Standing>, bool>, NumericVersion, std::greater<>>
+  // What a lock has comes first, then what a described host has, and among equals, what is signed.
+  std::multimap<std::tuple<bool, bool, std::vector<Standing>, bool>, NumericVersion, std::greater<>>
       scored;
   for (const NumericVersion& series : all_series(m_possible->version)) {
     const TargetEnv env = assumed_env(m_possible->hosts, series);
@@ -61,7 +61,12 @@ std::vector<NumericVersion> PythonSearch::ranked(const std::optional<Selection>&
     const auto standings =
         m_locked != nullptr ? std::vector<Standing>() : m_planner->standings(*m_request, env);
     if (std::ranges::all_of(standings, &Standing::fits)) {
-      scored.emplace(std::tuple(in_lock(series).has_value(), standings,
+      const auto& own = m_possible->hosts.front().python;
+      const bool is_hosts_own =
+          !m_possible->is_local && own && own->major_minor() == series.major_minor() &&
+          std::ranges::all_of(standings,
+                              [](const Standing& each) { return each.key.needs_no_compiling; });
+      scored.emplace(std::tuple(in_lock(series).has_value(), is_hosts_own, standings,
                                 m_finder.in_registries(series).has_value()),
                      series);
     }

@@ -114,6 +114,17 @@ class WantedBuilds {
       throw with_other_gaps(m_refusals);
     }
     extend(m_chosen, m_session->builder().tools_for_readers());
+    std::set<std::string> compiled;
+    for (const CandidatePtr& each : m_chosen) {
+      if (each->is_sdist && each->listed && !each->build.tag.is_pure() &&
+          compiled.insert(each->build.title()).second) {
+        m_session->reporter().warn(
+            fmt::format("the registry has only the source of {}, so readers will need a compiler; "
+                        "to spare them that, publish {}",
+                        each->build.title(),
+                        each->built_wheel.empty() ? "a wheel of it" : each->built_wheel.string()));
+      }
+    }
     return {std::move(m_chosen), std::move(m_refusals)};
   }
 

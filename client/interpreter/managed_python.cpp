@@ -11,10 +11,6 @@ constexpr std::string_view part_fact = "interpreter-part";
 
 }  // namespace
 
-bool is_release_of(const NumericVersion& version, const NumericVersion& wanted) {
-  return (version.str() + ".").starts_with(wanted.str() + ".");
-}
-
 std::vector<CondaPackage> needed_by_python(const std::vector<CondaPackage>& solved) {
   std::vector<CondaPackage> needed;
   std::set<std::string> seen{"pip"};

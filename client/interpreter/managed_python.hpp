@@ -6,12 +6,10 @@
 
 #include "client/conda/package.hpp"
 #include "client/plan/plan.hpp"
+#include "registry/choose/pythons.hpp"
 #include "schema/model/interpreter.hpp"
 
 namespace tfget::inline interpreter {
-
-/// Whether `version` is `wanted` or a release of it, as 3.6.15 is of 3.6.
-bool is_release_of(const NumericVersion& version, const NumericVersion& wanted);
 
 /// Python's package and what it needs, without the pip that solvers add to every Python.
 std::vector<CondaPackage> needed_by_python(const std::vector<CondaPackage>& solved);

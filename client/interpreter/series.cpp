@@ -9,10 +9,6 @@
 namespace tfget::inline interpreter {
 namespace {
 
-constexpr std::uint32_t oldest_minor = 5;
-/// Some years ahead: what exists is for the sources to say.
-constexpr std::uint32_t newest_minor = 24;
-
 bool fails_for_python(const Judged& judged) {
   return std::ranges::any_of(judged.judgement.findings, [](const Finding& finding) {
     return finding.effect == Verdict::fails && finding.cause == Cause::python;
@@ -20,30 +16,6 @@ bool fails_for_python(const Judged& judged) {
 }
 
 }  // namespace
-
-std::vector<NumericVersion> all_series(const std::optional<NumericVersion>& wanted) {
-  if (wanted && wanted->size() > 1) {
-    return {*wanted};
-  }
-  std::vector<NumericVersion> series;
-  for (std::uint32_t minor = newest_minor; minor >= oldest_minor; --minor) {
-    series.emplace_back(3, minor);
-  }
-  series.emplace_back(2, 7);
-  std::erase_if(series,
-                [&](const NumericVersion& one) { return wanted && !is_release_of(one, *wanted); });
-  return series;
-}
-
-std::vector<Host> assuming(std::vector<Host> hosts, const NumericVersion& python) {
-  for (Host& host : hosts) {
-    host.python = python.size() > 2 ? python : NumericVersion::parse(python.str() + ".99");
-    host.python_abi = usual_abi(python, host.os);
-    host.interpreters.clear();
-    host.unknown.erase("python");
-  }
-  return hosts;
-}
 
 TargetEnv assumed_env(const std::vector<Host>& hosts, const NumericVersion& python) {
   TargetEnv env{assuming(hosts, python)};
@@ -62,7 +34,7 @@ bool would_mend(const Selection& refusal, const TargetEnv& env) {
 
 std::string series_text(std::vector<NumericVersion> series) {
   std::ranges::sort(series, std::greater());
-  if (series.size() > 1 && series.front() == NumericVersion(3, newest_minor)) {
+  if (series.size() > 1 && series.front() == all_series(std::nullopt).front()) {
     return fmt::format("Python {} or later", series.back().str());
   }
   std::string text = "Python";

@@ -5,17 +5,13 @@
 
 #include "client/fetch/downloader.hpp"
 #include "client/plan/plan.hpp"
+#include "registry/choose/pythons.hpp"
 
 // Which Pythons would serve a request, before any is sought.
 
 namespace tfget::inline interpreter {
 
-/// Every series that might be provided, the newest first, or those that `wanted` allows.
-std::vector<NumericVersion> all_series(const std::optional<NumericVersion>& wanted);
-
-/// `hosts`, as if an ordinary CPython of that release were their only one. A series stands for its
-/// last release.
-std::vector<Host> assuming(std::vector<Host> hosts, const NumericVersion& python);
+/// The hosts, `assuming` that Python.
 TargetEnv assumed_env(const std::vector<Host>& hosts, const NumericVersion& python);
 
 /// Whether something in `refusal` was made for another Python, and for that of `env`.

@@ -121,7 +121,7 @@ CandidatePtr Finder::find(const Candidate& locked, const LockedSigner* signer,
     found = in_index(locked);
   }
   const bool is_shared =
-      holder != nullptr && signer == nullptr && holder->policy().mixed.contains(locked.build.name);
+      holder != nullptr && signer == nullptr && holder->policy().shares(locked.build.name);
   if (!found && holder != nullptr && !is_shared && locked.origin != Origin::direct) {
     throw not_listed(*holder, locked);
   }

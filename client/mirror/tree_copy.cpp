@@ -169,6 +169,7 @@ void TreeCopy::commit(const RegistryReader& source, std::set<Digest> builds, Tim
   }
   Inventory inventory{std::move(builds)};
   Strings outlived;
+  const Deletions deletions = source.deletions();
   for (std::string& path : metadata_in(m_folder)) {
     const auto known = m_earlier.superseded.find(path);
     const Time since = known != m_earlier.superseded.end() ? std::min(known->second, now) : now;
@@ -176,7 +177,10 @@ void TreeCopy::commit(const RegistryReader& source, std::set<Digest> builds, Tim
       continue;
     }
     // Readers would follow a stray root, so it cannot be left to age.
-    if (since < now - superseded_grace || path.ends_with(".root.json")) {
+    if (since < now - superseded_grace || path.ends_with(".root.json") ||
+        std::ranges::any_of(
+            deletions,
+            [&](const auto& deletion) { return deletion.second.may_be_in_index(path); })) {
       outlived.push_back(std::move(path));
     } else {
       inventory.superseded[path] = since;

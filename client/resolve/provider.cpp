@@ -459,7 +459,8 @@ std::optional<Requirements> CandidateProvider::stated_requirements_of(const Cand
   }
   for (Bound& bound : known_bounds(candidate.build)) {
     if (extra.empty() && !m_waived.contains(bound.requirement.name)) {
-      found.push_back(shared({std::move(bound.requirement), by, true, std::move(bound.why)}));
+      found.push_back(
+          shared({std::move(bound.requirement), by, !bound.is_needed, std::move(bound.why)}));
     }
   }
   return found;

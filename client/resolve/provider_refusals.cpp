@@ -136,9 +136,21 @@ void CandidateProvider::refuse(const Conflict& conflict) {
                       holder != nullptr ? holder->address().name : "",
                       m_sources->index() != nullptr,
                       holder != nullptr && !m_sources->is_curated(name)};
-  facts.holder_shares = holder != nullptr && holder->policy().mixed.contains(name);
+  facts.holder_shares = holder != nullptr && holder->policy().shares(name);
   for (const auto& candidate : candidates(name)) {
     facts.versions.insert(candidate->build.version);
+  }
+  for (const auto& [sha256, deletion] : holder != nullptr ? holder->deletions() : Deletions()) {
+    const auto version =
+        deletion.project == name ? version_in(deletion.filename, name) : std::nullopt;
+    if (version && facts.selection.ranked.empty() && facts.selection.refused.empty() &&
+        meets({.name = name, .version = *version}, requirements)) {
+      throw NoFit(Error(ErrorKind::no_fit,
+                        fmt::format("in the registry {}, {} {}", facts.holder, deletion.filename,
+                                    deletion.text()),
+                        "ask for another version"),
+                  facts.selection);
+    }
   }
   if (facts.versions.empty() && holder != nullptr && holder->policy().denies(name)) {
     throw NoFit(

@@ -35,11 +35,6 @@ TargetEnv with_python_needs(TargetEnv env) {
   return env;
 }
 
-bool is_foreign(const Host& host) {
-  return (!host.os.empty() && host.os != own_os()) ||
-         (!host.arch.empty() && host.arch != own_arch());
-}
-
 /// Of `pythons`, which must not be empty.
 const Python& nearest_to(const NumericVersion& wanted, const std::vector<Python>& pythons) {
   return *std::ranges::min_element(pythons, {}, [&](const Python& python) {
@@ -121,6 +116,11 @@ std::vector<Host> HostOptions::hosts(const Config& config) const {
     }
   }
   return all;
+}
+
+bool is_foreign(const Host& host) {
+  return (!host.os.empty() && host.os != own_os()) ||
+         (!host.arch.empty() && host.arch != own_arch());
 }
 
 Host this_machine(const Config& config) {

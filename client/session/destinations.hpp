@@ -24,6 +24,9 @@ struct HostOptions {
   std::vector<Host> hosts(const Config& config) const;
 };
 
+/// Whether it has another system or architecture than this machine.
+bool is_foreign(const Host& host);
+
 /// With all its Pythons, as `tfget host` describes it.
 Host this_machine(const Config& config);
 

@@ -1,5 +1,8 @@
 #include "client/session/node_envs.hpp"
 
+#include "client/env/layout.hpp"
+#include "client/env/receipt.hpp"
+#include "client/interpreter/installed_python.hpp"
 #include "client/lock/offer.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
@@ -14,52 +17,61 @@ NodeEnv node_env_from(const JsonView& json) {
   if (env.directory.empty() || env.directory.front() == '.' || !is_made_of(env.directory, "._-")) {
     json["directory"].reject("must be the name of a directory beside this file");
   }
-  for (const JsonView& need : json["needs"].items()) {
-    env.needs.emplace_back(Build::from_json(need["build"]), parse_device(need["device"].str()));
-  }
   return env;
 }
 
 Json node_env_json(const NodeEnv& env) {
-  const auto need_json = [](const auto& need) {
-    return Json::object({{"build", need.first.to_json()}, {"device", to_string(need.second)}});
-  };
-  return Json::object({{"directory", env.directory},
-                       {"hosts", env.hosts},
-                       {"hardware", env.hardware},
-                       {"needs", Json::array(env.needs, need_json)}});
+  return Json::object(
+      {{"directory", env.directory}, {"hosts", env.hosts}, {"hardware", env.hardware}});
 }
 
-/// The worst of its packages' judgements. The environment has its own Python and libraries.
-Judgement judge_node_env(const NodeEnv& env, const Host& host) {
-  Judgement worst;
-  for (const auto& [build, device] : env.needs) {
-    const Judgement judgement =
-        judge_all(build, {host}, device,
-                  {Cause::python, Cause::library, Cause::library_version, Cause::glibcxx});
-    worst = judgement.verdict() > worst.verdict() ? judgement : worst;
+/// Its interpreter cannot be asked where they are, since that may not start on this machine.
+std::vector<Receipt> receipts_in(const Path& environment) {
+  std::vector<Path> sites{environment / "Lib/site-packages"};
+  for (const Path& root : {environment, interpreter_folder(environment)}) {
+    extend(sites, mapped(list_folder(root / "lib"),
+                         [](const Path& folder) { return folder / "site-packages"; }));
   }
-  return worst;
+  std::vector<Receipt> receipts;
+  for (const Path& site : sites) {
+    for (const Path& info : is_folder(site) ? list_folder(site) : std::vector<Path>()) {
+      if (info.extension() == ".dist-info" && is_file(info / receipt_name)) {
+        receipts.push_back(Receipt::read(info / receipt_name));
+      }
+    }
+  }
+  return receipts;
 }
 
-bool uses_gpu(const NodeEnv& env) {
-  return includes(env.needs, Device::gpu, &std::pair<Build, Device>::second);
+struct NodeFit {
+  /// Empty if it would run.
+  std::string refusal;
+  bool uses_gpu = false;
+  bool has_no_cost = true;
+  std::size_t instruction_sets = 0;
+};
+
+NodeFit fit_of(const Path& environment, const Host& host) {
+  NodeFit fit{is_folder(environment) ? "" : "it is missing"};
+  for (Receipt& receipt : receipts_in(environment)) {
+    // The environment has its own Python and libraries.
+    receipt.ignored.insert({Cause::python, Cause::library, Cause::library_version, Cause::glibcxx});
+    const Judgement judgement = judge_all(receipt.build, {host}, receipt.device, receipt.ignored);
+    if (const Finding* failure = find_by(judgement.findings, Verdict::fails, &Finding::effect)) {
+      fit.refusal = fmt::format("{} {}", receipt.build.title(), failure->message);
+    }
+    fit.uses_gpu = fit.uses_gpu || receipt.device == Device::gpu;
+    fit.has_no_cost = fit.has_no_cost && judgement.verdict() == Verdict::works;
+    fit.instruction_sets += receipt.build.isa.size();
+  }
+  return fit;
 }
 
 }  // namespace
 
-NodeEnv NodeEnv::of(std::string directory, const std::vector<Host>& hosts, const Plan& plan) {
-  NodeEnv env{std::move(directory), mapped(hosts, &Host::name),
-              to_set(mapped(hosts, [](const Host& host) { return hardware_of(host); }))};
-  for (const Step& step : plan.steps) {
-    if (Build build = step.candidate->build; !build.tag.is_pure() || build.uses_cuda()) {
-      build.requires_dist.clear();
-      build.provides.clear();
-      build.evidence.clear();
-      env.needs.emplace_back(std::move(build), step.device);
-    }
-  }
-  return env;
+NodeEnv NodeEnv::of(std::string directory, const std::vector<Host>& hosts) {
+  return {std::move(directory), mapped(hosts, &Host::name),
+          to_set(mapped(hosts, [](const Host& host) { return hardware_of(host); }))};
 }
 
 bool has_node_envs(const Path& root) {
@@ -81,42 +93,42 @@ void write_node_envs(const Path& root, const std::vector<NodeEnv>& envs) {
       Json::object({{"format", 1}, {"environments", Json::array(envs, node_env_json)}}).pretty());
 }
 
-const NodeEnv& env_for_node(const std::vector<NodeEnv>& envs, const Host& host,
-                            Reporter& reporter) {
-  std::map<std::tuple<bool, bool, bool, bool, std::size_t>, const NodeEnv*> fitting;
+Path env_for_node(const Path& root, const Host& host, Reporter& reporter) {
+  std::vector<NodeEnv> envs = read_node_envs(root);
+  const auto is_own = [&](const NodeEnv& env) { return includes(env.hosts, host.name); };
+  std::ranges::stable_partition(envs, is_own);
+  std::map<std::tuple<bool, bool, bool, std::size_t>, const NodeEnv*> fitting;
   Strings refusals;
   std::string gpu_refusal;
   for (const NodeEnv& env : envs) {
-    const Judgement judgement = judge_node_env(env, host);
-    if (judgement.verdict() == Verdict::fails) {
-      refusals.push_back(fmt::format(
-          "{}: {}", env.directory,
-          std::ranges::find(judgement.findings, Verdict::fails, &Finding::effect)->message));
-      gpu_refusal = uses_gpu(env) && (gpu_refusal.empty() || includes(env.hosts, host.name))
-                        ? refusals.back()
-                        : gpu_refusal;
+    const NodeFit fit = fit_of(root / env.directory, host);
+    if (!fit.refusal.empty()) {
+      refusals.push_back(fmt::format("{}: {}", env.directory, fit.refusal));
+      gpu_refusal = fit.uses_gpu && gpu_refusal.empty() ? refusals.back() : gpu_refusal;
       continue;
     }
-    std::size_t instruction_sets = 0;
-    for (const auto& [build, device] : env.needs) {
-      instruction_sets += build.isa.size();
-    }
-    fitting.emplace(std::tuple(includes(env.hosts, host.name), uses_gpu(env),
-                               env.hardware.contains(hardware_of(host)),
-                               judgement.verdict() == Verdict::works, instruction_sets),
+    fitting.emplace(std::tuple(fit.uses_gpu, env.hardware.contains(hardware_of(host)),
+                               fit.has_no_cost, fit.instruction_sets),
                     &env);
+    if (is_own(env)) {
+      break;
+    }
   }
   if (fitting.empty()) {
-    throw Error(ErrorKind::no_fit, "none of the environments here would run on this machine",
-                "install with --per-host again, with this machine among the hosts", refusals);
+    throw Error(
+        ErrorKind::no_fit,
+        fmt::format("none of the environments in {} would run on this machine", root.string()),
+        "install with --per-host again, with this machine among the hosts", refusals);
   }
-  const NodeEnv& best = *fitting.rbegin()->second;
-  if (!uses_gpu(best) && !gpu_refusal.empty() && (!host.gpus.empty() || host.gpu_problem) &&
-      !includes(best.hosts, host.name)) {
+  const auto& [merit, best] = *fitting.rbegin();
+  if (!std::get<0>(merit) && !gpu_refusal.empty() && (!host.gpus.empty() || host.gpu_problem)) {
     reporter.warn(
-        fmt::format("using {}, which is for the CPU, and not {}", best.directory, gpu_refusal));
+        fmt::format("using {}, which is for the CPU, and not {}", best->directory, gpu_refusal));
+  } else if (envs.size() > 1) {
+    reporter.note(fmt::format("using {}, of the {} environments in {}", best->directory,
+                              envs.size(), root.string()));
   }
-  return best;
+  return root / best->directory;
 }
 
 }  // namespace tfget::inline session

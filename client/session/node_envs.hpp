@@ -1,7 +1,8 @@
 #pragma once
 
-#include "client/plan/plan.hpp"
+#include "schema/base/files.hpp"
 #include "schema/base/reporter.hpp"
+#include "schema/model/host.hpp"
 
 namespace tfget::inline session {
 
@@ -11,10 +12,8 @@ struct NodeEnv {
   Strings hosts;
   /// Their `hardware_of`.
   std::set<std::string> hardware;
-  /// What its compiled packages need of a machine, each with the device that it is for.
-  std::vector<std::pair<Build, Device>> needs;
 
-  static NodeEnv of(std::string directory, const std::vector<Host>& hosts, const Plan& plan);
+  static NodeEnv of(std::string directory, const std::vector<Host>& hosts);
 };
 
 bool has_node_envs(const Path& root);
@@ -22,8 +21,9 @@ bool has_node_envs(const Path& root);
 std::vector<NodeEnv> read_node_envs(const Path& root);
 void write_node_envs(const Path& root, const std::vector<NodeEnv>& envs);
 
-/// The best of those that would run on `host`: one that was made for a machine of its name or its
-/// hardware, or else the one that makes the most of it. If none would, it is a no_fit Error.
-const NodeEnv& env_for_node(const std::vector<NodeEnv>& envs, const Host& host, Reporter& reporter);
+/// The best of those whose packages, by their receipts, would run on `host`: one that was made for
+/// a machine of its name, or else the one that makes the most of it. If none would, it is a no_fit
+/// Error.
+Path env_for_node(const Path& root, const Host& host, Reporter& reporter);
 
 }  // namespace tfget::inline session

@@ -72,8 +72,7 @@ Path own_env_in(const Path& root, Target::Access access, const Config& config) {
   }
   Host host = config.local_host();
   host.name = own_name();
-  const std::vector<NodeEnv> envs = read_node_envs(root);
-  return root / env_for_node(envs, host, config.reporter()).directory;
+  return env_for_node(root, host, config.reporter());
 }
 
 void refuse_if_managed(const Python& python, const Config& config) {
@@ -229,6 +228,7 @@ void Target::expect_named_python() {
 std::optional<Python> Target::locate(const TargetOptions& options) {
   if (const auto version =
           stamp_of(options.python) ? std::nullopt : NumericVersion::try_parse(options.python)) {
+    m_version = version;
     m_base = installed_release(*version, m_config);
     m_missing = m_base ? std::nullopt : version;
   } else if (!options.python.empty()) {

@@ -70,6 +70,8 @@ class Target {
   /// Throws NoPython if a version was named that this machine lacks.
   std::vector<Python> base_pythons() const;
   bool has_named_python() const { return m_base.has_value(); }
+  /// What --python named, if that was a version.
+  const std::optional<NumericVersion>& named_version() const { return m_version; }
   /// The version that was named, if neither this machine nor the environment has it.
   const std::optional<NumericVersion>& missing_python() const { return m_missing; }
 
@@ -85,6 +87,7 @@ class Target {
   bool m_is_named;
   Path m_root;
   std::optional<Python> m_base;
+  std::optional<NumericVersion> m_version;
   std::optional<NumericVersion> m_missing;
   Unfinished m_unfinished = Unfinished::nothing;
   std::optional<EnvironmentLock> m_lock;

@@ -190,8 +190,15 @@ void mark_held_back(const SourceList& owners, std::vector<CandidatePtr>& files) 
   }
 }
 
-/// An earlier source wins a clash of file names.
+/// An earlier source wins a clash of file names, and its fork of a release wins over that release.
 void add_later(std::vector<CandidatePtr> later, std::vector<CandidatePtr>& files) {
+  for (const CandidatePtr& own : files) {
+    if (own->is_sdist && own->listed && is_fork_of(*own, mapped(later, &Candidate::file))) {
+      std::erase_if(later, [&](const CandidatePtr& each) {
+        return each->build.version == own->build.version;
+      });
+    }
+  }
   std::erase_if(later, [&](const CandidatePtr& candidate) {
     return std::ranges::any_of(files, [&](const CandidatePtr& earlier) {
       return earlier->file.filename == candidate->file.filename;
@@ -205,12 +212,14 @@ void add_later(std::vector<CandidatePtr> later, std::vector<CandidatePtr>& files
 ProjectFiles list_project(const std::string& name, const Precedence& rules) {
   ProjectFiles found;
   bool is_held = false;
+  const Source* passer = nullptr;
   for (const Source* owner : rules.owners) {
     const Source::Claim claim = owner->claim(name);
     if (claim != Source::Claim::none) {
       add_later(owner->list(name).files, found.files);
       is_held = true;
     }
+    passer = passer == nullptr && claim == Source::Claim::with_upstream ? owner : passer;
     if (claim == Source::Claim::sole) {
       return found;
     }
@@ -220,7 +229,12 @@ ProjectFiles list_project(const std::string& name, const Precedence& rules) {
   }
   rules.trust->refuse_if_pinned(name);
   try {
-    Listings listings = ask_indexes(name, rules.indexes(), rules.assigned);
+    const auto is_its_upstream = [&](const Source* source) {
+      return source->kind() == Source::Kind::upstream && source->url().str() == passer->url().str();
+    };
+    Listings listings = passer != nullptr
+                            ? ask_indexes(name, filtered(rules.indexes(), is_its_upstream), {})
+                            : ask_indexes(name, rules.indexes(), rules.assigned);
     found.note = rules.assigned.empty() ? settle(name, listings, rules) : "";
     add_later(merged(listings), found.files);
     const auto indexes = filtered(listings, std::not_fn(is_links));

@@ -90,7 +90,9 @@ class RegistrySource : public Source {
     if (!holds_family(*m_registry, name)) {
       return Claim::none;
     }
-    return m_registry->policy().mixed.contains(name) ? Claim::shared : Claim::sole;
+    const RegistryPolicy& policy = m_registry->policy();
+    return policy.mixed.contains(name) ? Claim::shared
+                                       : (policy.shares(name) ? Claim::with_upstream : Claim::sole);
   }
 
   std::string holds_back(const Candidate& file) const override {

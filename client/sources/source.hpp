@@ -34,9 +34,15 @@ class Source {
     index,
   };
   /// How a source of the first kind holds a name: not at all, beside later sources, or alone.
-  enum class Claim { none, shared, sole };
+  enum class Claim {
+    none,
+    shared,
+    with_upstream,  ///< Of the indexes, only its own upstream may add files.
+    sole,
+  };
+  with_upstream,  ///< Of the indexes, only its own upstream may.
 
-  Source(Kind kind, Url url, IndexLocation location)
+      Source(Kind kind, Url url, IndexLocation location)
       : m_kind(kind), m_url(std::move(url)), m_location(std::move(location)) {}
   virtual ~Source() = default;
 

@@ -74,9 +74,7 @@ void change_hosts(Registry& registry, const std::vector<Host>& enrolled, const S
   for (Host host : enrolled) {
     check_host_name(host.name);
     const auto earlier = own_host(database, host.name, caller);
-    if (earlier && host.installed.empty()) {
-      host.installed = earlier->host.installed;
-    }
+    host = with_earlier_reports(std::move(host), earlier ? earlier->host : Host());
     const Json json = host.to_json();
     database.run(
         "INSERT INTO hosts VALUES (?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET updated = "

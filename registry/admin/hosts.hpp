@@ -31,7 +31,7 @@ std::vector<EnrolledHost> enrolled_hosts(Registry& registry, const std::string& 
                                          std::size_t limit = most_enrolled_hosts);
 
 /// All at once or not at all. With a `caller`, only their own hosts may be replaced or removed,
-/// unless they are an administrator. A host that reports nothing installed keeps its last report.
+/// unless they are an administrator. A host keeps its last report of each environment.
 void change_hosts(Registry& registry, const std::vector<Host>& enrolled, const Strings& removed,
                   const std::optional<Grant>& caller, Time now);
 

@@ -44,6 +44,11 @@ void change_rules(Registry& registry, const std::string& whose,
   transaction.commit();
 }
 
+std::string claims_text(const std::map<std::string, std::string>& claims) {
+  return join(mapped(claims, [](const auto& claim) { return claim.first + "=" + claim.second; }),
+              ", ");
+}
+
 bool any_fits(const Strings& values, const std::string& pattern) {
   return std::ranges::any_of(
       values, [&](const std::string& value) { return fits_pattern(value, pattern); });
@@ -120,7 +125,7 @@ void set_job_rule(Registry& registry, const JobRule& rule, Time now) {
       [&](IdentityRules& rules) {
         JobRule* earlier = find_by(rules.jobs, rule.name, &JobRule::name);
         (earlier != nullptr ? *earlier : rules.jobs.emplace_back()) = rule;
-        return rule.to_json().dump();
+        return fmt::format("jobs of {} with {}", rule.issuer, claims_text(rule.claims));
       },
       now);
 }
@@ -145,7 +150,12 @@ void set_login_rule(Registry& registry, const std::optional<LoginRule>& rule, Ti
       registry, std::string(login_prefix) + "*",
       [&](IdentityRules& rules) {
         rules.login = rule;
-        return rule ? rule->to_json().dump() : "removed";
+        const auto group = [](const auto& each) {
+          return fmt::format("{}={}", each.first, to_string(each.second));
+        };
+        return rule ? fmt::format("people of {} in {}", rule->issuer,
+                                  join(mapped(rule->groups, group), ", "))
+                    : "removed";
       },
       now);
 }
@@ -162,9 +172,17 @@ std::optional<std::string> exchange_identity(Registry& registry, const IdentityT
   }
   std::string secret = new_secret();
   access.add_token(Digest::of(secret), grant, now);
+  std::map<std::string, std::string> claims;
+  for (const JobRule& rule : IdentityRules::of(registry).jobs) {
+    for (const auto& [name, pattern] : rule.claims) {
+      if (grant.name == std::string(job_prefix) + rule.name) {
+        claims[name] = join(identity.claim(name), " ");
+      }
+    }
+  }
   registry.set_actor(grant.name);
   registry.record(
-      now, "sign-in", join(identity.claim("sub"), " "),
+      now, "sign-in", claims.empty() ? join(identity.claim("sub"), " ") : claims_text(claims),
       fmt::format("scope {}, on the word of {}", to_string(grant.scope), identity.issuer()));
   change.commit();
   return secret;

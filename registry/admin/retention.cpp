@@ -65,7 +65,8 @@ void keep(Verdicts& verdicts, const Digest& sha256, const std::string& reason) {
   }
 }
 
-/// What each host would be given for `wanted`, whether or not a runtime can be had.
+/// What each host would be given for `wanted` with each of its Pythons, whether or not a runtime
+/// or another Python can be had.
 std::map<CandidatePtr, std::string> given_to(const std::vector<Host>& hosts,
                                              const Requirement& wanted,
                                              const std::vector<CandidatePtr>& builds) {
@@ -73,10 +74,13 @@ std::map<CandidatePtr, std::string> given_to(const std::vector<Host>& hosts,
   for (const Device device : {Device::automatic, Device::cpu}) {
     for (const bool runtimes : {false, true}) {
       FleetChooser chooser(builds, query_among(wanted, builds),
-                           {.device = device, .runtimes = runtimes});
+                           {.device = device, .runtimes = runtimes}, Provisions::assumed());
       for (const Host& host : hosts) {
-        if (const auto chosen = chooser.choose_quietly(host).chosen) {
-          given.emplace(chosen->candidate, host.name);
+        for (Host& one : with_each_python(host)) {
+          one.interpreters.clear();
+          if (const auto chosen = chooser.choose_quietly(one).chosen) {
+            given.emplace(chosen->candidate, host.name);
+          }
         }
       }
     }

@@ -5,6 +5,7 @@
 #include "registry/choose/family.hpp"
 #include "registry/choose/project_source.hpp"
 #include "registry/read/registry_reader.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline choose {
 
@@ -110,6 +111,16 @@ std::string label_of(const Candidate& candidate) {
       "{} {}{}{}", candidate.build.title(),
       candidate.is_sdist && !candidate.unpacked ? "source" : candidate.build.tag.str(),
       candidate.variant ? "-" + candidate.variant->label : "", digest);
+}
+
+bool is_fork_of(const Candidate& own, const std::vector<IndexFile>& others) {
+  const auto is_source = [&](const IndexFile& file) {
+    return file.sha256 && !file.filename.ends_with(".whl") &&
+           version_in(file.filename, own.build.name) == own.build.version;
+  };
+  return own.is_sdist && own.listed && !own.file.yanked &&
+         !includes(others, own.file.sha256, &IndexFile::sha256) &&
+         std::ranges::any_of(others, is_source);
 }
 
 bool holds_family(const RegistryReader& registry, const std::string& name) {

@@ -168,6 +168,10 @@ class Exclusions {
 /// "tensorflow 1.12.0 cp36-cp36m-linux_x86_64 (9f2c41ab0d11)".
 std::string label_of(const Candidate& candidate);
 
+/// Whether it is a registry's live source archive of a release that `others` have with other
+/// source. Their wheels of that release were then not built from it.
+bool is_fork_of(const Candidate& own, const std::vector<IndexFile>& others);
+
 /// Whether `registry` holds any of `name`'s family. A name that it denies counts as its own.
 bool holds_family(const RegistryReader& registry, const std::string& name);
 

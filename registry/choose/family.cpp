@@ -33,9 +33,10 @@ Entry read_entry(const JsonView& json) {
                json["plain_may_use_cuda"].boolean(), json["smoke"].str(),
                json["gpu_plugins"].strings(), mapped(json["for_a_gpu"].items(), read_advice)}};
   for (const auto& bound : json["bounds"].items()) {
-    entry.bounds.emplace_back(bound["versions"].as<Specifiers>(),
-                              Bound{bound["requirement"].as<Requirement>(), bound["why"].str(),
-                                    bound["stops_import"].boolean()});
+    entry.bounds.emplace_back(
+        bound["versions"].as<Specifiers>(),
+        Bound{bound["requirement"].as<Requirement>(), bound["why"].str(),
+              bound["stops_import"].boolean(), bound["needed_up_to_own_version"].boolean()});
   }
   for (const auto& range : json["plain_uses_cuda"].items()) {
     entry.plain_uses_cuda.push_back(range.as<Specifiers>());
@@ -134,6 +135,10 @@ std::vector<Bound> known_bounds(const Build& build) {
     for (const auto& [versions, bound] : entry->bounds) {
       if (versions.contains(build.version)) {
         bounds.push_back(bound);
+        if (bound.is_needed) {
+          bounds.back().requirement = Requirement::parse(
+              fmt::format("{}<={}", bound.requirement.name, build.version.without_local().str()));
+        }
       }
     }
   }

@@ -63,6 +63,8 @@ struct Bound {
   Requirement requirement;
   std::string why;
   bool stops_import = false;
+  /// Whether it needs that project too, and only does not say so.
+  bool is_needed = false;
 };
 std::vector<Bound> known_bounds(const Build& build);
 /// Whether `build` refuses to be imported beside a `dependency` that its metadata rules out, or

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 
+#include "registry/choose/pythons.hpp"
 #include "registry/choose/ranking.hpp"
 #include "schema/base/ranges.hpp"
 
@@ -130,11 +131,11 @@ Digest kind_of_host(const Host& host) {
 }
 
 FleetChooser::FleetChooser(std::vector<CandidatePtr> candidates, Query query, Policy policy,
-                           RuntimeFinder find_runtime)
+                           Provisions provisions)
     : m_candidates(std::move(candidates)),
       m_query(std::move(query)),
       m_policy(std::move(policy)),
-      m_find_runtime(std::move(find_runtime)),
+      m_provisions(std::move(provisions)),
       m_compiled(compiled_versions(m_candidates)),
       m_uses_cuda(
           mapped(m_candidates, [](const CandidatePtr& each) { return each->build.uses_cuda(); })) {}
@@ -205,8 +206,8 @@ FleetChooser::Screening FleetChooser::screen(const HostTrial& trial, std::size_t
 Judged FleetChooser::judge_whole(const HostTrial& trial, std::size_t place) {
   Judged judged =
       judge_one(m_candidates[place], m_query, m_policy, trial.hosts, {}, trial.order->device);
-  if (!judged.runtime.empty() && m_find_runtime) {
-    const RuntimeCost cost = m_find_runtime(judged, trial.hosts.front());
+  if (!judged.runtime.empty() && m_provisions.find_runtime) {
+    const RuntimeCost cost = m_provisions.find_runtime(judged, trial.hosts.front());
     judged.reason = cost.refusal;
     judged.runtime_bytes = cost.bytes;
   }
@@ -297,7 +298,36 @@ const HostChoice& FleetChooser::choose(const Host& host) {
   return entry->second;
 }
 
+Provisions Provisions::assumed() {
+  Provisions provisions{.pythons = all_series(std::nullopt)};
+  std::ranges::reverse(provisions.pythons);  // The last of them do not exist yet.
+  return provisions;
+}
+
 HostChoice FleetChooser::choice_for(const Host& host, bool explains) {
+  HostChoice own = with_own_pythons(host, explains);
+  if (own.chosen || !m_policy.runtimes || !host.python) {
+    return own;
+  }
+  // Where the Python is not what stops a host, its row should say what does.
+  const bool seeks_cause = own.closest && own.closest->is_foreign();
+  std::vector<HostChoice> others;
+  for (const NumericVersion& series : m_provisions.pythons) {
+    HostChoice choice = with_own_pythons(assuming({host}, series).front(), seeks_cause);
+    choice.python = series;
+    choice.is_python_provided = true;
+    if (choice.chosen || (choice.closest && !choice.closest->is_foreign())) {
+      others.push_back(std::move(choice));
+    }
+  }
+  std::ranges::stable_sort(others, std::greater(), &HostChoice::standing);
+  const auto first = std::ranges::find_if(others, [&](const HostChoice& choice) {
+    return !m_provisions.has_python || m_provisions.has_python(choice.python.value(), host);
+  });
+  return first != others.end() ? *first : own;
+}
+
+HostChoice FleetChooser::with_own_pythons(const Host& host, bool explains) {
   const auto trials =
       mapped(with_each_python(host), [&](const Host& one) { return trial_of(one); });
   std::vector<HostChoice> choices;
@@ -319,7 +349,12 @@ HostChoice FleetChooser::choice_for(const Host& host, bool explains) {
 std::vector<std::size_t> FleetChooser::fitting(const Host& host) {
   const HostChoice& choice = choose(host);
   std::set<std::size_t> places;
-  for (const Host& one : choice.chosen ? with_each_python(host) : std::vector<Host>()) {
+  if (!choice.chosen) {
+    return {};
+  }
+  for (const Host& one : choice.python&& choice.is_python_provided
+                             ? assuming({host}, *choice.python)
+                             : with_each_python(host)) {
     const HostTrial trial = trial_of(one);
     for (std::size_t place = 0; trial.order->device == choice.device && place < m_candidates.size();
          ++place) {

@@ -39,21 +39,30 @@ std::vector<Host> with_each_python(const Host& host);
 /// The same for hosts that no choice of build can tell apart.
 Digest kind_of_host(const Host& host);
 
+/// What can be had for a host that lacks it, where the policy allows that.
+struct Provisions {
+  /// What the runtime that a build counts on would take. Without this, it is taken as at hand.
+  std::function<RuntimeCost(const Judged&, const Host&)> find_runtime;
+  /// The series of Python to try; of equally good ones, the first.
+  std::vector<NumericVersion> pythons;
+  /// Without this, each is taken as at hand.
+  std::function<bool(const NumericVersion&, const Host&)> has_python;
+
+  /// For a registry, which cannot know its readers' other sources.
+  static Provisions assumed();
+};
+
 /// Gives the choice that `select` would, without judging every build on every host. A fleet has few
 /// distinct Pythons, CPUs, GPUs or drivers, so each build is judged on each of those alone, once,
 /// and only those that pass are judged whole, the most promising first.
 class FleetChooser {
  public:
-  /// What the runtime that a build counts on would take on a host.
-  using RuntimeFinder = std::function<RuntimeCost(const Judged&, const Host&)>;
-
-  /// `candidates` are those whose version matches. Without a finder, a runtime that the policy
-  /// allows is taken as one that can be had.
+  /// `candidates` are those whose version matches.
   FleetChooser(std::vector<CandidatePtr> candidates, Query query, Policy policy,
-               RuntimeFinder find_runtime = {});
+               Provisions provisions = {});
 
   const std::vector<CandidatePtr>& candidates() const { return m_candidates; }
-  /// With the best of the host's Pythons.
+  /// With the best of the host's Pythons, or else with one that is provided.
   const HostChoice& choose(const Host& host);
   /// The same, without looking for the closest build where none fits.
   HostChoice choose_quietly(const Host& host) { return choice_for(host, false); }
@@ -85,6 +94,7 @@ class FleetChooser {
   };
 
   HostChoice choice_for(const Host& host, bool explains);
+  HostChoice with_own_pythons(const Host& host, bool explains);
   HostTrial trial_of(const Host& host);
   const Order& order_for(const Host& host);
   /// With `is_whole`, it goes on past the first failure.
@@ -97,7 +107,7 @@ class FleetChooser {
   std::vector<CandidatePtr> m_candidates;
   Query m_query;
   Policy m_policy;
-  RuntimeFinder m_find_runtime;
+  Provisions m_provisions;
   std::set<Version> m_compiled;
   std::vector<bool> m_uses_cuda;
   std::map<std::string, Order> m_orders;

@@ -85,7 +85,10 @@ FleetChooser registry_chooser(const Requirement& wanted, Device device,
                               std::vector<CandidatePtr> matching, const WhatIf& what_if) {
   Query query = query_among(wanted, matching);
   matching = what_if.applied_to(std::move(matching), query);
-  return {std::move(matching), std::move(query), {.device = device, .runtimes = true}};
+  return {std::move(matching),
+          std::move(query),
+          {.device = device, .runtimes = true},
+          Provisions::assumed()};
 }
 
 Json brief_json(const CandidatePtr& build) {

@@ -42,7 +42,7 @@ struct FleetRow {
 /// The rows with one outcome stand together: first those that get nothing, and then the most.
 std::vector<std::vector<const FleetRow*>> by_outcome(const std::vector<FleetRow>& rows);
 
-/// With the builds that a registry has, where a runtime is taken as one that can be had.
+/// With the builds that a registry has, where a runtime or a Python is taken as at hand.
 FleetChooser registry_chooser(const Requirement& wanted, Device device,
                               std::vector<CandidatePtr> matching, const WhatIf& what_if = {});
 /// What is asked of `matching`, which may be a library's builds.

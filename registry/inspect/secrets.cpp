@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schema/archive/members.hpp"
+#include "schema/archive/zip.hpp"
 #include "schema/base/file.hpp"
 #include "schema/base/limits.hpp"
 #include "schema/base/ranges.hpp"
@@ -11,6 +12,9 @@
 
 namespace tfget::inline inspect {
 namespace {
+
+constexpr std::string_view token_secret = "a registry's token";
+constexpr std::string_view plain_settings = "the settings of a .env file";
 
 /// Code that only reads or writes keys names the mark too, so the key itself must follow it.
 bool holds_private_key(std::string_view text) {
@@ -40,53 +44,100 @@ bool sets_a_variable(std::string_view text) {
   });
 }
 
+/// By its folders, after the first, which is named after the project and may be called anything.
 bool is_among_samples(std::string_view path) {
-  return std::ranges::any_of(words(lower(path), "/._-"), [](const std::string& word) {
-    return includes(Literals{"test", "tests", "testing", "testdata", "fixtures", "example",
-                             "examples", "doc", "docs", "dummyserver"},
-                    word);
-  });
+  const Strings parts = words(lower(path), "/");
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    const std::string& part = parts[index];
+    if (index + 1 == parts.size()
+            ? part.starts_with("test_")
+            : part == "tests" ||
+                  (index > 0 && includes(Literals{"test", "testing", "testdata", "test_data",
+                                                  "fixtures", "example", "examples", "demo",
+                                                  "demos", "doc", "docs", "dummyserver"},
+                                         part))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// As in https://user:password@host/, but not with a variable in the password's place.
+bool has_login(std::string_view line) {
+  const auto [login, host] = cut(cut(cut(line, "://").second, "/").first, "@");
+  const std::string_view password = cut(login, ":").second;
+  return !host.empty() && !password.empty() && !contains_any(password, {"$", "{", " "});
+}
+
+bool is_settings_file(const std::string& name) {
+  return (name.ends_with(".env") || name.starts_with(".env.")) &&
+         !contains_any(name, {"example", "sample", "template", "dist", "default"});
+}
+
+bool sets_a_secret(const std::string& line) {
+  const auto [name, value] = cut(line, "=");
+  return sets_a_variable(line) &&
+         (has_login(value) ||
+          contains_any(lower(name), {"key", "token", "secret", "pass", "pwd", "auth", "credential",
+                                     "dsn", "hook", "cookie"}));
 }
 
 }  // namespace
 
 std::string secret_in(std::string_view path, std::string_view content) {
   const std::string name = lower(base_name(path));
-  if ((name == ".env" || name.starts_with(".env.")) &&
-      !contains_any(name, {"example", "sample", "template", "dist", "default"}) &&
-      sets_a_variable(content)) {
-    return "the settings of a .env file";
+  if (holds_token(content)) {
+    return std::string(token_secret);
   }
-  if ((name == ".pypirc" || name == ".netrc") && contains(content, "password")) {
+  if (is_settings_file(name) && sets_a_variable(content)) {
+    return std::string(std::ranges::any_of(lines(content), sets_a_secret)
+                           ? "a secret among the settings of a .env file"
+                           : plain_settings);
+  }
+  if (includes(Literals{".pypirc", ".netrc", "_netrc"}, name) && contains(content, "password")) {
     return "a password";
   }
-  if (holds_token(content)) {
-    return "a registry's token";
+  if ((name == "metadata" || name == "pkg-info") &&
+      std::ranges::any_of(lines(content), [](const std::string& line) {
+        return line.starts_with("Requires-Dist:") && has_login(line);
+      })) {
+    return "a password in the address of a dependency";
   }
   return holds_private_key(content) ? "a private key" : "";
 }
 
 std::vector<PackedSecret> secrets_in(const Artifact& artifact) {
   std::vector<PackedSecret> found;
-  if (!artifact.is_wheel() && artifact.kind() != ArtifactKind::sdist) {
-    return found;
-  }
-  const File file = File::open(artifact.file());
-  ExtractionLimit allowance(file.size());
-  MemberReader reader(file, allowance);
-  while (const auto member = reader.next()) {
-    if (member->type != Member::Type::file || member->size > limits::mib) {
-      continue;
+  const auto look_at = [&](const std::string& name, std::string_view content) {
+    if (std::string what = secret_in(name, content); !what.empty()) {
+      const bool is_doubtful =
+          what == plain_settings || (what != token_secret && is_among_samples(name));
+      found.push_back({name, std::move(what), is_doubtful});
     }
-    std::string content;
-    reader.content().drain([&](std::string_view piece) { content += piece; });
-    if (std::string what = secret_in(member->name, content); !what.empty()) {
-      // The first folder is named after the project, which may be called anything.
-      const auto [top, rest] = cut(member->name, "/");
-      found.push_back({member->name, std::move(what), is_among_samples(rest) || top == "tests"});
+  };
+  const File file = File::open(artifact.file());
+  if (artifact.is_wheel()) {
+    const Zip wheel(file);
+    for (const ZipEntry& entry : wheel.entries()) {
+      if (entry.size <= limits::mib) {
+        look_at(entry.name, wheel.read(entry, limits::mib));
+      }
+    }
+  } else if (artifact.kind() == ArtifactKind::sdist) {
+    ExtractionLimit allowance(file.size());
+    MemberReader reader(file, allowance);
+    while (const auto member = reader.next()) {
+      if (member->type == Member::Type::file && member->size <= limits::mib) {
+        std::string content;
+        reader.content().drain([&](std::string_view piece) { content += piece; });
+        look_at(member->name, content);
+      }
     }
   }
   return found;
+}
+}
+return found;
 }
 
 }  // namespace tfget::inline inspect

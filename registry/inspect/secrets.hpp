@@ -12,8 +12,8 @@ namespace tfget::inline inspect {
 struct PackedSecret {
   std::string file;
   std::string what;  ///< "a private key" and so on.
-  /// Whether it lies among tests, examples or manuals, where it is likely to be made up.
-  bool is_sample = false;
+  /// Whether it may be harmless: settings with no telling name, or a file among tests or examples.
+  bool is_doubtful = false;
 
   /// It never quotes the secret.
   std::string text() const { return fmt::format("{} holds {}", file, what); }

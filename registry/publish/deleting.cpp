@@ -81,7 +81,7 @@ Deletions Registry::delete_builds(const std::vector<Digest>& builds, const std::
                             now + index_grace);
     }
     // Or a stranger's project of that name would take its place.
-    if (!policy.mixed.contains(row.project) && !policy.denies(row.project)) {
+    if (!policy.shares(row.project) && !policy.denies(row.project)) {
       policy.denied.insert(row.project);
       m_catalog.set_policy(policy);
       record(now, "policy", row.project,
@@ -138,8 +138,15 @@ void Registry::purge_deleted() {
       discard(upstream / "files" / deletion.project / sha256.hex());
     }
     discard(import_root(m_state) / sha256.hex());
+    // Its statement has its metadata, so the earlier indexes cannot be left to age.
+    for (const auto& [path, until] : m_catalog.retired_files()) {
+      if (deletion.may_be_in_index(path)) {
+        m_tree->remove({path});
+      }
+    }
     m_catalog.mark_purged(sha256);
   }
+  m_catalog.database().scrub();
 }
 
 }  // namespace tfget::inline publish

@@ -28,7 +28,7 @@ Error twin_refusal(const Statement& statement, const CatalogBuild& twin, std::st
   return Error(ErrorKind::usage,
                fmt::format("{} {} is already published with other bytes and the same needs, as {} "
                            "by {}",
-                           statement.build.title(), statement.build.tag.str(),
+                           statement.build.title(), statement.build.tag_text(),
                            twin.sha256.short_hex(), twin.listing.publisher),
                std::move(hint))
       .with_code(build_exists_code);

@@ -18,6 +18,7 @@ enum class UpstreamUse {
   unasked,  ///< The publisher has not said.
   hidden,
   beside,
+  matched,    ///< An upstream was found to have the same project.
   undecided,  ///< It is hidden until a server has been able to ask its upstream.
 };
 
@@ -36,6 +37,8 @@ struct Overrides {
   UpstreamUse upstream = UpstreamUse::unasked;
   /// For `beside`: the names of the project's family.
   Strings family;
+  /// For `matched`: as RegistryPolicy::beside.
+  std::map<std::string, std::string> matches;
   FileOrigin origin;
 };
 
@@ -149,8 +152,9 @@ class Registry {
 
   /// The projects that were first published as UpstreamUse::undecided.
   Strings undecided_projects();
-  /// Settles one of those, as hidden if `family` is empty and otherwise as beside.
-  void decide_upstream(const std::string& project, const Strings& family, Time now);
+  /// Settles one of those, or one whose upstream has gone. With no `matches` it is hidden.
+  void decide_upstream(const std::string& project,
+                       const std::map<std::string, std::string>& matches, Time now);
 
   /// Removes those builds and their blobs for good, and signs a record of each. A project that
   /// loses its last build is denied to the upstream, unless it was allowed.

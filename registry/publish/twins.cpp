@@ -65,7 +65,12 @@ Registry::Namesakes Registry::namesakes_of(const Statement& statement) {
     const auto other = SignedStatement::verify(rows[index].envelope.view(),
                                                keys.at(rows[index].listing.publisher));
     if (const Build& build = other.statement().build; are_namesakes(build, statement.build)) {
-      likeness[index] = have_same_needs(build, statement.build) ? Likeness::needs : Likeness::name;
+      // An old release may have been uploaded as a .zip and as a .tar.gz.
+      const bool is_other_format =
+          build.kind == ArtifactKind::sdist && other.statement().filename != statement.filename;
+      likeness[index] = have_same_needs(build, statement.build) && !is_other_format
+                            ? Likeness::needs
+                            : Likeness::name;
     }
   });
   Namesakes found;

@@ -198,9 +198,23 @@ std::vector<PublicFile> RegistryReader::root_files() const {
   return files;
 }
 
+bool RegistryReader::has_moved_on() const {
+  const auto now =
+      m_role_files.empty()
+          ? std::nullopt
+          : m_fetcher->fetch(url_under(m_files, m_role_files.back().path), limits::tuf_timestamp);
+  return now && now->bytes != m_role_files.back().bytes;
+}
+
 std::string RegistryReader::read_checked(const std::string& path, const BlobId& file) const {
   auto document =
       m_fetcher->fetch(url_under(m_files, path), std::min(file.size, limits::index_page));
+  if (!document && has_moved_on()) {
+    throw Error(
+        ErrorKind::unreachable,
+        fmt::format("{} has changed since this command began to read it", m_address.url.shown()),
+        "run the command again");
+  }
   if (!document) {
     throw signed_but_missing(path);
   }

@@ -93,6 +93,9 @@ class RegistryReader {
   const Target& listed(std::string_view name) const;
   std::string read_checked(const std::string& path, const BlobId& file) const;
 
+  /// Whether it has signed a later moment than the one that was read.
+  bool has_moved_on() const;
+
   RegistryAddress m_address;
   /// Its address, or that of the bucket which its folder names.
   Url m_files;

@@ -177,6 +177,28 @@ std::vector<IndexFile> release_files(const JsonView& listing, const Url& page) {
   return files;
 }
 
+void add_devpi_times(Fetcher& fetcher, const Url& index, const std::string& project,
+                     std::vector<IndexFile>& files) {
+  const auto page = fetch_listing(
+      fetcher, index.resolve(fmt::format("../{}?ignore_bases=1", project)), "application/json");
+  const Json json = (page ? as_json(*page) : std::nullopt).value_or(Json::object());
+  std::map<std::string, std::optional<Time>> times;
+  for (const auto& [version, release] : json.view()["result"].members()) {
+    for (const JsonView& link : release["+links"].items()) {
+      for (const JsonView& entry : link["log"].items()) {
+        if (const auto when = mapped(entry["when"].items(), &JsonView::integer); when.size() >= 6) {
+          times.try_emplace(index.resolve(link["href"].str()).filename(),
+                            parse_time(fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", when[0],
+                                                   when[1], when[2], when[3], when[4], when[5])));
+        }
+      }
+    }
+  }
+  for (IndexFile& file : files) {
+    file.uploaded = file.uploaded ? file.uploaded : times[file.filename];
+  }
+}
+
 std::vector<IndexFile> builds_among(std::vector<Path> paths) {
   std::ranges::sort(paths);
   return filtered(mapped(paths,

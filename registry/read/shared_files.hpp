@@ -27,6 +27,10 @@ std::vector<IndexFile> builds_among(std::vector<Path> paths);
 /// Nothing if there is no such place. A directory is searched to any depth.
 std::optional<SharedFiles> read_shared(Fetcher& fetcher, const Url& url);
 
+/// Gives a project's files the upload times that devpi has, and leaves out of its pages for pip.
+void add_devpi_times(Fetcher& fetcher, const Url& index, const std::string& project,
+                     std::vector<IndexFile>& files);
+
 /// The address in GitHub's API of a repository's releases, or of the one that `url` names. Any
 /// other address is given back.
 Url releases_address(const Url& url);

@@ -63,6 +63,8 @@ class Database {
   virtual Strings damage() = 0;
   /// Until the transaction ends.
   virtual void defer_foreign_keys() = 0;
+  /// Leaves nothing of deleted rows in its files, where that is in its power. Not in a transaction.
+  virtual void scrub() {}
 
   /// Keeps other transactions out, and rolls back unless committed. One inside another is part of
   /// it.

@@ -47,7 +47,7 @@ class Sqlite final : public Database {
     // A write-ahead log needs shared memory, which machines that mount one folder do not have.
     run_script(is_network_folder(path.parent_path()) ? "PRAGMA journal_mode = DELETE"
                                                      : "PRAGMA journal_mode = WAL");
-    run_script("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;");
+    run_script("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;");
   }
 
   std::string shown() const override { return m_path.string(); }
@@ -88,6 +88,8 @@ class Sqlite final : public Database {
     std::erase(found, "ok");
     return found;
   }
+
+  void scrub() override { run("PRAGMA wal_checkpoint(TRUNCATE)", {}); }
 
   void defer_foreign_keys() override { run_script("PRAGMA defer_foreign_keys = ON"); }
 

@@ -152,6 +152,15 @@ std::string host_label(const std::vector<Host>& hosts, std::size_t index) {
                            : "host " + (name.empty() ? std::to_string(index + 1) : name);
 }
 
+Host with_earlier_reports(Host host, const Host& earlier) {
+  const auto reported = to_set(mapped(host.installed, &InstalledFile::environment));
+  extend(host.installed, filtered(earlier.installed, [&](const InstalledFile& file) {
+           return !reported.contains(file.environment);
+         }));
+  std::ranges::stable_sort(host.installed, {}, &InstalledFile::environment);
+  return host;
+}
+
 Host with_driver(Host host, const NumericVersion& driver) {
   host.driver = driver;
   host.driver_cuda.reset();

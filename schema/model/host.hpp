@@ -107,6 +107,9 @@ struct Host {
 /// "the host", or among several "host gpu-node", or "host 2" for one that has no name.
 std::string host_label(const std::vector<Host>& hosts, std::size_t index);
 
+/// With what `earlier` reported of the environments on which `host` says nothing.
+Host with_earlier_reports(Host host, const Host& earlier);
+
 Host with_driver(Host host, const NumericVersion& driver);
 
 }  // namespace tfget::inline model

@@ -28,6 +28,11 @@ std::string Deletion::text() const {
   return fmt::format("was deleted on {}: {}", format_date(time), reason);
 }
 
+bool Deletion::may_be_in_index(std::string_view path) const {
+  return !is_routine && path.starts_with("targets/projects/") &&
+         path.ends_with("." + project + ".json");
+}
+
 Deletions parse_deletions(std::string_view bytes) {
   const Json document = Json::parse(bytes, "the list of deleted builds", ErrorKind::integrity);
   document.view().expect_format(1);

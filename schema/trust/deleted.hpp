@@ -32,6 +32,9 @@ struct Deletion {
   Json to_json() const;
   /// "was deleted on DATE: REASON".
   std::string text() const;
+  /// Whether that file of a tree, if it is superseded, may hold the statement of a build that had
+  /// to go.
+  bool may_be_in_index(std::string_view path) const;
 };
 
 /// By the digest of the build.

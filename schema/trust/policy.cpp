@@ -11,10 +11,13 @@ RegistryPolicy RegistryPolicy::parse(std::string_view bytes) {
   const Json document = Json::parse(bytes, "the registry's policy", ErrorKind::integrity);
   const JsonView json = document.view();
   json.expect_format(1);
-  return {
-      json["upstream"].boolean(),        to_set(json["mixed"].strings()),
-      to_set(json["denied"].strings()),  to_set(json["only"].strings()),
-      to_set(json["blocked"].strings()), json["min_age"].is_null() ? 0 : json["min_age"].integer()};
+  return {json["upstream"].boolean(),
+          to_set(json["mixed"].strings()),
+          to_set(json["denied"].strings()),
+          to_set(json["only"].strings()),
+          to_set(json["blocked"].strings()),
+          json["min_age"].is_null() ? 0 : json["min_age"].integer(),
+          json["beside"].table(&JsonView::str)};
 }
 
 std::string RegistryPolicy::str() const {
@@ -24,6 +27,9 @@ std::string RegistryPolicy::str() const {
     if (!list->empty()) {
       json.set(key, *list);
     }
+  }
+  if (!beside.empty()) {
+    json.set("beside", beside);
   }
   if (min_age > 0) {
     json.set("min_age", min_age);

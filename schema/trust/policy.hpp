@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -28,7 +29,14 @@ struct RegistryPolicy {
   std::set<std::string> blocked;
   /// For how many seconds after its upload a later source's file is held back.
   Time min_age = 0;
+  /// The projects that it holds and that were found to be an upstream's too, each with the id of
+  /// that upstream. Only its own server adds files of them, and only while it passes that one on.
+  std::map<std::string, std::string> beside;
 
+  /// Whether it is `mixed`, or `beside` and not denied.
+  bool shares(const std::string& name) const {
+    return mixed.contains(name) || (beside.contains(name) && !denies(name));
+  }
   /// A name that is `mixed` is exempt from the patterns.
   bool denies(const std::string& name) const;
   /// Why a later source's file of a name that is not denied may not be taken now; empty if it may.

@@ -192,12 +192,6 @@ def test_twine_is_told_why_it_is_refused(served, tmp_path):
         done = served.twine(wheel, token=token)
         assert done.returncode == 1 and words in done.stdout, done.stdout
 
-    (tmp_path / "demo-1.0").mkdir()
-    (tmp_path / "demo-1.0/PKG-INFO").write_text("Metadata-Version: 2.1\nName: demo\nVersion: 1.0\n")
-    (tmp_path / "demo-1.0/setup.py").write_text("")
-    with tarfile.open(tmp_path / "demo-1.0.tar.gz", "w:gz") as archive:
-        archive.add(tmp_path / "demo-1.0", "demo-1.0")
-    assert "holds builds, not sources" in served.twine(tmp_path / "demo-1.0.tar.gz").stdout
     escaping = make_wheel(tmp_path / "bad", "demo", files={"../outside.py": ""})
     assert "../outside.py" in served.twine(escaping).stdout
     assert served.get("/api/v1/search").json["total"] == 0

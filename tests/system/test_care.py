@@ -165,7 +165,7 @@ def test_a_catalogue_of_another_format_is_refused_and_left_alone(tfget, tmp_path
     tfget.init("registry")
     path = tmp_path / "registry.state/catalog.sqlite"
     with closing(sqlite3.connect(path, isolation_level=None)) as catalog:
-        for version, advice in [(2, "with tfget 0.1.0"), (4, "upgrade tfget")]:
+        for version, advice in [(2, "with tfget 0.1.0"), (5, "upgrade tfget")]:
             catalog.execute(f"PRAGMA user_version = {version}")
             refusal = tfget("registry", "check", "registry", code=1).err
             assert f"has format {version}" in refusal and advice in refusal

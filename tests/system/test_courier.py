@@ -4,7 +4,8 @@ import shlex
 import shutil
 
 import pytest
-from kit import HASWELL, NEHALEM, Tfget, make_wheel, noisy_wheel, snapshot
+from kit import HASWELL, NATIVE_TAG, NEHALEM, Tfget, make_wheel, noisy_wheel, snapshot
+from sdists import add_sdist
 
 
 @pytest.fixture
@@ -115,3 +116,17 @@ def test_every_gap_is_reported_in_one_run(tfget, command, tmp_path):
     refusal = tfget(*command, "wide", "recent", "missing", *hosts, code=3).err
     for gap in ["old-cpu", "old-libc", "AVX2", "2.35", "missing"]:
         assert gap in refusal
+
+
+def test_a_registrys_source_is_built_by_readers_who_are_told_of_a_compiler(
+    tfget, index, far, tmp_path
+):
+    index.add("helper")
+    for name, tag in {"pure": "py3-none-any", "native": NATIVE_TAG}.items():
+        add_sdist(index, name, tag, build_requires=["helper"], pkg_info=["Metadata-Version: 2.1"])
+        tfget.publish(index.folder / f"{name}-1.0.tar.gz")
+    synced = tfget("mirror", "sync", "mirror", "pure", "native")
+    assert "source of native 1.0" in synced.err and "source of pure" not in synced.err
+    far(*shlex.split(synced.out.splitlines()[-1])[1:])
+    far.install("pure")
+    assert "source archives" in tfget("mirror", "sync", "whole", "--all").err

@@ -1,11 +1,13 @@
 """Taking builds out of a registry: `registry delete`, retention rules and the quota."""
 
+import base64
+import json
 import shutil
 import tarfile
 
 import pytest
 from installers import pip
-from kit import HASWELL, NEHALEM, Index, Tfget, make_wheel, noisy_wheel, sha256
+from kit import HASWELL, NATIVE_TAG, NEHALEM, Index, Tfget, make_wheel, noisy_wheel, sha256
 from stored import Stored
 
 REASON = "it holds a deploy key"
@@ -179,3 +181,38 @@ def test_a_quota_refuses_what_does_not_fit_until_there_is_room(tfget, served, tm
     delete(served, sha256(first))
     served.publish(second)
     assert tfget("registry", "quota", served.folder, "none", "--json").json["quota"] is None
+
+
+def test_a_secret_in_a_builds_metadata_goes_with_it(tfget, served, tmp_path):
+    secret = "https://team:hunter2hunter2@git.example/dep.zip"
+    leaky = make_wheel(tmp_path / "wheels", "app", "2", requires=[f"dep @ {secret}"])
+    served.publish(make_wheel(tmp_path / "wheels", "app", "1"))
+    assert "password" in served.publish(leaky, code=2).out
+    assert served.twine(leaky).returncode == 0
+    tfget("mirror", "sync", "mirror", *served.reader)
+    statement = json.loads(Stored(served.folder).rows("SELECT envelope FROM builds")[-1][0])
+
+    def places():
+        folders = [served.folder, Stored(served.folder).state, tmp_path / "mirror"]
+        files = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+        marks = [b"hunter2", statement["payload"][-200:].encode()]
+        return [path for path in files if any(mark in path.read_bytes() for mark in marks)]
+
+    assert b"hunter2" in base64.b64decode(statement["payload"]) and len(places()) > 2
+    delete(served, sha256(leaky))
+    delete(served, sha256(leaky))
+    tfget("mirror", "sync", "mirror")
+    assert places() == []
+    assert REASON in tfget.install("app==2", *served.reader, code=3).err
+
+
+def test_a_build_for_a_python_that_would_be_provided_is_relied_on(tfget, tmp_path):
+    fitting = tfget.publish(make_wheel(tmp_path, "app", "1", tag=NATIVE_TAG))
+    tfget.publish(make_wheel(tmp_path, "app", "2", tag=NATIVE_TAG), "--needs", "AVX2")
+    tfget("enrol", "--host", tfget.host("old.json", isa=NEHALEM, python="3.6"))
+    rule = ["set", "registry", "app", "--newest", "1", "--dry-run", "--json"]
+    plan = tfget("registry", "retention", *rule).json["builds"]
+    assert [each["kept_for"] for each in plan] == ["old would be given it"]
+    effect = tfget("yank", fitting, "--dry-run", "--json").json["changes"][0]["hosts"]
+    assert [(row["name"], row["chosen"]) for row in effect] == [("old", None)]
+    assert "AVX2" in effect[0]["note"] or "yanked" in effect[0]["note"]

@@ -77,7 +77,7 @@ def test_a_request_waits_until_a_build_serves_it(tfget, served, member, tmp_path
     page = served.get("/wanted").text
     assert "2 requests, 1 machine waiting" in page
     assert "Intel Pentium G5400" in page
-    assert "Closest build: needs AVX, AVX2" in page
+    assert "Closest build, 1.0: needs AVX, AVX2" in page
 
     plain = publish("plain", "baseline")
     assert serving() == plain

@@ -1,6 +1,5 @@
 """`tfget fleet`, enrolled hosts, and an environment for each kind of node."""
 
-import json
 import random
 
 import pytest
@@ -75,9 +74,11 @@ def test_enrolled_hosts_take_a_token_and_answer_for_a_yank(tfget, team, nodes):
 
     tfget.install("app", *team.reader, "--device", "cpu")
     tfget("enrol", "here", "--env", "env", *team.member)
+    tfget("install", "app", *team.reader, "--device", "cpu", "--env", "other")
+    tfget("enrol", "here", "--env", "other", *team.member)
     tfget("enrol", "here", *team.member)
     used = tfget("fleet", "--runs", team.builds["cpu"][:8], *team.member, "--json").json
-    assert [(each["host"], each["title"]) for each in used["installed"]] == [("here", "app 1")]
+    assert [(each["host"], each["title"]) for each in used["installed"]] == [("here", "app 1")] * 2
 
     for place in (team.member, ["--registry", team.folder]):
         effect = tfget("yank", team.builds["sm80"], "--dry-run", *place, "--json").json
@@ -171,8 +172,9 @@ def test_each_kind_of_node_gets_an_environment_from_one_lock(tfget, driver, tmp_
         tfget("enrol", name, "--output", "nodes", env=on_gpu)
     tfget("enrol", "login", "--output", "nodes")
     tfget("lock", "app", "--host", "nodes")
+    tfget.host("nodes/desk.json", os="windows")
     arguments = ["sync", "pylock.toml", "--env", "envs", "--host", "nodes", "--per-host", "--json"]
-    tfget(*arguments, "--dry-run")
+    assert "leaving out desk" in tfget(*arguments, "--dry-run").err
     assert not (tmp_path / "envs").exists()
     made = tfget(*arguments).json["environments"]
     assert {each["directory"]: each["hosts"] for each in made} == {
@@ -191,7 +193,9 @@ def test_each_kind_of_node_gets_an_environment_from_one_lock(tfget, driver, tmp_
 
     (tmp_path / "nodes/gpu-1.json").unlink()
     assert [each["directory"] for each in tfget(*arguments).json["environments"]] == ["gpu-1", "login"]
-    listed = json.loads((tmp_path / "envs/tfget-envs.json").read_text())
-    listed["environments"].pop()
-    (tmp_path / "envs/tfget-envs.json").write_text(json.dumps(listed))
-    assert "gpu-1" in label(code=3).err
+    tfget("enrol", "head", "--env", "envs", "--output", "heads")
+    assert (tmp_path / "heads/head.json").read_text().count('"title"') == 2
+
+    # What an environment holds now counts, however it came there.
+    tfget("sync", "pylock.toml", "--env", "envs/login", "--host", "nodes/gpu-2.json", "--reinstall")
+    assert "none of the environments" in label(code=3).err

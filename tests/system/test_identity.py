@@ -88,6 +88,7 @@ def test_only_a_sound_token_with_the_right_claims_is_exchanged(tfget, ci, provid
     token = exchange(ci, identity).json["token"]
     assert "only once" in exchange(ci, identity).text
     assert ci.get("/api/v1/whoami", token=token).json["projects"] == ["app"]
+    assert ci.get("/api/v1/hosts", token=token).status == 403
     tfget("registry", "oidc", "remove", ci.folder, "release")
     assert ci.get("/api/v1/whoami", token=token).status == 401
     assert identity not in ci.log_path.read_text()

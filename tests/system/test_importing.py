@@ -6,12 +6,14 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 from installers import JSON, pip, uv
-from kit import Index, make_wheel, noisy_wheel, sha256
+from kit import Index, compile_library, make_wheel, noisy_wheel, sha256
 from sdists import add_sdist
 from served import free_port, is_listening, wait_until
+from showcase import KERNEL
 from stored import Stored
 
 PKG_INFO = ["Metadata-Version: 2.1"]
@@ -260,7 +262,9 @@ def test_a_team_moves_from_a_real_devpi(tfget, served, tmp_path):
             run("devpi", "login", "ml", "--password", "secret")
             run("devpi", "index", "-c", "prod", "bases=")
             work_against(f"{index}/+simple/", f"{index}/", "ml", "secret", "1.0")
+            begun = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
             assert list(imported(served, index).values()) == ["imported"] * 4
+            assert all(each["published"] < begun for each in listed(served).values())
             assert list(imported(served, f"{index}/+simple/").values()) == ["already there"] * 4
         finally:
             devpi.terminate()
@@ -268,3 +272,18 @@ def test_a_team_moves_from_a_real_devpi(tfget, served, tmp_path):
     assert pip(tfget, simple, "app").releases == ["app-1.0", "base-1.0"]
     work_against(simple, f"{served.url}/legacy/", "__token__", served.token, "2.0")
     assert len(listed(served)) == 8
+
+
+def test_a_release_may_have_its_source_in_two_formats(tfget, served, source, tmp_path):
+    add_sdist(source, "old", pkg_info=PKG_INFO)
+    shutil.make_archive(source.folder / "old-1.0", "zip", tmp_path, "old-1.0")
+    assert list(imported(served, source.folder).values()) == ["imported"] * 2
+    assert len(served.get("/simple/old/", Accept=JSON).json["files"]) == 2
+
+
+def test_a_wheel_that_pip_will_not_be_shown_is_pointed_out(tfget, served, tmp_path):
+    library = compile_library(tmp_path / "c", KERNEL, "-O3", "-march=haswell").read_bytes()
+    tag = "py3-none-manylinux2014_x86_64"
+    make_wheel(tmp_path / "wheelhouse", "fast", files={"fast/lib.so": library}, tag=tag)
+    assert "index-url" in tfget("publish", "wheelhouse", "--registry", "new").err
+    assert "index-url" in tfget("registry", "import", served.folder, "wheelhouse").out

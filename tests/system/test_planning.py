@@ -157,3 +157,12 @@ def test_a_project_does_not_go_back_to_be_rid_of_an_extra(tfget, index):
     index.add("app")
     index.add("app", "2.0", requires=["absent; extra == 'gpu'"], metadata=["Provides-Extra: gpu"])
     assert "absent" in tfget.install("app[gpu]", "--dry-run", code=3).err
+
+
+def test_a_release_that_does_not_name_what_it_needs_is_no_way_out(tfget, index):
+    index.add("jax", "0.4.29")
+    index.add("jax", "0.4.30", requires=["jaxlib==0.4.30"])
+    assert "jaxlib" in tfget.install("jax", "--dry-run", code=3).err
+    for version in ["0.4.28", "0.5.0"]:
+        index.add("jaxlib", version)
+    assert tfget.plan("jax") == {"jax": "0.4.29", "jaxlib": "0.4.28"}

@@ -211,7 +211,7 @@ def test_a_published_name_hides_the_upstream_until_it_is_opted_in(tfget, cache, 
         upstream.add("base", version)
     old_link = link_to(cache, "base")
     own = make_wheel(tmp_path, "base", files={"base/__init__.py": "team = True"})
-    assert "registry upstream allow DIR base" in cache.publish(own).text
+    cache.publish(own, "--hide-upstream")
     assert "upstream" not in cache.publish(make_wheel(tmp_path, "base", "0.9")).err
     assert "upstream" not in cache.publish(make_wheel(tmp_path, "private")).err
     assert uv(tfget, cache.simple, "base").read("base") == "team = True"
@@ -236,9 +236,14 @@ def test_a_published_name_hides_the_upstream_until_it_is_opted_in(tfget, cache, 
 def test_a_family_is_hidden_whole_even_by_a_publish_to_the_folder(tfget, cache, upstream, tmp_path):
     upstream.add("tensorflow-gpu")
     wheel = make_wheel(tmp_path, "tensorflow")
-    published = tfget("publish", wheel, "--registry", cache.folder, "--key", cache.key)
-    assert "hides the upstream index's tensorflow-gpu" in published.text
+    tfget("publish", wheel, "--registry", cache.folder, "--key", cache.key, "--hide-upstream")
     assert files_of(cache, "tensorflow-gpu") == []
+
+
+def test_a_frameworks_family_stays_on_offer_unless_hiding_is_asked_for(cache, upstream, tmp_path):
+    upstream.add("tensorflow-gpu")
+    assert "stays on offer" in cache.publish(make_wheel(tmp_path, "tensorflow")).err
+    assert len(files_of(cache, "tensorflow-gpu")) == 1
 
 
 def test_a_hosts_address_skips_official_wheels_that_cannot_run_there(tfget, cache, upstream):

@@ -6,6 +6,7 @@ import time
 import pytest
 from installers import JSON, pip, uv
 from kit import NATIVE_TAG, NEHALEM, Index, Tfget, compile_library, make_wheel, noisy_wheel
+from sdists import add_sdist
 from served import wait_until
 from showcase import KERNEL
 
@@ -198,3 +199,53 @@ def test_what_was_imported_before_there_was_an_upstream_is_settled(tfget, start,
     tfget("registry", "import", "served", make_wheel(tmp_path / "own", "private").parent)
     served = start(first.simple)
     assert offered(served, "demo") == ["1.0", "2.0"] and offered(served, "private") == ["1.0"]
+
+
+def test_a_name_is_shared_only_with_the_upstream_that_has_the_same_project(
+    tfget, start, first, second
+):
+    first.add("private")
+    second.add("private", "99")
+    served = start(first.simple, second.simple)
+    tfget("registry", "import", served.folder, first.simple, "private")
+    assert rule(served, "list", "--json").json["beside"] == ["private"]
+    public = {"TFGET_NO_INDEX": "", "PIP_INDEX_URL": second.simple}
+    assert tfget.plan("private", *served.reader, env=public) == {"private": "1.0"}
+
+    for upstreams in ([second.simple, first.simple], [second.simple]):
+        served.stop()
+        served.start(*(word for each in upstreams for word in ["--upstream", each]))
+        assert offered(served, "private") == ["1.0"]
+        assert tfget.plan("private", *served.reader, env=public) == {"private": "1.0"}
+    assert rule(served, "list", "--json").json["beside"] == []
+
+
+def test_only_also_limits_the_names_that_were_found_to_be_shared(start, first):
+    copied = first.add("demo")
+    first.add("demo", "2.0")
+    served = start(first.simple)
+    served.publish(copied)
+    rule(served, "only", "other")
+    assert offered(served, "demo") == ["1.0"]
+
+
+def test_a_private_flavour_on_a_page_is_not_joined_with_a_strangers_project(start, first, second):
+    wheel = make_wheel(first.folder, "kernels", "1.0+cu121")
+    (first.folder / "links.html").write_text(f'<a href="{wheel.name}">x</a>')
+    for version in ["1.0", "99"]:
+        second.add("kernels", version)
+    assert offered(start(f"{first.url}/links.html", second.simple), "kernels") == ["1.0+cu121"]
+
+
+def test_the_teams_patched_source_wins_over_the_upstreams_wheel(tfget, start, first, second):
+    for index, mark in [(first, "original"), (second, "patched")]:
+        add_sdist(index, "demo", files={"demo/__init__.py": f"'{mark}'"}, pkg_info=["Metadata-Version: 2.1"])
+    first.add("demo")
+    tfget.init("served")
+    tfget("registry", "import", "served", second.simple, "demo")
+    served = start(first.simple)
+    assert rule(served, "list", "--json").json["beside"] == []
+    rule(served, "allow", "demo")
+    assert "patched" in pip(tfget, served.simple, "demo").read("demo")
+    tfget.install("demo", *served.reader)
+    assert "patched" in (tfget.site / "demo/__init__.py").read_text()

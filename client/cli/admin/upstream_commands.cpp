@@ -17,19 +17,26 @@ struct UpstreamOptions {
 
 Report describe_policy(Registry& registry) {
   const RegistryPolicy policy = registry.catalog().policy();
+  const Strings beside = filtered(keys_in(policy.beside),
+                                  [&](const std::string& name) { return policy.shares(name); });
   Report report{Json::object({{"upstream", policy.upstream},
                               {"mixed", policy.mixed},
                               {"denied", policy.denied},
                               {"only", policy.only},
                               {"blocked", policy.blocked},
-                              {"min_age", policy.min_age}})};
+                              {"min_age", policy.min_age},
+                              {"beside", beside}})};
   std::set<std::string> siblings;
   for (const auto& name : policy.mixed) {
     report.lines.push_back(name + " also comes from the upstream, and from later sources");
     std::ranges::copy_if(family_names(name), std::inserter(siblings, siblings.end()),
                          [&](const std::string& each) { return !policy.mixed.contains(each); });
   }
-  if (policy.mixed.empty()) {
+  if (!beside.empty()) {
+    report.lines.emplace_back(
+        "an upstream was found to have these projects too, and both are offered:");
+    append(report.lines, wrapped(beside), "  ");
+  } else if (policy.mixed.empty()) {
     report.lines.emplace_back("every name that the registry holds comes from it alone");
   }
   for (const auto* names : {&policy.denied, &policy.blocked}) {
@@ -74,6 +81,7 @@ Report allow(const Config& /*config*/, const UpstreamOptions& options) {
       const bool was_denied = policy.denied.erase(name) + policy.blocked.erase(name) > 0;
       if (is_project_name(name)) {
         policy.mixed.insert(name);
+        policy.beside.erase(name);
       } else if (!was_denied) {
         throw Error(
             ErrorKind::usage,

@@ -2,6 +2,7 @@
 #include "client/cli/fleet/fleet_report.hpp"
 #include "client/host/platform.hpp"
 #include "client/publish/enrolment.hpp"
+#include "client/session/node_envs.hpp"
 #include "registry/admin/hosts.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
@@ -18,7 +19,14 @@ struct EnrolOptions {
 };
 
 Host with_installed(Host host, const Config& config, const Strings& environments) {
+  Strings folders;
   for (const std::string& folder : environments) {
+    const auto inner = mapped(read_node_envs(folder), [&](const NodeEnv& env) {
+      return (Path(folder) / env.directory).string();
+    });
+    extend(folders, inner.empty() ? Strings{folder} : inner);
+  }
+  for (const std::string& folder : folders) {
     const Target target(config, {folder}, Target::Access::check);
     std::size_t unknown = 0;
     for (const Installed* package : target.packages()) {
@@ -71,7 +79,12 @@ Report enrol(const Config& config, const EnrolOptions& options) {
   } else {
     make_directories(place);
     for (const Host& host : hosts) {
-      write_file(Path(place) / (host.name + ".json"), host.to_json().pretty());
+      const Path file = Path(place) / (host.name + ".json");
+      const Json earlier = is_file(file) ? read_json(file) : Json();
+      write_file(
+          file, (is_file(file) ? with_earlier_reports(host, Host::from_json(earlier.view())) : host)
+                    .to_json()
+                    .pretty());
     }
   }
   return {Json::object({{"place", place}, {"hosts", names}, {"removed", options.remove}}),

@@ -10,6 +10,7 @@
 #include "client/sources/trees.hpp"
 #include "registry/publish/key_files.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline cli {
 namespace {
@@ -173,6 +174,12 @@ UpdateResult carry_out(Session& session, const MirrorFolder& mirror, const Saved
   options.update.prune = options.update.prune && wanted.refusals.empty();
   UpdateResult result = sync.run(wanted.builds, options);
   result.refusals.insert(result.refusals.begin(), wanted.refusals.begin(), wanted.refusals.end());
+  if (choice.is_everything() && includes(result.added, ArtifactKind::sdist,
+                                         [](const Statement& added) { return added.build.kind; })) {
+    session.reporter().warn(
+        "source archives are copied without what their builds need from an index; name those that "
+        "readers will build as specs");
+  }
   if (trees_before > 0 && result.trees.size() > trees_before) {
     session.reporter().warn(
         "the mirror gains a tree, so its readers must remove their source and add it anew");

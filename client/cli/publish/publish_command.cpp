@@ -26,7 +26,7 @@ Report report_of(const Json& published, const SignedFile& sent, const PublishOpt
   Strings lines = sent.lines_so_far;
   append(lines,
          {fmt::format("{}: {} {}, signed by {}", json["status"].str(), statement.build.title(),
-                      statement.build.tag.str(), json["publisher"].str()),
+                      statement.build.tag_text(), json["publisher"].str()),
           "  " + needs_line(statement.build), "  sha256:" + statement.artifact.sha256.hex()});
   const bool unchanged = json["status"].str() == to_string(Registry::Outcome::unchanged);
   Json result = published;
@@ -45,7 +45,9 @@ Report report_of(const Json& published, const SignedFile& sent, const PublishOpt
     reporter.warn("this build stays yanked: " + json["yanked"].str());
   }
   for (const auto& warning : json["warnings"].strings()) {
-    reporter.warn(warning);
+    reporter.warn(options.files.size() == 1 && !is_folder(options.files.front())
+                      ? warning
+                      : fmt::format("{}: {}", statement.filename, warning));
   }
   if (unchanged && (!options.needs.empty() || !options.waived.empty() || !options.smoke.empty())) {
     lines.emplace_back("its first statement stands; --restate replaces that");
@@ -182,10 +184,16 @@ Strings settle_with_upstreams(const Config& config, Registry& registry, SignedFi
   Reporter silent;
   Service service(as_last_served(registry, config.network_settings()), silent);
   UpstreamChain chain(service);
+  const Build& build = sent.statement().build;
   Strings warnings =
-      settle_upstream_use(service, chain, sent.statement().build.name,
+      settle_upstream_use(service, chain, build.name,
                           {team_file_at(sent.artifact.file(), sent.statement())}, sent.overrides);
   expect_name_free(service, chain, sent.statement(), sent.overrides);
+  // A folder may never be served, but a manylinux wheel is one that its publisher expects pip to
+  // get.
+  if (registry.catalog().setting("url") || contains(build.tag.str(), "manylinux")) {
+    extend(warnings, index_warnings(service, build));
+  }
   return warnings;
 }
 

@@ -70,7 +70,7 @@ void check_for_secrets(const Artifact& artifact, const PublishOptions& options,
                        Reporter& reporter) {
   Strings found;
   for (const PackedSecret& secret : secrets_in(artifact)) {
-    if (secret.is_sample || options.allow_secrets) {
+    if (secret.is_doubtful || options.allow_secrets) {
       reporter.warn(fmt::format("in {}, {}", artifact.filename(), secret.text()));
     } else {
       found.push_back(secret.text());

@@ -66,6 +66,9 @@ std::vector<Importing> files_of_projects(Fetcher& fetcher, const SharedFiles& so
       projects.size(),
       [&](std::size_t index) {
         pages[index] = read_project(fetcher, source.index.value(), projects[index]).files;
+        if (!source.own_path.empty()) {
+          add_devpi_times(fetcher, *source.index, projects[index], pages[index]);
+        }
       },
       imports_at_once);
   std::vector<Importing> found;
@@ -298,14 +301,12 @@ std::vector<std::pair<Importing*, Overrides>> admit_files(Registry& registry,
   for (const auto& [project, own] : by_project) {
     Overrides overrides{.upstream = options.upstream};
     std::optional<Error> refusal;
+    Strings notes;
     try {
       const auto team = mapped(own, [](const Importing* each) {
         return team_file_at(each->path(), each->statement.value());
       });
-      for (const std::string& note :
-           settle_upstream_use(service, chain, project, team, overrides)) {
-        fetcher.reporter().note("note: " + note);
-      }
+      notes = settle_upstream_use(service, chain, project, team, overrides);
     } catch (const Error& error) {
       if (error.code() != hides_upstream_code) {
         throw;
@@ -321,6 +322,14 @@ std::vector<std::pair<Importing*, Overrides>> admit_files(Registry& registry,
         }
         expect_name_free(service, chain, each->statement.value(), overrides);
         admitted.emplace_back(each, overrides);
+        // An index's files are listed as it listed them.
+        extend(notes, overrides.origin.is_index
+                          ? Strings()
+                          : index_warnings(service, each->statement.value().build));
+        if (!each->result.note.empty()) {
+          notes.push_back(each->result.note);
+        }
+        each->result.note = join(std::exchange(notes, {}), "; ");
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::usage) {
           throw;

@@ -1,5 +1,6 @@
 #include "registry/server/core/access.hpp"
 
+#include "registry/admin/identity.hpp"
 #include "schema/base/encoding.hpp"
 
 namespace tfget::inline server {
@@ -79,6 +80,11 @@ std::optional<Grant> pass_gate(Service& service, AccessLevel access, const HttpR
     throw HttpError(
         403, fmt::format("the token {} has the scope {}, and this takes {}", token->grant.name,
                          to_string(token->grant.scope), to_string(needed)));
+  }
+  if (access == AccessLevel::member && token->grant.name.starts_with(job_prefix)) {
+    throw HttpError(
+        403, fmt::format("the token {} is a CI job's, which may only read builds and publish",
+                         token->grant.name));
   }
   return token->grant;
 }

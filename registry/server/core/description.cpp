@@ -30,6 +30,20 @@ Description Description::of_file(const ByteSource& file, ArtifactKind kind) {
   return of_metadata(unless_error(metadata).value_or(""));
 }
 
+std::string Description::readable_text() const {
+  Strings paragraphs;
+  for (std::string_view rest = text; !rest.empty(); rest = cut(rest, "\n\n").second) {
+    const std::string_view paragraph = cut(rest, "\n\n").first;
+    const std::string_view start = trim(paragraph);
+    const bool is_decoration = starts_with_any(start, {"[![", "![", ".. image::", ".. |"}) ||
+                               (start.starts_with('<') && start.ends_with('>'));
+    if (!start.empty() && !is_decoration) {
+      paragraphs.emplace_back(paragraph);
+    }
+  }
+  return join(paragraphs, "\n\n");
+}
+
 bool Description::is_same_as(const Description& other) const {
   constexpr std::size_t least_words = 20;
   const Strings own = words(text);

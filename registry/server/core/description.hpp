@@ -17,6 +17,8 @@ struct Description {
   static Description of_file(const ByteSource& file, ArtifactKind kind);
   /// Whether both say the same, and more than a template would.
   bool is_same_as(const Description& other) const;
+  /// Without the paragraphs that are only logos and badges.
+  std::string readable_text() const;
 };
 
 }  // namespace tfget::inline server

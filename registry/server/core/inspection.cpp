@@ -68,7 +68,7 @@ Json inspect_here(const Path& name, const ArtifactHints& hints, const Path& pack
        {"build", artifact.inspect().to_json()},
        {"warnings", warnings.all()},
        {"worth_packing", artifact.kind() != ArtifactKind::sdist && is_worth_packing(files)},
-       {"secrets", mapped(filtered(secrets_in(artifact), std::not_fn(&PackedSecret::is_sample)),
+       {"secrets", mapped(filtered(secrets_in(artifact), std::not_fn(&PackedSecret::is_doubtful)),
                           &PackedSecret::text)}});
   if (!pack.empty()) {
     const File packed = File::open(pack);

@@ -4,6 +4,7 @@
 
 #include "registry/choose/family.hpp"
 #include "registry/read/api_codes.hpp"
+#include "registry/server/simple/offer.hpp"
 #include "schema/base/ranges.hpp"
 
 namespace tfget::inline server {
@@ -12,36 +13,48 @@ namespace {
 /// Of a great many files, the descriptions of the first few will do.
 constexpr std::size_t most_compared = 3;
 
-/// By a common file, or by a release that both have and describe in the same words.
-bool is_upstreams_project(UpstreamChain& chain, const std::string& project,
-                          const std::vector<UpstreamFile>& listed,
-                          const std::vector<TeamFile>& files) {
-  const auto digests =
-      to_set(mapped(listed, [](const UpstreamFile& each) { return each.file.sha256; }));
-  if (std::ranges::any_of(files,
-                          [&](const TeamFile& own) { return digests.contains(own.sha256); })) {
-    return true;
+/// The upstream that is shown to have the team's project: by a common file, or by a release that
+/// both describe in the same words. Other bytes under one of its file names make the team's a fork.
+std::optional<std::size_t> upstream_with(UpstreamChain& chain, const std::string& project,
+                                         const std::vector<UpstreamFile>& listed,
+                                         const std::vector<TeamFile>& files) {
+  std::optional<std::size_t> found;
+  for (const TeamFile& own : files) {
+    const auto is_namesake = [&](const UpstreamFile& each) {
+      return each.file.sha256 &&
+             displaces({.filename = own.filename}, each.file.filename, project, false);
+    };
+    if (const auto* same = find_by(listed, std::optional(own.sha256),
+                                   [](const UpstreamFile& each) { return each.file.sha256; })) {
+      found = same->upstream;
+    } else if (std::ranges::any_of(listed, is_namesake)) {
+      return std::nullopt;
+    }
   }
   std::set<Version> compared;
-  return std::ranges::any_of(files, [&](const TeamFile& own) {
+  for (const TeamFile& own : files) {
     const Version release = own.version.without_local();
     const auto same = std::ranges::find_if(listed, [&](const UpstreamFile& each) {
       return each.file.filename.ends_with(".whl") &&
              version_in(each.file.filename, project) == release;
     });
-    if (same == listed.end() || compared.size() == most_compared ||
+    if (found || same == listed.end() || compared.size() == most_compared ||
         !compared.insert(release).second) {
-      return false;
+      continue;
     }
-    const auto metadata = chain.pages(same->upstream).wheel_metadata(same->file);
-    return metadata && own.description().is_same_as(Description::of_metadata(*metadata));
-  });
+    if (const auto metadata = chain.pages(same->upstream).wheel_metadata(same->file);
+        metadata && own.description().is_same_as(Description::of_metadata(*metadata))) {
+      found = same->upstream;
+    }
+  }
+  return found;
 }
 
 struct Overlap {
   /// The names of its family that an upstream has, and that the policy does not speak of.
   Strings names;
-  bool is_one_project = false;
+  /// Those of them that are the team's project too, each with its upstream's id.
+  std::map<std::string, std::string> matches;
 };
 
 /// An Error if an upstream cannot be asked.
@@ -49,14 +62,18 @@ Overlap overlap_of(UpstreamChain& chain, const RegistryPolicy& policy, const std
                    const std::vector<TeamFile>& files) {
   Overlap overlap;
   for (const std::string& name : family_names(project)) {
-    if (policy.mixed.contains(name) || policy.denies(name)) {
+    const auto listed = policy.mixed.contains(name) || policy.denies(name)
+                            ? std::vector<UpstreamFile>()
+                            : chain.files_of(name, UpstreamChain::Asking::briefly);
+    if (listed.empty()) {
       continue;
     }
-    if (const auto listed = chain.files_of(name, UpstreamChain::Asking::briefly); !listed.empty()) {
-      overlap.names.push_back(name);
-      // Nobody takes a framework's name for a private project.
-      overlap.is_one_project =
-          family_of(project) != nullptr || is_upstreams_project(chain, project, listed, files);
+    overlap.names.push_back(name);
+    // Nobody takes a framework's name for a private project.
+    if (const auto upstream = family_of(project) != nullptr
+                                  ? listed.front().upstream
+                                  : upstream_with(chain, project, listed, files)) {
+      overlap.matches[name] = chain.id_of(*upstream);
     }
   }
   return overlap;
@@ -69,9 +86,9 @@ std::string allow_command(const Strings& names) {
 }
 
 TeamFile team_file_at(const Path& path, const Statement& statement) {
-  return {statement.artifact.sha256, statement.build.version, [path, kind = statement.build.kind] {
-            return Description::of_file(File::open(path), kind);
-          }};
+  return {
+      statement.filename, statement.artifact.sha256, statement.build.version,
+      [path, kind = statement.build.kind] { return Description::of_file(File::open(path), kind); }};
 }
 
 Strings settle_upstream_use(Service& service, UpstreamChain& chain, const std::string& project,
@@ -85,8 +102,7 @@ Strings settle_upstream_use(Service& service, UpstreamChain& chain, const std::s
     if (std::ranges::any_of(overrides.family, [&](const std::string& name) {
           return registry->catalog().holds(name);
         })) {
-      const bool is_ignored =
-          overrides.upstream == UpstreamUse::beside && !policy.mixed.contains(project);
+      const bool is_ignored = overrides.upstream == UpstreamUse::beside && !policy.shares(project);
       overrides.upstream = UpstreamUse::unasked;
       return is_ignored ? Strings{fmt::format(
                               "the registry already holds {} alone; an administrator can run {}",
@@ -112,8 +128,9 @@ Strings settle_upstream_use(Service& service, UpstreamChain& chain, const std::s
   if (overlap->names.empty()) {
     return {};
   }
-  if (overlap->is_one_project) {
-    overrides.upstream = UpstreamUse::beside;
+  if (!overlap->matches.empty()) {
+    overrides.upstream = UpstreamUse::matched;
+    overrides.matches = overlap->matches;
     return {
         fmt::format("the upstream's {} stays on offer beside this; to offer only the team's, an "
                     "administrator runs `tfget registry upstream deny DIR {}`",
@@ -132,7 +149,13 @@ Strings settle_upstream_use(Service& service, UpstreamChain& chain, const std::s
 
 void settle_undecided(Service& service, UpstreamChain& chain,
                       const std::function<bool()>& goes_on) {
-  const Strings projects = service.registry()->undecided_projects();
+  Strings projects = service.registry()->undecided_projects();
+  const RegistryPolicy policy = service.registry()->catalog().policy();
+  for (const auto& [name, upstream] : policy.beside) {
+    if (!includes(service.options().upstreams, upstream, upstream_id)) {
+      add_once(projects, name);
+    }
+  }
   for (const std::string& project : projects) {
     if (!goes_on()) {
       return;
@@ -140,7 +163,7 @@ void settle_undecided(Service& service, UpstreamChain& chain,
     const auto snapshot = service.snapshot();
     const auto files = mapped(*snapshot->builds_of(project), [&](const CandidatePtr& build) {
       const Statement& statement = build->listed.value().statement();
-      return TeamFile{statement.artifact.sha256, statement.build.version,
+      return TeamFile{statement.filename, statement.artifact.sha256, statement.build.version,
                       [&snapshot, path = statement.artifact.path(), kind = statement.build.kind] {
                         return Description::of_file(*snapshot->files().open(path), kind);
                       }};
@@ -148,9 +171,11 @@ void settle_undecided(Service& service, UpstreamChain& chain,
     const Overlap overlap = snapshot->denies(project)
                                 ? Overlap()
                                 : overlap_of(chain, snapshot->policy(), project, files);
-    service.registry()->decide_upstream(
-        project, overlap.is_one_project ? family_names(project) : Strings(), current_time());
-    if (!overlap.names.empty() && !overlap.is_one_project) {
+    service.registry()->decide_upstream(project, overlap.matches, current_time());
+    if (!overlap.matches.empty()) {
+      service.log().note(
+          fmt::format("the upstream has the same {} as the team, so both are offered", project));
+    } else if (!overlap.names.empty() && snapshot->holds(project)) {
       service.log().warn(
           fmt::format("the team's {} hides the upstream's, since nothing shows that they are one "
                       "project; {} offers both",

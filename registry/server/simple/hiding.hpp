@@ -15,6 +15,7 @@ namespace tfget::inline server {
 
 /// One of the team's files of a project.
 struct TeamFile {
+  std::string filename;
   Digest sha256;
   Version version;
   /// It may take a while.
@@ -29,8 +30,8 @@ TeamFile team_file_at(const Path& path, const Statement& statement);
 Strings settle_upstream_use(Service& service, UpstreamChain& chain, const std::string& project,
                             const std::vector<TeamFile>& files, Overrides& overrides);
 
-/// For the projects that were published while no upstream could be asked. One that is not shown to
-/// be the upstream's stays the team's alone, and the log says so.
+/// For the projects that were published while no upstream could be asked, or whose upstream has
+/// gone. One that is not shown to be an upstream's stays the team's alone, and the log says so.
 void settle_undecided(Service& service, UpstreamChain& chain, const std::function<bool()>& goes_on);
 
 /// "`tfget registry upstream allow DIR NAME`".

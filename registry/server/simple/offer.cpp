@@ -217,10 +217,10 @@ Offer safe_offer(const std::string& project, const BuildsOf& builds_of) {
 }
 
 std::vector<Offered> sdists_of(const std::string& project, const BuildsOf& builds_of) {
-  std::map<Version, CandidatePtr> newest;
+  std::map<std::pair<Version, std::string>, CandidatePtr> newest;
   for (const CandidatePtr& each : builds_of(project)) {
     if (each->is_sdist) {
-      CandidatePtr& place = newest[each->build.version];
+      CandidatePtr& place = newest[{each->build.version, each->file.filename}];
       place = !place || place->file.yanked ? each : place;
     }
   }

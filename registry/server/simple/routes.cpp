@@ -158,6 +158,14 @@ class IndexRoutes {
     for (const auto& [version, why] : withheld) {
       page.left_out.push_back(fmt::format("upstream files of version {}: {}", version.str(), why));
     }
+    for (const Offered& offered : own) {
+      if (offered.build->is_sdist &&
+          is_fork_of(*offered.build, mapped(offer.files, &UpstreamFile::file))) {
+        std::erase_if(offer.files, [&](const UpstreamFile& each) {
+          return version_of(each.file) == offered.build->build.version;
+        });
+      }
+    }
     std::set<Version> hopeless;
     if (profile != nullptr) {
       std::erase_if(offer.files, [&](const UpstreamFile& each) {

@@ -61,7 +61,7 @@ PrivateKey signing_key(Service& service) {
 
 bool hides_upstream(const RegistrySnapshot& snapshot, const std::string& project) {
   return snapshot.denies(project) ||
-         (!snapshot.policy().mixed.contains(project) &&
+         (!snapshot.policy().shares(project) &&
           std::ranges::any_of(family_names(project),
                               [&](const std::string& name) { return snapshot.holds(name); }));
 }
@@ -82,6 +82,13 @@ Upstream::Upstream(Service& service)
 UpstreamOffer Upstream::offer_of(const std::string& project) {
   std::vector<UpstreamFile> listed = m_chain.files_of(project);
   const auto snapshot = m_service->snapshot();
+  // Another upstream's project of that name may be a stranger's.
+  if (const auto matched = lookup(snapshot->policy().beside, project);
+      matched && !includes(listed, *matched, [&](const UpstreamFile& each) {
+        return m_chain.id_of(each.upstream);
+      })) {
+    listed.clear();
+  }
   const auto is_compiled = [](const UpstreamFile& each) {
     return each.file.filename.ends_with(".whl") && !each.file.filename.ends_with("-any.whl");
   };

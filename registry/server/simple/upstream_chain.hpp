@@ -26,6 +26,7 @@ class UpstreamChain {
     never,    ///< What they listed when they were last asked.
   };
   std::vector<UpstreamFile> files_of(const std::string& project, Asking asking = Asking::fully);
+  std::string id_of(std::size_t upstream) const { return upstream_id(m_upstreams->at(upstream)); }
   UpstreamPages& pages(std::size_t upstream) { return *m_pages.at(upstream); }
 
  private:

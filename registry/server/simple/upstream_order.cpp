@@ -15,7 +15,7 @@ std::optional<Version> flavoured_release(const IndexFile& file, const std::strin
 }
 
 bool are_one_upstream_project(const std::string& project, const std::vector<UpstreamFile>& taken,
-                              const std::vector<IndexFile>& files) {
+                              const std::vector<IndexFile>& files, bool by_flavour) {
   std::map<std::string, std::optional<Digest>> digests;
   std::map<Version, bool> releases;
   for (const UpstreamFile& each : taken) {
@@ -28,7 +28,7 @@ bool are_one_upstream_project(const std::string& project, const std::vector<Upst
     const auto version = version_in(file.filename, project);
     const auto is_flavoured = version ? lookup(releases, version->without_local()) : std::nullopt;
     const auto digest = lookup(digests, file.filename);
-    return (is_flavoured && (*is_flavoured || flavoured_release(file, project))) ||
+    return (by_flavour && is_flavoured && (*is_flavoured || flavoured_release(file, project))) ||
            (digest && *digest && *digest == file.sha256);
   });
 }
@@ -60,8 +60,10 @@ std::vector<UpstreamFile> merge_upstreams(const std::string& project,
                             (is_flavoured && std::ranges::any_of(files, [&](const IndexFile& file) {
                                return flavoured_release(file, project).has_value();
                              }));
+    // Anyone could give a public project the name and the version of a private flavour.
     if (files.empty() || (owner && !is_partial) ||
-        (!taken.empty() && !are_one_upstream_project(project, taken, files))) {
+        (!taken.empty() &&
+         !are_one_upstream_project(project, taken, files, is_flavoured || is_partial))) {
       continue;
     }
     owner = is_partial ? owner : place;

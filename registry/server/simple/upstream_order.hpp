@@ -12,7 +12,7 @@ namespace tfget::inline server {
 // The first that has the name owns it, so a stranger's project on a later one never stands in. But
 // a page of links or of one flavour has only some of a project's files. It is joined with the
 // others that are shown to have the same project: by a common file, or by a release of which it has
-// a flavour.
+// a flavour. A later index is joined in the second way only for torch and its kin.
 
 struct UpstreamFile {
   IndexFile file;

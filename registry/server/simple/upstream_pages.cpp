@@ -34,8 +34,12 @@ bool has_odd_name(const IndexFile& file) {
 
 }  // namespace
 
+std::string upstream_id(const Url& upstream) {
+  return Digest::of(upstream.as_folder().str()).short_hex();
+}
+
 Path upstream_folder(const Path& state, const Url& upstream) {
-  return upstream_root(state) / Digest::of(upstream.as_folder().str()).short_hex();
+  return upstream_root(state) / upstream_id(upstream);
 }
 
 UpstreamPages::UpstreamPages(Url upstream, Path folder, const NetworkSettings& network,

@@ -12,6 +12,8 @@ namespace tfget::inline server {
 
 /// Where a registry keeps what came from one upstream.
 Path upstream_folder(const Path& state, const Url& upstream);
+/// What names it without telling its address.
+std::string upstream_id(const Url& upstream);
 
 /// The pages of an upstream index, or each project's part of a page of links, kept for a short
 /// while, and for longer while it is down. Safe from several threads.

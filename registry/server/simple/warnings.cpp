@@ -29,8 +29,8 @@ void expect_name_free(Service& service, UpstreamChain& chain, const Statement& s
   const std::string& project = statement.build.name;
   if (overrides.replace || service.options().upstreams.empty() ||
       !statement.build.tag.needs_python() ||
-      (overrides.upstream != UpstreamUse::beside &&
-       !service.registry()->catalog().policy().mixed.contains(project))) {
+      (overrides.upstream != UpstreamUse::beside && overrides.upstream != UpstreamUse::matched &&
+       !service.registry()->catalog().policy().shares(project))) {
     return;
   }
   const auto snapshot = service.snapshot();

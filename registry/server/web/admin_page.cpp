@@ -67,7 +67,8 @@ Html tokens_section(Registry& registry) {
                                      sentence(token.status(now)))),
                 cell("Scope", to_string(grant.scope), join(grant.projects, ", ")),
                 cell("Made", date_of(token.created)),
-                cell("Expires", grant.expires ? date_of(*grant.expires) : Html("Never")));
+                cell("Expires", grant.expires ? html("<time>{}</time>", format_time(*grant.expires))
+                                              : Html("Never")));
   };
   return html(
       R"(<section id="tokens"><h2>Tokens <span>{}</span></h2>{}<p class="aside more">End one with <code>tfget registry token revoke DIR ID</code>.</p></section>)",

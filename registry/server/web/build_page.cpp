@@ -16,7 +16,9 @@ CandidatePtr build_in_path(const ServerRequest& request, const RegistrySnapshot&
   const std::string start = lower(request.parameter(1));
   for (const auto& [sha256, deletion] : *snapshot.deletions()) {
     if (start.size() >= 12 && sha256.hex().starts_with(start)) {
-      throw HttpError(410, fmt::format("{} {}", deletion.filename, deletion.text()));
+      throw HttpError(
+          410, fmt::format("{} {}", deletion.filename, deletion.text()),
+          fmt::format("`tfget search {}` lists the builds that remain", deletion.project));
     }
   }
   const std::string project = project_in_path(request, snapshot);

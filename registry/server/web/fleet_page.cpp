@@ -43,9 +43,9 @@ Html host_names(const Strings& names) {
 
 Html build_link(const ServerRequest& request, const Candidate& build) {
   const Digest& sha256 = build.file.sha256.value();
-  return html(R"(<a href="{}">{} <span class="digest">{}</span></a>)",
+  return html(R"(<a href="{}">{} <span class="digest">{}</span></a><small class="why">{}</small>)",
               build_url(request.root(), build.build.name, sha256), build.build.title(),
-              sha256.short_hex());
+              sha256.short_hex(), build.build.tag_text());
 }
 
 Html outcome_row(const ServerRequest& request, const std::vector<const FleetRow*>& group) {
@@ -114,7 +114,7 @@ Html choices_section(const ServerRequest& request, const std::vector<Host>& host
   const auto served = std::ranges::count_if(
       rows, [](const FleetRow& row) { return row.choice.chosen.has_value(); });
   return html(
-      R"(<section id="choices"><h2>{} <span>{} of {} served</span></h2>{}<p class="aside more">Only this registry's builds are judged, without their dependencies. <code>tfget fleet</code> also asks the other sources.</p></section>{})",
+      R"(<section id="choices"><h2>{} <span>{} of {} served</span></h2>{}<p class="aside more">Only this registry's builds are judged, without their dependencies, and a missing runtime or Python is taken as one that tfget can provide. <code>tfget fleet</code> also asks the other sources.</p></section>{})",
       wanted.str(), served, count_of(hosts.size(), "host"),
       rows_table({"Gets", "Hosts", "Why"},
                  Html::each(by_outcome(rows),

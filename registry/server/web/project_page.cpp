@@ -137,7 +137,7 @@ ServerResponse project_page(ServerRequest& request) {
   if (!description.text.empty()) {
     page.content += html(
         R"(<section class="card padded" id="description"><h2>Description</h2><pre>{}</pre></section>)",
-        description.text);
+        description.readable_text());
   }
   return page.reply(request.root());
 }

@@ -18,6 +18,8 @@ TEST(Secrets, AKeyIsOneOnlyWithItsBytes) {
 TEST(Secrets, ATemplateOfSettingsIsNone) {
   EXPECT_NE(secret_in("app/.env", "PASSWORD=x\n"), "");
   EXPECT_NE(secret_in("app/.env.production", "PASSWORD=x\n"), "");
+  EXPECT_NE(secret_in("app/prod.env", "URL=postgres://a:b@db/\n"),
+            secret_in("app/prod.env", "DEBUG=1\n"));
   EXPECT_EQ(secret_in("app/.env.example", "PASSWORD=x\n"), "");
   EXPECT_EQ(secret_in("app/.env", "# PASSWORD=x\nPASSWORD=\n"), "");
 }
