@@ -40,9 +40,8 @@ class Source {
     with_upstream,  ///< Of the indexes, only its own upstream may add files.
     sole,
   };
-  with_upstream,  ///< Of the indexes, only its own upstream may.
 
-      Source(Kind kind, Url url, IndexLocation location)
+  Source(Kind kind, Url url, IndexLocation location)
       : m_kind(kind), m_url(std::move(url)), m_location(std::move(location)) {}
   virtual ~Source() = default;
 

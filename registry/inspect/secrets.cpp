@@ -136,8 +136,5 @@ std::vector<PackedSecret> secrets_in(const Artifact& artifact) {
   }
   return found;
 }
-}
-return found;
-}
 
 }  // namespace tfget::inline inspect

@@ -54,7 +54,7 @@ class OfferTest : public testing::Test {
       const auto build =
           std::ranges::find(m_builds, file.build->file.sha256,
                             [](const CandidatePtr& each) { return each->file.sha256; });
-      files.push_back(fmt::format("{} {}{}", replace_all(file.name.str(), ".whl", ""),
+      files.push_back(fmt::format("{} {}{}", replace_all(file.filename, ".whl", ""),
                                   build - m_builds.begin(), file.yanked ? "!" : ""));
     }
     std::ranges::sort(files);
@@ -175,13 +175,13 @@ TEST_F(OfferTest, AStandInIsListedOnlyIfItLeadsToTheRightBuild) {
 TEST_F(OfferTest, OnlyKnownOfficialWheelsAreHopeless) {
   const Profile old = profile(R"("isa": ["sse2", "pni"], "glibcxx": "3.4.28")");
   const auto hopeless = [&](const std::string& name, const std::string& version) {
-    return is_hopeless(name, fmt::format("{}-{}-cp36-cp36m-manylinux1_x86_64.whl", name, version),
+    return is_hopeless(name, {fmt::format("{}-{}-cp36-cp36m-manylinux1_x86_64.whl", name, version)},
                        old);
   };
   EXPECT_TRUE(hopeless("tensorflow", "1.12.0"));
   EXPECT_FALSE(hopeless("tensorflow", "1.5.0"));
   EXPECT_FALSE(hopeless("numpy", "1.12.0"));
-  EXPECT_TRUE(is_hopeless("tensorflow-gpu", "tensorflow-gpu-2.12.0.tar.gz", old));
+  EXPECT_TRUE(is_hopeless("tensorflow-gpu", {"tensorflow-gpu-2.12.0.tar.gz"}, old));
 }
 
 }  // namespace
