@@ -175,6 +175,7 @@ std::vector<FleetRow> FleetSurvey::rows(const WhatIf& what_if) {
   std::vector<HostChoice> supposed = choices(what_if);
   std::vector<HostChoice> present = what_if.empty() ? std::vector<HostChoice>() : choices({});
   std::vector<FleetRow> found;
+  found.reserve(supposed.size());
   for (std::size_t index = 0; index < supposed.size(); ++index) {
     found.push_back({&(*m_hosts)[index], std::move(supposed[index]),
                      what_if.empty() ? std::nullopt : std::optional(std::move(present[index]))});

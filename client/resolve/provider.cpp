@@ -457,10 +457,11 @@ std::optional<Requirements> CandidateProvider::stated_requirements_of(const Cand
     }
     found.push_back(shared({std::move(requirement), by}));
   }
-  for (Bound& bound : known_bounds(candidate.build)) {
-    if (extra.empty() && !m_waived.contains(bound.requirement.name)) {
-      found.push_back(
-          shared({std::move(bound.requirement), by, !bound.is_needed, std::move(bound.why)}));
+  for (Bound& bound : extra.empty() ? known_bounds(candidate.build) : std::vector<Bound>()) {
+    if (bound.is_needed) {
+      found.push_back(shared({std::move(bound.requirement), by}));
+    } else if (!m_waived.contains(bound.requirement.name)) {
+      found.push_back(shared({std::move(bound.requirement), by, true, std::move(bound.why)}));
     }
   }
   return found;

@@ -166,7 +166,8 @@ TreeBuilds builds_in(const RegistryReader& tree, Fetcher& fetcher) {
       } else {
         // Without the needs and their evidence, so that a large registry fits in memory.
         builds.mirrored.push_back(statement);
-        builds.mirrored.back().build = {.name = project, .version = statement.build.version};
+        builds.mirrored.back().build = {
+            .name = project, .version = statement.build.version, .kind = statement.build.kind};
       }
     }
   }

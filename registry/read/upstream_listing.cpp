@@ -23,7 +23,7 @@ UpstreamListing UpstreamListing::parse(std::string_view text) {
                           std::string(page)};
   for (const auto& [sha256, build] : json["readings"].members()) {
     // A later inspector may say what this release cannot read, and then the wheel is downloaded.
-    if (auto read = unless_error([&, stated = build] { return Build::from_json(stated); })) {
+    if (auto read = unless_error([&stated = build] { return Build::from_json(stated); })) {
       listing.readings[Digest::parse(sha256)] = std::make_shared<const Build>(std::move(*read));
     }
   }

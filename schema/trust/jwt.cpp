@@ -10,7 +10,7 @@
 namespace tfget::inline trust {
 namespace {
 
-constexpr std::size_t longest_token = 32 * 1024;
+constexpr std::size_t longest_token = std::size_t{32} * 1024;
 constexpr Time clock_skew = 60;
 constexpr int least_rsa_bits = 2048;
 

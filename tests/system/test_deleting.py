@@ -14,7 +14,9 @@ REASON = "it holds a deploy key"
 
 
 def delete(served, *digests, **options):
-    return served.tfget("registry", "delete", served.folder, *digests, "--reason", REASON, **options)
+    return served.tfget(
+        "registry", "delete", served.folder, *digests, "--reason", REASON, **options
+    )
 
 
 def versions(served):

@@ -59,7 +59,9 @@ def test_a_folder_of_hosts_gets_a_table_with_reasons_and_what_ifs(tfget, team, n
     assert outcomes(team, *nodes, "--driver", "570.86") == AS_IT_IS | {"stale": "sm80"}
     without = ["--without", team.builds["sm61"][:8]]
     assert outcomes(team, *nodes, *without, code=3) == AS_IT_IS | {"p100": None}
-    assert "ffffff" in tfget("fleet", "app", *team.reader, *nodes, "--without", "ffffff", code=2).err
+    assert (
+        "ffffff" in tfget("fleet", "app", *team.reader, *nodes, "--without", "ffffff", code=2).err
+    )
     assert set(outcomes(team, *nodes, "--device", "cpu").values()) == {"cpu"}
 
 
@@ -83,7 +85,10 @@ def test_enrolled_hosts_take_a_token_and_answer_for_a_yank(tfget, team, nodes):
     for place in (team.member, ["--registry", team.folder]):
         effect = tfget("yank", team.builds["sm80"], "--dry-run", *place, "--json").json
         changed = effect["changes"][0]["hosts"]
-        assert [(row["name"], row["chosen"]) for row in changed] == [("a100-1", None), ("a100-2", None)]
+        assert [(row["name"], row["chosen"]) for row in changed] == [
+            ("a100-1", None),
+            ("a100-2", None),
+        ]
     assert "a100-1, a100-2" in tfget("yank", team.builds["sm80"], "--dry-run", *team.member).out
     assert outcomes(team, code=3)["a100-1"] == "sm80"
 
@@ -99,7 +104,10 @@ def test_bad_hosts_are_refused_whole(tfget, team, nodes):
         answer = team.post("/api/v1/hosts", {"hosts": [good, good | bad]}, token=team.token)
         assert answer.status == 400, answer.text
     assert team.get("/api/v1/hosts", token=team.token).json == {"hosts": []}
-    assert "p100" in tfget("fleet", "app", *team.reader, *nodes, "--host", "nodes/p100.json", code=2).err
+    assert (
+        "p100"
+        in tfget("fleet", "app", *team.reader, *nodes, "--host", "nodes/p100.json", code=2).err
+    )
 
 
 def test_hosts_are_gathered_in_a_folder_with_no_server(tfget, tmp_path):
@@ -107,16 +115,22 @@ def test_hosts_are_gathered_in_a_folder_with_no_server(tfget, tmp_path):
     tfget.install("app")
     tfget("enrol", "--env", "env", "--output", "nodes")
     answer = tfget("fleet", "app", "--host", "nodes", "--runs", digest, "--json").json
-    assert answer["installed"][0]["host"] == answer["hosts"][0] and not answer["specs"][0]["unserved"]
+    assert (
+        answer["installed"][0]["host"] == answer["hosts"][0] and not answer["specs"][0]["unserved"]
+    )
 
 
 def test_the_fewest_builds_come_with_recipes_for_the_rest(tfget, nodes, tmp_path):
     digests = [
         tfget.publish(
-            make_wheel(tmp_path / str(number), "tensorflow", "2.15.0", {"t.py": needs}, tag=NATIVE_TAG),
+            make_wheel(
+                tmp_path / str(number), "tensorflow", "2.15.0", {"t.py": needs}, tag=NATIVE_TAG
+            ),
             *["--needs", needs],
         )
-        for number, needs in enumerate(["CUDA 11.8, sm_61", "CUDA 11.8, sm_80", "CUDA 11.8, sm_61, sm_80"])
+        for number, needs in enumerate(
+            ["CUDA 11.8, sm_61", "CUDA 11.8, sm_80", "CUDA 11.8, sm_61, sm_80"]
+        )
     ]
     tfget.host("nodes/login.json", isa=NEHALEM, driver="550.54", gpus=[{"cc": "7.0"}])
     asked = ["tensorflow==2.15.0", *nodes, "--fewest", "--output", "recipes", "--json"]
@@ -143,7 +157,10 @@ def assert_agrees_with_resolve(tfget):
 def test_it_agrees_with_resolve_on_a_seeded_fleet(tfget, tmp_path):
     chance = random.Random(19)
     for number in range(16):
-        needs = [chance.choice(["SSE4.2", "AVX", "AVX2"]), chance.choice(["glibc 2.17", "glibc 2.31"])]
+        needs = [
+            chance.choice(["SSE4.2", "AVX", "AVX2"]),
+            chance.choice(["glibc 2.17", "glibc 2.31"]),
+        ]
         needs += chance.choice([[], ["CUDA 11.2", "sm_61"], ["CUDA 12.2", "sm_80"]])
         wheel = build(tmp_path, f"{number // 4}", str(number))
         tfget.publish(wheel, "--needs", ", ".join(needs), "--replace")
@@ -151,7 +168,9 @@ def test_it_agrees_with_resolve_on_a_seeded_fleet(tfget, tmp_path):
     for number in range(24):
         facts = chance.choice([{}, PASCAL, AMPERE, AMPERE | {"driver": "470.82"}])
         libc = chance.choice(["glibc 2.17", "glibc 2.35"])
-        tfget.host(f"nodes/n{number}.json", isa=chance.choice([NEHALEM, HASWELL]), libc=libc, **facts)
+        tfget.host(
+            f"nodes/n{number}.json", isa=chance.choice([NEHALEM, HASWELL]), libc=libc, **facts
+        )
     assert len(assert_agrees_with_resolve(tfget)) > 3
 
 
@@ -183,7 +202,9 @@ def test_each_kind_of_node_gets_an_environment_from_one_lock(tfget, driver, tmp_
     }
 
     def label(**options):
-        return tfget("run", "--env", "envs", "python", "-c", "import app; print(app.label)", **options)
+        return tfget(
+            "run", "--env", "envs", "python", "-c", "import app; print(app.label)", **options
+        )
 
     assert label().out == "cpu\n" and label(env=on_gpu).out == "gpu\n"
     unknown = label(env=driver | {"FAKE_GPUS": "35"})
@@ -192,7 +213,10 @@ def test_each_kind_of_node_gets_an_environment_from_one_lock(tfget, driver, tmp_
     assert "--per-host" in tfget("install", "app", "--env", "envs", "--python", PYTHON, code=2).err
 
     (tmp_path / "nodes/gpu-1.json").unlink()
-    assert [each["directory"] for each in tfget(*arguments).json["environments"]] == ["gpu-1", "login"]
+    assert [each["directory"] for each in tfget(*arguments).json["environments"]] == [
+        "gpu-1",
+        "login",
+    ]
     tfget("enrol", "head", "--env", "envs", "--output", "heads")
     assert (tmp_path / "heads/head.json").read_text().count('"title"') == 2
 

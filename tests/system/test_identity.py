@@ -23,7 +23,9 @@ def ci(tfget, served, provider):
     claims = ["--claim", "repository=acme/builds", "--claim", "ref=refs/tags/*"]
     rule = ["release", "--issuer", provider.issuer, *claims, "--project", "app"]
     tfget("registry", "oidc", "add", served.folder, *rule)
-    served.identity = lambda user="job", **more: provider.id_token(user, audience_of(served), **more)
+    served.identity = lambda user="job", **more: provider.id_token(
+        user, audience_of(served), **more
+    )
     return served
 
 
@@ -35,7 +37,9 @@ def exchange(served, token):
 def test_a_job_publishes_with_no_stored_secret(tfget, ci, reader, tmp_path):
     def publish(name, **options):
         env = {"TFGET_ID_TOKEN": ci.identity()}
-        return reader("publish", make_wheel(tmp_path, name), "--registry", ci.url, env=env, **options)
+        return reader(
+            "publish", make_wheel(tmp_path, name), "--registry", ci.url, env=env, **options
+        )
 
     assert "signed by registry" in publish("app").out
     assert "may not write to other" in publish("other", code=6).err
@@ -124,7 +128,17 @@ def test_people_sign_in_and_their_groups_give_their_scope(tfget, start_registry,
     for name, groups in {"ada": ["ml", "ops"], "bo": ["ml"], "cy": ["sales"]}.items():
         provider.add_user(name, "password", groups)
     rule = ["--issuer", provider.issuer, "--client-id", "tfget"]
-    tfget("registry", "oidc", "login", served.folder, *rule, "--group", "ml=read", "--group", "ops=admin")
+    tfget(
+        "registry",
+        "oidc",
+        "login",
+        served.folder,
+        *rule,
+        "--group",
+        "ml=read",
+        "--group",
+        "ops=admin",
+    )
 
     def signed_in(user, path):
         page = browser.new_context().new_page()
@@ -138,7 +152,9 @@ def test_people_sign_in_and_their_groups_give_their_scope(tfget, start_registry,
     assert bo.inner_text("h1") == "Fleet" and bo.goto(f"{served.url}/admin").status == 403
     assert "in no group" in signed_in("cy", "/").inner_text("main")
 
-    cookie = "; ".join(f"{c['name']}={c['value']}" for c in ada.context.cookies() if "tfget" in c["name"])
+    cookie = "; ".join(
+        f"{c['name']}={c['value']}" for c in ada.context.cookies() if "tfget" in c["name"]
+    )
     assert served.post("/api/v1/hosts", {"hosts": []}, Cookie=cookie).status == 401
     ada.goto(f"{served.url}/account")
     ada.get_by_role("button", name="Sign out").click()

@@ -188,10 +188,15 @@ def test_a_secret_in_a_wheel_stops_it_before_any_upload(tfget, served, tmp_path)
 def test_twine_and_uv_upload_wheels_and_source_archives(tfget, served, source, tmp_path):
     for name in ["one", "two"]:
         add_sdist(source, name, pkg_info=PKG_INFO)
-    files = {name: [make_wheel(tmp_path, name), source.folder / f"{name}-1.0.tar.gz"] for name in source.entries}
+    files = {
+        name: [make_wheel(tmp_path, name), source.folder / f"{name}-1.0.tar.gz"]
+        for name in source.entries
+    }
     assert (done := served.twine(*files["one"])).returncode == 0, done.stdout
     command = [sys.executable, "-m", "uv", "publish", "--publish-url", f"{served.url}/legacy/"]
-    subprocess.run([*command, "--token", served.token, *files["two"]], check=True, env=tfget.environ)
+    subprocess.run(
+        [*command, "--token", served.token, *files["two"]], check=True, env=tfget.environ
+    )
     assert len(listed(served)) == 4
     built = pip(tfget, f"{served.url}/simple/", "--no-binary", "one", "one")
     assert (built.target / "one/salt").exists()

@@ -239,7 +239,12 @@ def test_a_private_flavour_on_a_page_is_not_joined_with_a_strangers_project(star
 
 def test_the_teams_patched_source_wins_over_the_upstreams_wheel(tfget, start, first, second):
     for index, mark in [(first, "original"), (second, "patched")]:
-        add_sdist(index, "demo", files={"demo/__init__.py": f"'{mark}'"}, pkg_info=["Metadata-Version: 2.1"])
+        add_sdist(
+            index,
+            "demo",
+            files={"demo/__init__.py": f"'{mark}'"},
+            pkg_info=["Metadata-Version: 2.1"],
+        )
     first.add("demo")
     tfget.init("served")
     tfget("registry", "import", "served", second.simple, "demo")

@@ -109,7 +109,9 @@ def test_a_project_shows_its_description_and_commands_that_work(served, visit, t
     about = ["Summary: Does a thing", "", f"# Demo\n{MARKUP}"]
     served.publish(make_wheel(tmp_path, "demo", metadata=about))
     page = visit(served, "/projects/demo")
-    assert "Does a thing" in page.inner_text(".heading") and MARKUP in page.inner_text("#description")
+    assert "Does a thing" in page.inner_text(".heading") and MARKUP in page.inner_text(
+        "#description"
+    )
     for command, installer in zip(page.locator("#pip .command code").all(), (pip, uv), strict=True):
         *_, address, spec = shlex.split(command.inner_text())
         assert installer(served.tfget, address, spec).releases == ["demo-1.0"]

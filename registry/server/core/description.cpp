@@ -8,7 +8,7 @@
 namespace tfget::inline server {
 
 Description Description::of_metadata(std::string_view metadata) {
-  constexpr std::size_t longest = 64 * 1024;
+  constexpr std::size_t longest = std::size_t{64} * 1024;
   const std::string plain =
       replace_all(with_valid_utf8(metadata.substr(0, 2 * longest)), "\r\n", "\n");
   const Headers headers = parse_headers(plain);

@@ -54,8 +54,9 @@ std::vector<UpstreamFile> merge_upstreams(const std::string& project,
       continue;
     }
     std::vector<IndexFile> files =
-        owner && !is_flavoured ? unless_error(places[place].list).value_or(std::vector<IndexFile>())
-                               : places[place].list();
+        owner && !is_flavoured
+            ? unless_error([&] { return places[place].list(); }).value_or(std::vector<IndexFile>())
+            : places[place].list();
     const bool is_partial = places[place].is_partial() ||
                             (is_flavoured && std::ranges::any_of(files, [&](const IndexFile& file) {
                                return flavoured_release(file, project).has_value();

@@ -107,6 +107,7 @@ Html choices_section(const ServerRequest& request, const std::vector<Host>& host
   FleetChooser supposed = registry_chooser(wanted, device, matching, what_if);
   const std::vector<Host> changed = what_if.applied_to(hosts);
   std::vector<FleetRow> rows;
+  rows.reserve(hosts.size());
   for (std::size_t index = 0; index < hosts.size(); ++index) {
     rows.push_back({&hosts[index], supposed.choose(changed[index]),
                     what_if.empty() ? std::nullopt : std::optional(present.choose(hosts[index]))});
