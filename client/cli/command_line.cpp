@@ -118,11 +118,12 @@ Action printing(std::string key, std::string text) {
 }  // namespace
 
 Subcommand Subcommand::group(const std::string& name, const std::string& help) {
-  return {*m_app->add_subcommand(name, help)->require_subcommand(0, 1), *m_chosen};
+  return {*m_app->add_subcommand(name, help)->group(m_heading)->require_subcommand(0, 1),
+          *m_chosen};
 }
 
 Subcommand Subcommand::leaf(const std::string& name, const std::string& help, Action action) {
-  CLI::App* app = m_app->add_subcommand(name, help);
+  CLI::App* app = m_app->add_subcommand(name, help)->group(m_heading);
   app->callback([chosen = m_chosen, action = std::move(action)] { chosen->action = action; });
   return {*app, *m_chosen};
 }

@@ -46,6 +46,8 @@ class Subcommand {
  public:
   Subcommand(CLI::App& app, ParsedCommand& chosen) : m_app(&app), m_chosen(&chosen) {}
 
+  /// Help lists the commands that are added from now on under this heading.
+  void set_heading(std::string heading) { m_heading = std::move(heading); }
   Subcommand group(const std::string& name, const std::string& help);
   /// A command that calls `run(config, *options)`. Only one command runs, so several may share
   /// their options.
@@ -90,6 +92,7 @@ class Subcommand {
 
   CLI::App* m_app;
   ParsedCommand* m_chosen;
+  std::string m_heading = "Commands";
 };
 
 class CommandLine {

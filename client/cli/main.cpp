@@ -19,21 +19,34 @@
 namespace tfget::inline cli {
 namespace {
 
+void add_commands(Subcommand& top) {
+  const auto add_under = [&](const char* heading,
+                             std::initializer_list<void (*)(Subcommand&)> adders) {
+    top.set_heading(heading);
+    for (const auto add : adders) {
+      add(top);
+    }
+  };
+  add_under("Commands for your environments",
+            {add_install_command, add_verify_command, add_package_commands, add_inventory_commands,
+             add_run_command, add_doctor_command, add_lock_command});
+  add_under("Commands for finding a build that fits",
+            {add_search_command, add_resolve_command, add_host_commands, add_recipe_command});
+  add_under("Commands for a member of a team",
+            {add_join_command, add_source_commands, add_index_command, add_request_command,
+             add_publish_command, add_yank_command});
+  add_under("Commands for an administrator",
+            {add_registry_commands, add_fleet_command, add_enrol_command, add_mirror_commands});
+  add_under("Commands for tfget itself", {add_cache_commands, add_help_commands});
+}
+
 Report run(const Strings& arguments, Terminal& terminal) {
   CommandLine command_line(
       "Installs the prebuilt ML binary that will run on this machine, and proves that it does.");
   Subcommand top = command_line.top();
   GlobalOptions options;
   declare(top, options);
-  for (const auto add :
-       {add_install_command, add_verify_command,    add_package_commands, add_inventory_commands,
-        add_run_command,     add_search_command,    add_resolve_command,  add_host_commands,
-        add_doctor_command,  add_publish_command,   add_yank_command,     add_join_command,
-        add_fleet_command,   add_enrol_command,     add_lock_command,     add_request_command,
-        add_recipe_command,  add_registry_commands, add_source_commands,  add_mirror_commands,
-        add_cache_commands,  add_help_commands}) {
-    add(top);
-  }
+  add_commands(top);
   if (!arguments.empty() && arguments.front() == completion_command) {
     write_to(Stream::output,
              completions_for(top.outline(), {arguments.begin() + 1, arguments.end()}));

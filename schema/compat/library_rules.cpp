@@ -14,7 +14,7 @@ Strings names_of(const Needs& needs) {
   return mapped(needs, [](const Need* need) { return need->stated->name; });
 }
 
-/// What a person installs to get the library.
+/// What a person installs to get the library; empty if it belongs to no known product.
 std::string product_of(const Trial& trial, const Need& need) {
   const auto versioned = [](std::string_view product, std::string_view version) {
     return std::string(trim(fmt::format("{} {}", product, version)));
@@ -33,7 +33,7 @@ std::string product_of(const Trial& trial, const Need& need) {
     case LibraryGroup::msvc:
       return "the current Visual C++ redistributable";
     default:
-      return "the package that holds " + need.stated->name;
+      return {};
   }
 }
 
@@ -51,15 +51,26 @@ std::string remedy(const Trial& trial, const Needs& missing) {
   Strings folders;
   Strings extras;
   Strings products;
+  Strings others;
   for (const Need* need : missing) {
     if (auto folder = off_path_folder(trial.host, *need)) {
       add_once(folders, std::move(*folder));
     } else if (!need->stated->extra.empty()) {
       add_once(extras, need->stated->extra);
+    } else if (std::string product = need->stated->provider.empty() ? product_of(trial, *need)
+                                                                    : need->stated->provider;
+               !product.empty()) {
+      add_once(products, std::move(product));
     } else {
-      add_once(products,
-               need->stated->provider.empty() ? product_of(trial, *need) : need->stated->provider);
+      add_once(others, need->stated->name);
     }
+  }
+  if (!others.empty()) {
+    // The finding has already listed them.
+    products.push_back(others.size() == 1
+                           ? "your system's package for " + others.front()
+                           : (products.empty() ? "your system's packages for those libraries"
+                                               : "your system's packages for the rest"));
   }
   Strings steps;
   if (!folders.empty()) {

@@ -167,7 +167,7 @@ def test_a_pages_commands_work(page, served, serve, request, tmp_path):
 
 
 def test_every_link_leads_somewhere():
-    for page in PAGES:
+    for page in [*PAGES, *(ROOT / "docs/guides").glob("*.md")]:
         prose = re.sub(r"```.*?```|`[^`\n]*`", "``", page.read_text(), flags=re.S)
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page

@@ -18,8 +18,7 @@ def commands_under(tfget, *words):
     """Each command's words, with its help."""
     text = tfget(*words, "--help").out
     yield words, text
-    if "Subcommands:" in text:
-        listing = text.split("Subcommands:")[1].split("\n\n")[0]
+    for listing in re.findall(r"^Commands.*:\n((?:  .*\n)+)", text, re.MULTILINE):
         for name in re.findall(r"^  (\S+)", listing, re.MULTILINE):
             yield from commands_under(tfget, *words, name)
 
@@ -56,7 +55,7 @@ def test_every_command_has_examples_that_parse_and_a_place_in_the_manual(tfget):
     for words, text in commands_under(tfget):
         examples = re.findall(r"^  (tfget .*)", text.split("Examples:")[1], re.MULTILINE)
         assert examples, words
-        for example in examples if "Subcommands:" not in text else []:
+        for example in examples if "\nCommands" not in text else []:
             assert example in shown
             # These two are refused together, once all else has parsed and before anything is done.
             refused = tfget("-q", "-v", *shlex.split(example)[1:], code=2)

@@ -85,7 +85,6 @@ void add_registry_commands(Subcommand& top) {
       .with(declare_place_and_days, *options);
   Subcommand publisher = registry.group("publisher", "Say who may publish");
   add_key_commands(top, registry, publisher);
-  add_index_command(top);
 }
 
 }  // namespace tfget::inline cli
