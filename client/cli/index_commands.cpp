@@ -3,11 +3,9 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/options.hpp"
 #include "client/session/destinations.hpp"
-#include "registry/choose/family.hpp"
 #include "registry/net/secret_path.hpp"
 #include "registry/server/simple/profile.hpp"
 #include "schema/base/ranges.hpp"
-#include "schema/model/name.hpp"
 
 namespace tfget::inline cli {
 namespace {

@@ -9,6 +9,7 @@
 #include "client/session/target.hpp"
 #include "registry/choose/report.hpp"
 #include "schema/base/ranges.hpp"
+#include "schema/model/name.hpp"
 
 namespace tfget::inline cli {
 namespace {

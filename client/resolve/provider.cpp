@@ -409,6 +409,16 @@ std::optional<Requirements> CandidateProvider::stated_requirements_of(const Cand
   if (m_request->no_dependencies && !m_runtimes.is_part(listed->build)) {
     return found;
   }
+  // Reading an old source archive takes a build, and there may be a hundred that fail alike.
+  for (Bound& bound : extra.empty() ? known_bounds(listed->build) : std::vector<Bound>()) {
+    if (bound.is_needed) {
+      const Requirements need{shared({std::move(bound.requirement), listed->build.title()})};
+      extend(found, need);
+      if (!keeps(need) && selection(need).ranked.empty()) {
+        return found;
+      }
+    }
+  }
   const CandidatePtr so_far = known(listed);
   const CandidatePtr described = learn(m_downloader->with_dependencies(
       so_far->source && so_far->dependencies_known ? so_far : with_stand_in(so_far), m_context,
@@ -458,9 +468,7 @@ std::optional<Requirements> CandidateProvider::stated_requirements_of(const Cand
     found.push_back(shared({std::move(requirement), by}));
   }
   for (Bound& bound : extra.empty() ? known_bounds(candidate.build) : std::vector<Bound>()) {
-    if (bound.is_needed) {
-      found.push_back(shared({std::move(bound.requirement), by}));
-    } else if (!m_waived.contains(bound.requirement.name)) {
+    if (!bound.is_needed && !m_waived.contains(bound.requirement.name)) {
       found.push_back(shared({std::move(bound.requirement), by, true, std::move(bound.why)}));
     }
   }

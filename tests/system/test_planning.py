@@ -163,6 +163,7 @@ def test_a_release_that_does_not_name_what_it_needs_is_no_way_out(tfget, index):
     index.add("jax", "0.4.29")
     index.add("jax", "0.4.30", requires=["jaxlib==0.4.30"])
     assert "jaxlib" in tfget.install("jax", "--dry-run", code=3).err
+    assert not [path for path, _ in index.requests if "jax-0.4.29" in path]
     for version in ["0.4.28", "0.5.0"]:
         index.add("jaxlib", version)
     assert tfget.plan("jax") == {"jax": "0.4.29", "jaxlib": "0.4.28"}
