@@ -91,7 +91,9 @@ std::string HostChoice::note() const {
   if (chosen->candidate->is_sdist) {
     parts.emplace_back("if its source builds");
   } else if (chosen->candidate->knowledge != Knowledge::read) {
-    parts.emplace_back(chosen->candidate->knowledge >= Knowledge::catalogue ? "by what is known of its release" : "not inspected yet");
+    parts.emplace_back(chosen->candidate->knowledge >= Knowledge::catalogue
+                           ? "by what is known of its release"
+                           : "not inspected yet");
   }
   if (chosen->judgement.verdict() == Verdict::degraded) {
     parts.push_back("with a cost: " + chosen->judgement.findings.front().message);

@@ -74,7 +74,9 @@ def test_a_guide_prints_what_it_shows(guide, tmp_path):
     printed = (tmp_path / "log").read_text().replace(f":{port}", ":8470")
     for path, shown in [(home, "/home/user"), (PYTHON, "/usr/bin/python3.11"), (index, "INDEX")]:
         printed = printed.replace(str(path), shown)
-    outputs = printed.replace(f"{Path(PYTHON).parent}/python3", "/usr/bin/python3").split(f"{MARK}\n")
+    outputs = printed.replace(f"{Path(PYTHON).parent}/python3", "/usr/bin/python3").split(
+        f"{MARK}\n"
+    )
 
     if os.environ.get("TFGET_TEST_WRITE_GUIDES"):
         fresh = (re.sub(r"tfget_[0-9a-f]{12,}", "tfget_CODE", each) for each in outputs)
