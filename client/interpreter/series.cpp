@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "client/host/detect.hpp"
-#include "client/interpreter/managed_python.hpp"
-#include "client/resolve/provider.hpp"
 
 namespace tfget::inline interpreter {
 namespace {

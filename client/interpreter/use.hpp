@@ -9,6 +9,9 @@
 
 namespace tfget::inline interpreter {
 
+/// Acquires a part, and fetches it again if the cache's copy is damaged.
+CandidatePtr acquire_sound(const CandidatePtr& listed, Downloader& downloader);
+
 /// Makes an environment in `root`, with `managed` inside it, and returns its interpreter.
 /// `projects` are as for InstalledPython::place.
 Python create_venv_with(const Path& root, const ManagedPython& managed, LinkMode mode,
