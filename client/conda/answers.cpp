@@ -39,18 +39,12 @@ const Url* nearest_channel(const Url& url, const std::vector<Url>& known) {
 }
 
 std::optional<Url> try_url(std::string_view text) {
-  try {
-    return Url::has_scheme(text) ? std::optional(Url::parse(text)) : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return Url::has_scheme(text) ? unless_error([&] { return Url::parse(text); }) : std::nullopt;
 }
 
 /// conda's names may also start with an underscore, and its builds hold a plus.
 bool is_plain_word(std::string_view text) {
-  return !text.empty() && is_alnum(text.back()) && std::ranges::all_of(text, [](char c) {
-    return is_alnum(c) || contains("._-+!", std::string_view(&c, 1));
-  });
+  return !text.empty() && is_alnum(text.back()) && is_made_of(text, "._-+!");
 }
 
 std::string text_at(const JsonView& json) {
@@ -82,12 +76,10 @@ std::optional<Json> conda_document(std::string_view output) {
   if (!output.starts_with('{')) {
     output.remove_prefix(std::min(output.find("\n{"), output.size()));
   }
-  try {
+  return unless_error([&] {
     return Json::parse(output.substr(0, output.rfind('}') + 1), "conda's answer",
                        ErrorKind::unreachable);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  });
 }
 
 Url conda_url(std::string_view text, const std::vector<Url>& known) {

@@ -35,6 +35,20 @@ std::vector<Path> directories_matching(const Path& root, const std::string& patt
 
 }  // namespace
 
+bool UvSource::applies(const MarkerEnvironment& markers) const {
+  return entry["marker"].is_null() || entry["marker"].as<Marker>().holds(markers);
+}
+
+std::vector<UvSource> uv_sources_in(const JsonView& table) {
+  std::vector<UvSource> found;
+  for (const auto& [key, value] : table["sources"].members()) {
+    for (const JsonView& entry : value.is_array() ? value.items() : std::vector{value}) {
+      found.push_back({normal_name(key), entry});
+    }
+  }
+  return found;
+}
+
 Pyproject Pyproject::read(const Path& file) {
   Pyproject project;
   project.m_file = normal_path(file);
@@ -159,15 +173,13 @@ std::optional<Path> Pyproject::workspace_member(const std::string& project) cons
 std::vector<Path> Pyproject::neighbours() const {
   std::vector<Path> found;
   for (const Pyproject& holder : {*this, workspace()}) {
-    for (const auto& [key, value] : holder.uv_table()["sources"].members()) {
-      for (const JsonView& source : value.is_array() ? value.items() : std::vector{value}) {
-        const auto path = source["path"].optional_str();
-        const auto place = path ? std::optional(normal_path(holder.m_file.parent_path() / *path))
-                           : source["workspace"].boolean() ? workspace_member(normal_name(key))
-                                                           : std::nullopt;
-        if (place && is_folder(*place)) {
-          add_once(found, *place);
-        }
+    for (const auto& [project, source] : uv_sources_in(holder.uv_table())) {
+      const auto path = source["path"].optional_str();
+      const auto place = path ? std::optional(normal_path(holder.m_file.parent_path() / *path))
+                         : source["workspace"].boolean() ? workspace_member(project)
+                                                         : std::nullopt;
+      if (place && is_folder(*place)) {
+        add_once(found, *place);
       }
     }
   }
@@ -195,34 +207,31 @@ std::optional<Pyproject::Location> Pyproject::location_of(const std::string& pro
 
 std::optional<Pyproject::Location> Pyproject::own_location_of(
     const std::string& project, const MarkerEnvironment& markers) const {
-  for (const auto& [key, value] : uv_table()["sources"].members()) {
-    for (const JsonView& source : value.is_array() ? value.items() : std::vector{value}) {
-      if (normal_name(key) != project ||
-          !(source["marker"].is_null() || source["marker"].as<Marker>().holds(markers))) {
-        continue;
+  for (const UvSource& each : uv_sources_in(uv_table())) {
+    if (each.project != project || !each.applies(markers)) {
+      continue;
+    }
+    const JsonView& source = each.entry;
+    const std::string inside = source["subdirectory"].str_or();
+    const std::string fragment = inside.empty() ? "" : "#subdirectory=" + inside;
+    if (const auto url = source["git"].optional_str()) {
+      const std::string at = source["rev"].str_or(source["tag"].str_or(source["branch"].str_or()));
+      return Location{fmt::format("{}{}{}{}", url->starts_with("git+") ? "" : "git+", *url,
+                                  at.empty() ? "" : "@" + at, fragment)};
+    }
+    if (const auto url = source["url"].optional_str()) {
+      return Location{*url + fragment};
+    }
+    if (const auto path = source["path"].optional_str()) {
+      return Location{Url::from_path(m_file.parent_path() / *path).str(),
+                      source["editable"].boolean()};
+    }
+    if (source["workspace"].boolean()) {
+      const auto member = workspace_member(project);
+      if (!member) {
+        source.reject("names a project that is no member of the workspace");
       }
-      const std::string inside = source["subdirectory"].str_or();
-      const std::string fragment = inside.empty() ? "" : "#subdirectory=" + inside;
-      if (const auto url = source["git"].optional_str()) {
-        const std::string at =
-            source["rev"].str_or(source["tag"].str_or(source["branch"].str_or()));
-        return Location{fmt::format("{}{}{}{}", url->starts_with("git+") ? "" : "git+", *url,
-                                    at.empty() ? "" : "@" + at, fragment)};
-      }
-      if (const auto url = source["url"].optional_str()) {
-        return Location{*url + fragment};
-      }
-      if (const auto path = source["path"].optional_str()) {
-        return Location{Url::from_path(m_file.parent_path() / *path).str(),
-                        source["editable"].boolean()};
-      }
-      if (source["workspace"].boolean()) {
-        const auto member = workspace_member(project);
-        if (!member) {
-          source.reject("names a project that is no member of the workspace");
-        }
-        return Location{Url::from_path(*member).str(), true};
-      }
+      return Location{Url::from_path(*member).str(), true};
     }
   }
   return std::nullopt;

@@ -6,6 +6,17 @@
 
 namespace tfget::inline config {
 
+/// One entry of `[tool.uv.sources]`, which may have several for a project.
+struct UvSource {
+  std::string project;
+  JsonView entry;
+
+  bool applies(const MarkerEnvironment& markers) const;
+};
+
+/// Those of a `[tool.uv]` table.
+std::vector<UvSource> uv_sources_in(const JsonView& table);
+
 /// What a project's pyproject.toml states outright. A project without one has PEP 517's defaults.
 class Pyproject {
  public:

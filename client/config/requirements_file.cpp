@@ -323,15 +323,12 @@ void RequirementsFile::read(const std::string& location, const TextFetcher& fetc
   for (const auto& [text, number] :
        is_condas ? read_conda_file(whole, shown, *this) : logical_lines(whole)) {
     const std::string place = fmt::format("{}:{}", shown, number);
-    std::vector<LineOption> included;
-    try {
+    const auto included = in_context(place, [&, &line = text] {
       // Whoever serves a file must not learn this machine's variables through it.
-      included =
-          read_line(RequirementsLine::parse(remote ? text : with_variables(text)),
-                    remote ? location : shown, {.place = place, .only_limits = only_limits}, *this);
-    } catch (const Error& error) {
-      throw error.within(place);
-    }
+      return read_line(RequirementsLine::parse(remote ? line : with_variables(line)),
+                       remote ? location : shown, {.place = place, .only_limits = only_limits},
+                       *this);
+    });
     for (const auto& [option, other] : included) {
       read(other, fetch, only_limits || option == "constraint", depth + 1);
     }

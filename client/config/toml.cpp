@@ -2,7 +2,6 @@
 
 #include <toml++/toml.h>
 
-#include <algorithm>
 #include <sstream>
 
 #include "schema/base/encoding.hpp"
@@ -57,8 +56,7 @@ std::string toml_string(std::string_view text) {
 }
 
 std::string toml_key(const std::string& key) {
-  const auto is_bare = [](char c) { return is_alnum(c) || c == '-' || c == '_'; };
-  return !key.empty() && std::ranges::all_of(key, is_bare) ? key : toml_string(key);
+  return !key.empty() && is_made_of(key, "-_") ? key : toml_string(key);
 }
 
 }  // namespace

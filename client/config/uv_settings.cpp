@@ -95,14 +95,12 @@ void read_uv_file(const Path& file, IndexOptions& options) {
   read_uv_table(document.view(), file, options);
 }
 
-void read_uv_sources(const JsonView& sources, const MarkerEnvironment& markers,
+void read_uv_sources(const JsonView& table, const MarkerEnvironment& markers,
                      IndexOptions& options) {
-  for (const auto& [project, value] : sources.members()) {
-    for (const JsonView& source : value.is_array() ? value.items() : std::vector{value}) {
-      if (!source["index"].is_null() && (markers.empty() || source["marker"].is_null() ||
-                                         source["marker"].as<Marker>().holds(markers))) {
-        options.index_for[normal_name(project)].push_back(source["index"].str());
-      }
+  for (const UvSource& source : uv_sources_in(table)) {
+    if (const JsonView index = source.entry["index"];
+        !index.is_null() && (markers.empty() || source.applies(markers))) {
+      options.index_for[source.project].push_back(index.str());
     }
   }
 }
@@ -122,7 +120,7 @@ bool read_uv_project(const Path& directory, const MarkerEnvironment& markers,
   }
   const Json document = parse_toml(text, project.string());
   const JsonView table = document.view()["tool"]["uv"];
-  read_uv_sources(table["sources"], markers, options);
+  read_uv_sources(table, markers, options);
   if (!has_own_file || !options.index_for.empty()) {
     read_uv_table(table, project, options);
   }

@@ -57,17 +57,12 @@ class Git {
   std::string m_program;
 };
 
-bool names_a_commit(const std::string& revision) {
-  return revision.size() >= 40 &&
-         revision.find_first_not_of("0123456789abcdef") == std::string::npos;
-}
-
 /// Plain HTTP and Git's own protocol show nothing of who answered.
 void expect_safe_route(const ProjectSource& source, const std::string& wanted,
                        const NetworkSettings& network) {
   if (const auto [scheme, rest] = cut(source.url, "://"); scheme == "http" || scheme == "git") {
     const Url url = Url::parse(fmt::format("http://{}", rest));
-    if ((!names_a_commit(wanted) && !network.may_read_index(url)) ||
+    if ((!is_commit_hash(wanted) && !network.may_read_index(url)) ||
         (!url.credentials.empty() && !network.may_send_secret(url))) {
       throw untrusted_host("fetch a checkout from", url);
     }
@@ -78,7 +73,7 @@ std::string find_commit(const Git& git, const ProjectSource& source, const std::
   if (wanted.empty()) {
     return git.commit_called("HEAD");
   }
-  for (const std::string& name : names_a_commit(wanted)
+  for (const std::string& name : is_commit_hash(wanted)
                                      ? Strings{wanted}
                                      : Strings{"refs/remotes/origin/" + wanted, wanted}) {
     if (std::string commit = git.commit_called(name); !commit.empty()) {
@@ -110,6 +105,11 @@ void forget_login(const ProjectSource& source, const Path& clone) {
 
 }  // namespace
 
+bool is_commit_hash(const std::string& revision) {
+  return revision.size() >= 40 &&
+         revision.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
 std::string check_out(const ProjectSource& source, const Path& into,
                       const NetworkSettings& network) {
   const std::string& wanted = source.commit.empty() ? source.revision : source.commit;
@@ -122,7 +122,7 @@ std::string check_out(const ProjectSource& source, const Path& into,
   git.must({"clone", "--quiet", "--no-checkout", "--filter=blob:none", "--origin=origin", "--",
             source.url, into.string()});
   std::string commit = find_commit(git, source, wanted);
-  if (commit.empty() || (names_a_commit(wanted) && commit != wanted && !source.commit.empty())) {
+  if (commit.empty() || (is_commit_hash(wanted) && commit != wanted && !source.commit.empty())) {
     fail(ErrorKind::usage, "{} has no branch, tag or commit {}", source.recorded_url(),
          quoted_input(wanted.empty() ? "HEAD" : wanted));
   }

@@ -5,6 +5,9 @@
 
 namespace tfget::inline fetch {
 
+/// Whether it is the full hash of a commit, which no repository can give another meaning.
+bool is_commit_hash(const std::string& revision);
+
 /// Clones `source` with its submodules into the new directory `into`, with the user's own Git, and
 /// returns the commit. No credentials are left in the clone.
 std::string check_out(const ProjectSource& source, const Path& into,

@@ -5,7 +5,6 @@
 #include "client/conda/conda.hpp"
 #include "client/env/layout.hpp"
 #include "client/fetch/packed.hpp"
-#include "client/fetch/source_tree.hpp"
 #include "registry/choose/built_from.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/inspect/artifact.hpp"

@@ -5,10 +5,6 @@
 #include "client/fetch/downloader.hpp"
 #include "client/fetch/source_tree.hpp"
 #include "registry/read/python_index.hpp"
-#include "schema/archive/members.hpp"
-#include "schema/base/files.hpp"
-#include "schema/base/limits.hpp"
-#include "schema/base/system.hpp"
 #include "schema/model/metadata.hpp"
 
 namespace tfget::inline fetch {

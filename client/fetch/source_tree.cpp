@@ -8,7 +8,6 @@
 #include "registry/inspect/sdist.hpp"
 #include "schema/archive/library_archive.hpp"
 #include "schema/archive/members.hpp"
-#include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 
 namespace tfget::inline fetch {

@@ -5,8 +5,6 @@
 #include "client/interpreter/conda_environment.hpp"
 #include "client/interpreter/conda_projects.hpp"
 #include "client/resolve/explain.hpp"
-#include "registry/choose/family.hpp"
-#include "registry/choose/report.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"

@@ -124,6 +124,13 @@ std::vector<Requirement> taken_for_granted(const Examined& examined) {
   return lacking;
 }
 
+/// Whatever other packages are there.
+bool fails_on_host(const Examined& examined) {
+  return std::ranges::any_of(examined.judgement.findings, [](const Finding& finding) {
+    return finding.effect == Verdict::fails && finding.cause != Cause::link;
+  });
+}
+
 /// For a package that lacks a dependency, or does not suit the host.
 Ailment ailment_of(const Examined& examined, const std::vector<Mismatch>& mismatches) {
   Move supply{examined.unmet, {at_version(examined.build, "==")}};
@@ -149,15 +156,11 @@ Ailment ailment_of(const Examined& examined, const std::vector<Mismatch>& mismat
     ailment.moves.push_back(std::move(supply));
   }
   // Another build is no answer to a library that the system lacks, or that hides the right one.
-  const auto is_of_build = [](const Finding& finding) {
-    return finding.effect == Verdict::fails && finding.cause != Cause::link;
-  };
   const auto lacks_runtime = [&](const Mismatch& each) {
     return each.package == examined.build.name && each.kind == Mismatch::Kind::library &&
            is_runtime_library(each.library);
   };
-  if (std::ranges::any_of(examined.judgement.findings, is_of_build) ||
-      std::ranges::any_of(mismatches, lacks_runtime)) {
+  if (fails_on_host(examined) || std::ranges::any_of(mismatches, lacks_runtime)) {
     ailment.moves.push_back({{{examined.build.name}}, {}, {}, true});
   }
   if (ailment.moves.empty() && examined.judgement.verdict() != Verdict::fails &&
@@ -183,11 +186,8 @@ std::vector<Ailment> ailments_in(const Examination& examination, const TargetEnv
     const auto is_explained = [&](const Mismatch& each) {
       return each.package == examined.build.name && each.need;
     };
-    const bool has_own_fault =
-        std::ranges::any_of(examined.judgement.findings, [](const Finding& finding) {
-          return finding.effect == Verdict::fails && finding.cause != Cause::link;
-        });
-    if (std::ranges::none_of(fatal, is_explained) || (has_own_fault && examined.is_framework)) {
+    if (std::ranges::none_of(fatal, is_explained) ||
+        (fails_on_host(examined) && examined.is_framework)) {
       ailments.push_back(ailment_of(examined, fatal));
     }
   }

@@ -9,7 +9,6 @@
 #include "client/interpreter/use.hpp"
 #include "client/lock/locked_planner.hpp"
 #include "client/lock/locked_python.hpp"
-#include "client/lock/view.hpp"
 
 namespace tfget::inline flow {
 namespace {
@@ -100,8 +99,12 @@ std::vector<NumericVersion> PythonSearch::serving(const std::optional<Selection>
   }
 }
 
+const Lock* PythonSearch::known_lock() const {
+  return m_locked != nullptr ? &m_locked->lock() : m_possible->earlier;
+}
+
 std::optional<ManagedPython> PythonSearch::in_lock(const NumericVersion& version) const {
-  const Lock* lock = m_locked != nullptr ? &m_locked->lock() : m_possible->earlier;
+  const Lock* lock = known_lock();
   auto locked = lock != nullptr ? python_in_lock(*lock, assumed_env(m_possible->hosts, version),
                                                  m_possible->host_name)
                                 : std::nullopt;
@@ -113,9 +116,7 @@ std::optional<ManagedPython> PythonSearch::from_lock(const ManagedPython& locked
     return m_session->registry_at(signer.registry, signer.root);
   });
   try {
-    ManagedPython found =
-        found_again(locked, m_locked != nullptr ? m_locked->lock() : *m_possible->earlier, finder,
-                    m_request->policy);
+    ManagedPython found = found_again(locked, *known_lock(), finder, m_request->policy);
     if (!found.python().listed) {
       m_session->config().trust().refuse_if_pinned(std::string(interpreter_name));
     }
@@ -146,7 +147,7 @@ std::optional<ManagedPython> PythonSearch::find(const NumericVersion& version) {
 }
 
 std::vector<ManagedPython> PythonSearch::locked_with_frameworks() {
-  const Lock* lock = m_locked != nullptr ? &m_locked->lock() : m_possible->earlier;
+  const Lock* lock = known_lock();
   std::vector<ManagedPython> found;
   for (const ManagedPython& locked :
        lock != nullptr ? frameworks_in_lock(*lock, m_possible->hosts, m_possible->host_name)

@@ -41,6 +41,8 @@ class PythonSearch {
  private:
   std::vector<NumericVersion> ranked(const std::optional<Selection>& rejected);
   bool is_on_system(const NumericVersion& series) const;
+  /// The one that is being installed, or else replaced; null if there is none.
+  const Lock* known_lock() const;
   std::optional<ManagedPython> in_lock(const NumericVersion& version) const;
   std::optional<ManagedPython> from_lock(const ManagedPython& locked);
 

@@ -50,8 +50,7 @@ bool has_build(const LockedOffer& offer, const std::string& prefix) {
 }  // namespace
 
 std::vector<CandidatePtr> LockedPlanner::find_all(const LockedOffer& offer, const Policy& policy) {
-  std::vector<CandidatePtr> wanted;
-  std::ranges::transform(offer.picks, std::back_inserter(wanted), &LockedPick::candidate);
+  std::vector<CandidatePtr> wanted = mapped(offer.picks, &LockedPick::candidate);
   extend(wanted, offer.runtimes);
   std::vector<CandidatePtr> found(wanted.size());
   parallel_for(
@@ -143,12 +142,8 @@ void LockedPlanner::refuse(const std::vector<LockedOffer>& offers) const {
 
 Plan LockedPlanner::plan(const Request& request, const std::vector<TargetEnv>& envs,
                          PlanDepth depth, const Check& check) {
-  std::vector<LockedOffer> offers;
-  try {
-    offers = offers_of(m_lock, m_parts, request.policy, envs);
-  } catch (const Error& error) {
-    throw error.within(m_name);
-  }
+  std::vector<LockedOffer> offers =
+      in_context(m_name, [&] { return offers_of(m_lock, m_parts, request.policy, envs); });
   if (!offers.front().refusals.refused.empty()) {
     refuse(offers);
   }

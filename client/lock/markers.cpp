@@ -1,7 +1,5 @@
 #include "client/lock/markers.hpp"
 
-#include <algorithm>
-
 #include "schema/base/error.hpp"
 #include "schema/base/text.hpp"
 #include "schema/model/name.hpp"
@@ -58,8 +56,7 @@ std::string marker_for(const MarkerEnvironment& environment) {
   Strings tests;
   for (const char* variable : {"sys_platform", "platform_machine", "python_version"}) {
     const std::string& value = environment.at(variable);
-    if (!std::ranges::all_of(
-            value, [](char c) { return is_alnum(c) || c == '_' || c == '.' || c == '-'; })) {
+    if (!is_made_of(value, "_.-")) {
       fail(ErrorKind::usage, "{} cannot be a host's {}", quoted_input(value), variable);
     }
     tests.push_back(fmt::format("{} == '{}'", variable, value));

@@ -115,11 +115,8 @@ void add_pick(const Lock& lock, const LockedPackage& package, const Policy& poli
               LockedOffer& offer) {
   expect_installable(package);
   const TargetEnv& env = *offer.env;
-  std::vector<CandidatePtr> files;
-  files.reserve(package.files.size());
-  for (const LockedFile& file : package.files) {
-    files.push_back(candidate_of(package, file));
-  }
+  std::vector<CandidatePtr> files =
+      mapped(package.files, [&](const LockedFile& file) { return candidate_of(package, file); });
   if (package.is_tree()) {
     files = {shared(candidate_from(package.source.value(), package.name, package.version))};
   }

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "client/config/toml.hpp"
+#include "client/fetch/checkout.hpp"
 #include "client/lock/lock.hpp"
 #include "client/lock/markers.hpp"
 #include "client/lock/uv_lock.hpp"
@@ -118,8 +119,7 @@ ProjectSource read_checkout(const JsonView& json, const Path& folder) {
   source.subdirectory = json["subdirectory"].str_or();
   source.revision = json["requested-revision"].str_or();
   source.commit = json["commit-id"].str();
-  if (source.commit.size() < 40 ||
-      source.commit.find_first_not_of("0123456789abcdef") != std::string::npos) {
+  if (!is_commit_hash(source.commit)) {
     json["commit-id"].reject("is not the whole name of a commit");
   }
   return source;

@@ -219,7 +219,8 @@ bool is_uv_lock(const Path& path) {
   return name.ends_with("uv.lock") || name.ends_with(".py.lock");
 }
 
-Lock read_uv_lock(const Path& path, const MarkerEnvironment& environment, const UvChoice& choice) {
+Lock read_uv_lock(const Path& path, const MarkerEnvironment& environment,
+                  const PartOptions& choice) {
   const Json document = parse_toml(read_lock_text(path), path.string());
   const JsonView json = document.view();
   if (json["version"].integer() != 1) {
@@ -233,11 +234,11 @@ Lock read_uv_lock(const Path& path, const MarkerEnvironment& environment, const 
              .groups = graph.offered("dev-dependencies", "requires-dev")};
   for (const std::string& group :
        Pyproject::in(path.parent_path()).default_groups().value_or(Strings{"dev"})) {
-    if (offer.groups.contains(normal_name(group)) && !choice.without_default_groups &&
-        !(choice.without_dev && group == "dev")) {
+    if (offer.groups.contains(normal_name(group))) {
       offer.default_groups.insert(normal_name(group));
     }
   }
+  choice.trim_defaults(offer);
   const LockParts parts =
       in_context(path.string(), [&] { return parts_of(offer, choice.extras, choice.groups); });
   const Json standard =

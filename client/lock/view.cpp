@@ -31,6 +31,12 @@ LockedPackage package_of(const LockedArtifact& artifact) {
 
 }  // namespace
 
+void PartOptions::trim_defaults(Lock& lock) const {
+  std::erase_if(lock.default_groups, [&](const std::string& group) {
+    return without_default_groups || (without_dev && group == "dev");
+  });
+}
+
 LockParts parts_of(const Lock& lock, const Strings& extras, const Strings& groups) {
   LockParts parts{.groups = lock.default_groups};
   std::set<std::string> offered = lock.groups;

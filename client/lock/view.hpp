@@ -14,6 +14,17 @@ namespace tfget::inline lock {
 /// The default groups and those named, which the lock must offer.
 LockParts parts_of(const Lock& lock, const Strings& extras, const Strings& groups);
 
+/// The extras and dependency groups as the command line gives them.
+struct PartOptions {
+  Strings extras;
+  Strings groups;
+  bool without_dev = false;
+  bool without_default_groups = false;
+
+  /// Takes out of the lock's default groups those that are turned off.
+  void trim_defaults(Lock& lock) const;
+};
+
 /// Why the lock is not for `environment`; empty if it is.
 std::string why_not_for(const Lock& lock, const MarkerEnvironment& environment,
                         const LockParts& parts);

@@ -26,11 +26,7 @@ NumericVersion ManagedPython::version() const {
 }
 
 std::uint64_t ManagedPython::size() const {
-  std::uint64_t bytes = 0;
-  for (const CandidatePtr& part : parts) {
-    bytes += part->file.size.value_or(0);
-  }
-  return bytes;
+  return sum_of(parts, [](const CandidatePtr& part) { return part->file.size.value_or(0); });
 }
 
 bool FromConda::brings(const Candidate& project) const {

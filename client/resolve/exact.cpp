@@ -5,7 +5,6 @@
 #include "client/env/environment.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/choose/provides.hpp"
-#include "registry/choose/siblings.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
 

@@ -148,11 +148,7 @@ bool is_for_another_system(const Judged& judged) {
 /// Builds for this Python come first, and then those for this system. Among either, the ones that
 /// were made for the wanted device lead.
 std::vector<const Judged*> closest_first(const Selection& selection) {
-  std::vector<const Judged*> closest;
-  closest.reserve(selection.refused.size());
-  for (const Judged& judged : selection.refused) {
-    closest.push_back(&judged);
-  }
+  std::vector<const Judged*> closest = addresses_in(selection.refused);
   // Of builds that differ in nothing else, the one for the newest Python is of most use.
   std::ranges::stable_sort(closest, std::greater(), [](const Judged* judged) {
     const Strings& pythons = judged->candidate->build.tag.pythons;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "registry/choose/family.hpp"
 #include "schema/base/ranges.hpp"
 
 namespace tfget::inline resolve {

@@ -4,6 +4,7 @@
 
 #include "registry/choose/family.hpp"
 #include "registry/choose/siblings.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline resolve {
 namespace {
@@ -53,12 +54,7 @@ ProjectNode& DependencyGraph::node_for(const InstallRequirement& requirement,
 }
 
 Requirements DependencyGraph::requirements(const std::vector<std::size_t>& edges) const {
-  Requirements found;
-  found.reserve(edges.size());
-  for (const std::size_t number : edges) {
-    found.push_back(m_edges[number].requirement);
-  }
-  return found;
+  return mapped(edges, [&](std::size_t number) { return m_edges[number].requirement; });
 }
 
 std::vector<std::size_t> DependencyGraph::roots_of(const ProjectNode& project) const {

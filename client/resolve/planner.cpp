@@ -26,11 +26,8 @@ std::vector<Standing> Planner::standings(const Request& request, const TargetEnv
     return std::pair(family_of(requirements.front()->name) == nullptr, requirements.front()->name);
   });
   provider.list(requested);
-  std::vector<Standing> found;
-  std::ranges::transform(requested, std::back_inserter(found), [&](const Requirements& each) {
-    return standing_of(provider.selection(each));
-  });
-  return found;
+  return mapped(requested,
+                [&](const Requirements& each) { return standing_of(provider.selection(each)); });
 }
 
 std::vector<const TargetEnv*> Planner::best_first(const Request& request,

@@ -157,8 +157,7 @@ bool Runtimes::is_part(const Build& build) const {
 }
 
 CandidatePtr Runtimes::installed_as(const Candidate& runtime) const {
-  const auto found = m_env->installed.find(family_key(runtime.build.name));
-  return found != m_env->installed.end() ? found->second : nullptr;
+  return lookup(m_env->installed, family_key(runtime.build.name)).value_or(nullptr);
 }
 
 bool Runtimes::named_one_serves(const Build& build) const {

@@ -7,7 +7,6 @@
 #include "client/session/locked_request.hpp"
 #include "client/session/request_reader.hpp"
 #include "schema/base/encoding.hpp"
-#include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
 

@@ -84,7 +84,7 @@ std::vector<RegistryAddress> Config::receipt_addresses() const {
 
 std::set<std::string> Config::known_servers() const {
   std::vector<RegistryAddress> known = configured_addresses();
-  known.insert(known.end(), known_registries.begin(), known_registries.end());
+  extend(known, known_registries);
   std::set<std::string> servers;
   for (const RegistryAddress& address : known) {
     if (!address.url.is_file()) {
@@ -128,9 +128,8 @@ void Config::expect_token_decided(const Url& registry) const {
     return registry.as_folder().str().starts_with(server);
   };
   if (servers.size() > 1 && std::ranges::any_of(servers, holds_it)) {
-    Strings shown;
-    std::ranges::transform(servers, std::back_inserter(shown),
-                           [](const std::string& server) { return Url::parse(server).shown(); });
+    const Strings shown =
+        mapped(servers, [](const std::string& server) { return Url::parse(server).shown(); });
     throw Error(ErrorKind::usage,
                 fmt::format("{} could be for any of {} servers, so it is sent to none",
                             options.token_is_inherited ? "TFGET_TOKEN" : "--token", servers.size()),

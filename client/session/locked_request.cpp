@@ -14,13 +14,10 @@ std::shared_ptr<LockedChoices> lock_named_by(const ChoiceOptions& options, Sessi
   if (path == options.requirement_files.end()) {
     return nullptr;
   }
-  Lock lock = is_uv_lock(*path) ? read_uv_lock(*path, markers,
-                                               {options.extras, options.groups, options.without_dev,
-                                                options.without_default_groups})
-                                : Lock::read(*path);
-  std::erase_if(lock.default_groups, [&](const std::string& group) {
-    return options.without_default_groups || (options.without_dev && group == "dev");
-  });
+  const PartOptions chosen{options.extras, options.groups, options.without_dev,
+                           options.without_default_groups};
+  Lock lock = is_uv_lock(*path) ? read_uv_lock(*path, markers, chosen) : Lock::read(*path);
+  chosen.trim_defaults(lock);
   std::erase_if(lock.packages, [&](const LockedPackage& package) {
     const bool is_directory =
         package.is_tree() && package.source->kind == ProjectSource::Kind::directory;
@@ -45,12 +42,7 @@ std::shared_ptr<LockedChoices> lock_named_by(const ChoiceOptions& options, Sessi
   for (const auto& warning : lock.warnings) {
     session.reporter().warn(warning);
   }
-  LockParts parts;
-  try {
-    parts = parts_of(lock, options.extras, options.groups);
-  } catch (const Error& error) {
-    throw error.within(*path);
-  }
+  LockParts parts = in_context(*path, [&] { return parts_of(lock, chosen.extras, chosen.groups); });
   const auto open_registry = [&session](const LockedSigner& signer) -> const RegistryReader& {
     session.reporter().note(
         fmt::format("reading the registry {}, under the root {} that the lock pins",

@@ -2,7 +2,6 @@
 
 #include "client/env/layout.hpp"
 #include "client/env/receipt.hpp"
-#include "client/interpreter/installed_python.hpp"
 #include "client/lock/offer.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"

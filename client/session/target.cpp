@@ -1,10 +1,10 @@
 #include "client/session/target.hpp"
 
+#include "client/env/layout.hpp"
 #include "client/env/restart.hpp"
-#include "client/env/venv.hpp"
+#include "client/env/scripts.hpp"
 #include "client/host/platform.hpp"
 #include "client/imports/interpreter.hpp"
-#include "client/interpreter/installed_python.hpp"
 #include "client/session/node_envs.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
@@ -134,6 +134,14 @@ Target::Target(Config config, const TargetOptions& options, Access access,
   }
 }
 
+void Target::lock_or_wait(Access access) {
+  if (access >= Access::change) {
+    m_lock.emplace(m_root, m_config.reporter());
+  } else {
+    m_unfinished = wait_to_read(m_root, m_config.reporter());
+  }
+}
+
 void Target::open_prefix(const TargetOptions& options, Access access) {
   if (options.is_named()) {
     fail(ErrorKind::usage, "--prefix is for C libraries, and goes with neither --env nor --python");
@@ -147,11 +155,7 @@ void Target::open_prefix(const TargetOptions& options, Access access) {
   if (access >= Access::change && m_prefix_existed && !is_writable(m_root)) {
     fail(ErrorKind::failure, "the prefix {} is read-only", m_root.string());
   }
-  if (access >= Access::change) {
-    m_lock.emplace(m_root, m_config.reporter());
-  } else {
-    m_unfinished = wait_to_read(m_root, m_config.reporter());
-  }
+  lock_or_wait(access);
   m_prefix.emplace(m_root);
 }
 
@@ -168,17 +172,13 @@ void Target::open_directory(const TargetOptions& options, Access access) {
          pythons.empty() ? "Python" : "directory " + m_root.string());
   }
   m_config.python = m_base = pythons.front();
-  if (access >= Access::change) {
-    m_lock.emplace(m_root, m_config.reporter());
-  } else {
-    m_unfinished = wait_to_read(m_root, m_config.reporter());
-  }
+  lock_or_wait(access);
   read_packages(m_base->installing_into(m_root));
 }
 
 std::vector<const Installed*> Target::packages() const {
   if (m_prefix) {
-    return mapped(m_prefix->packages(), [](const Installed& package) { return &package; });
+    return addresses_in(m_prefix->packages());
   }
   return m_environment ? m_environment->with_base_packages() : std::vector<const Installed*>();
 }

@@ -76,6 +76,7 @@ class Target {
   const std::optional<NumericVersion>& missing_python() const { return m_missing; }
 
  private:
+  void lock_or_wait(Access access);
   void open_prefix(const TargetOptions& options, Access access);
   void open_directory(const TargetOptions& options, Access access);
   std::optional<Python> locate(const TargetOptions& options);

@@ -1,18 +1,13 @@
 #include "client/sources/indexes.hpp"
 
-#include <algorithm>
-
 #include "registry/read/registry_reader.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline sources {
 namespace {
 
 Url url_of_index(const IndexLocation& location) {
-  try {
-    return pip_location(location.text);
-  } catch (const Error& error) {
-    throw error.within(location.setting);
-  }
+  return in_context(location.setting, [&] { return pip_location(location.text); });
 }
 
 }  // namespace
@@ -39,10 +34,7 @@ Indexes::Indexes(const IndexSettings& settings,
 }
 
 SourceList Indexes::sources() const {
-  SourceList all;
-  std::ranges::transform(m_sources, std::back_inserter(all),
-                         [](const SourcePtr& source) { return source.get(); });
-  return all;
+  return mapped(m_sources, [](const SourcePtr& source) { return source.get(); });
 }
 
 std::vector<Url> Indexes::addresses() const {
@@ -56,12 +48,8 @@ std::vector<Url> Indexes::addresses() const {
 }
 
 std::vector<IndexFile> Indexes::files_of(const std::string& name) const {
-  std::vector<IndexFile> files;
-  for (const CandidatePtr& candidate : list_unchecked(
-           name, sources(), m_index_for.contains(name) ? m_index_for.at(name) : Strings())) {
-    files.push_back(candidate->file);
-  }
-  return files;
+  return mapped(list_unchecked(name, sources(), lookup(m_index_for, name).value_or(Strings())),
+                &Candidate::file);
 }
 
 }  // namespace tfget::inline sources

@@ -30,9 +30,8 @@ SourceList assigned_sources(const std::string& name, const SourceList& sources,
       return source->location().name == wanted || shown_url(*source) == url;
     });
     if (found == sources.end()) {
-      Strings known;
-      std::ranges::transform(sources, std::back_inserter(known),
-                             [](const Source* source) { return described(*source); });
+      const Strings known =
+          mapped(sources, [](const Source* source) { return described(*source); });
       throw Error(ErrorKind::usage,
                   fmt::format("{} is assigned to {}, which is none of the indexes in use", name,
                               Url::has_scheme(wanted) ? url : wanted),

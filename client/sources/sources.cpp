@@ -4,6 +4,7 @@
 
 #include "client/sources/trees.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget::inline sources {
@@ -221,10 +222,8 @@ std::vector<CandidatePtr> Sources::list(const std::string& name) {
       .indexes = [this] { return index() != nullptr ? index()->sources() : SourceList(); },
       .is_public = [this](const Source& source) { return is_public(source); },
       .trust = m_trust,
-      .assigned =
-          m_setup.indexes.index_for.contains(name) ? m_setup.indexes.index_for.at(name) : Strings(),
-      .hashes = m_setup.indexes.hashes.contains(name) ? m_setup.indexes.hashes.at(name)
-                                                      : std::set<Digest>()};
+      .assigned = lookup(m_setup.indexes.index_for, name).value_or(Strings()),
+      .hashes = lookup(m_setup.indexes.hashes, name).value_or(std::set<Digest>())};
   if (m_base->m_vendors.offers(name)) {
     rules.flavours = std::bind_front(&Vendors::flavours_of, &m_base->m_vendors, name);
   }

@@ -39,8 +39,6 @@ class Sources {
   /// Whether it lists what one made with these would.
   bool serves(const IndexSettings& indexes, const Host& host) const;
 
-  const FileLimits& file_limits() const { return m_setup.indexes.limits; }
-
   Fetcher& fetcher() const { return *m_fetcher; }
   const Vendors& vendors() const { return m_base->m_vendors; }
   const TrustStore& trust() const { return *m_trust; }

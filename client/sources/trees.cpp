@@ -6,6 +6,7 @@
 #include "registry/net/response.hpp"
 #include "registry/publish/privacy.hpp"
 #include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 
 namespace tfget::inline sources {
@@ -152,7 +153,7 @@ bool is_private_source(const RegistryReader& tree, Fetcher& fetcher) {
 std::optional<IndexEntry> find_pruned(const RegistryReader& tree, const Digest& sha256) {
   const PrunedFiles files =
       tree.target(pruned_target) ? parse_pruned(tree.read_target(pruned_target)) : PrunedFiles();
-  return files.contains(sha256) ? std::optional(files.at(sha256)) : std::nullopt;
+  return lookup(files, sha256);
 }
 
 TreeBuilds builds_in(const RegistryReader& tree, Fetcher& fetcher) {
