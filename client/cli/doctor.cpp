@@ -88,14 +88,19 @@ void finish_piped_log(const Strings& arguments) {
 
 void add_doctor_command(Subcommand& top) {
   const auto options = std::make_shared<DoctorOptions>();
-  top.command("doctor", "Say why an import dies or a GPU sits idle, from an environment or a log",
-              doctor, options)
-      .values("LOG", options->logs, "", "A file of error output; - is standard input")
+  top.command(
+         "doctor",
+         "Find out why an import fails or the GPU is not used, from an environment or an error log",
+         doctor, options)
+      .values("LOG", options->logs, "",
+              "A file of error output, or - for standard input; by default the environment is "
+              "examined instead")
       .with(options->environment.target)
       .with(options->environment.hosts)
       .flag("--fix", options->environment.fix,
-            "Make the smallest change that lets the packages load, and test it")
-      .flag("--no-smoke", options->environment.no_smoke, "Run nothing that is in the environment");
+            "Make the smallest change of packages that lets them all load, and test it")
+      .flag("--no-smoke", options->environment.no_smoke,
+            "Only read the environment's files, without running any of its packages");
 }
 
 }  // namespace tfget::inline cli

@@ -217,28 +217,40 @@ Report check(const Config& config, const CheckOptions& options) {
 
 void add_host_commands(Subcommand& top) {
   const auto pastes = std::make_shared<Strings>();
-  top.command("host", "Describe this machine, or one from pasted output", show_host, pastes)
+  top.command(
+         "host",
+         "Show this machine's CPU, GPUs, libraries and Pythons, or another's from saved output",
+         show_host, pastes)
       .values("--from", *pastes, "PASTE...",
-              "Files of lscpu, nvidia-smi, collect_env or a log; - is standard input");
+              "Describe the machine from files with the output of lscpu, nvidia-smi or PyTorch's "
+              "collect_env, or an error log; - is standard input");
   const auto subject = std::make_shared<InspectOptions>();
-  top.command("inspect", "Show what a wheel, library or archive needs", inspect, subject)
-      .value("FILE", subject->file, "", "The file to read; nothing in it is run", required)
+  top.command(
+         "inspect",
+         "Show what a wheel or C library needs of a machine, such as CPU instructions and CUDA",
+         inspect, subject)
+      .value("FILE", subject->file, "",
+             "The wheel, library or archive to read; nothing in it is run", required)
       .value("--name", subject->hints.name, "NAME",
-             "A library's project, where its file name does not say")
-      .value("--version", subject->hints.version, "VERSION", "A library's version");
+             "The project name of a C library; by default it is taken from the file")
+      .value("--version", subject->hints.version, "VERSION",
+             "The version of a C library; by default it is taken from the file");
   const auto options = std::make_shared<CheckOptions>();
-  top.command("check", "Say whether a build, or all that a lock holds, will run, and if not why",
+  top.command("check",
+              "Check whether a build, or everything in a lock file, will run on this machine, and "
+              "if not why",
               check, options)
       .value("FILE", options->file, "",
-             "An artifact, the JSON that `inspect` printed, a pylock.toml, a uv.lock or pinned "
-             "requirements",
+             "A wheel or library, the output of `tfget inspect --json`, a pylock.toml, a uv.lock "
+             "or a file of pinned requirements",
              required)
       .with(options->hosts)
       .with(options->target)
-      .value("--device", options->device, "auto|gpu|cpu", "The device that it is wanted for")
-      .values("--extra", options->extras, "NAME", "Also take this extra of the lock; may repeat")
+      .value("--device", options->device, "auto|gpu|cpu",
+             "The device that it should run on; by default auto")
+      .values("--extra", options->extras, "NAME", "Include this extra of the lock file; may repeat")
       .values("--group", options->groups, "NAME",
-              "Also take this dependency group of the lock; may repeat")
+              "Include this dependency group of the lock file; may repeat")
       .with(declare_symbols, options->symbols);
 }
 

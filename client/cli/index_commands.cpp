@@ -66,12 +66,15 @@ Report index_url(const Config& config, const UrlOptions& options) {
 
 void add_index_command(Subcommand& top) {
   const auto options = std::make_shared<UrlOptions>();
-  top.command("index-url", "Print the address at which pip and uv get this machine's best builds",
-              index_url, options)
+  top.command(
+         "index-url",
+         "Print an index URL from which pip and uv get a registry's best builds for this machine",
+         index_url, options)
       .with(options->hosts)
-      .value("--device", options->device, "auto|gpu|cpu", "The device that builds are wanted for")
+      .value("--device", options->device, "auto|gpu|cpu",
+             "The device that the builds should run on; by default auto")
       .flag("--with-token", options->with_token,
-            "Put the registry's token in the address, for a private registry");
+            "Include your access token in the URL, as a private registry requires");
 }
 
 }  // namespace tfget::inline cli

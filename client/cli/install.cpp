@@ -187,26 +187,32 @@ void declare_install(Subcommand& command, InstallCommandOptions& options) {
       .with(declare_projects, options.choice)
       .with(options.target)
       .with(declare_places, options.target)
-      .as_in_pip("--break-system-packages", "", "Write to a Python that the system manages")
+      .as_in_pip("--break-system-packages", "",
+                 "Allow changes to a Python that the operating system manages")
       .with(options.hosts)
       .flag("--per-host", options.per_host,
-            "Make an environment inside --env DIR for each kind of host, of which `tfget run` "
-            "picks its own")
+            "Create one environment inside --env DIR for each kind of machine; `tfget run` picks "
+            "the right one")
       .with(options.choice)
-      .flag("--dry-run", options.dry_run, "Print the plan, and leave the environment alone")
+      .flag("--dry-run", options.dry_run,
+            "Show what would be installed, without changing the environment")
       .value("--link-mode", options.link_mode, "clone|copy|hardlink",
-             "How files come from the cache; hard links share every edit")
-      .as_in_pip("--no-cache-dir,--no-cache", "", "Use no cache, and leave none behind")
+             "How to put files from the cache into the environment; by default clone, which copies "
+             "where the disk cannot clone")
+      .as_in_pip("--no-cache-dir,--no-cache", "", "Do not read or write the cache")
       .flag("--compile,--compile-bytecode", options.compile_all,
-            "Compile every module, not only those that the smoke test imports")
-      .flag("--no-compile", options.compile_none, "Write no bytecode")
-      .value("--src", options.checkouts, "DIR", "Keep editable checkouts here")
-      .flag("--no-smoke", options.no_smoke, "Skip the smoke test")
+            "Compile every module to bytecode; by default only those that the smoke test imports")
+      .flag("--no-compile", options.compile_none, "Do not compile any module to bytecode")
+      .value("--src", options.checkouts, "DIR",
+             "Where to clone editable git+ URLs; by default in tfget's own state directory")
+      .flag("--no-smoke", options.no_smoke,
+            "Skip the smoke test, a short run of each requested package after it is installed")
       .flag("--keep-failed", options.keep_failed,
-            "Leave a build that fails its smoke test installed")
-      .flag("-U,--upgrade", options.upgrade, "Choose afresh, even if what is installed would do")
+            "Keep a package that fails its smoke test, instead of undoing the install")
+      .flag("-U,--upgrade", options.upgrade,
+            "Upgrade the named packages, even if the installed versions meet the requirements")
       .flag("--reinstall,--force-reinstall", options.reinstall,
-            "Install again what is already installed")
+            "Reinstall packages that are already installed")
       .flag("--report", options.report, report_help);
 }
 
@@ -214,21 +220,25 @@ void declare_install(Subcommand& command, InstallCommandOptions& options) {
 
 void add_install_command(Subcommand& top) {
   const auto options = std::make_shared<InstallCommandOptions>();
-  top.command("install", "Install the best build that will run here, and test it", install, options)
-      .values("SPEC", options->choice.specs, "",
-              "A requirement such as tensorflow-gpu==1.12, a file, a URL or a project's directory")
+  top.command("install", "Install the best builds that will run on this machine, and test them",
+              install, options)
+      .values(
+          "SPEC", options->choice.specs, "",
+          "A requirement such as tensorflow-gpu==1.12, or a file, a URL or a project's directory")
       .with(declare_install, *options)
       .with(declare_prefix, options->target.prefix)
       .with(declare_layout, options->choice.layout)
       .with(declare_symbols, options->choice.symbols)
-      .flag("--overwrite", options->overwrite, "Replace files that are in the way in --prefix");
+      .flag("--overwrite", options->overwrite,
+            "With --prefix, overwrite files that tfget did not install or that have been edited");
 
   const auto exact = std::make_shared<InstallCommandOptions>();
   exact->is_exact = true;
-  top.command("sync", "Install what these files ask for, and remove all else", sync_environment,
-              exact)
+  top.command("sync",
+              "Make an environment match requirements or lock files, removing every other package",
+              sync_environment, exact)
       .values("FILE", exact->files, "",
-              "A requirements file, a lock, a pyproject.toml or an environment.yml")
+              "A requirements file, lock file, pyproject.toml or environment.yml")
       .with(declare_install, *exact);
 }
 

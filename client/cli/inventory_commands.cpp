@@ -158,16 +158,17 @@ Report show(const Config& config, const InventoryOptions& options) {
 
 void add_inventory_commands(Subcommand& top) {
   const auto options = std::make_shared<InventoryOptions>();
-  top.command("freeze", "Print what is installed, as requirements", freeze, options)
+  top.command("freeze", "Print the installed packages in the format of a requirements file", freeze,
+              options)
       .with(options->target)
       .with(declare_places, options->target)
       .flag("--all", options->all, "Also print pip, setuptools and wheel")
       .flag("--exclude-editable", options->without_editables, "Leave out editable projects");
-  top.command("show", "Describe installed packages", show, options)
+  top.command("show", "Show the details of installed packages", show, options)
       .values("NAME", options->names, "", "The packages to describe", required)
       .with(options->target)
       .with(declare_places, options->target)
-      .flag("-f,--files", options->files, "Also list each one's files");
+      .flag("-f,--files", options->files, "Also list each package's files");
 }
 
 }  // namespace tfget::inline cli

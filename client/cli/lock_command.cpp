@@ -244,21 +244,27 @@ Report lock(const Config& config, const Options& options) {
 
 void add_lock_command(Subcommand& top) {
   const auto options = std::make_shared<Options>();
-  top.command("lock", "Write the exact files for one or more hosts to a pylock.toml", lock, options)
-      .values("SPEC", options->choice.specs, "",
-              "A requirement such as tensorflow-gpu==1.12, a file, a URL or a project's directory")
+  top.command("lock",
+              "Write a lock file that names the exact files to install on one or more machines",
+              lock, options)
+      .values(
+          "SPEC", options->choice.specs, "",
+          "A requirement such as tensorflow-gpu==1.12, or a file, a URL or a project's directory")
       .with(declare_files, options->choice)
       .with(declare_projects, options->choice)
       .value("-o,--output", options->output, "FILE",
-             "Where to write it; pylock.toml by default, and `-` prints it")
+             "The lock file to write, or - to print it; by default pylock.toml")
       .with(declare_each, options->hosts)
       .value("--python", options->python, "EXE",
-             "The interpreter or version to lock for; with --host, a version")
+             "The Python interpreter or version to lock for (with --host, only a version); by "
+             "default tfget chooses one")
       .with(options->choice)
-      .flag("-U,--upgrade", options->upgrade, "Choose afresh, instead of keeping what the lock has")
+      .flag("-U,--upgrade", options->upgrade,
+            "Upgrade every package, instead of keeping the versions in the existing lock file")
       .values("-P,--upgrade-package", options->upgraded, "NAME",
-              "Choose afresh for this project alone; may repeat")
-      .flag("--check", options->check, "Write nothing, and exit with 1 if the lock would change");
+              "Upgrade only this package; may repeat")
+      .flag("--check", options->check,
+            "Write nothing, and exit with 1 if the lock file is out of date");
 }
 
 }  // namespace tfget::inline cli

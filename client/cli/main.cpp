@@ -42,7 +42,8 @@ void add_commands(Subcommand& top) {
 
 Report run(const Strings& arguments, Terminal& terminal) {
   CommandLine command_line(
-      "Installs the prebuilt ML binary that will run on this machine, and proves that it does.");
+      "Installs the prebuilt machine-learning packages that will run on this machine, and tests "
+      "that they do.");
   Subcommand top = command_line.top();
   GlobalOptions options;
   declare(top, options);

@@ -217,20 +217,23 @@ Report uninstall(const Config& config, const UninstallOptions& options) {
 void add_package_commands(Subcommand& top) {
   const auto listed = std::make_shared<ListOptions>();
   const auto options = std::make_shared<UninstallOptions>();
-  top.command("list", "List what tfget has installed", list_packages, listed)
+  top.command("list", "List the packages that tfget has installed", list_packages, listed)
       .with(listed->target)
       .with(declare_prefix, listed->target.prefix)
       .with(declare_places, listed->target)
-      .flag("--all", listed->all, "Also list what other tools installed")
+      .flag("--all", listed->all, "Also list the packages that other tools installed")
       .flag("-o,--outdated", listed->outdated,
             "List the packages that have a newer release for this machine");
-  top.command("uninstall", "Remove packages", uninstall, options)
-      .values("NAME", options->names, "", "The packages to remove; their dependencies stay")
-      .values("-r,--requirement", options->files, "FILE", "Remove what a requirements file lists")
+  top.command("uninstall", "Remove installed packages", uninstall, options)
+      .values("NAME", options->names, "",
+              "The packages to remove; their dependencies stay installed")
+      .values("-r,--requirement", options->files, "FILE",
+              "Remove the packages that this requirements file lists; may repeat")
       .as_in_pip("-y,--yes", "")
       .with(options->target)
       .with(declare_places, options->target)
-      .as_in_pip("--break-system-packages", "", "Change a Python that the system manages")
+      .as_in_pip("--break-system-packages", "",
+                 "Allow changes to a Python that the operating system manages")
       .with(declare_prefix, options->target.prefix);
 }
 

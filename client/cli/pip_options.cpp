@@ -46,8 +46,9 @@ constexpr auto lacking_options = std::to_array<Lacking>({
 }  // namespace
 
 void declare_pips_general(Subcommand& top) {
-  top.as_in_pip("--keyring-provider", "auto|disabled|subprocess",
-                "Whether the program `keyring` is asked for an index's login");
+  top.as_in_pip(
+      "--keyring-provider", "auto|disabled|subprocess",
+      "Whether to ask the `keyring` program for an index's password; by default it is asked");
   for (const char* name : {"--timeout,--default-timeout", "--retries", "--proxy", "--cert",
                            "--client-cert", "--progress-bar", "--root-user-action",
                            "--exists-action", "--use-feature", "--resume-retries"}) {
@@ -61,14 +62,17 @@ void declare_pips_general(Subcommand& top) {
 }
 
 void declare_pips_limits(Subcommand& command) {
-  command.as_in_pip("--only-binary", "NAME|:all:", "Take no sdist of these projects")
-      .as_in_pip("--no-binary", "NAME|:all:", "Build these projects from source")
-      .as_in_pip("--no-build-isolation", "", "Let a build see the environment's own packages")
+  command
+      .as_in_pip("--only-binary", "NAME|:all:", "Use only wheels, never sdists, for these projects")
+      .as_in_pip("--no-binary",
+                 "NAME|:all:", "Build these projects from source instead of using their wheels")
+      .as_in_pip("--no-build-isolation", "",
+                 "Let a build from source use the packages in the environment")
       .as_in_pip("-C,--config-settings,--config-setting", "KEY=VALUE",
-                 "A setting for each build's backend; may repeat")
+                 "A setting to pass to the build backend when building from source; may repeat")
       .as_in_pip("--build-constraint,--build-constraints", "FILE",
-                 "Limit the versions that a build installs")
-      .as_in_pip("--require-hashes", "", "Refuse a requirement that has no --hash");
+                 "Limit the versions of build dependencies with this constraints file")
+      .as_in_pip("--require-hashes", "", "Refuse any requirement that has no --hash");
   for (const char* name : {"--uploaded-prior-to", "--only-final", "--all-releases"}) {
     command.as_in_pip(name, "VALUE");
   }

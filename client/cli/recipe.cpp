@@ -54,17 +54,22 @@ Report print_recipe(const Config& config, const RecipeOptions& options) {
 
 void add_recipe_command(Subcommand& top) {
   const auto options = std::make_shared<RecipeOptions>();
-  top.command("recipe", "Print a script that builds what no source has, and publishes it",
+  top.command("recipe",
+              "Print a script that compiles a framework for this machine and publishes the build",
               print_recipe, options)
       .value("SPEC", options->spec, "", "A requirement such as tensorflow-gpu==1.12", required)
       .with(options->hosts)
-      .value("--device", options->device, "auto|gpu|cpu", "The device to build for")
-      .flag("--library", options->library, "Build the C library, not the wheel")
-      .values("--require-symbol", options->symbols, "NAME",
-              "What the library must export; a C++ name makes it the C++ DLL; may repeat")
+      .value("--device", options->device, "auto|gpu|cpu",
+             "The device to build for; by default auto")
+      .flag("--library", options->library, "Build the C library instead of the wheel")
+      .values(
+          "--require-symbol", options->symbols, "NAME",
+          "A symbol that the library must export, where a C++ name selects the C++ DLL; may repeat")
       .value("--python", options->python, "X.Y",
-             "Build for this Python, whether or not the hosts have it yet")
-      .value("--cuda", options->cuda, "X.Y", "Build with this CUDA");
+             "The Python version to build for, even one that the machine lacks; by default one "
+             "that it has")
+      .value("--cuda", options->cuda, "X.Y",
+             "The CUDA version to build with; by default one that suits the machine");
 }
 
 }  // namespace tfget::inline cli

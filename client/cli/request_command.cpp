@@ -109,13 +109,14 @@ Report request_build(const Config& config, const RequestOptions& options) {
 
 void add_request_command(Subcommand& top) {
   const auto options = std::make_shared<RequestOptions>();
-  top.command("request", "Ask a registry's publishers for a build, when none fits", request_build,
-              options)
+  top.command("request", "Ask a registry's publishers for a build, when none runs on this machine",
+              request_build, options)
       .value("SPEC", options->spec, "", "A requirement such as tensorflow-gpu==1.12", required)
       .with(options->target)
       .with(options->hosts)
-      .value("--device", options->device, "auto|gpu|cpu", "The device that the build is wanted for")
-      .flag("--dry-run", options->dry_run, "Show what would be sent, and send nothing");
+      .value("--device", options->device, "auto|gpu|cpu",
+             "The device that the build should run on; by default auto")
+      .flag("--dry-run", options->dry_run, "Show the request, without sending it");
 }
 
 }  // namespace tfget::inline cli

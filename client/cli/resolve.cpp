@@ -98,8 +98,9 @@ Report resolve(const Config& config, const ResolveOptions& options) {
 
 void add_resolve_command(Subcommand& top) {
   const auto options = std::make_shared<ResolveOptions>();
-  top.command("resolve", "Show which build would be chosen, and why each other lost", resolve,
-              options)
+  top.command("resolve",
+              "Show which build of a package would be installed, and why the others would not",
+              resolve, options)
       .value("SPEC", options->spec, "", "A requirement such as tensorflow-gpu==1.12", required)
       .with(options->target)
       .with(options->hosts)

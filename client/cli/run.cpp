@@ -89,11 +89,13 @@ Report run(const Config& config, const RunOptions& options) {
 
 void add_run_command(Subcommand& top) {
   const auto options = std::make_shared<RunOptions>();
-  top.command("run", "Start a command with an environment's programs and runtime libraries", run,
-              options)
+  top.command("run",
+              "Run a command in an environment, with its programs and CUDA libraries on the search "
+              "paths",
+              run, options)
       .with(options->target)
       .with(declare_prefix, options->target.prefix)
-      .rest("COMMAND", options->command, "The program and its arguments");
+      .rest("COMMAND", options->command, "The program to run, followed by its arguments");
 }
 
 }  // namespace tfget::inline cli

@@ -95,18 +95,26 @@ Report search(const Config& config, const SearchOptions& options) {
 
 void add_search_command(Subcommand& top) {
   const auto options = std::make_shared<SearchOptions>();
-  top.command("search", "List builds, and whether each would run here", search, options)
+  top.command("search", "List the available builds, and whether each would run on this machine",
+              search, options)
       .value("QUERY", options->query, "",
-             "Part of a name, with versions if you like: tensorflow==1.12")
+             "A project's name or part of it, with optional versions, such as tensorflow==1.12; by "
+             "default all in your registries")
       .value("--isa", options->filter.isa, "SETS",
-             "Builds that run on a CPU with these instruction sets, such as sse4.2,popcnt")
-      .value("--cc", options->filter.cc, "CC", "Builds with code for this compute capability")
-      .value("--cuda", options->filter.cuda, "VERSION", "Builds for this CUDA, such as 10 or 10.1")
-      .value("--cudnn", options->filter.cudnn, "VERSION", "Builds for this cuDNN")
-      .value("--glibc", options->filter.glibc, "VERSION", "Builds that run on this glibc")
-      .value("--python", options->filter.python, "VERSION", "Builds for this Python")
-      .value("--os", options->filter.os, "OS", "Builds for linux, windows or macos")
-      .flag("--fits", options->fitting, "Only builds that would run")
+             "Only builds that run on a CPU with these instruction sets, such as sse4.2,popcnt")
+      .value("--cc", options->filter.cc, "CC",
+             "Only builds with code for GPUs of this compute capability, such as 6.1")
+      .value("--cuda", options->filter.cuda, "VERSION",
+             "Only builds for this version of CUDA, such as 10 or 10.1")
+      .value("--cudnn", options->filter.cudnn, "VERSION", "Only builds for this version of cuDNN")
+      .value("--glibc", options->filter.glibc, "VERSION",
+             "Only builds that run with this version of glibc")
+      .value("--python", options->filter.python, "VERSION",
+             "Only builds for this version of Python")
+      .value("--os", options->filter.os, "OS",
+             "Only builds for this operating system: linux, windows or macos")
+      .flag("--fits", options->fitting,
+            "Only builds that would run on this machine, or on the one given with --host")
       .with(options->hosts);
 }
 

@@ -181,20 +181,25 @@ Report verify(const Config& given, const VerifyCommandOptions& options) {
 
 void add_verify_command(Subcommand& top) {
   const auto options = std::make_shared<VerifyCommandOptions>();
-  top.command("verify", "Check signatures, yanks and every file, judge again and test again",
+  top.command("verify",
+              "Check that installed packages are intact, trusted and not yanked, and that they "
+              "still run",
               verify, options)
       .values("NAME", options->names, "",
               "The packages to check; by default all that tfget installed")
       .with(options->target)
       .with(declare_prefix, options->target.prefix)
-      .flag("--no-smoke", options->no_smoke, "Skip the smoke test")
+      .flag("--no-smoke", options->no_smoke,
+            "Skip the smoke test, a short run of each requested package")
       .flag("--repair", options->repair, "Replace damaged files, and undo an unfinished install")
       .flag("--report", options->report, report_help)
-      .flag("--offline", options->offline, "Do not ask any source about yanks")
+      .flag("--offline", options->offline,
+            "Do not ask registries or indexes whether a package has been yanked")
       .value("--device", options->device, "gpu|cpu",
-             "Test on this device instead of the one it was installed for")
+             "The device to test on; by default the one that each package was installed for")
       .values("--ignore", options->ignored, "CAUSE",
-              "Do not hold this cause against a build; may repeat");
+              "Accept packages despite this kind of incompatibility, such as isa (CPU "
+              "instructions) or library; may repeat");
 }
 
 }  // namespace tfget::inline cli

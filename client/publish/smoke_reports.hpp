@@ -9,7 +9,8 @@
 namespace tfget::inline publish {
 
 inline constexpr const char* report_help =
-    "Tell the registry how the smoke test ended and on what hardware, with no names or paths";
+    "Send the smoke test's result and this machine's hardware to the registry, without names or "
+    "paths";
 
 /// The smoke results that `--report` sends, each to the registry that its build came from.
 class SmokeReports {

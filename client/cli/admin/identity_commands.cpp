@@ -118,36 +118,48 @@ Report list_rules(const Config& /*config*/, const IdentityOptions& options) {
 void add_identity_commands(Subcommand& registry) {
   const auto options = std::make_shared<IdentityOptions>();
   Subcommand oidc =
-      registry.group("oidc", "Let CI jobs and people in on the word of an OpenID Connect issuer");
-  oidc.command("add", "Let the CI jobs that have these claims publish, with no stored secret",
+      registry.group("oidc", "Let CI jobs and people sign in through an OpenID Connect provider");
+  oidc.command("add", "Add a rule that lets matching CI jobs publish without a stored secret",
                add_job, options)
       .with(options->place)
-      .value("NAME", options->name, "", "The rule's name, which the audit log shows", required)
-      .value("--issuer", options->issuer, "URL", "As the tokens' iss has it", required)
+      .value("NAME", options->name, "", "A name for the rule, which the audit log shows", required)
+      .value("--issuer", options->issuer, "URL",
+             "The provider's URL, exactly as in the `iss` claim of its identity tokens", required)
       .values("--claim", options->claims, "NAME=PATTERN",
-              "What a token must say, such as repository=acme/builds; may repeat", required)
+              "A claim that the job's identity token must have, such as repository=acme/builds; "
+              "may repeat",
+              required)
       .values("--project", options->projects, "NAME",
-              "A project that it may publish, if not all; may repeat")
-      .value("--audience", options->audience, "TEXT",
-             "The tokens' aud; by default the registry's host name")
+              "Allow publishing only to this project; may repeat; by default all projects")
+      .value(
+          "--audience", options->audience, "TEXT",
+          "The `aud` claim that the identity token must have; by default the registry's host name")
       .value("--expires", options->life, "TIME",
-             "How long the token that it gets lasts; by default 30m");
-  oidc.command("login", "Let people sign in to the pages", set_login, options)
+             "How long the access token that a job receives stays valid; by default 30m");
+  oidc.command("login", "Let people sign in to the registry's web pages through a provider",
+               set_login, options)
       .with(options->place)
-      .value("--issuer", options->issuer, "URL", "As the tokens' iss has it", required)
+      .value("--issuer", options->issuer, "URL",
+             "The provider's URL, exactly as in the `iss` claim of its identity tokens", required)
       .value("--client-id", options->client_id, "ID",
-             "This registry's name there; the server reads its secret from TFGET_OIDC_SECRET",
+             "The registry's client ID at the provider; the server reads the client secret from "
+             "TFGET_OIDC_SECRET",
              required)
       .values("--group", options->groups, "PATTERN=SCOPE",
-              "Who gets read, publish or admin; may repeat", required)
+              "Give read, publish or admin access to the members of matching groups, such as "
+              "ml-team=publish; may repeat",
+              required)
       .value("--groups-claim", options->groups_claim, "NAME",
-             "The claim that lists someone's groups; by default groups")
+             "The claim that lists a person's groups; by default groups")
       .values("--ask-scope", options->scopes, "NAME",
-              "An OAuth scope to ask for beside openid, profile and email; may repeat");
-  oidc.command("remove", "Take a rule away, and end the tokens that it gave", remove_rule, options)
+              "An OAuth scope to request besides openid, profile and email; may repeat");
+  oidc.command("remove", "Remove a rule, and revoke the access tokens that it issued", remove_rule,
+               options)
       .with(options->place)
-      .value("NAME", options->name, "", "A rule's name, or login", required);
-  oidc.command("list", "Show the rules", list_rules, options).with(options->place);
+      .value("NAME", options->name, "",
+             "The rule's name, or `login` to turn off signing in to the web pages", required);
+  oidc.command("list", "List the rules for CI jobs and for signing in", list_rules, options)
+      .with(options->place);
 }
 
 }  // namespace tfget::inline cli

@@ -70,15 +70,18 @@ Report run_import(const Config& config, const ImportCommandOptions& options) {
 void add_import_command(Subcommand& registry) {
   const auto options = std::make_shared<ImportCommandOptions>();
   registry
-      .command("import", "Bring in the files of an index, a page of links or a listing of releases",
+      .command("import",
+               "Copy packages into a registry from a Python index, a page of links or a list of "
+               "releases",
                run_import, options)
       .with(options->place)
-      .value("SOURCE", options->source, "", "Its address, or a directory", required)
-      .values("SPEC", options->specs, "", "Take only these, such as demo or 'demo>=2'")
+      .value("SOURCE", options->source, "", "The URL or directory to import from", required)
+      .values("SPEC", options->specs, "",
+              "Import only these requirements, such as demo or 'demo>=2'; by default everything")
       .with(options->hiding)
       .flag("--no-pack", options->no_pack,
-            "Make no packs, which takes less time now and more at each install")
-      .flag("--dry-run", options->dry_run, "List what would be fetched, and fetch nothing");
+            "Do not make packs, the second copies of large builds that install faster")
+      .flag("--dry-run", options->dry_run, "List what would be imported, without downloading it");
 }
 
 }  // namespace tfget::inline cli

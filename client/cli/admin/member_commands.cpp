@@ -49,9 +49,10 @@ struct MemberOptions {
 
 void declare_grant(Subcommand& command, MemberOptions& options) {
   command.with(options.place)
-      .value("NAME", options.name, "", "Who it is for, as the audit log will name them", required)
+      .value("NAME", options.name, "",
+             "The person or service that it is for, as the audit log will name them", required)
       .values("--project", options.projects, "NAME",
-              "A project that it may write to, if not all; may repeat");
+              "Allow publishing only to this project; may repeat; by default all projects");
 }
 
 Report new_token(const Config& /*config*/, const MemberOptions& options) {
@@ -151,29 +152,45 @@ Report show_audit(const Config& /*config*/, const MemberOptions& options) {
 
 void add_member_commands(Subcommand& registry) {
   const auto options = std::make_shared<MemberOptions>();
-  registry.command("invite", "Print the one command with which a teammate joins", invite, options)
+  registry
+      .command("invite", "Invite a teammate, by printing the `tfget join` command for them to run",
+               invite, options)
       .with(declare_grant, *options)
-      .value("--scope", options->scope, "SCOPE", "read, publish or admin; by default publish")
-      .value("--expires", options->expires, "TIME", "How long the invitation lasts; by default 7d")
+      .value("--scope", options->scope, "SCOPE",
+             "What the teammate may do: read, publish or admin; by default publish")
+      .value("--expires", options->expires, "TIME",
+             "How long the invitation stays valid; by default 7d")
       .value("--url", options->url, "URL",
-             "The server's address; by default where it was last served");
-  Subcommand token = registry.group("token", "Say who may use its server");
-  token.command("new", "Make a token, and print it once", new_token, options)
+             "The server's URL to put in the invitation; by default the one at which it was last "
+             "served");
+  Subcommand token = registry.group("token", "Manage the access tokens for a registry's server");
+  token
+      .command("new", "Create an access token and print it; it cannot be shown again", new_token,
+               options)
       .with(declare_grant, *options)
-      .value("--scope", options->scope, "SCOPE", "read, publish or admin", required)
-      .value("--expires", options->expires, "TIME", "Such as 90d or 2030-01-31; by default never");
-  token.command("list", "List the tokens", list_tokens, options).with(options->place);
-  token.command("renew", "Let a token work for longer", extend_token, options)
-      .with(options->place)
-      .value("NAME", options->name, "", "A name, for its newest token; or one token's id", required)
-      .value("--expires", options->expires, "TIME", "Such as 30d or 2030-01-31; by default 90d");
-  token.command("revoke", "End a token at once", revoke, options)
+      .value("--scope", options->scope, "SCOPE", "What the token allows: read, publish or admin",
+             required)
+      .value("--expires", options->expires, "TIME",
+             "When the token expires, such as 90d or 2030-01-31; by default never");
+  token.command("list", "List the access tokens, without their secrets", list_tokens, options)
+      .with(options->place);
+  token.command("renew", "Set a new expiry for an access token", extend_token, options)
       .with(options->place)
       .value("NAME", options->name, "",
-             "A name, for all its tokens and invitations; or one token, or its id", required);
-  registry.command("audit", "Show who published, yanked or changed what", show_audit, options)
+             "A token's id, or a holder's name to renew their newest token", required)
+      .value("--expires", options->expires, "TIME",
+             "When the token expires, such as 30d or 2030-01-31; by default 90d");
+  token.command("revoke", "Revoke access tokens, with immediate effect", revoke, options)
       .with(options->place)
-      .value("--limit", options->limit, "N", "How many of the newest entries; by default 100");
+      .value("NAME", options->name, "",
+             "A token or its id, or a holder's name to revoke all their tokens and invitations",
+             required);
+  registry
+      .command("audit", "Show the audit log of who published, yanked or changed what", show_audit,
+               options)
+      .with(options->place)
+      .value("--limit", options->limit, "N",
+             "How many of the newest entries to show; by default 100");
 }
 
 }  // namespace tfget::inline cli

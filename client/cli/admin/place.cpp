@@ -72,18 +72,22 @@ std::string server_address(const std::string& text) {
 }
 
 void declare(Subcommand& command, RegistryPlace& place) {
-  command.value("DIR", place.folder, "", "The registry's public folder", required);
+  command.value("DIR", place.folder, "", "The registry's directory", required);
   command.value("--state", place.state, "DIR",
-                "Where its keys and catalogue are kept; by default DIR.state");
+                "The directory of the registry's private keys and catalogue; by default DIR.state");
 }
 
 void declare(Subcommand& command, StorageOptions& storage) {
-  command.value("--catalog", storage.catalog, "DATABASE", "postgresql://USER@HOST/NAME, or sqlite");
-  command.value("--blobs", storage.blobs, "PLACE", "s3://BUCKET or s3://BUCKET/PREFIX, or folder");
+  command.value("--catalog", storage.catalog, "DATABASE",
+                "The database for the catalogue of builds: postgresql://USER@HOST/NAME, or sqlite, "
+                "which is the default for a new registry");
+  command.value("--blobs", storage.blobs, "PLACE",
+                "Where to store the files: s3://BUCKET[/PREFIX], or folder (in DIR), which is the "
+                "default for a new registry");
   command.value("--endpoint", storage.endpoint, "URL",
-                "The bucket's store; by default AWS_ENDPOINT_URL, or else Amazon's");
+                "The URL of the S3 service; by default AWS_ENDPOINT_URL, or else Amazon's");
   command.value("--region", storage.region, "NAME",
-                "The bucket's region; by default AWS_REGION, or else us-east-1");
+                "The S3 bucket's region; by default AWS_REGION, or else us-east-1");
 }
 
 Storage StorageOptions::parse() const {
@@ -115,11 +119,11 @@ UpstreamUse HidingOptions::parse() const {
 }
 
 void declare(Subcommand& command, HidingOptions& hiding) {
-  command.flag(
-      "--hide-upstream", hiding.hide,
-      "For a name that is new here: offer the team's files alone, though an upstream has it too");
+  command.flag("--hide-upstream", hiding.hide,
+               "If an upstream index has a project of the same name, serve only this registry's "
+               "files of it");
   command.flag("--beside-upstream", hiding.beside,
-               "For such a name: go on offering the upstream's files too");
+               "If an upstream index has a project of the same name, keep serving its files too");
 }
 
 Json storage_json(Registry& registry) {

@@ -61,18 +61,21 @@ Report renew(const Config& /*config*/, const RegistryCommandOptions& options) {
 void declare_place_and_days(Subcommand& command, RegistryCommandOptions& options) {
   command.with(options.place)
       .value("--days", options.days, "N",
-             "How long its metadata lasts after each write; at first 365");
+             "How many days the signed metadata stays valid after each change; by default the last "
+             "value given, or 365");
 }
 
 }  // namespace
 
 void add_registry_commands(Subcommand& top) {
   const auto options = std::make_shared<RegistryCommandOptions>();
-  Subcommand registry = top.group("registry", "Serve and look after a registry");
-  registry.command("init", "Make a registry", init, options)
+  Subcommand registry =
+      top.group("registry", "Create, serve and maintain a registry of signed builds");
+  registry.command("init", "Create an empty registry and its signing keys", init, options)
       .with(declare_place_and_days, *options)
       .with(options->storage)
-      .flag("--private", options->is_private, "Its server asks readers for a token too");
+      .flag("--private", options->is_private,
+            "Require an access token for reading from the registry's server, as for publishing");
   add_serve_command(registry);
   add_import_command(registry);
   add_member_commands(registry);
@@ -81,9 +84,12 @@ void add_registry_commands(Subcommand& top) {
   add_removal_commands(registry);
   add_care_commands(registry);
   add_storage_commands(registry);
-  registry.command("renew", "Sign its metadata afresh", renew, options)
+  registry
+      .command("renew", "Sign a registry's metadata again, so that it does not expire", renew,
+               options)
       .with(declare_place_and_days, *options);
-  Subcommand publisher = registry.group("publisher", "Say who may publish");
+  Subcommand publisher =
+      registry.group("publisher", "Manage the publishers whose signed builds a registry accepts");
   add_key_commands(top, registry, publisher);
 }
 

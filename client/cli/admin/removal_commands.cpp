@@ -169,39 +169,47 @@ Report quota(const Config& /*config*/, const RemovalOptions& options) {
 void add_removal_commands(Subcommand& registry) {
   const auto options = std::make_shared<RemovalOptions>();
   registry
-      .command("delete", "Remove a build's bytes for good, and sign a record of that",
+      .command("delete",
+               "Delete builds' files permanently, leaving a signed record of the deletion",
                delete_builds, options)
       .with(options->place)
       .values("SHA256", options->digests, "",
-              "Its digest, or the start of that; there may be several", required)
-      .value("--reason", options->reason, "TEXT", "What readers and the audit log are told")
+              "Each build's SHA-256 digest, or at least its first 6 digits", required)
+      .value("--reason", options->reason, "TEXT",
+             "The reason, which is shown to users and in the audit log")
       .flag("--undo", options->undo,
-            "Drop the record, so that the same bytes can be published again");
+            "Remove the record of a deletion, so that the same file can be published again");
 
-  Subcommand retention = registry.group("retention", "Say which old builds are deleted");
+  Subcommand retention =
+      registry.group("retention", "Manage the rules by which old builds are deleted automatically");
   retention
-      .command("set", "Keep only some builds of the projects that fit a pattern", set_rule, options)
+      .command("set", "Set which builds of the matching projects are kept; the others are deleted",
+               set_rule, options)
       .with(options->place)
-      .value("PATTERN", options->pattern, "", "A project, or a pattern such as 'nightly-*'",
+      .value("PATTERN", options->pattern, "", "A project's name, or a pattern such as 'nightly-*'",
              required)
       .value("--newest", options->newest, "N",
              "Keep the builds of this many of the newest versions")
-      .value("--age", options->age, "TIME", "Keep what was published within this time, such as 90d")
-      .flag("--dry-run", options->dry_run,
-            "List what would be deleted under it, and do not set it");
-  retention.command("remove", "Take a rule away", remove_rule, options)
+      .value("--age", options->age, "TIME",
+             "Keep the builds that were published within this time, such as 90d")
+      .flag("--dry-run", options->dry_run, "List what the rule would delete, without setting it");
+  retention.command("remove", "Remove a retention rule", remove_rule, options)
       .with(options->place)
-      .value("PATTERN", options->pattern, "", "As it was set", required);
-  retention.command("list", "Show the rules", list_rules, options).with(options->place);
+      .value("PATTERN", options->pattern, "",
+             "The rule's project name or pattern, exactly as it was set", required);
+  retention.command("list", "List the retention rules", list_rules, options).with(options->place);
   retention
-      .command("apply", "Delete what the rules let go, as a running server does every hour",
+      .command("apply",
+               "Delete the builds that the rules do not keep, as a running server does every hour",
                apply_rules, options)
       .with(options->place)
-      .flag("--dry-run", options->dry_run, "Only list it");
+      .flag("--dry-run", options->dry_run, "List what would be deleted, without deleting it");
 
-  registry.command("quota", "Show or limit the room that its builds take", quota, options)
+  registry
+      .command("quota", "Show or limit the storage that a registry's builds use", quota, options)
       .with(options->place)
-      .value("SIZE", options->size, "", "Such as 500GB, or none");
+      .value("SIZE", options->size, "",
+             "The new limit, such as 500GB, or none for no limit; by default it is only shown");
 }
 
 }  // namespace tfget::inline cli

@@ -108,35 +108,46 @@ Report serve_registry(const Config& config, const ServeCommandOptions& options) 
 void add_serve_command(Subcommand& registry) {
   const auto options = std::make_shared<ServeCommandOptions>();
   registry
-      .command("serve", "Serve it, or a mirror, over HTTP until SIGTERM", serve_registry, options)
+      .command("serve", "Serve a registry or a mirror over HTTP or HTTPS, until stopped",
+               serve_registry, options)
       .with(options->place)
       .value("--listen", options->listen.address, "ADDRESS:PORT",
-             "By default 127.0.0.1:8470; port 0 takes any")
+             "The address and port to listen on, where port 0 picks a free one; by default "
+             "127.0.0.1:8470")
       .value("--tls-cert", options->listen.certificate, "FILE",
-             "A PEM certificate with its chain; SIGHUP reads it again")
-      .value("--tls-key", options->listen.key, "FILE", "Its PEM key")
+             "Serve HTTPS with this PEM certificate and its chain; SIGHUP reloads it")
+      .value("--tls-key", options->listen.key, "FILE", "The PEM private key for --tls-cert")
       .value("--url", options->url, "URL",
-             "The address that people use, with any path that a proxy adds")
-      .flag("--private", options->is_private, "Reading takes a token too, from now on")
-      .flag("--public", options->is_public, "Anyone may read again")
-      .values(
-          "--upstream", options->upstreams, "URL",
-          "A Python index or a page of links to pass on and cache; repeat for several, in order")
+             "The URL at which users reach the server, with any path that a proxy adds; by default "
+             "the --listen address")
+      .flag("--private", options->is_private,
+            "Require an access token for reading too; the setting is saved")
+      .flag("--public", options->is_public, "Let anyone read without a token, undoing --private")
+      .values("--upstream", options->upstreams, "URL",
+              "Also serve and cache the packages of this Python index or page of links; repeat for "
+              "several, in order")
       .value("--upstream-cache", options->upstream_cache, "SIZE",
-             "The most that their files may take on disk; by default no limit")
+             "The most disk space for files cached from --upstream, such as 100GB; by default no "
+             "limit")
       .flag("--redirect", options->redirect,
-            "Send readers to the bucket for blobs, with presigned addresses")
+            "Redirect downloads to the S3 bucket with presigned URLs, instead of passing them "
+            "through")
       .value("--redirect-to", options->redirect_to, "URL",
-             "The same, where readers know the store by another endpoint")
-      .value("--max-upload", options->largest_upload, "SIZE", "The largest file; by default 8GiB")
-      .value("--max-connections", options->connections, "N", "By default 4096")
-      .value("--idle-timeout", options->idle, "TIME", "How long a peer may stall; by default 60s")
+             "Like --redirect, for users who reach the S3 service at this other URL")
+      .value("--max-upload", options->largest_upload, "SIZE",
+             "The largest file that may be uploaded; by default 8GiB")
+      .value("--max-connections", options->connections, "N",
+             "The most connections to keep open at once; by default 4096")
+      .value("--idle-timeout", options->idle, "TIME",
+             "Close a connection that has been idle for this long; by default 60s")
       .value("--drain-timeout", options->drain, "TIME",
-             "How long requests may run on after SIGTERM; by default 60s")
+             "How long running requests may take to finish after SIGTERM; by default 60s")
       .value("--lifetime", options->lifetime, "TIME",
-             "How long signed metadata lasts; by default 7d")
+             "How long the signed metadata stays valid each time that the server renews it; by "
+             "default 7d")
       .value("--mirror-lifetime", options->mirror_lifetime, "TIME",
-             "The longest lifetime that is granted to a mirror that asks; by default none");
+             "The longest validity that a mirror may ask for with `mirror sync --lifetime`; by "
+             "default none is granted");
 }
 
 }  // namespace tfget::inline cli

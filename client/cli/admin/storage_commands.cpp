@@ -68,7 +68,10 @@ Report migrate_storage(const Config& config, const MigrateOptions& options) {
 void add_storage_commands(Subcommand& registry) {
   const auto options = std::make_shared<MigrateOptions>();
   registry
-      .command("migrate", "Move it to PostgreSQL and a bucket, or back", migrate_storage, options)
+      .command("migrate",
+               "Move a registry's catalogue between SQLite and PostgreSQL, or its files between "
+               "DIR and S3",
+               migrate_storage, options)
       .with(options->place)
       .with(options->storage);
 }

@@ -89,21 +89,30 @@ Report restore_backup(const Config& config, const CareOptions& options) {
 
 void add_care_commands(Subcommand& registry) {
   const auto options = std::make_shared<CareOptions>();
-  registry.command("check", "See that its catalogue, signatures and blobs agree", check, options)
+  registry
+      .command("check", "Check that a registry's catalogue, signatures and stored files agree",
+               check, options)
       .with(options->place);
   registry
-      .command("gc", "Remove superseded indexes, orphans and abandoned uploads", collect, options)
+      .command("gc",
+               "Remove a registry's outdated metadata, unreferenced files and abandoned uploads",
+               collect, options)
       .with(options->place)
-      .flag("--dry-run", options->collect.dry_run, "Only count them")
+      .flag("--dry-run", options->collect.dry_run,
+            "Count what would be removed, without removing it")
       .flag("--now", options->collect.at_once,
-            "Also what readers and uploads that are under way may still want");
-  registry.command("backup", "Copy it whole, even while it is served", backup, options)
+            "Also remove recent files that a download or upload in progress may still need");
+  registry
+      .command("backup", "Back up a registry with its private keys, even while it is being served",
+               backup, options)
       .with(options->place)
       .value("BACKUP", options->backup, "",
-             "A new folder, or an earlier backup to bring up to date", required);
-  registry.command("restore", "Make a registry from a backup", restore_backup, options)
-      .value("BACKUP", options->backup, "", "What `registry backup` wrote", required)
-      .value("DIR", options->place.folder, "", "A new or empty folder", required);
+             "A new directory for the backup, or an earlier backup to update", required);
+  registry.command("restore", "Restore a registry from a backup", restore_backup, options)
+      .value("BACKUP", options->backup, "", "The directory that `tfget registry backup` wrote",
+             required)
+      .value("DIR", options->place.folder, "", "A new or empty directory for the restored registry",
+             required);
 }
 
 }  // namespace tfget::inline cli

@@ -130,28 +130,37 @@ Report list(const Config& /*config*/, const UpstreamOptions& options) {
 
 void add_upstream_commands(Subcommand& registry) {
   const auto options = std::make_shared<UpstreamOptions>();
-  Subcommand upstream = registry.group("upstream", "Say which projects may come from an upstream");
+  Subcommand upstream = registry.group(
+      "upstream", "Control which packages a registry's server passes on from its upstream indexes");
   upstream
       .command("allow",
-               "Offer the upstream's files of a project beside the team's, or take a denial back",
+               "Serve a project's upstream files as well as the registry's own, or undo a `deny`",
                allow, options)
       .with(options->place)
-      .values("NAME", options->names, "", "Projects, or what was denied", required);
+      .values("NAME", options->names, "",
+              "Project names, or the patterns or releases that were denied", required);
   upstream
-      .command("deny", "Offer nothing of a project but the team's builds, if there are any", deny,
-               options)
+      .command("deny",
+               "Stop serving a project's upstream files; the registry's own builds stay available",
+               deny, options)
       .with(options->place)
       .values("NAME", options->names, "",
-              "Projects, patterns such as 'acme-*', or releases such as demo==1.2", required);
-  upstream.command("only", "Pass on no other projects than these", pass_only, options)
+              "Project names, patterns such as 'acme-*', or releases such as demo==1.2", required);
+  upstream
+      .command("only", "Serve only these projects from the upstream indexes", pass_only, options)
       .with(options->place)
       .values("PATTERN", options->names, "",
-              "The whole list of names and patterns; '*' ends the limit", required);
-  upstream.command("min-age", "Hold new releases back", set_min_age, options)
+              "The complete list of allowed names and patterns; '*' allows every project again",
+              required);
+  upstream
+      .command("min-age", "Serve an upstream file only once it has reached a minimum age",
+               set_min_age, options)
       .with(options->place)
-      .value("TIME", options->age, "", "How old a file must be, such as 7d; 0 ends the limit",
+      .value("TIME", options->age, "", "The minimum age, such as 7d; 0 removes the limit",
              required);
-  upstream.command("list", "Show what is allowed, denied or held back", list, options)
+  upstream
+      .command("list", "Show which upstream projects are allowed or denied, and the minimum age",
+               list, options)
       .with(options->place);
 }
 

@@ -140,29 +140,35 @@ Report clean(const Config& config, const Options& options) {
 }
 
 void declare_check(Subcommand& command, Options& options) {
-  command.flag("--check", options.check, "Hash every cached file, to find any damage");
+  command.flag("--check", options.check, "Hash every cached file to find damaged ones");
 }
 
 void declare_dry_run(Subcommand& command, Options& options) {
-  command.flag("--dry-run", options.dry_run, "Say what would be removed, and remove nothing");
+  command.flag("--dry-run", options.dry_run, "Show what would be removed, without removing it");
 }
 
 }  // namespace
 
 void add_cache_commands(Subcommand& top) {
   const auto options = std::make_shared<Options>();
-  Subcommand cache = top.group("cache", "Show, prune or empty the cache of unpacked builds");
-  cache.command("info", "Show what the cache holds", info, options).with(declare_check, *options);
-  cache.command("prune", "Remove what is unused, damaged or abandoned", prune, options)
+  Subcommand cache = top.group("cache", "Show, prune or empty the cache of downloaded builds");
+  cache.command("info", "List the builds in the cache, with their sizes", info, options)
+      .with(declare_check, *options);
+  cache
+      .command("prune", "Remove old, damaged and partly downloaded files from the cache", prune,
+               options)
       .value("--older-than", options->older_than, "TIME",
-             "Remove what has not been used for this long; 30d if no rule is given")
-      .value("--max-size", options->max_size, "SIZE",
-             "Remove the least recently used, until this much is left")
+             "Remove what has not been used for this long; by default 30d, unless --max-size or "
+             "--unlinked is given")
+      .value(
+          "--max-size", options->max_size, "SIZE",
+          "Remove the least recently used builds until the cache fits in this size, such as 10GB")
       .flag("--unlinked", options->unlinked,
-            "Remove builds that no environment holds hard links to")
+            "Remove the builds that no environment has hard links to")
       .with(declare_check, *options)
       .with(declare_dry_run, *options);
-  cache.command("clean", "Remove all that no running tfget is using", clean, options)
+  cache
+      .command("clean", "Empty the cache, except for what a running tfget is using", clean, options)
       .with(declare_dry_run, *options);
 }
 

@@ -96,15 +96,19 @@ Report enrol(const Config& config, const EnrolOptions& options) {
 
 void add_enrol_command(Subcommand& top) {
   const auto options = std::make_shared<EnrolOptions>();
-  top.command("enrol", "Add this machine to a registry's fleet, or bring its entry up to date",
+  top.command("enrol",
+              "Add this machine to a registry's fleet (its list of machines), or update its entry",
               enrol, options)
-      .value("NAME", options->name, "", "By default the machine's own name")
+      .value("NAME", options->name, "",
+             "The name to list the machine under; by default its host name")
       .values("--host", options->hosts.files, "FILE|DIR",
-              "Enrol the machines that `tfget host --json` described, each named after its file")
+              "Enrol the machine in this output of `tfget host --json` instead, named after the "
+              "file; may repeat")
       .values("--env", options->environments, "DIR",
-              "Also report what this environment holds; may repeat")
-      .value("--output", options->output, "DIR", "Write DIR/NAME.json, and use no registry")
-      .flag("--remove", options->remove, "Take it out of the fleet");
+              "Also report the packages that are installed in this environment; may repeat")
+      .value("--output", options->output, "DIR",
+             "Write the description to DIR/NAME.json instead of sending it to a registry")
+      .flag("--remove", options->remove, "Remove the machine from the fleet");
 }
 
 }  // namespace tfget::inline cli

@@ -96,22 +96,26 @@ Report show_fleet(const Config& config, const FleetOptions& options) {
 
 void add_fleet_command(Subcommand& top) {
   const auto options = std::make_shared<FleetOptions>();
-  top.command("fleet", "Show what each of many machines would get, and why any gets nothing",
+  top.command("fleet",
+              "Show which build each of many machines would get, and why any would get none",
               show_fleet, options)
       .values("SPEC", options->choice.specs, "",
-              "Requirements, each judged alone; with none, the hosts are listed")
-      .values(
-          "--host", options->hosts.files, "FILE|DIR",
-          "What `tfget host --json` wrote; by default the hosts that are enrolled in the registry")
+              "The requirements to check, each on its own; with none, the machines are listed")
+      .values("--host", options->hosts.files, "FILE|DIR",
+              "An output of `tfget host --json`, or a directory of them; by default the machines "
+              "enrolled in the registry")
       .value("--driver", options->driver, "VERSION",
-             "Suppose that every host with a GPU had this driver")
+             "Show what would change if every machine with a GPU had this NVIDIA driver")
       .values("--without", options->without, "SHA256",
-              "Suppose that this build were yanked; may repeat")
+              "Show what would change if the build with this digest were yanked; may repeat")
       .values("--runs", options->runs, "SHA256",
-              "Show the hosts that report this build installed; may repeat")
-      .flag("--fewest", options->fewest, "Work out the fewest builds that would serve every host")
+              "Show the machines that have reported the build with this digest as installed; may "
+              "repeat")
+      .flag("--fewest", options->fewest,
+            "Find the smallest set of builds that covers every machine")
       .value("--output", options->output, "DIR",
-             "With --fewest, write a recipe here for each build that is still to be made")
+             "With --fewest, write a build script to this directory for each build that does not "
+             "exist yet")
       .with(options->choice);
 }
 

@@ -136,28 +136,38 @@ Report import_from_file(const Config& config, const MirrorCommandOptions& option
 }
 
 void declare_folder(Subcommand& command, MirrorCommandOptions& options) {
-  command.value("DIR", options.folder, "", "The mirror's folder", required);
+  command.value("DIR", options.folder, "", "The mirror's directory", required);
 }
 
 }  // namespace
 
 void add_mirror_commands(Subcommand& top) {
   const auto options = std::make_shared<MirrorCommandOptions>();
-  Subcommand mirror = top.group("mirror", "Keep a verifiable copy for machines with no network");
+  Subcommand mirror =
+      top.group("mirror", "Keep a signed copy of packages for machines that have no network");
   add_sync_command(mirror);
   mirror.command("verify", "Check every signature and file of a mirror", verify, options)
       .with(declare_folder, *options);
-  mirror.command("export", "Write a mirror as one file, or in parts", export_to_file, options)
+  mirror
+      .command("export", "Pack a mirror into a tar archive, to carry it to another network",
+               export_to_file, options)
       .with(declare_folder, *options)
       .value("FILE", options->file, "", "The tar archive to write", required)
-      .value("--since", options->since, "EXPORT",
-             "Carry only what this earlier export, or its first part, does not")
-      .flag("--fat32", options->fat32, "Write FILE.001, FILE.002 and so on, each under 4 GiB")
-      .value("--split", options->split, "SIZE", "Write parts of this size, such as 700M");
-  mirror.command("import", "Make or update a mirror from an export", import_from_file, options)
-      .value("FILE", options->file, "", "The export, or its first part", required)
+      .value(
+          "--since", options->since, "EXPORT",
+          "Include only what is new since this earlier export, given as its file or its first part")
+      .flag(
+          "--fat32", options->fat32,
+          "Split the archive into FILE.001, FILE.002 and so on, each under FAT32's limit of 4 GiB")
+      .value("--split", options->split, "SIZE",
+             "Split the archive into parts of this size, such as 700M; by default it is one file");
+  mirror
+      .command("import",
+               "Create or update a mirror from an archive that `tfget mirror export` wrote",
+               import_from_file, options)
+      .value("FILE", options->file, "", "The exported archive, or its first part", required)
       .with(declare_folder, *options)
-      .flag("--prune", options->prune, "Drop what the export does not have");
+      .flag("--prune", options->prune, "Delete the builds that the exported mirror no longer has");
 }
 
 }  // namespace tfget::inline cli

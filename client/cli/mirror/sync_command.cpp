@@ -239,29 +239,38 @@ Report sync(const Config& given, const SyncCommandOptions& options) {
 
 void add_sync_command(Subcommand& mirror) {
   const auto options = std::make_shared<SyncCommandOptions>();
-  mirror.command("sync", "Make a mirror, or bring it up to date", sync, options)
-      .value("DIR", options->folder, "", "The mirror's folder", required)
+  mirror.command("sync", "Create a mirror, or bring it up to date", sync, options)
+      .value("DIR", options->folder, "", "The mirror's directory", required)
       .values("SPEC", options->builds.specs, "",
-              "What its readers will install; with none, the saved choice or everything")
+              "The requirements to mirror; by default those of the last sync, or at first all that "
+              "your registries have")
       .with(declare_files, options->builds)
       .with(declare_each, options->hosts)
       .with(options->builds)
       .with(declare_symbols, options->builds.symbols)
-      .flag("--add", options->add,
-            "Add these specs, for these hosts or the saved ones, to the saved choice")
+      .flag(
+          "--add", options->add,
+          "Add these requirements or machines to those of earlier syncs, instead of replacing them")
       .value("--lifetime", options->lifetime, "TIME",
-             "Ask each served registry to let this copy last so long, such as 45d; 0 stops asking")
-      .flag("--all", options->all, "Copy everything, in place of the saved choice")
-      .flag("--dry-run", options->update.dry_run, "Say what would be copied, and its size")
-      .flag("--prune", options->update.prune, "Drop what is no longer wanted")
+             "Ask each registry to sign this copy to stay valid for this long, such as 45d, or 0 "
+             "to stop asking; by default the registry's usual time")
+      .flag("--all", options->all,
+            "Copy all that your registries have, instead of the requirements of earlier syncs")
+      .flag("--dry-run", options->update.dry_run,
+            "Show what would be copied and its size, without copying it")
+      .flag("--prune", options->update.prune,
+            "Delete the builds that the requirements no longer need")
       .flag("--recheck", options->update.recheck,
-            "Read every file that is there, and fetch the damaged ones again")
+            "Hash every file in the mirror, and download the damaged ones again")
       .value("--key", options->key, "FILE",
-             "Sign an index's files with this key, instead of one that is made for you")
+             "The private key that signs files from a Python index; by default one that is created "
+             "for the mirror")
       .value("--days", options->days, "N",
-             "How long the signature over an index's files lasts; 365 at first")
+             "How many days the signature on files from a Python index stays valid; by default the "
+             "last value given, or 365")
       .value("--state", options->state, "DIR",
-             "Keep the choice and the keys here, instead of in your state folder");
+             "Where to keep the mirror's private keys and saved requirements; by default in "
+             "tfget's own state directory");
 }
 
 }  // namespace tfget::inline cli

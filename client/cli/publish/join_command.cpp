@@ -118,12 +118,16 @@ Report join_team(const Config& config, const JoinOptions& options) {
 
 void add_join_command(Subcommand& top) {
   const auto options = std::make_shared<JoinOptions>();
-  top.command("join", "Take up an invitation to a team's registry", join_team, options)
-      .value("URL", options->url, "", "The registry's server", required)
-      .value("CODE", options->code, "", "The invitation, which works once", required)
-      .value("--name", options->name, "NAME", "Your name for the source; by default team")
+  top.command("join",
+              "Accept an invitation to a team's registry, and add that registry as a source",
+              join_team, options)
+      .value("URL", options->url, "", "The URL of the registry's server", required)
+      .value("CODE", options->code, "", "The invitation code, which works only once", required)
+      .value("--name", options->name, "NAME",
+             "The name to save the registry under; by default team")
       .value("--key", options->key, "FILE",
-             "The key to enrol, which is made if it is missing; by default your usual one");
+             "The private key that you will publish with, created if it is missing; by default "
+             "keys/publisher beside tfget's settings");
 }
 
 }  // namespace tfget::inline cli

@@ -273,32 +273,44 @@ Report publish(const Config& config, const PublishOptions& options) {
 
 void add_publish_command(Subcommand& top) {
   const auto options = std::make_shared<PublishOptions>();
-  top.command("publish", "Inspect builds, sign them and add them to a registry", publish, options)
+  top.command(
+         "publish",
+         "Sign wheels or libraries, with what they need of a machine, and add them to a registry",
+         publish, options)
       .values("FILE", options->files, "",
-              "A wheel, an sdist, a library or an archive of one; a directory of them; or a URL",
+              "A wheel, sdist, C library or archive of a library; a directory of them; or a URL",
               required)
       .value("--key", options->key, "FILE",
-             "Your private key; one is made for you with a new registry")
-      .value("--state", options->state, "DIR", "The registry's state folder, if it has been moved")
-      .value("--name", options->hints.name, "NAME", "A library's project")
-      .value("--version", options->hints.version, "VERSION", "A library's version")
+             "The private key to sign with; by default the one saved by `tfget join` or by your "
+             "first publish")
+      .value("--state", options->state, "DIR",
+             "For a registry in a directory, where its private keys and catalogue are; by default "
+             "that directory's name with .state added")
+      .value("--name", options->hints.name, "NAME",
+             "The project name of a C library; by default it is taken from the file")
+      .value("--version", options->hints.version, "VERSION",
+             "The version of a C library; by default it is taken from the file")
       .value("--smoke", options->smoke, "SCRIPT",
-             "A Python script that readers run after the standard smoke test")
+             "A Python script to run after the standard smoke test wherever the build is installed")
       .values("--needs", options->needs, "TEXT",
-              "Needs that the binary does not show, such as \"AVX2/FMA\" or sm_61")
+              "Declare a need that tfget does not detect in the binary, such as AVX2/FMA or sm_61; "
+              "may repeat")
       .values("--waive", options->waived, "NEED",
-              "An instruction set or library that the binary shows but does not need")
-      .value("--reason", options->reason, "TEXT", "Why it is waived")
-      .flag("--test", options->test, "Install and smoke-test it here first")
+              "Declare that the build runs without this detected instruction set or library; may "
+              "repeat")
+      .value("--reason", options->reason, "TEXT",
+             "The reason for --waive, which is signed with the build")
+      .flag("--test", options->test,
+            "Install and test the build on this machine before publishing it")
       .flag("--no-pack", options->no_pack,
-            "Make no pack, the second form of a large build that installs faster")
+            "Do not make a pack, the second copy of a large build that installs faster")
       .flag("--restate", options->overrides.restate,
-            "Replace what you signed for these bytes before")
+            "Replace the needs and the test script that you signed for this same file before")
       .flag("--replace", options->overrides.replace,
-            "Yank the build that has this one's name, version, tag and needs")
+            "Yank the earlier build that has the same name, version, tag and needs")
       .with(options->hiding)
       .flag("--allow-secrets", options->allow_secrets,
-            "Publish it although it seems to hold a private key or a password");
+            "Publish a file even if it seems to contain a private key or a password");
 }
 
 }  // namespace tfget::inline cli

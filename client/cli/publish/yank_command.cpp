@@ -75,16 +75,21 @@ Report yank(const Config& config, const YankOptions& options) {
 
 void add_yank_command(Subcommand& top) {
   const auto options = std::make_shared<YankOptions>();
-  top.command("yank", "Stop a build from being chosen", yank, options)
-      .value("SHA256", options->sha256, "", "Its digest, or the start of that", required)
+  top.command("yank", "Stop a published build from being chosen for installs, without deleting it",
+              yank, options)
+      .value("SHA256", options->sha256, "",
+             "The build's SHA-256 digest, or at least its first 6 digits", required)
       .value("--reason", options->reason, "TEXT",
-             "What readers are told; with --undo, what the audit log is")
-      .value("--state", options->state, "DIR", "The registry's state folder, if it has been moved")
-      .flag("--undo", options->undo, "Take a yank back")
+             "The reason, which users are shown; with --undo, it goes in the audit log")
+      .value("--state", options->state, "DIR",
+             "For a registry in a directory, where its private keys and catalogue are; by default "
+             "that directory's name with .state added")
+      .flag("--undo", options->undo, "Let a yanked build be chosen again")
       .flag("--dry-run", options->dry_run,
-            "Show which hosts would get something else, and yank nothing")
+            "Show which machines would get another build, without yanking this one")
       .values("--host", options->hosts.files, "FILE|DIR",
-              "With --dry-run, these hosts in place of the enrolled ones");
+              "With --dry-run, check the machine in this output of `tfget host --json`; by default "
+              "the enrolled machines");
 }
 
 }  // namespace tfget::inline cli

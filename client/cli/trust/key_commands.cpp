@@ -84,25 +84,33 @@ Report rotate_own_key(const Config& /*config*/, const KeyOptions& options) {
 void add_key_commands(Subcommand& top, Subcommand& registry, Subcommand& publisher) {
   const auto options = std::make_shared<KeyOptions>();
   add_root_commands(registry);
-  top.group("key", "Make signing keys")
-      .command("new", "Write FILE and FILE.pub", new_key, options)
-      .value("FILE", options->key, "", "Where to put the private key", required);
-  publisher.command("add", "Enrol a publisher's key", add_publisher, options)
-      .with(options->place)
-      .value("NAME", options->name, "", "The name that readers will see", required)
-      .value("KEY", options->key, "", "Their FILE.pub", required);
+  top.group("key", "Create signing keys")
+      .command("new",
+               "Create a key pair, with the private key in FILE and the public key in FILE.pub",
+               new_key, options)
+      .value("FILE", options->key, "", "Where to write the private key", required);
   publisher
-      .command("revoke", "Stop a publisher's builds from installing, and its key from publishing",
+      .command("add", "Allow someone to publish, by enrolling their public key", add_publisher,
+               options)
+      .with(options->place)
+      .value("NAME", options->name, "", "The publisher's name, which users see at each install",
+             required)
+      .value("KEY", options->key, "",
+             "The publisher's public key, a .pub file from `tfget key new`", required);
+  publisher
+      .command("revoke",
+               "Revoke a publisher's key, so that it cannot publish and its builds do not install",
                revoke_publisher, options)
       .with(options->place)
-      .value("NAME", options->name, "", "The publisher", required)
-      .value("--reason", options->reason, "TEXT", "What readers are told")
-      .flag("--undo", options->undo, "Take a revocation back");
+      .value("NAME", options->name, "", "The publisher's name", required)
+      .value("--reason", options->reason, "TEXT", "The reason, which users are shown")
+      .flag("--undo", options->undo, "Trust a revoked publisher again");
   publisher
-      .command("rotate", "Replace the key with which the registry signs what arrives unsigned",
+      .command("rotate",
+               "Replace the registry's own key, which signs unsigned uploads such as twine's",
                rotate_own_key, options)
       .with(options->place);
-  publisher.command("list", "List the enrolled keys", list_publishers, options)
+  publisher.command("list", "List the publishers and their keys", list_publishers, options)
       .with(options->place);
 }
 

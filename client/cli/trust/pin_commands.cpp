@@ -83,16 +83,24 @@ Report list(const Config& config, const PinOptions& /*options*/) {
 void add_pin_commands(Subcommand& top) {
   const auto options = std::make_shared<PinOptions>();
   const auto declare_pin = [&](Subcommand command, Presence keys) {
-    command.value("PROJECT", options->project, "", "The project; a pin covers its family", required)
-        .values("KEY", options->keys, "", "A publisher's FILE.pub, or its id", keys);
+    command
+        .value("PROJECT", options->project, "",
+               "The project's name; a pin also covers its variants, such as tensorflow-gpu for "
+               "tensorflow",
+               required)
+        .values("KEY", options->keys, "",
+                "A publisher's public key, as a .pub file or the key's id", keys);
   };
-  Subcommand pin = top.group("pin", "Say whose builds of a project will do");
-  declare_pin(pin.command("add", "Take a project only from these publishers", add, options),
+  Subcommand pin = top.group("pin", "Accept a project's builds only from publishers that you name");
+  declare_pin(pin.command("add", "Accept a project only if one of these publishers' keys signed it",
+                          add, options),
               required);
   declare_pin(
-      pin.command("remove", "Drop these keys from a pin, or the whole pin", remove, options),
+      pin.command("remove",
+                  "Remove these keys from a project's pin, or the whole pin if no key is given",
+                  remove, options),
       Presence::optional);
-  pin.command("list", "List the pins", list, options);
+  pin.command("list", "List the pinned projects and their publishers' keys", list, options);
 }
 
 }  // namespace tfget::inline cli

@@ -38,13 +38,18 @@ struct RootOptions {
 };
 
 void declare_change(Subcommand& command, RootOptions& options) {
-  command.values("--add-key", options.added, "FILE.pub", "A further root key; may repeat")
+  command
+      .values("--add-key", options.added, "FILE.pub",
+              "Add this public key to the root keys; may repeat")
       .values("--remove-key", options.removed, "KEY",
-              "A root key to retire, by its FILE.pub or its id; may repeat")
-      .value("--threshold", options.threshold, "N", "How many root keys must sign a root")
+              "Remove this root key, given as its .pub file or its id; may repeat")
+      .value("--threshold", options.threshold, "N",
+             "How many root keys must sign each new root; by default unchanged")
       .flag("--online-keys", options.online_keys,
-            "Replace the targets, snapshot and timestamp keys")
-      .value("--days", options.days, "N", "How long the new root lasts; by default ten years");
+            "Also replace the keys that sign everyday changes (TUF's targets, snapshot and "
+            "timestamp keys)")
+      .value("--days", options.days, "N",
+             "How many days the new root stays valid; by default ten years");
 }
 
 std::string fingerprint_text(const RoleDocument& root) {
@@ -169,27 +174,34 @@ Report rotate(const Config& /*config*/, const RootOptions& options) {
 
 void add_root_commands(Subcommand& registry) {
   const auto options = std::make_shared<RootOptions>();
-  Subcommand root = registry.group("root", "Change a registry's keys, or extend its root");
-  root.command("show", "Show the root in force, or, given its file, a proposal", show, options)
+  Subcommand root = registry.group(
+      "root", "Manage a registry's root, the signed file that lists its signing keys");
+  root.command("show", "Show the current root, or a proposed one if its file is given as DIR", show,
+               options)
       .with(options->place);
-  root.command("rotate", "Propose, sign and apply a new root on this machine", rotate, options)
+  root.command("rotate", "Replace the root in one step, with root keys that are on this machine",
+               rotate, options)
       .with(options->place)
       .with(declare_change, *options)
       .values("--key", options->keys, "FILE",
-              "A root key to sign with, present or new; may repeat; by default "
-              "keys/root of the state");
-  root.command("propose", "Write a new root to FILE, for keys that are kept elsewhere", propose,
-               options)
+              "A current or new private root key to sign with; may repeat; by default keys/root in "
+              "the --state directory");
+  root.command("propose",
+               "Write a proposed root to a file, to be signed with keys that are kept elsewhere",
+               propose, options)
       .with(options->place)
-      .value("FILE", options->file, "", "Where to write the proposal", required)
+      .value("FILE", options->file, "", "Where to write the proposed root", required)
       .with(declare_change, *options);
-  root.command("sign", "Add a signature to a proposal; needs no registry or network", sign, options)
-      .value("FILE", options->file, "", "The proposal", required)
-      .values("--key", options->keys, "FILE", "A root key; may repeat", required);
-  root.command("apply", "Put a signed proposal in force", apply, options)
-      .with(options->place)
-      .values("FILE", options->files, "", "The proposal, or copies that were signed apart",
+  root.command("sign", "Sign a proposed root, which needs neither the registry nor a network", sign,
+               options)
+      .value("FILE", options->file, "", "The file that `tfget registry root propose` wrote",
+             required)
+      .values("--key", options->keys, "FILE", "A private root key to sign with; may repeat",
               required);
+  root.command("apply", "Make a signed proposal the registry's root", apply, options)
+      .with(options->place)
+      .values("FILE", options->files, "",
+              "The signed proposal, or several copies of it that were signed separately", required);
 }
 
 }  // namespace tfget::inline cli

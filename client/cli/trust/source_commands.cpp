@@ -162,20 +162,21 @@ Report list_sources(const Config& config, const SourceOptions& /*options*/) {
 
 void add_source_commands(Subcommand& top) {
   const auto options = std::make_shared<SourceOptions>();
-  Subcommand source = top.group("source", "Say which registries to install from");
+  Subcommand source = top.group("source", "Manage the registries that you install from");
   const auto name = [](Subcommand& command, SourceOptions& into) {
-    command.value("NAME", into.name, "", "Your name for it", required);
+    command.value("NAME", into.name, "", "Your own name for the registry", required);
   };
   source
       .command("add",
-               "Add a registry, pinned by --root ROOT; --token, --trusted-host and --grace are "
-               "kept with it",
+               "Add a registry to install from; --root is required, and any --token, "
+               "--trusted-host and --grace are saved",
                add_source, options)
       .with(name, *options)
-      .value("LOCATION", options->location, "", "Its folder or URL", required);
-  source.command("remove", "Forget a registry", remove_source, options).with(name, *options);
-  source.command("list", "List the registries, in the order that they are asked", list_sources,
-                 options);
+      .value("LOCATION", options->location, "", "The registry's directory or URL", required);
+  source.command("remove", "Stop installing from a registry", remove_source, options)
+      .with(name, *options);
+  source.command("list", "List your registries, in the order in which they are searched",
+                 list_sources, options);
   add_pin_commands(top);
 }
 
