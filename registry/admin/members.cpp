@@ -1,7 +1,6 @@
 #include "registry/admin/members.hpp"
 
 #include "registry/publish/privacy.hpp"
-#include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/base/secret.hpp"
 #include "schema/model/name.hpp"

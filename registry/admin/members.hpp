@@ -2,10 +2,10 @@
 
 #include <string>
 
+#include "registry/publish/privacy.hpp"
 #include "registry/publish/registry.hpp"
 
 // Who may use a registry's server. Each change is written to the audit log.
-#include "registry/publish/privacy.hpp"
 
 namespace tfget::inline admin {
 

@@ -120,36 +120,36 @@ std::optional<Copied> move_files(Registry& registry, std::optional<BucketAddress
 CatalogMove::CatalogMove(Registry& registry, std::string postgres)
     : m_registry(&registry), m_postgres(std::move(postgres)) {
   if (m_postgres != postgres_of(registry.state_folder())) {
-    m_env.emplace(open_database(registry.state_folder(), m_postgres), "");
+    m_destination.emplace(open_database(registry.state_folder(), m_postgres), "");
     expect_vacant();
   }
 }
 
 void CatalogMove::expect_vacant() {
-  const Strings roots = m_env->roots();
+  const Strings roots = m_destination->roots();
   const bool is_own = !roots.empty() && roots.front() == m_registry->catalog().roots().front();
-  if (!roots.empty() && (!is_own || m_env->move() == Catalog::Move::none)) {
+  if (!roots.empty() && (!is_own || m_destination->move() == Catalog::Move::none)) {
     throw Error(ErrorKind::usage,
-                fmt::format("{} already holds {}", m_env->database().shown(),
+                fmt::format("{} already holds {}", m_destination->database().shown(),
                             is_own ? "a catalogue of this registry that may be in use"
                                    : "another registry"),
-                is_own && m_env->database().is_shared()
+                is_own && m_destination->database().is_shared()
                     ? "name an empty database; if only its address or password has changed, edit "
                       "catalog.json in the state folder"
                     : "nothing is overwritten, so it must be empty");
   }
   // What has left is outdated, and may only finish the move that it began.
-  if (!is_own || m_env->move() != Catalog::Move::arriving) {
+  if (!is_own || m_destination->move() != Catalog::Move::arriving) {
     refuse_if_left(m_registry->catalog());
   }
 }
 
 bool CatalogMove::carry_out(Time now) {
-  if (!m_env) {
+  if (!m_destination) {
     return false;
   }
   Catalog& source = m_registry->catalog();
-  Database& destination = m_env->database();
+  Database& destination = m_destination->database();
   const Registry::Lock held = m_registry->lock();
   m_registry->keys().gather();
   if (destination.is_shared()) {
@@ -162,7 +162,7 @@ bool CatalogMove::carry_out(Time now) {
   m_registry->record(now, "migrate", "catalogue",
                      fmt::format("from {} to {}", source.database().shown(), destination.shown()));
   copy_catalog(source.database(), destination);
-  m_env->set_move(Catalog::Move::arriving);
+  m_destination->set_move(Catalog::Move::arriving);
   arriving.commit();
   source.set_move(Catalog::Move::left);
   leaving.commit();

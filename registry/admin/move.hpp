@@ -25,7 +25,7 @@ class CatalogMove {
 
   Registry* m_registry;
   std::string m_postgres;
-  std::optional<Catalog> m_env;
+  std::optional<Catalog> m_destination;
 };
 
 }  // namespace tfget::inline admin

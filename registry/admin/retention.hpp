@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "registry/choose/candidate.hpp"
 #include "registry/publish/registry.hpp"
 
 namespace tfget::inline admin {

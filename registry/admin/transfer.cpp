@@ -30,7 +30,7 @@ void copy_missing(const BlobInventory& inventory, const PublicTree& from, const 
   std::vector<const BlobInventory::Use*> missing;
   std::uint64_t total = copied.new_bytes;
   for (const auto& [path, use] : inventory.blobs()) {
-    if (const auto found = held.find(path); found == held.end() || found->second != use.blob.size) {
+    if (lookup(held, path) != use.blob.size) {
       missing.push_back(&use);
       total += use.blob.size;
     }

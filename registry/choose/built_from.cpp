@@ -1,12 +1,12 @@
 #include "registry/choose/built_from.hpp"
 
-#include <algorithm>
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline choose {
 
 std::optional<Digest> claimed_archive(const Build& build) {
-  const auto found = std::ranges::find(build.evidence, built_from_fact, &Evidence::fact);
-  return found != build.evidence.end() ? Digest::try_parse(found->detail) : std::nullopt;
+  const auto* found = find_by(build.evidence, built_from_fact, &Evidence::fact);
+  return found != nullptr ? Digest::try_parse(found->detail) : std::nullopt;
 }
 
 bool has_digest_among(const Candidate& candidate, const std::set<Digest>& digests) {

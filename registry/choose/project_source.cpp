@@ -1,6 +1,5 @@
 #include "registry/choose/project_source.hpp"
 
-#include "registry/net/secret_path.hpp"
 #include "schema/base/ranges.hpp"
 
 namespace tfget::inline choose {

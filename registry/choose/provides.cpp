@@ -151,7 +151,7 @@ Build with_supplied(Build build, const Provides& provides, const std::set<std::s
 
 Build with_brought(Build build, const Strings& libraries) {
   for (LibraryNeed& need : build.libraries) {
-    if (need.from_host() && std::ranges::find(libraries, need.name) != libraries.end()) {
+    if (need.from_host() && includes(libraries, need.name)) {
       need.use = LibraryUse::dependency;
     }
   }

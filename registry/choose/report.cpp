@@ -4,14 +4,13 @@
 #include <map>
 
 #include "registry/choose/flavour.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/trust/policy.hpp"
 
 namespace tfget::inline choose {
 
 std::string targets_text(const std::set<GpuTarget>& targets) {
-  Strings names;
-  std::ranges::transform(targets, std::back_inserter(names), &GpuTarget::str);
-  return join(names, " ");
+  return join(mapped(targets, &GpuTarget::str), " ");
 }
 
 std::string use_text(LibraryUse use) {

@@ -118,9 +118,7 @@ Strings lacking_libraries(const Build& build, const Judgement& judgement,
     return std::ranges::any_of(judgement.findings, names_it) ||
            (std::ranges::any_of(judgement.findings, may_blame_a_copy) && is_refused_alone());
   };
-  Strings lacking;
-  std::ranges::copy_if(needs, std::back_inserter(lacking), is_lacking);
-  return lacking;
+  return filtered(needs, is_lacking);
 }
 
 /// Takes a runtime as brought, if that is all that stands in the build's way and it can be had.
@@ -142,8 +140,8 @@ void count_on_runtime(Judged& judged, const Build& build, const Query& query, co
   if (mended.verdict() == Verdict::fails) {
     return;
   }
-  const auto known = query.runtimes.find(runtime_key(build, lacking));
-  const RuntimeCost cost = known != query.runtimes.end() ? known->second : RuntimeCost{1};
+  const RuntimeCost cost =
+      lookup(query.runtimes, runtime_key(build, lacking)).value_or(RuntimeCost{1});
   judged.reason = cost.refusal;
   if (cost.refusal.empty()) {
     judged = {judged.candidate, std::move(mended), {}, std::move(lacking), cost.bytes};

@@ -33,9 +33,8 @@ std::map<std::string, Sibling> read_siblings() {
       names.push_back(member["name"].str());
     }
     for (const JsonView& member : group.items()) {
-      const Strings offers = member["offers"].strings();
       siblings[member["name"].str()] = {
-          names, Features(offers.begin(), offers.end()), member["declines"].strings(),
+          names, to_set(member["offers"].strings()), member["declines"].strings(),
           member["behind_stub"].boolean(), member["placeholders"].as_optional<Specifiers>()};
     }
   }
@@ -68,6 +67,15 @@ Features features_of(const Build& build, Device device) {
   return features;
 }
 
+/// Empty if none of `choices` covers all of `names`.
+std::string first_to_cover(const Strings& choices, const Strings& names, Device device) {
+  const auto found = std::ranges::find_if(choices, [&](const std::string& name) {
+    return std::ranges::all_of(
+        names, [&](const std::string& other) { return covers(name, other, device); });
+  });
+  return found != choices.end() ? *found : "";
+}
+
 bool is_placeholder(const Build& build) {
   const auto& versions = sibling(build.name).placeholders;
   return versions && versions->contains(build.version);
@@ -95,21 +103,11 @@ bool covers(const std::string& name, const std::string& other, Device device) {
 }
 
 std::string fullest_of(const Strings& names, Device device) {
-  const auto found = std::ranges::find_if(names, [&](const std::string& name) {
-    return std::ranges::all_of(
-        names, [&](const std::string& other) { return covers(name, other, device); });
-  });
-  return found != names.end() ? *found : "";
+  return first_to_cover(names, names, device);
 }
 
 std::string cover_of(const Strings& names, Device device) {
-  for (const std::string& name : sibling_names(names.front())) {
-    if (std::ranges::all_of(
-            names, [&](const std::string& other) { return covers(name, other, device); })) {
-      return name;
-    }
-  }
-  return {};
+  return first_to_cover(sibling_names(names.front()), names, device);
 }
 
 bool stands_for(const Build& build, const std::string& name, Device device) {

@@ -10,7 +10,6 @@
 #include "schema/base/parallel.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
-#include "schema/model/name.hpp"
 #include "schema/trust/tuf.hpp"
 
 namespace tfget::inline publish {

@@ -1,9 +1,7 @@
 // A registry's chain of roots. The catalogue has the true chain, and the public files follow it.
 
-#include "registry/publish/key_files.hpp"
 #include "registry/publish/registry.hpp"
 #include "registry/store/folder_tree.hpp"
-#include "schema/base/files.hpp"
 
 namespace tfget::inline publish {
 namespace {

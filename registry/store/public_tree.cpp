@@ -2,7 +2,6 @@
 
 #include "registry/store/bucket_tree.hpp"
 #include "registry/store/folder_tree.hpp"
-#include "schema/base/files.hpp"
 
 namespace tfget::inline store {
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "registry/admin/identity.hpp"
-#include "registry/admin/members.hpp"
 #include "registry/server/api/routes.hpp"
 #include "registry/server/core/limits.hpp"
 #include "schema/base/ranges.hpp"

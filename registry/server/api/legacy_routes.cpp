@@ -11,7 +11,7 @@ constexpr std::size_t most_fields = 10'000;
 class UploadForm {
  public:
   UploadForm(const ServerRequest& request, const Uploads& uploads)
-      : m_call(&request), m_uploads(&uploads) {}
+      : m_request(&request), m_uploads(&uploads) {}
 
   ByteSink start_part(const std::string& name, const std::optional<std::string>& filename) {
     if (++m_parts > most_fields) {
@@ -55,19 +55,19 @@ class UploadForm {
                   "upload dist/*.whl and dist/*.tar.gz");
     }
     if (wheel) {
-      m_call->require_project(wheel->name);
+      m_request->require_project(wheel->name);
     }
     m_file.emplace(File::create(m_arrival.emplace(*m_uploads, filename).path()));
     return [this](std::string_view piece) {
       if (const std::uint64_t size = m_file->size() + piece.size();
-          size > m_call->service().options().largest_upload) {
+          size > m_request->service().options().largest_upload) {
         m_uploads->check_room(size, size);
       }
       m_file->write(piece);
     };
   }
 
-  const ServerRequest* m_call;
+  const ServerRequest* m_request;
   const Uploads* m_uploads;
   std::optional<StagedUpload> m_arrival;
   std::optional<File> m_file;

@@ -1,7 +1,5 @@
 #include "registry/server/core/inspection.hpp"
 
-#include <mutex>
-
 #include "registry/inspect/packing.hpp"
 #include "registry/inspect/secrets.hpp"
 #include "registry/server/core/limits.hpp"
@@ -14,19 +12,6 @@
 
 namespace tfget::inline server {
 namespace {
-
-class Warnings final : public Reporter {
- public:
-  void warn(std::string_view message) override {
-    const std::scoped_lock lock(m_mutex);
-    m_all.emplace_back(message);
-  }
-  const Strings& all() const { return m_all; }
-
- private:
-  std::mutex m_mutex;
-  Strings m_all;
-};
 
 constexpr std::string_view inspect_job = "inspect";
 constexpr std::string_view pack_job = "pack";
@@ -58,15 +43,14 @@ Json inspect_here(const Path& name, const ArtifactHints& hints, const Path& pack
     fail(ErrorKind::usage, "{} only wraps {}, which is what should be sent", name.string(),
          artifact.filename());
   }
-  Warnings warnings;
-  const Manifest files = artifact.manifest(warnings);
+  Reporter silent;
+  const Manifest files = artifact.manifest(silent);
   const std::string manifest = files.str();
   write_file(results / "manifest", manifest, FileMode::plain, Durability::casual);
   Json result = Json::object(
       {{"filename", artifact.filename()},
        {"file", describe(File::open(name))},
        {"build", artifact.inspect().to_json()},
-       {"warnings", warnings.all()},
        {"worth_packing", artifact.kind() != ArtifactKind::sdist && is_worth_packing(files)},
        {"secrets", mapped(filtered(secrets_in(artifact), std::not_fn(&PackedSecret::is_doubtful)),
                           &PackedSecret::text)}});
@@ -149,12 +133,8 @@ Inspection inspect_apart(const Path& file, const ArtifactHints& hints, const Pat
                       .manifest = BlobId::of(manifest),
                       .build = Build::from_json(result["build"]),
                       .pack = blob_in(result["pack"])};
-  return {std::move(statement),
-          std::move(manifest),
-          result["warnings"].strings(),
-          result["pack_fault"].str_or(),
-          result["worth_packing"].boolean(),
-          result["secrets"].strings()};
+  return {std::move(statement), std::move(manifest), result["pack_fault"].str_or(),
+          result["worth_packing"].boolean(), result["secrets"].strings()};
 }
 
 std::optional<BlobId> pack_apart(const Path& file, const Path& pack) {

@@ -19,7 +19,6 @@ struct Inspection {
   /// Without a smoke script. Its build still has its leaks, and its pack is the one that was given.
   Statement statement;
   std::string manifest;
-  Strings warnings;
   /// Why that pack does not hold the file's own files; empty if it does.
   std::string pack_fault;
   bool is_worth_packing = false;

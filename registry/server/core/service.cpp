@@ -9,7 +9,7 @@ namespace tfget::inline server {
 namespace {
 
 /// An unchanged folder is verified again this often, so that its expiry is noticed.
-constexpr Time shelf_seconds = 60;
+constexpr Time snapshot_seconds = 60;
 /// On a private registry each request takes one, and opening one costs far more than a reply.
 constexpr std::size_t most_idle_registries = 16;
 constexpr std::size_t most_postgres_connections = 16;
@@ -90,9 +90,9 @@ std::uint64_t Service::generation() {
 
 std::shared_ptr<const RegistrySnapshot> Service::snapshot() {
   const std::uint64_t current = generation();
-  const std::scoped_lock lock(m_shelf_mutex);
+  const std::scoped_lock lock(m_snapshot_mutex);
   const Time now = current_time();
-  if (!m_snapshot || current != m_shelf_generation || now - m_shelf_time > shelf_seconds) {
+  if (!m_snapshot || current != m_snapshot_generation || now - m_snapshot_time > snapshot_seconds) {
     try {
       m_snapshot = std::make_shared<RegistrySnapshot>(m_options.folder, tree(), m_fetcher,
                                                       *m_projects, m_options.grace_days, now);
@@ -102,8 +102,8 @@ std::shared_ptr<const RegistrySnapshot> Service::snapshot() {
       }
       throw HttpError(503, error.what(), error.hint(), error.details());
     }
-    m_shelf_generation = current;
-    m_shelf_time = now;
+    m_snapshot_generation = current;
+    m_snapshot_time = now;
   }
   return m_snapshot;
 }

@@ -105,10 +105,10 @@ class Service {
   std::shared_ptr<const PublicTree> m_tree;
   std::uint64_t m_tree_mark = 0;
 
-  std::mutex m_shelf_mutex;
+  std::mutex m_snapshot_mutex;
   std::shared_ptr<const RegistrySnapshot> m_snapshot;
-  std::uint64_t m_shelf_generation = 0;
-  Time m_shelf_time = 0;
+  std::uint64_t m_snapshot_generation = 0;
+  Time m_snapshot_time = 0;
 
   std::mutex m_pool_mutex;
   std::condition_variable m_returned;

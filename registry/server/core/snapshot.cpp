@@ -73,9 +73,9 @@ RegistrySnapshot::Summaries RegistrySnapshot::summaries_of(const std::string& pr
 
 CandidatePtr RegistrySnapshot::find(const std::string& project, const Digest& sha256) const {
   const Builds builds = builds_of(project);
-  const auto found = std::ranges::find_if(
-      *builds, [&](const CandidatePtr& build) { return build->file.sha256 == sha256; });
-  return found != builds->end() ? *found : nullptr;
+  const auto* found = find_by(*builds, std::optional(sha256),
+                              [](const CandidatePtr& build) { return build->file.sha256; });
+  return found != nullptr ? *found : nullptr;
 }
 
 SearchResults RegistrySnapshot::search(const SearchQuery& query) const {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "schema/base/digest.hpp"
 #include "schema/base/limits.hpp"
 
 namespace tfget::inline server {

@@ -12,7 +12,7 @@
 
 namespace tfget::inline server {
 
-/// What all conversations of a server share.
+/// What all connections of a server share.
 struct ConversationContext {
   HttpHandler* handler = nullptr;
   std::chrono::seconds idle{};

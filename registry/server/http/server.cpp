@@ -53,18 +53,18 @@ class Loop {
   asio::io_context& io() { return m_io; }
 
   void adopt(const std::shared_ptr<TimedChannel>& channel,
-             const std::shared_ptr<ServerConnection>& conversation,
+             const std::shared_ptr<ServerConnection>& connection,
              const std::optional<HttpError>& refusal) {
-    asio::post(m_io, [this, channel, conversation, refusal] {
-      m_peers.push_back({channel, conversation});
-      conversation->start(refusal);
+    asio::post(m_io, [this, channel, connection, refusal] {
+      m_peers.push_back({channel, connection});
+      connection->start(refusal);
     });
   }
 
  private:
   struct Peer {
     std::weak_ptr<TimedChannel> channel;
-    std::weak_ptr<ServerConnection> conversation;
+    std::weak_ptr<ServerConnection> connection;
   };
 
   void watch() {
@@ -72,12 +72,12 @@ class Loop {
     const Mode mode = *m_mode;
     std::erase_if(m_peers, [&](const Peer& peer) {
       const auto channel = peer.channel.lock();
-      const auto conversation = peer.conversation.lock();
-      if (!conversation) {
+      const auto connection = peer.connection.lock();
+      if (!connection) {
         return true;
       }
       const bool ends =
-          mode == Mode::closing || (mode == Mode::draining && conversation->is_resting());
+          mode == Mode::closing || (mode == Mode::draining && connection->is_resting());
       ends ? channel->close() : channel->check_deadline(now);
       return false;
     });
@@ -185,12 +185,12 @@ class HttpServer::State {
       refusal.emplace(
           429, fmt::format("the server is at its limit of {} connections", m_options.connections));
     }
-    const std::shared_ptr<ServerConnection> conversation(new ServerConnection(channel, m_context),
-                                                         [this](const ServerConnection* ended) {
-                                                           delete ended;
-                                                           --m_open;
-                                                         });
-    loop.adopt(channel, conversation, refusal);
+    const std::shared_ptr<ServerConnection> connection(new ServerConnection(channel, m_context),
+                                                       [this](const ServerConnection* ended) {
+                                                         delete ended;
+                                                         --m_open;
+                                                       });
+    loop.adopt(channel, connection, refusal);
   }
 
   void await_signal() {

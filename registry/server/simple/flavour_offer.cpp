@@ -4,7 +4,6 @@
 
 #include "registry/choose/flavour.hpp"
 #include "registry/server/simple/offer.hpp"
-#include "schema/base/ranges.hpp"
 
 namespace tfget::inline server {
 namespace {

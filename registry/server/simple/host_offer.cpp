@@ -118,8 +118,7 @@ class VersionSelection {
   const std::map<Version, std::map<std::string, Pick>>& picks() const { return m_picks; }
   const Builds& builds() const { return m_builds; }
   std::string why_not(const CandidatePtr& build) const {
-    const auto found = m_reasons.find(build);
-    return found != m_reasons.end() ? found->second : "pip cannot install it";
+    return lookup(m_reasons, build).value_or("pip cannot install it");
   }
 
  private:

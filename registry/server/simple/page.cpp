@@ -5,7 +5,6 @@
 #include <set>
 
 #include "schema/base/json.hpp"
-#include "schema/model/tag.hpp"
 
 namespace tfget::inline server {
 namespace {

@@ -11,7 +11,6 @@
 #include "schema/base/encoding.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
-#include "schema/model/tag.hpp"
 
 namespace tfget::inline server {
 namespace {

@@ -6,7 +6,6 @@
 #include "registry/net/arrival.hpp"
 #include "registry/read/upstream_listing.hpp"
 #include "registry/server/simple/soundness.hpp"
-#include "registry/server/simple/team_files.hpp"
 #include "registry/store/readings.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
@@ -50,10 +49,6 @@ std::string withholding_of(const RegistryPolicy& policy, const std::string& proj
 }
 
 PrivateKey signing_key(Service& service) {
-  if (!service.is_writable()) {
-    throw Error(ErrorKind::usage, "--upstream needs the registry's keys, which a copy lacks",
-                "give it to the server of the registry itself");
-  }
   return service.registry()->own_key(current_time());
 }
 

@@ -6,11 +6,11 @@
 #include "registry/server/simple/offer.hpp"
 #include "registry/server/simple/routes.hpp"
 #include "registry/server/simple/team_files.hpp"
-#include "schema/base/ranges.hpp"
 
 namespace tfget::inline server {
 
 Strings index_warnings(Service& service, const Build& build) {
+  // The snapshot is read only for a wheel that may get libraries from its dependencies.
   const auto builds_of = [&](const std::string& name) {
     return *service.snapshot()->builds_of(name);
   };

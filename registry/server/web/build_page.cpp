@@ -6,7 +6,7 @@
 #include "registry/server/web/frame.hpp"
 #include "registry/server/web/needs_table.hpp"
 #include "registry/server/web/pages.hpp"
-#include "schema/base/files.hpp"
+#include "schema/base/ranges.hpp"
 
 namespace tfget::inline server {
 namespace {
@@ -22,11 +22,9 @@ CandidatePtr build_in_path(const ServerRequest& request, const RegistrySnapshot&
     }
   }
   const std::string project = project_in_path(request, snapshot);
-  std::vector<CandidatePtr> found;
-  std::ranges::copy_if(*snapshot.builds_of(project), std::back_inserter(found),
-                       [&](const CandidatePtr& candidate) {
-                         return candidate->file.sha256->hex().starts_with(start);
-                       });
+  const auto found = filtered(*snapshot.builds_of(project), [&](const CandidatePtr& candidate) {
+    return candidate->file.sha256->hex().starts_with(start);
+  });
   if (found.size() != 1 || start.size() < 6) {
     throw HttpError(404,
                     fmt::format("there is no single build {} of {}", quoted_input(start), project));
@@ -58,14 +56,14 @@ Html heading(const ServerRequest& request, const Candidate& candidate) {
 Html install_section(const ServerRequest& request, const RegistrySnapshot& snapshot,
                      const Candidate& candidate) {
   const Build& build = candidate.build;
+  const Html install = command_box({"tfget", "install", build.name + "==" + build.version.str(),
+                                    "--build", candidate.file.sha256->short_hex()});
   if (candidate.file.yanked) {
     return html(
         R"(<section class="card padded" id="instead"><h2>Use another build</h2><p>See <a href="{}">the other builds of {}</a>, or let tfget choose:</p>{})"
         R"(<details><summary>I need this very build</summary>{}</details></section>)",
         project_url(request.root(), build.name), build.name,
-        command_box({"tfget", "resolve", build.name}),
-        command_box({"tfget", "install", build.name + "==" + build.version.str(), "--build",
-                     candidate.file.sha256->short_hex()}));
+        command_box({"tfget", "resolve", build.name}), install);
   }
   if (!build.tag.needs_python()) {
     return html(
@@ -73,9 +71,7 @@ Html install_section(const ServerRequest& request, const RegistrySnapshot& snaps
   }
   return html(
       R"(<section class="card padded" id="install"><h2>Install this build</h2>{}<details><summary>First time with this registry?</summary>{}</details></section>)",
-      command_box({"tfget", "install", build.name + "==" + build.version.str(), "--build",
-                   candidate.file.sha256->short_hex()}),
-      setup_steps(request, snapshot));
+      install, setup_steps(request, snapshot));
 }
 
 Html file_section(const ServerRequest& request, const RegistrySnapshot& snapshot,

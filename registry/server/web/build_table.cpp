@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "registry/choose/report.hpp"
 #include "registry/server/web/frame.hpp"
 #include "registry/server/web/labels.hpp"
 #include "schema/base/ranges.hpp"

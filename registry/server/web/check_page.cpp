@@ -23,8 +23,7 @@ Html form(const ServerRequest& request, const RegistrySnapshot& snapshot, const 
       R"(<label>Your machine<textarea name="host" rows="9" required spellcheck="false" placeholder="Paste the output here">{}</textarea></label>)"
       R"(<div class="line"><label class="grow">Project<input name="spec" value="{}" list="names" placeholder="All projects" autocapitalize="off" spellcheck="false"></label>)"
       R"(<label>Device<select name="device">{}</select></label><button class="primary">Check</button></div><datalist id="names">{}</datalist></form>)",
-      request.root(), field_of(fields, "host"), field_of(fields, "spec"),
-      options({{"auto", "Automatic"}, {"gpu", "GPU"}, {"cpu", "CPU"}}, field_of(fields, "device")),
+      request.root(), field_of(fields, "host"), field_of(fields, "spec"), device_options(fields),
       snapshot.projects().size() <= most_names_offered ? Html::each(snapshot.projects(), option)
                                                        : Html());
 }
@@ -101,10 +100,8 @@ Html verdict_item(const ServerRequest& request, const Judged& judged, const Html
 /// The choice, or how to ask for a build.
 Html outcome_item(const ServerRequest& request, const Fit& fit, const Requirement& wanted,
                   Device device) {
-  Strings command{"tfget", fit.chosen ? "install" : "request", wanted.str()};
-  if (device != Device::automatic) {
-    command.insert(command.end(), {"--device", std::string(to_string(device))});
-  }
+  const Strings command =
+      with_device({"tfget", fit.chosen ? "install" : "request", wanted.str()}, device);
   if (fit.chosen) {
     return verdict_item(request, *fit.chosen, command_box(command));
   }
@@ -163,8 +160,7 @@ Html all_projects(const ServerRequest& request, const RegistrySnapshot& snapshot
 Html verdicts(const ServerRequest& request, const RegistrySnapshot& snapshot, const Fields& fields,
               const Host& host) {
   const std::string spec = field_of(fields, "spec");
-  const std::string typed_device = field_of(fields, "device");
-  const Device device = typed_device.empty() ? Device::automatic : parse_device(typed_device);
+  const Device device = device_in(fields);
   if (spec.empty()) {
     return all_projects(request, snapshot, fields, device, host);
   }

@@ -16,19 +16,13 @@ constexpr std::size_t hosts_on_one_page = 100;
 constexpr std::size_t hosts_named = 8;
 
 Html fleet_form(const Fields& query) {
-  const auto input = [&](std::string_view label, std::string_view name, std::string_view example) {
-    return html(
-        R"(<label>{}<input name="{}" value="{}" placeholder="{}" autocapitalize="off" spellcheck="false"></label>)",
-        label, name, field_of(query, name), example);
-  };
   return html(
       R"(<form class="search" role="search"><div class="line">)"
       R"(<input type="search" name="spec" value="{}" aria-label="Project" placeholder="A project, such as torch==2.5.*" autocapitalize="off" spellcheck="false">)"
       R"(<button class="primary">Show</button></div><div class="filters">{}{}{}<label>Device<select name="device">{}</select></label><label>Fewest builds<select name="fewest">{}</select></label></div></form>)",
-      field_of(query, "spec"), input("If the driver were", "driver", "550.54"),
-      input("If this were yanked", "without", "A build's digest"),
-      input("Who runs", "runs", "A build's digest"),
-      options({{"auto", "Automatic"}, {"gpu", "GPU"}, {"cpu", "CPU"}}, field_of(query, "device")),
+      field_of(query, "spec"), text_box(query, "If the driver were", "driver", "550.54"),
+      text_box(query, "If this were yanked", "without", "A build's digest"),
+      text_box(query, "Who runs", "runs", "A build's digest"), device_options(query),
       options({{"", "No"}, {"1", "Work them out"}}, field_of(query, "fewest")));
 }
 
@@ -98,8 +92,7 @@ Html choices_section(const ServerRequest& request, const std::vector<Host>& host
                      const WhatIf& what_if) {
   const Fields& query = request.query();
   const Requirement wanted = BuildRequest::parse_spec(field_of(query, "spec"));
-  const Device device = field_of(query, "device").empty() ? Device::automatic
-                                                          : parse_device(field_of(query, "device"));
+  const Device device = device_in(query);
   const auto snapshot = request.service().snapshot();
   const auto matching = snapshot->matching(wanted, device);
   what_if.expect_among(matching);

@@ -63,7 +63,6 @@ ServerResponse Page::reply(const std::string& root) const {
                              root, title, navigation(root, section), content);
   return ServerResponse::text("text/html; charset=utf-8", document.markup(), status)
       .set("Content-Security-Policy", std::string(content_policy))
-      .set("X-Content-Type-Options", "nosniff")
       .set("Referrer-Policy", "same-origin");
 }
 
@@ -182,6 +181,30 @@ Html options(std::initializer_list<std::pair<std::string_view, std::string_view>
     return html(R"(<option value="{}"{}>{}</option>)", choice.first,
                 choice.first == selected ? " selected" : "", choice.second);
   });
+}
+
+Html text_box(const Fields& fields, std::string_view label, std::string_view name,
+              std::string_view example) {
+  return html(
+      R"(<label>{}<input name="{}" value="{}" placeholder="{}" autocapitalize="off" spellcheck="false"></label>)",
+      label, name, field_of(fields, name), example);
+}
+
+Html device_options(const Fields& fields) {
+  return options({{"auto", "Automatic"}, {"gpu", "GPU"}, {"cpu", "CPU"}},
+                 field_of(fields, "device"));
+}
+
+Device device_in(const Fields& fields) {
+  const std::string typed = field_of(fields, "device");
+  return typed.empty() ? Device::automatic : parse_device(typed);
+}
+
+Strings with_device(Strings command, Device device) {
+  if (device != Device::automatic) {
+    command.insert(command.end(), {"--device", std::string(to_string(device))});
+  }
+  return command;
 }
 
 Html cell(std::string_view label, const Html& first, const Html& second) {

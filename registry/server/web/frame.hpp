@@ -81,5 +81,13 @@ Html fact(std::string_view term, const Html& value);
 /// The `option`s of a `select`, from values and their labels.
 Html options(std::initializer_list<std::pair<std::string_view, std::string_view>> choices,
              std::string_view selected);
+/// A labelled text box that keeps what `fields` has under `name`.
+Html text_box(const Fields& fields, std::string_view label, std::string_view name,
+              std::string_view example);
+/// The `option`s of the field `device`, and the device that was chosen among them.
+Html device_options(const Fields& fields);
+Device device_in(const Fields& fields);
+/// `command`, with --device unless that is automatic.
+Strings with_device(Strings command, Device device);
 
 }  // namespace tfget::inline server

@@ -43,9 +43,7 @@ bool has_filter(const Fields& query) {
 Html search_form(const Fields& query, std::string_view name, std::string_view label,
                  std::string_view placeholder) {
   const auto input = [&](const Box& box) {
-    return html(
-        R"(<label>{}<input name="{}" value="{}" placeholder="{}" autocapitalize="off" spellcheck="false"></label>)",
-        box.label, box.name, field_of(query, box.name), box.example);
+    return text_box(query, box.label, box.name, box.example);
   };
   const bool filtered = has_filter(query);
   return html(

@@ -37,10 +37,8 @@ Html recipe_link(const BuildRequest& request) {
   if (!find_recipe({request.requirement, {request.host}, request.device})) {
     return {};
   }
-  Strings command{"tfget", "recipe", request.requirement.str(), "--host", "host.json"};
-  if (request.device != Device::automatic) {
-    command.insert(command.end(), {"--device", std::string(to_string(request.device))});
-  }
+  const Strings command = with_device(
+      {"tfget", "recipe", request.requirement.str(), "--host", "host.json"}, request.device);
   return html(
       R"(<small class="why">To build it, save <a download="host.json" href="data:application/json;base64,{}">host.json</a> and run <code>{}</code></small>)",
       to_base64(request.host.to_json().pretty()), shell_command(command));
