@@ -173,7 +173,9 @@ BackupCopy restore(const Path& backup, const Path& folder, Reporter& reporter, T
   const Json label = read_label(backup);
   const auto taken = parse_time(label.view()["taken"].str_or());
   if (!taken) {
-    fail(ErrorKind::usage, "the backup {} was cut short, and was never whole", backup.string());
+    fail(ErrorKind::usage,
+         "the backup {} was interrupted before it was complete, so it cannot be restored",
+         backup.string());
   }
   const Path state = normal_path(folder).string() + ".state";
   const std::string first_root =

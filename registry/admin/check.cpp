@@ -41,7 +41,7 @@ Strings check_indexes(Registry& registry, Reporter& reporter, Time now) {
   for (const auto& target : targets) {
     const auto listed = reader->target(target);
     if (!listed || listed->sha256 != Digest::of(registry.render_target(target))) {
-      problems.push_back(fmt::format("the signed {} does not say what the catalogue does", target));
+      problems.push_back(fmt::format("the signed {} does not match the catalogue", target));
     } else if (const std::string fault =
                    registry.tree().fault_of(target_path(target, listed->sha256), *listed);
                !fault.empty()) {

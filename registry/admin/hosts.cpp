@@ -47,7 +47,8 @@ void check_host_name(const std::string& name) {
   if (name.empty() || name.size() > longest_host_name || !is_alnum(name.front()) ||
       !is_made_of(name, "._-")) {
     fail(ErrorKind::usage,
-         "a host's name has up to {} letters, digits and ._- marks, and {} does not",
+         "{1} is not a valid host name: use up to {0} letters, digits and ._- characters, starting "
+         "with a letter or a digit",
          longest_host_name, quoted_input(name));
   }
 }

@@ -110,7 +110,8 @@ Json IdentityRules::to_json() const {
 
 void set_job_rule(Registry& registry, const JobRule& rule, Time now) {
   if (!is_project_name(rule.name)) {
-    fail(ErrorKind::usage, "a rule's name has letters, digits and ._- marks, and {} does not",
+    fail(ErrorKind::usage,
+         "{} is not a valid name for a rule: use letters, digits and ._- characters",
          quoted_input(rule.name));
   }
   // An issuer such as GitHub's signs for everybody's jobs.
@@ -118,7 +119,7 @@ void set_job_rule(Registry& registry, const JobRule& rule, Time now) {
         return std::ranges::any_of(claim.second, is_alnum);
       })) {
     throw Error(ErrorKind::usage, "this rule would admit every job that the issuer knows",
-                "add a claim that only yours have, such as --claim repository=acme/wheels");
+                "add a claim that only your jobs have, such as --claim repository=acme/wheels");
   }
   change_rules(
       registry, std::string(job_prefix) + rule.name,
@@ -183,7 +184,7 @@ std::optional<std::string> exchange_identity(Registry& registry, const IdentityT
   registry.set_actor(grant.name);
   registry.record(
       now, "sign-in", claims.empty() ? join(identity.claim("sub"), " ") : claims_text(claims),
-      fmt::format("scope {}, on the word of {}", to_string(grant.scope), identity.issuer()));
+      fmt::format("scope {}, identified by {}", to_string(grant.scope), identity.issuer()));
   change.commit();
   return secret;
 }

@@ -12,15 +12,16 @@ namespace {
 void check(const Grant& grant, Time now) {
   constexpr std::size_t longest_name = 100;
   if (grant.name.empty() || grant.name.size() > longest_name || !is_made_of(grant.name, "._-@+")) {
-    fail(ErrorKind::usage, "a name has up to {} letters, digits and ._-@+ marks, and {} does not",
+    fail(ErrorKind::usage,
+         "{1} is not a valid name: use up to {0} letters, digits and ._-@+ characters",
          longest_name, quoted_input(grant.name));
   }
   if (!grant.projects.empty() && grant.scope != Scope::publish) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("a list of projects goes with the scope publish, not {}",
-                    to_string(grant.scope)),
-        "it limits writing; every token reads all of a registry, whose signed index is one whole");
+    throw Error(ErrorKind::usage,
+                fmt::format("a list of projects can be given only with the scope publish, not {}",
+                            to_string(grant.scope)),
+                "the list limits which projects a token may publish; every token can read the "
+                "whole registry");
   }
   if (grant.expires && *grant.expires <= now) {
     fail(ErrorKind::usage, "the expiry {} has already passed", format_time(*grant.expires));
@@ -86,7 +87,7 @@ std::string issue_token(Registry& registry, const Grant& grant, Time now) {
 std::string issue_invitation(Registry& registry, const Grant& grant, Time now) {
   // It will name a publisher, for whom the rule is stricter than for a token.
   if (grant.scope != Scope::read && parse_project_name(grant.name) == registry_publisher) {
-    fail(ErrorKind::usage, "the name {} is kept for the registry's own key", grant.name);
+    fail(ErrorKind::usage, "the name {} is reserved for the registry's own key", grant.name);
   }
   check(grant, now);
   std::string code = new_secret();
@@ -110,7 +111,7 @@ Token renew_token(Registry& registry, const std::string& name_or_id, Time expire
   if (!token || token->revoked) {
     throw Error(
         ErrorKind::usage,
-        token ? fmt::format("the token {} of {} was revoked, and stays so",
+        token ? fmt::format("the token {} of {} was revoked, so it cannot be renewed",
                             token->sha256.short_hex(), token->grant.name)
               : fmt::format("no token has the name or id {}", quoted_input(name_or_id)),
         "`tfget registry token list` shows them, and `tfget registry invite` gives a new one");

@@ -22,7 +22,8 @@ void copy_all_signed(const PublicTree& from, const PublicTree& to) {
 
 void refuse_if_left(Catalog& catalog) {
   if (catalog.move() == Catalog::Move::left) {
-    throw Error(ErrorKind::usage, "the catalogue has left " + catalog.database().shown(),
+    throw Error(ErrorKind::usage,
+                "the catalogue has been moved out of " + catalog.database().shown(),
                 "if that move was cut short, run the same command again; if it ran on another "
                 "machine, copy the registry's folder and its state folder from there");
   }
@@ -45,7 +46,7 @@ void take_over(const PublicTree& destination, Registry& registry) {
   if (bucket != nullptr && is_private(registry) && BucketTree(*bucket).is_open_to_all()) {
     throw Error(ErrorKind::usage,
                 fmt::format("the registry is private, but anyone can read {}", bucket->str()),
-                "close that bucket, or name another");
+                "turn off public access to that bucket, or name another");
   }
 }
 
@@ -136,7 +137,7 @@ void CatalogMove::expect_vacant() {
                 is_own && m_destination->database().is_shared()
                     ? "name an empty database; if only its address or password has changed, edit "
                       "catalog.json in the state folder"
-                    : "nothing is overwritten, so it must be empty");
+                    : "the destination must be empty, because nothing is overwritten");
   }
   // What has left is outdated, and may only finish the move that it began.
   if (!is_own || m_destination->move() != Catalog::Move::arriving) {

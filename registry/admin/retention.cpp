@@ -140,7 +140,8 @@ std::string RetentionRule::text() const {
   const std::string versions = newest.value_or(1) == 1
                                    ? "the newest version"
                                    : fmt::format("the newest {} versions", newest.value_or(1));
-  return age ? fmt::format("{}, and all that is less than {} old", versions, format_duration(*age))
+  return age ? fmt::format("{}, and every build that is less than {} old", versions,
+                           format_duration(*age))
              : versions;
 }
 
@@ -240,8 +241,8 @@ std::vector<RetainedBuild> apply_retention(Registry& registry, Time now) {
   const auto going =
       filtered(plan, [](const RetainedBuild& build) { return build.kept_for.empty(); });
   if (!going.empty()) {
-    registry.delete_builds(mapped(going, &RetainedBuild::sha256), "a retention rule let it go",
-                           true, now);
+    registry.delete_builds(mapped(going, &RetainedBuild::sha256),
+                           "it expired under a retention rule", true, now);
   }
   return plan;
 }

@@ -285,7 +285,7 @@ std::optional<Judged> FleetChooser::closest_of(const HostTrial& trial) {
     Judged& judged =
         refused.emplace_back(judge_whole(trial, trial.order->places[std::get<3>(distance)].first));
     if (judged.would_do()) {
-      judged.reason = "it is a pre-release, which takes --pre";
+      judged.reason = "it is a pre-release, which needs --pre";
     }
   }
   const Judged* closest = closest_among(refused, trial.order->device);

@@ -18,7 +18,7 @@ std::optional<ProjectSource> ProjectSource::of_checkout(std::string_view locatio
   const auto [scheme, rest] = cut(address, "://");
   const auto [system, transport] = cut(scheme, "+");
   if (address.starts_with("git+") && rest.empty()) {
-    throw Error(ErrorKind::usage, "a Git address needs a scheme",
+    throw Error(ErrorKind::usage, "a Git URL needs a scheme",
                 "write it as git+ssh://git@HOST/PATH or git+https://HOST/PATH");
   }
   if (rest.empty() || !is_made_of(scheme, "+") || (transport.empty() && scheme != "git")) {

@@ -65,10 +65,10 @@ std::string why_flavour_lost(const SortKey& lost, const SortKey& won) {
     return "the chosen flavour is made for the CPU";
   }
   if (lost.is_from_configured_source != won.is_from_configured_source) {
-    return "so does a build from your own sources";
+    return "a build from your configured sources comes first";
   }
   if (lost.variant != won.variant) {
-    return "its makers put the chosen variant first";
+    return "its publisher ranks the chosen variant higher";
   }
   return lost.series != won.series ? "is for an older " + flavoured_framework() : "";
 }
@@ -134,24 +134,26 @@ std::string why_outranked(const Judged& loser, const Judged& winner) {
     return "it would have to be built from source";
   }
   if (loser.judgement.verdict() > winner.judgement.verdict()) {
-    return "it would run only with a cost";
+    return "it would run, but with a drawback that the chosen build does not have";
   }
   if (lost.is_for_device != won.is_for_device) {
     return "it is made for the CPU, and the GPU is the wanted device";
   }
   if (lost.suits_framework != won.suits_framework) {
-    return fmt::format("it is for another {} than is installed", flavoured_framework());
+    return fmt::format("it was built for a different {} than the one that is installed",
+                       flavoured_framework());
   }
   if (lost.version != won.version) {
     return lost.version < won.version
                ? fmt::format("it is older than {}", won.version.str())
-               : fmt::format("{} is installed, or more likely to run", won.version.str());
+               : fmt::format("version {} is already installed, or is more likely to run",
+                             won.version.str());
   }
   if (std::string why = why_flavour_lost(lost, won); !why.empty()) {
     return "it would run, but " + why;
   }
   if (lost.is_curated && lost.runtime_saved != won.runtime_saved) {
-    return "it would run, but with more runtime to fetch";
+    return "it would run, but needs a larger download of runtime libraries";
   }
   if (lost.isa_width != won.isa_width) {
     return fmt::format(

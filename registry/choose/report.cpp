@@ -52,12 +52,12 @@ std::string needs_line(const Build& build) {
 
 std::string_view grounds_of(const Candidate& candidate) {
   if (candidate.knowledge == Knowledge::series && candidate.build.kind == ArtifactKind::library) {
-    return ", by the catalogue's row for a wheel of its series";
+    return ", by a wheel of the same minor version in the catalogue of public builds";
   }
   static constexpr std::array<std::string_view, 6> grounds{
       "",
       ", by its label",
-      ", by the catalogue's row for another patch of it",
+      ", by another patch release in the catalogue of public builds",
       ", by the catalogue of public builds",
       ", by another wheel of its release",
       ""};

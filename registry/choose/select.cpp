@@ -194,7 +194,7 @@ std::string policy_refusal(const Candidate& candidate, const Query& query, const
                        with_article(query.kind));
   }
   if (candidate.is_sdist && candidate.origin != Origin::direct && is_never_built(query.name)) {
-    return "it is a source archive, not a build";
+    return "it is a source archive, and tfget does not build this framework from source";
   }
   if (family != nullptr && query.name == family->cpu && candidate.build.uses_cuda()) {
     return fmt::format("it is a CUDA build, and {} was asked for", query.name);
@@ -254,7 +254,7 @@ void keep_last_resorts_last(Selection& selection, const Query& query, const Poli
   };
   if (!policy.prereleases && !query.names_prerelease && query.digest_prefix.empty() &&
       (any(selection.ranked, is_final) || any(selection.refused, is_final))) {
-    refuse_if(selection, "it is a pre-release, which takes --pre",
+    refuse_if(selection, "it is a pre-release, which needs --pre",
               [](const Candidate& candidate) { return candidate.build.version.is_prerelease(); });
   }
   if (any(selection.ranked, [](const Judged& judged) { return !judged.candidate->file.yanked; })) {
@@ -403,9 +403,9 @@ Selection select(const std::vector<CandidatePtr>& candidates, const Query& query
   const auto large = std::ranges::count(misses, false, &Candidate::is_small);
   if (misses.size() >= most_misses || std::cmp_greater_equal(large, most_large_misses)) {
     refuse_if(selection,
-              fmt::format(
-                  "it was not tried: {} builds were already read in vain; name a version to try it",
-                  misses.size()),
+              fmt::format("it was not tried: {} other builds were downloaded and did not fit; name "
+                          "a version to try it",
+                          misses.size()),
               [](const Candidate& candidate) { return candidate.knowledge != Knowledge::read; });
   }
   const std::set<Version> compiled = is_named_in(policy.no_binary, policy.only_binary, query.name)

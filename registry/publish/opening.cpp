@@ -159,7 +159,8 @@ void Registry::found(const std::string& begun, int lifetime_days, Time now,
     throw Error(
         ErrorKind::usage,
         fmt::format("the database {} already holds a registry", m_catalog.database().shown()),
-        "name an empty one; a further server takes copies of the registry's two folders");
+        "name an empty database; to add a server to that registry, copy its folder and its state "
+        "folder instead");
   }
   m_catalog.set_root(1, first);
   m_catalog.set_bucket_id(m_tree->bucket() != nullptr ? m_tree->bucket()->id : "");

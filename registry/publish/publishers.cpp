@@ -18,14 +18,15 @@ void Registry::enrol(const std::string& name, const PublicKey& key, Time now) {
 
 void Registry::add_publisher(const std::string& name, const PublicKey& key, Time now) {
   if (parse_project_name(name) == registry_publisher) {
-    fail(ErrorKind::usage, "the name {} is kept for the registry's own key", name);
+    fail(ErrorKind::usage, "the name {} is reserved for the registry's own key", name);
   }
   const Lock held = lock();
   const Revocations revoked = m_catalog.revocations();
   bool is_enrolled = false;
   for (const auto& [other_name, other_key] : publishers()) {
     if (other_key == key && revoked.contains(other_name)) {
-      throw Error(ErrorKind::usage, fmt::format("that key was revoked, as {}", other_name),
+      throw Error(ErrorKind::usage,
+                  fmt::format("that key was revoked when it was enrolled as {}", other_name),
                   "make another with `tfget key new FILE`");
     }
     if (other_name == name && other_key != key && !revoked.contains(name)) {
@@ -49,7 +50,7 @@ std::string Registry::publisher_of(const PublicKey& key) {
     }
     if (const Revocations revoked = m_catalog.revocations(); revoked.contains(name)) {
       throw Error(ErrorKind::integrity,
-                  fmt::format("the key {} can publish no more: {}", key.id().substr(0, 12),
+                  fmt::format("the key {} can no longer publish: {}", key.id().substr(0, 12),
                               revoked.at(name).text(name)),
                   "make another with `tfget key new FILE`, and have it enrolled");
     }
@@ -120,7 +121,7 @@ std::size_t Registry::rotate_own_key(Time now) {
   const Lock held = lock();
   if (!has_own_key()) {
     throw Error(ErrorKind::usage, "the registry has no key of its own to replace",
-                "it makes one when it first signs something that arrived unsigned");
+                "the registry makes one for the first unsigned upload, such as one from twine");
   }
   const PublicKey old_key = publishers().at(name);
   const PrivateKey key = m_keys.propose();

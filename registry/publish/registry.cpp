@@ -25,10 +25,10 @@ std::mutex& writers() {
 
 Error twin_refusal(const Statement& statement, const CatalogBuild& twin, std::string hint) {
   return Error(ErrorKind::usage,
-               fmt::format("{} {} is already published with other bytes and the same needs, as {} "
-                           "by {}",
-                           statement.build.title(), statement.build.tag_text(),
-                           twin.sha256.short_hex(), twin.listing.publisher),
+               fmt::format(
+                   "{} {} is already published as a different file with the same needs: {}, by {}",
+                   statement.build.title(), statement.build.tag_text(), twin.sha256.short_hex(),
+                   twin.listing.publisher),
                std::move(hint))
       .with_code(build_exists_code);
 }
@@ -181,10 +181,12 @@ Registry::Entry Registry::entry_for(const SignedStatement& signed_statement,
   const Statement& statement = signed_statement.statement();
   const std::string publisher = publisher_of(signed_statement.signer());
   if (const auto deletion = m_catalog.deletion_of(statement.artifact.sha256)) {
-    throw Error(ErrorKind::usage, fmt::format("{} {}", statement.filename, deletion->text()),
-                fmt::format("an administrator can let these bytes in again with `tfget registry "
-                            "delete DIR {} --undo`",
-                            statement.artifact.sha256.short_hex()));
+    throw Error(
+        ErrorKind::usage, fmt::format("{} {}", statement.filename, deletion->text()),
+        fmt::format(
+            "an administrator can allow this file to be published again with `tfget registry "
+            "delete DIR {} --undo`",
+            statement.artifact.sha256.short_hex()));
   }
   const FileOrigin& origin = overrides.origin;
   Namesakes namesakes = namesakes_of(statement);
@@ -204,11 +206,11 @@ Registry::Entry Registry::entry_for(const SignedStatement& signed_statement,
     }
     const Statement earlier = statement_of(listed);
     if (earlier.build.title() != statement.build.title()) {
-      fail(ErrorKind::usage, "these bytes are already published as {}", earlier.build.title());
+      fail(ErrorKind::usage, "this file is already published as {}", earlier.build.title());
     }
     const bool own = listed.listing.publisher == publisher;
     if (overrides.restate && !own) {
-      fail(ErrorKind::usage, "only {}, who published these bytes, can restate them",
+      fail(ErrorKind::usage, "only {}, who published this file, can restate it",
            listed.listing.publisher);
     }
     if (own && !(listed.envelope == row.envelope) &&
@@ -232,15 +234,17 @@ Registry::Entry Registry::entry_for(const SignedStatement& signed_statement,
     row.listing.yanked.reset();
     entry.replaced = std::move(namesakes.twins);
   } else if (!namesakes.twins.empty() && has_new_needs && !row.listing.yanked) {
-    throw twin_refusal(statement, namesakes.twins.back(),
-                       "give it a new version; or, to change what readers get, yank that build or "
-                       "use `tfget publish --replace`");
+    throw twin_refusal(
+        statement, namesakes.twins.back(),
+        "give it a new version; or, to change what users install, yank that build or "
+        "use `tfget publish --replace`");
   }
   if (entry.outcome == Outcome::added && bytes_of(statement) > room) {
     throw Error(
         ErrorKind::usage,
-        fmt::format("{} takes {}, and the registry's quota of {} leaves {}", statement.filename,
-                    human_size(bytes_of(statement)), human_size(quota()), human_size(room)),
+        fmt::format("{} needs {}, and the registry's quota of {} has only {} left",
+                    statement.filename, human_size(bytes_of(statement)), human_size(quota()),
+                    human_size(room)),
         "its administrator can delete builds, or raise it with `tfget registry quota DIR SIZE`")
         .with_code(over_quota_code);
   }

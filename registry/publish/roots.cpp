@@ -92,8 +92,8 @@ void Registry::apply_root(const RootProposal& proposal, Time now) {
   }
   if (!proposal.is_complete()) {
     throw Error(ErrorKind::integrity, "the next root is not fully signed: " + proposal.progress(),
-                "each holder of a root key, new ones too, runs `tfget registry root sign`; `root "
-                "rotate` takes a --key for each");
+                "every holder of a current or new root key must run `tfget registry root sign`; "
+                "with `root rotate`, give a --key for each");
   }
   next_root(present, next.bytes());
   const auto successors = m_keys.online_keys(next);

@@ -56,7 +56,7 @@ Time Registry::renew(std::optional<int> lifetime_days, Time now) {
   change.commit();
   if (const Time ends = root().expires(); ends <= now) {
     throw Error(ErrorKind::failure,
-                fmt::format("the root expired at {}, so no reader would take what is renewed",
+                fmt::format("the root expired at {}, so clients would refuse the renewed metadata",
                             format_time(ends)),
                 "sign a new one with `tfget registry root rotate`");
   }

@@ -91,7 +91,7 @@ IndexPage read_links(Fetcher& fetcher, const Url& url) {
 
 IndexPage read_project(Fetcher& fetcher, const Url& index, const std::string& name) {
   if (index.is_file() && !is_folder(index.file_path())) {
-    fail(ErrorKind::unreachable, "the index {} is not there", index.shown());
+    fail(ErrorKind::unreachable, "the index {} does not exist", index.shown());
   }
   fetcher.remember_credentials(index);
   IndexPage page = read_links(fetcher, index.as_folder().resolve(name + "/"));

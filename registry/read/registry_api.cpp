@@ -18,8 +18,8 @@ constexpr std::uint64_t smallest_piece = 256 * limits::kib;
 class ProxyLimit : public Error {
  public:
   ProxyLimit()
-      : Error(ErrorKind::usage, "a proxy before the server refused the request as too large",
-              "raise its limit on bodies") {}
+      : Error(ErrorKind::usage, "a proxy in front of the server refused the request as too large",
+              "raise the proxy's limit on the size of a request body") {}
 };
 
 std::optional<Json> as_object(std::string_view bytes) {
@@ -43,7 +43,7 @@ std::optional<Json> as_object(std::string_view bytes) {
   if (!explained) {
     throw Error(
         ErrorKind::unreachable, message,
-        "only `tfget registry serve` takes this, at its own address, without /simple/ or /legacy/; "
+        "this needs the URL of a `tfget registry serve` server, without /simple/ or /legacy/; "
         "a static copy of a registry can only be read");
   }
   const JsonView error = answer->view()["error"];

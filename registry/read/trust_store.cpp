@@ -35,7 +35,7 @@ Digest TrustStore::pin(const std::string& root) const {
          quoted_input(root));
   }
   const std::string bytes = read_json(root, limits::tuf_root).pretty();
-  in_context(root + " is not a sound root", [&] { self_signed_root(bytes); });
+  in_context(root + " is not a valid root.json", [&] { self_signed_root(bytes); });
   if (remembers()) {
     remember(root_file(root_fingerprint(bytes)), bytes);
   }
@@ -58,8 +58,10 @@ std::string TrustStore::broken_pin(const std::string& project, std::string_view 
     return {};
   }
   if (publisher == registry_publisher) {
-    return fmt::format("{} is pinned to its publishers, and this arrived unsigned at the registry",
-                       project);
+    return fmt::format(
+        "{} is pinned to its publishers, and this build was uploaded without a publisher's "
+        "signature",
+        project);
   }
   return pin->second.contains(key.id())
              ? ""
@@ -73,7 +75,7 @@ void TrustStore::refuse_if_pinned(const std::string& project) const {
                 fmt::format("{} is pinned to its publishers, so it is never taken from a Python "
                             "index",
                             project),
-                fmt::format("add a registry that holds it, or run `tfget pin remove {}`", project));
+                fmt::format("add a registry that has it, or run `tfget pin remove {}`", project));
   }
 }
 

@@ -18,7 +18,7 @@ void settle(ServeOptions& options, const std::string& listening_at, Reporter& lo
   ServiceOptions& service = options.service;
   if (service.redirect && !BucketAddress::of(service.folder)) {
     throw Error(ErrorKind::usage,
-                fmt::format("{} has no bucket to send readers to", service.folder.string()),
+                fmt::format("{} has no bucket to redirect clients to", service.folder.string()),
                 "leave out --redirect, or first run `tfget registry migrate` with --blobs");
   }
   if (Registry::is_copy(service.folder, service.state)) {

@@ -135,14 +135,14 @@ std::optional<std::string> BucketTree::read(std::string_view path, std::uint64_t
 void BucketTree::stream(const StoredFile& file, std::uint64_t offset, std::uint64_t length,
                         const ByteSink& sink) const {
   if (!m_fetcher.read_part({url_of(file.path), file.size, offset, length}, sink)) {
-    fail(ErrorKind::unreachable, "{} no longer gives {}", shown(), file.path);
+    fail(ErrorKind::unreachable, "{} no longer serves {}", shown(), file.path);
   }
 }
 
 std::unique_ptr<ByteSource> BucketTree::open(std::string_view path) const {
   auto source = m_fetcher.open(url_of(path));
   if (!source) {
-    fail(ErrorKind::unreachable, "{} does not give {}", shown(), path);
+    fail(ErrorKind::unreachable, "{} does not serve {}", shown(), path);
   }
   return source;
 }

@@ -11,7 +11,7 @@ Libpq load_libpq() {
   std::string problem;
   const auto library = SharedLibrary::load(on_windows ? "libpq.dll" : "libpq.so.5", problem);
   if (!library) {
-    throw Error(ErrorKind::failure, "a catalogue in PostgreSQL takes libpq: " + problem,
+    throw Error(ErrorKind::failure, "a catalogue in PostgreSQL needs libpq: " + problem,
                 "install it, as with `apt install libpq5`");
   }
   const auto find = [&]<class Signature>(Signature*& function, const char* name) {

@@ -78,7 +78,8 @@ BucketAddress claim_bucket(BucketAddress address, std::string_view first_root, R
   }
   if (!address.conditional) {
     reporter.warn(
-        "this store takes no If-Match on a write. If a server loses its connection to PostgreSQL "
+        "this store does not support If-Match on a write. If a server loses its connection to "
+        "PostgreSQL "
         "as it signs, readers may be given older metadata, and refuse it, until the next write");
   }
   return address;

@@ -32,7 +32,7 @@ ServerResponse revoke(const ServerRequest& request) {
   const std::size_t count =
       revoke_tokens(*request.registry(), request.parameter(0), current_time());
   if (count == 0) {
-    throw HttpError(404, fmt::format("no token that is still to be revoked has the name or id {}",
+    throw HttpError(404, fmt::format("no unrevoked token has the name or id {}",
                                      quoted_input(request.parameter(0))));
   }
   return ServerResponse::json(Json::object({{"revoked", count}}));

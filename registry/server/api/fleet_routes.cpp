@@ -56,7 +56,7 @@ ServerResponse grant_lifetime(const ServerRequest& request) {
   }
   const Time granted = std::min(asked, request.service().options().mirror_lifetime);
   if (granted == 0) {
-    throw HttpError(403, "this registry grants no longer lifetime to mirrors",
+    throw HttpError(403, "this registry does not give mirrors longer-lasting metadata",
                     "its administrator can serve it with --mirror-lifetime, such as 60d");
   }
   return ServerResponse::json(

@@ -36,7 +36,7 @@ ServerResponse mint_token(const ServerRequest& request) {
       rules, [&](const JobRule& each) { return each.admits(identity, audience); });
   if (rule == rules.end()) {
     // Only what the token itself says, since the rules may name private repositories.
-    Strings facts{"the usual audience here is " + audience};
+    Strings facts{"this registry's default audience is " + audience};
     std::set<std::string> names{"aud", "sub"};
     for (const JobRule& each : rules) {
       names.merge(to_set(keys_in(each.claims)));

@@ -95,8 +95,8 @@ std::vector<Importing> list_source(const ImportOptions& options, Fetcher& fetche
   }
   if (!source) {
     throw Error(ErrorKind::usage, fmt::format("there is nothing at {}", url.shown()),
-                "name an index, a page of links, a listing of releases or a directory; an index "
-                "with no list of projects needs SPECs");
+                "name an index, a page of links, a listing of releases or a directory; if an index "
+                "does not list its projects, name the ones to import");
   }
   if (!source->index) {
     return mapped(source->files, [](const IndexFile& file) { return Importing{file}; });
@@ -108,10 +108,11 @@ std::vector<Importing> list_source(const ImportOptions& options, Fetcher& fetche
                     join(source->bases, ", ")));
   }
   if (asked.empty() && source->projects.size() > most_imported_projects) {
-    throw Error(ErrorKind::usage,
-                fmt::format("{} has more than the limit of {} projects", url.shown(),
-                            most_imported_projects),
-                "name those that you want, or pass it on with `tfget registry serve --upstream`");
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("{} has more than the limit of {} projects", url.shown(),
+                    most_imported_projects),
+        "name the projects to import, or proxy the index with `tfget registry serve --upstream`");
   }
   return files_of_projects(
       fetcher, *source,
@@ -144,7 +145,7 @@ class ImportStage {
     try {
       check_archive_path(each.file.filename);
       if (contains(each.file.filename, "/") || each.file.filename.size() > 240) {
-        fail(ErrorKind::usage, "that is no name for a file");
+        fail(ErrorKind::usage, "its name is not a valid file name");
       }
       if (fetch(each)) {
         inspect(each);
@@ -262,11 +263,12 @@ class ImportStage {
     const Build& build = statement.build;
     if (!each.project.empty() && (build.name != each.project || !build.tag.needs_python())) {
       fail(ErrorKind::usage,
-           "it is listed for {}, and is no wheel or source archive of that project", each.project);
+           "it is listed for {}, but is not a wheel or source archive of that project",
+           each.project);
     }
     if (build.unknown.contains("version")) {
       throw Error(ErrorKind::usage, "nothing in it says which version it is",
-                  "`tfget publish` takes it with --name and --version");
+                  "use `tfget publish` with --name and --version");
     }
     each.result.size = statement.artifact.size;
     each.result.note = join(json["secrets"].strings(), "; ");

@@ -63,7 +63,7 @@ ServerResponse yank(const ServerRequest& request) {
   const Json body = request.read_json(limits::request_body, "the request");
   const std::string& reason = body.view()["reason"].str();
   if (trim(reason).empty()) {
-    body.view()["reason"].reject("is empty, and readers are to be told why");
+    body.view()["reason"].reject("is empty, and must tell users why the build is yanked");
   }
   const Service::Lease registry = request.registry();
   return ServerResponse::json(yank_json(

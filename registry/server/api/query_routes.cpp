@@ -104,7 +104,7 @@ ServerResponse resolve(const ServerRequest& request) {
   const JsonView body = sent.view();
   const auto wanted = body["spec"].as<Requirement>();
   if (!wanted.url.empty()) {
-    body["spec"].reject("names an address, and a registry chooses only among its own builds");
+    body["spec"].reject("names a URL, and a registry chooses only among its own builds");
   }
   const auto snapshot = request.service().snapshot();
   const Device device = parse_device(body["device"].str_or("auto"));

@@ -63,15 +63,16 @@ void hold_against(const Statement& stated, const Inspection& inspection) {
   }
   Strings problems = misstatements(stated.build, read.build);
   if (stated.filename != read.filename) {
-    problems.push_back(fmt::format("it is stated to be called {}, and its proper name is {}",
+    problems.push_back(fmt::format("the statement calls the file {}, but its proper name is {}",
                                    stated.filename, read.filename));
   }
   if (stated.manifest.sha256 != read.manifest.sha256 ||
       stated.manifest.size != read.manifest.size) {
-    problems.emplace_back("the signed manifest is not that of the file");
+    problems.emplace_back("the signed manifest does not match the file");
   }
   if (!inspection.pack_fault.empty()) {
-    problems.push_back("the pack does not hold the file's own files: " + inspection.pack_fault);
+    problems.push_back("the pack's contents differ from those of the uploaded file: " +
+                       inspection.pack_fault);
   }
   if (stated.smoke_script.size() > limits::smoke_script) {
     problems.push_back(
@@ -238,7 +239,7 @@ void UploadHandler::add_pack(Statement statement, const std::string& manifest) {
     }
   } catch (const std::exception& error) {
     m_service->log().warn(
-        fmt::format("{} stays without a pack: {}", statement.filename, error.what()));
+        fmt::format("no pack was made for {}: {}", statement.filename, error.what()));
   }
 }
 

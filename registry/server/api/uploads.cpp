@@ -14,7 +14,8 @@ std::string upload_name(const Grant& sender, const BlobId& file) {
 
 void expect_offset(std::uint64_t held, std::uint64_t offset) {
   if (held != offset) {
-    throw HttpError(409, fmt::format("the upload stands at byte {}, not at {}", held, offset));
+    throw HttpError(409,
+                    fmt::format("the upload must continue at byte {}, not at {}", held, offset));
   }
 }
 

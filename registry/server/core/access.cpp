@@ -54,8 +54,8 @@ std::optional<Grant> pass_gate(Service& service, AccessLevel access, const HttpR
   if (secret.empty()) {
     throw HttpError(401,
                     access == AccessLevel::reader
-                        ? "this registry is private, and reading it takes a token"
-                        : "this takes a token of the registry",
+                        ? "this registry is private, and reading it needs a token"
+                        : "this request needs a token for the registry",
                     ask);
   }
   const auto token = registry->catalog().access().find_token(Digest::of(secret));
@@ -78,8 +78,8 @@ std::optional<Grant> pass_gate(Service& service, AccessLevel access, const HttpR
                            : (access == AccessLevel::publish ? Scope::publish : Scope::read);
   if (token->grant.scope < needed) {
     throw HttpError(
-        403, fmt::format("the token {} has the scope {}, and this takes {}", token->grant.name,
-                         to_string(token->grant.scope), to_string(needed)));
+        403, fmt::format("the token {} has the scope {}, and this request needs {}",
+                         token->grant.name, to_string(token->grant.scope), to_string(needed)));
   }
   if (access == AccessLevel::member && token->grant.name.starts_with(job_prefix)) {
     throw HttpError(

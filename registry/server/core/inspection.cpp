@@ -40,7 +40,7 @@ Json inspect_here(const Path& name, const ArtifactHints& hints, const Path& pack
                   const Path& results) {
   const Artifact artifact = Artifact::open(name, hints);
   if (normal_path(artifact.file()) != normal_path(name)) {
-    fail(ErrorKind::usage, "{} only wraps {}, which is what should be sent", name.string(),
+    fail(ErrorKind::usage, "{} only wraps {}; upload that file instead", name.string(),
          artifact.filename());
   }
   Reporter silent;
@@ -83,7 +83,7 @@ Json run_apart(std::string_view job, const Path& file, const ArtifactHints& hint
   }
   if (!ended.succeeded()) {
     fail(ErrorKind::usage,
-         "the inspection of the file {}; it may take {} seconds and {} bytes of memory",
+         "the inspection of the file {}; it is limited to {} seconds and {} bytes of memory",
          ended.ending(), limits::inspection_seconds, limits::inspection_memory);
   }
   Json document = Json::parse(read_file(results / "result", limits::metadata_file),

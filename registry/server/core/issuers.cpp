@@ -19,7 +19,7 @@ NetworkSettings brief(NetworkSettings settings) {
 }
 
 HttpError issuer_down(const std::string& issuer) {
-  return {502, fmt::format("the issuer {} cannot be asked", issuer),
+  return {502, fmt::format("the issuer {} cannot be reached", issuer),
           "try again; the server's log has the cause"};
 }
 

@@ -271,10 +271,11 @@ void Router::answer_unmatched(const HttpRequest& request, const Strings& segment
   answer.route = part.empty() ? answer.route : part;
   answer.actor = pass_gate(*m_service, AccessLevel::reader, request).value_or(Grant()).name;
   if (!found.other_methods.empty() || (!part.empty() && !reads(request))) {
-    throw HttpError(405, fmt::format("this address does not take {}", quoted_input(request.method)),
-                    contains(request.header("content-type"), "multipart/")
-                        ? "uploads go to /legacy/ under the registry's address"
-                        : "");
+    throw HttpError(
+        405, fmt::format("this URL does not accept the method {}", quoted_input(request.method)),
+        contains(request.header("content-type"), "multipart/")
+            ? "uploads go to /legacy/ under the registry's address"
+            : "");
   }
   Strings as_folder = segments;
   as_folder.emplace_back();

@@ -105,7 +105,8 @@ Strings settle_upstream_use(Service& service, UpstreamChain& chain, const std::s
       const bool is_ignored = overrides.upstream == UpstreamUse::beside && !policy.shares(project);
       overrides.upstream = UpstreamUse::unasked;
       return is_ignored ? Strings{fmt::format(
-                              "the registry already holds {} alone; an administrator can run {}",
+                              "--beside-upstream was ignored, because the registry already offers "
+                              "only its own {}; to offer both, an administrator can run {}",
                               project, allow_command({project}))}
                         : Strings();
     }
@@ -119,11 +120,11 @@ Strings settle_upstream_use(Service& service, UpstreamChain& chain, const std::s
                            : std::nullopt;
   if (!overlap) {
     overrides.upstream = UpstreamUse::undecided;
-    return has_upstream ? Strings{fmt::format(
-                              "the upstream could not be asked for {}, so any project that it has "
-                              "under that name is hidden until the server has asked it",
-                              project)}
-                        : Strings();
+    return has_upstream
+               ? Strings{fmt::format("the upstream could not be reached, so any project that it "
+                                     "has under the name {} is hidden until the server can check",
+                                     project)}
+               : Strings();
   }
   if (overlap->names.empty()) {
     return {};
@@ -131,14 +132,15 @@ Strings settle_upstream_use(Service& service, UpstreamChain& chain, const std::s
   if (!overlap->matches.empty()) {
     overrides.upstream = UpstreamUse::matched;
     overrides.matches = overlap->matches;
-    return {
-        fmt::format("the upstream's {} stays on offer beside this; to offer only the team's, an "
-                    "administrator runs `tfget registry upstream deny DIR {}`",
-                    join(overlap->names, ", "), join(overlap->names, " "))};
+    return {fmt::format(
+        "the upstream's {} is still offered beside this build; to offer only the team's, an "
+        "administrator runs `tfget registry upstream deny DIR {}`",
+        join(overlap->names, ", "), join(overlap->names, " "))};
   }
   throw Error(
       ErrorKind::usage,
-      fmt::format("this would hide the upstream's {}, and nothing shows that they are one project",
+      fmt::format("publishing this would hide the upstream's {}, and nothing shows that they are "
+                  "the same project",
                   project),
       fmt::format(
           "to offer both, give --beside-upstream or have an administrator run {}; to offer only "
@@ -177,8 +179,8 @@ void settle_undecided(Service& service, UpstreamChain& chain,
           fmt::format("the upstream has the same {} as the team, so both are offered", project));
     } else if (!overlap.names.empty() && snapshot->holds(project)) {
       service.log().warn(
-          fmt::format("the team's {} hides the upstream's, since nothing shows that they are one "
-                      "project; {} offers both",
+          fmt::format("the team's {} hides the upstream's, since nothing shows that they are the "
+                      "same project; {} offers both",
                       project, allow_command({project})));
     }
   }

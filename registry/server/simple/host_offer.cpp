@@ -274,9 +274,9 @@ Offer host_offer(const std::string& project, const Profile& profile, const Build
   for (auto build = contest.builds().rbegin(); build != contest.builds().rend(); ++build) {
     if (!listed.contains(*build)) {
       offer.left_out.push_back(left_out_line(
-          **build, unreachable.contains(*build)
-                       ? "pip gets it only by its own name, at an address for another --device"
-                       : contest.why_not(*build)));
+          **build, unreachable.contains(*build) ? "pip can get it only under its own project name, "
+                                                  "from an index URL for another --device"
+                                                : contest.why_not(*build)));
     }
   }
   // pip would compile a newer release sooner than take a wheel of an older one, as tfget would not.

@@ -53,7 +53,7 @@ Strings needs_beyond(const Build& build, const Platform& platform) {
   }
   // Only x86 code is read, so elsewhere the baseline has to be taken on trust.
   if (build.unknown.contains("isa") && platform.arch.starts_with("x86") && platform.os != "macos") {
-    needs.emplace_back("instruction sets that could not be told");
+    needs.emplace_back("instruction sets that could not be determined");
   }
   if (platform.libc == "glibc" && platform.libc_version && build.glibc &&
       build.glibc->major_minor() > *platform.libc_version) {

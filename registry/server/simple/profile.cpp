@@ -200,7 +200,7 @@ Host read_host(const std::string& line) {
     read_fact(fact.front(), fact.substr(1), host);
   }
   if (host.gpus.size() > limits::profile_gpus) {
-    fail(ErrorKind::usage, "a host may have {} kinds of GPU", limits::profile_gpus);
+    fail(ErrorKind::usage, "a host may have at most {} kinds of GPU", limits::profile_gpus);
   }
   return host;
 }
@@ -212,7 +212,7 @@ std::string check_bytes(std::string_view bytes) {
 
 void check_size(std::size_t characters, std::size_t hosts) {
   if (characters > limits::profile || hosts > limits::profile_hosts) {
-    fail(ErrorKind::usage, "a profile may have {} characters, and {} kinds of host",
+    fail(ErrorKind::usage, "a profile may have at most {} characters, and {} kinds of host",
          limits::profile, limits::profile_hosts);
   }
 }

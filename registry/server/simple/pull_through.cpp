@@ -122,7 +122,7 @@ void PullThrough::run(const Download& wanted, const Path& path, Transfer& transf
     if (!wanted.sha256 && is_archive_name(wanted.url.filename()) &&
         !is_sound_archive(File::open(partial))) {
       discard(partial);
-      fail(ErrorKind::integrity, "{} is not a whole archive", wanted.label);
+      fail(ErrorKind::integrity, "{} is not a complete archive", wanted.label);
     }
     const auto whole = std::make_shared<const File>(File::open(partial));
     transfer.update([&](Transfer::State& state) {
@@ -135,12 +135,11 @@ void PullThrough::run(const Download& wanted, const Path& path, Transfer& transf
   } catch (const std::exception& error) {
     m_log->warn(fmt::format("upstream: {}", error.what()));
     const auto* known = dynamic_cast<const Error*>(&error);
-    failure = fmt::format(
-        known != nullptr && known->kind() == ErrorKind::integrity
-            ? fmt::runtime(
-                  "the upstream's {} is not the file that it lists, by its digest, size or kind")
-            : fmt::runtime("{} could not be fetched from the upstream"),
-        wanted.label);
+    failure = fmt::format(known != nullptr && known->kind() == ErrorKind::integrity
+                              ? fmt::runtime("the upstream's {} does not have the digest, size or "
+                                             "type that the upstream lists")
+                              : fmt::runtime("{} could not be fetched from the upstream"),
+                          wanted.label);
   }
   // A reader that tries again must not find this transfer.
   const std::scoped_lock lock(m_mutex);

@@ -55,7 +55,7 @@ std::string explanation_of(const ProjectPage& page, bool for_host, bool hides, b
   if (denies) {
     sentences.push_back(
         fmt::format("This registry's administrator has denied {}, so it comes from no other index. "
-                    "{} takes that back.",
+                    "{} undoes that.",
                     page.name, allow_command({page.name})));
   } else if (hides) {
     sentences.push_back(fmt::format(
@@ -82,7 +82,7 @@ class IndexRoutes {
   ServerResponse upstream_file(ServerRequest& request) {
     const std::string name = project_in(request, 0);
     if (!m_upstream || hides_upstream(*request.service().snapshot(), name)) {
-      throw HttpError(404, fmt::format("this registry passes on no upstream files of {}", name),
+      throw HttpError(404, fmt::format("this registry serves no upstream files of {}", name),
                       m_upstream ? "an administrator can run " + allow_command({name}) : "");
     }
     return m_upstream->serve(name, request.parameter(1), request.parameter(2));
@@ -180,8 +180,8 @@ class IndexRoutes {
     for (auto& [file, upstream, is_added_flavour] : offer.files) {
       if (profile == nullptr && is_added_flavour && !file.yanked) {
         file.yanked =
-            "it is one flavour of several; `tfget index-url` prints an address that has the one "
-            "for a machine";
+            "it is one flavour of several, each for different hardware; `tfget index-url` prints "
+            "an index URL that has the right one for a machine";
       }
       if (std::ranges::none_of(own, [&, &filename = file.filename](const Offered& offered) {
             return displaces(offered, filename, page.name, profile != nullptr);

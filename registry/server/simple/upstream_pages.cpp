@@ -88,7 +88,7 @@ std::optional<UpstreamPages::Page> UpstreamPages::recall(const std::string& proj
     remember(page);
     return page;
   } catch (const Error& error) {
-    m_log->warn(fmt::format("the kept page of {} is damaged: {}", project, error.what()));
+    m_log->warn(fmt::format("the cached page of {} is damaged: {}", project, error.what()));
     return std::nullopt;
   }
 }
@@ -210,7 +210,10 @@ UpstreamPages::Files UpstreamPages::files_of(const std::string& project) {
   }
   if (!can_fall_back) {
     throw HttpError(
-        502, fmt::format("the upstream index cannot be asked for {}, and no copy is kept", project),
+        502,
+        fmt::format(
+            "the upstream index cannot be reached, and this server has no cached page for {}",
+            project),
         "try again later; the server's log has the cause");
   }
   const std::scoped_lock lock(m_mutex);

@@ -51,11 +51,11 @@ void expect_name_free(Service& service, UpstreamChain& chain, const Statement& s
     };
     if (!file.yanked && file.sha256 != statement.artifact.sha256 && hides_it(added) &&
         std::ranges::none_of(offer.files, hides_it)) {
-      throw Error(
-          ErrorKind::usage,
-          fmt::format("/simple/ already lists the upstream's {}, with other bytes", file.filename),
-          "give it a version of its own, such as one that ends in +team; or, to change "
-          "what readers get, use `tfget publish --replace`")
+      throw Error(ErrorKind::usage,
+                  fmt::format("/simple/ already lists the upstream's {}, which is a different file",
+                              file.filename),
+                  "give it a version of its own, such as one that ends in +team; or, to change "
+                  "what users install, use `tfget publish --replace`")
           .with_code(build_exists_code);
     }
   }

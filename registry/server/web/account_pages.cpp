@@ -93,7 +93,7 @@ ServerResponse account_page(ServerRequest& request) {
         request.root());
   } else {
     page.content += html(
-        R"(<p class="intro">The <a href="{0}fleet">Fleet</a> and <a href="{0}admin">Administration</a> pages take a token. When the browser asks, give any user name, and the token as the password.</p>)",
+        R"(<p class="intro">The <a href="{0}fleet">Fleet</a> and <a href="{0}admin">Administration</a> pages need a token. When the browser asks, give any user name, and the token as the password.</p>)",
         request.root());
   }
   return page.reply(request.root()).set("Cache-Control", "no-store");

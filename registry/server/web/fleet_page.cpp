@@ -128,7 +128,7 @@ Html uses_section(const std::vector<Host>& hosts, const Strings& starts) {
   const auto silent = static_cast<std::size_t>(
       std::ranges::count_if(hosts, [](const Host& host) { return host.installed.empty(); }));
   return html(R"(<section id="uses"><h2>Where it is installed <span>{}</span></h2>{}</section>)",
-              silent == 0 ? "" : fmt::format("not known of {}", count_of(silent, "host")),
+              silent == 0 ? "" : fmt::format("unknown for {}", count_of(silent, "host")),
               uses.empty()
                   ? html(R"(<div class="card empty"><p>No host has reported it.</p></div>)")
                   : rows_table({"Host", "Has", "In"}, Html::each(uses, row)));

@@ -40,7 +40,7 @@ class NeedRows {
       return evidence.fact != field && !evidence.fact.starts_with(field + ":");
     });
     const Html shown = m_build->unknown.contains(field)
-                           ? html("{} {}", value, badge(Tone::warning, "Could not be told"))
+                           ? html("{} {}", value, badge(Tone::warning, "Could not be determined"))
                            : value;
     if (shown.empty()) {
       return;
@@ -98,7 +98,7 @@ Html needs_table(const Build& build) {
   rows.add("GLIBCXX", "glibcxx", build.glibcxx, " or newer");
   rows.add("Visual C++", "msvc", build.msvc, " or newer");
   rows.add("Stack", "executable_stack",
-           build.executable_stack ? Html("Executable, which takes a glibc before 2.41") : Html());
+           build.executable_stack ? Html("Executable, which needs a glibc before 2.41") : Html());
   rows.add("CUDA", "cuda", build.cuda);
   for (const Backend& backend : build.backends) {
     rows.add(&backend == &build.backends.front() ? "Backends" : "",

@@ -68,7 +68,7 @@ Requirement BuildRequest::parse_spec(std::string_view text) {
   if (text.find_first_of("/\\@;") != std::string_view::npos || contains(text, "===") ||
       text.ends_with(".whl")) {
     throw Error(ErrorKind::usage,
-                fmt::format("{} is not a project with versions", quoted_input(text)),
+                fmt::format("{} is not a project name with optional versions", quoted_input(text)),
                 "write it as `tensorflow-gpu==1.12`, with no file, URL, marker or `===`");
   }
   return Requirement::parse(text);
