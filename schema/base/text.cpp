@@ -137,6 +137,17 @@ std::pair<std::string_view, std::string_view> cut(std::string_view text,
   return {text.substr(0, at), text.substr(at + separator.size())};
 }
 
+std::string join_briefly(const Strings& items, std::size_t room) {
+  std::string text;
+  for (std::size_t named = 0; named < items.size(); ++named) {
+    if (named > 0 && text.size() + 2 + items[named].size() > room) {
+      return fmt::format("{} and {} more", text, items.size() - named);
+    }
+    text.append(named > 0 ? ", " : "").append(items[named]);
+  }
+  return text;
+}
+
 std::optional<std::uint64_t> parse_uint(std::string_view text, int base) {
   std::uint64_t value = 0;
   const char* begin = std::to_address(text.begin());

@@ -67,6 +67,10 @@ std::string join(const Range& parts, std::string_view separator) {
   return text;
 }
 
+/// For a list of any length in a message: "a, b and 7 more". It names the first item, and the next
+/// ones for as long as they fit in `room` characters.
+std::string join_briefly(const Strings& items, std::size_t room = 200);
+
 /// A whole string of digits, or nothing if it holds anything else or overflows.
 std::optional<std::uint64_t> parse_uint(std::string_view text, int base = 10);
 
