@@ -107,11 +107,10 @@ std::string true_sdist_name(const std::string& given, const Metadata& metadata,
 void check_hints(const ArtifactHints& hints, const Metadata& metadata) {
   if ((!hints.name.empty() && normal_name(hints.name) != metadata.name) ||
       (!hints.version.empty() && Version::parse(hints.version) != metadata.version)) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("it is a wheel of {} {}, not of {}", metadata.name, metadata.version.str(),
-                    quoted_input(trim(hints.name + " " + hints.version))),
-        "a wheel carries its own name and version, so give neither");
+    throw Error(ErrorKind::usage,
+                fmt::format("it is a wheel of {}, not of {}", metadata.title(),
+                            quoted_input(trim(hints.name + " " + hints.version))),
+                "a wheel carries its own name and version, so give neither");
   }
 }
 
@@ -263,7 +262,7 @@ struct Artifact::State {
     folder = file.parent_path();
     if (filename != file.filename()) {
       folder = new_folder(depth);
-      join_files({file}, folder / filename);
+      copy_contents(file, folder / filename, FileMode::plain);
     }
   }
 

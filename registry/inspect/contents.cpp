@@ -43,4 +43,15 @@ bool is_inspected(const ContentFile& file) {
          is_variant_file(file.path);
 }
 
+Contents inspected_contents(const Manifest& manifest, const Path& folder) {
+  Contents contents{folder};
+  for (const auto& file : manifest.files) {
+    if (ContentFile content{file.path, file.size, file.executable, file.link};
+        is_inspected(content) || !file.link.empty()) {
+      contents.files.push_back(std::move(content));
+    }
+  }
+  return contents;
+}
+
 }  // namespace tfget::inline inspect

@@ -1,5 +1,7 @@
 #include "registry/inspect/cross_check.hpp"
 
+#include "schema/base/ranges.hpp"
+
 #include <algorithm>
 
 namespace tfget::inline inspect {
@@ -67,9 +69,8 @@ Strings misstatements(const Build& stated, const Build& read) {
     }
   }
   for (const LibraryNeed& need : read.libraries) {
-    const auto same = std::ranges::find(stated.libraries, need.name, &LibraryNeed::name);
-    if ((same == stated.libraries.end() || !covers(*same, need)) &&
-        !is_waived(stated, "libraries:" + need.name)) {
+    const LibraryNeed* same = find_by(stated.libraries, need.name, &LibraryNeed::name);
+    if ((same == nullptr || !covers(*same, need)) && !is_waived(stated, "libraries:" + need.name)) {
       found.push_back(
           fmt::format("the file needs {}, which is neither stated so nor waived", need.name));
     }

@@ -57,15 +57,6 @@ std::vector<const Part*> holding_code(const Parts& parts, Role role) {
   return chosen;
 }
 
-/// The same for each kind of target that the build has.
-void add_target_evidence(const Evidence& source, Build& build) {
-  for (const auto& [fact, targets] : {std::pair{"sass", &build.sass}, {"ptx", &build.ptx}}) {
-    if (!targets->empty()) {
-      build.evidence.emplace_back(source).fact = fact;
-    }
-  }
-}
-
 std::optional<MainCode> add_targets(const Parts& parts, Build& build) {
   const auto core = holding_code(parts, Role::core);
   const auto chosen = core.empty() ? holding_code(parts, Role::gpu) : core;
@@ -159,7 +150,7 @@ std::optional<VersionReading> cudnn_from_libraries(const Parts& parts) {
     const LibraryName library = LibraryName::parse(name);
     if (const auto major = parse_uint(cut(library.suffix, ".").first);
         !found && library.group == LibraryGroup::cudnn && major && *major < 100) {
-      found = {NumericVersion::parse(std::to_string(*major)),
+      found = {NumericVersion::of_major(static_cast<std::uint32_t>(*major)),
                {"cudnn", part.module.path, "", "links " + name}};
     }
   });
@@ -241,6 +232,14 @@ std::optional<VersionReading> most_exact(
     }
   }
   return best;
+}
+
+void add_target_evidence(const Evidence& source, Build& build) {
+  for (const auto& [fact, targets] : {std::pair{"sass", &build.sass}, {"ptx", &build.ptx}}) {
+    if (!targets->empty()) {
+      build.evidence.emplace_back(source).fact = fact;
+    }
+  }
 }
 
 GpuTargets main_targets(const std::vector<const Part*>& parts) {

@@ -88,17 +88,6 @@ Build inspect_contents(Build build, const Contents& contents) {
   return build;
 }
 
-Contents inspected_contents(const Manifest& manifest, const Path& folder) {
-  Contents contents{folder};
-  for (const auto& file : manifest.files) {
-    if (ContentFile content{file.path, file.size, file.executable, file.link};
-        is_inspected(content) || !file.link.empty()) {
-      contents.files.push_back(std::move(content));
-    }
-  }
-  return contents;
-}
-
 Build inspect_unpacked(const Metadata& metadata, const Tag& tag, const Manifest& manifest,
                        const Path& folder) {
   return inspect_contents({metadata.name, metadata.version, tag, metadata.requires_python,

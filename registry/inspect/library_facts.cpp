@@ -125,18 +125,6 @@ std::string cuda_library_suffix(std::string_view stem, const NumericVersion& cud
   return suffix;
 }
 
-std::string nvidia_library_name(std::string_view stem, std::string_view suffix, bool windows) {
-  consume(suffix, "64_");
-  if (!windows) {
-    return fmt::format("lib{}.so.{}", stem, suffix);
-  }
-  const std::string digits = replace_all(suffix, ".", "");
-  if (stem == "nvrtc") {
-    return fmt::format("nvrtc64_{}{}_0.dll", digits, contains(suffix, ".") ? "" : "0");
-  }
-  return fmt::format("{}64_{}.dll", stem, digits);
-}
-
 ProviderRule provider_rule(std::string_view name) {
   const std::string stem = LibraryName::parse(name).stem;
   for (const auto& rule : facts()["providers"].items()) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "schema/base/text.hpp"
+#include "schema/model/library.hpp"
 #include "schema/model/numeric_version.hpp"
 
 // What data/library_facts.json knows of libraries, by their normal names.
@@ -31,8 +32,6 @@ std::optional<NumericVersion> glibcxx_of_symbol_version(std::string_view version
 std::optional<NumericVersion> cuda_in_soname(std::string_view name);
 /// The suffix of a toolkit library in a release, as Linux spells it; empty if it is not known.
 std::string cuda_library_suffix(std::string_view stem, const NumericVersion& cuda);
-/// "libcudart.so.10.1" or "cudart64_101.dll".
-std::string nvidia_library_name(std::string_view stem, std::string_view suffix, bool windows);
 /// A version as Windows names spell it: "64_112" and "112" are 11.2, and "12" is 12.
 std::optional<NumericVersion> cuda_of_windows_suffix(std::string_view suffix);
 

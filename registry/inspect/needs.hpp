@@ -27,15 +27,16 @@ struct VersionReading {
 std::optional<VersionReading> most_exact(
     const std::vector<std::optional<VersionReading>>& readings);
 
+/// Records `source` as the evidence for `sass` and for `ptx`, where the build has them.
+void add_target_evidence(const Evidence& source, Build& build);
+
 /// `glibc`, `glibcxx`, `msvc` and `executable_stack`.
 void add_runtime_versions(const Survey& survey, Build& build);
 /// `provides`, and the `libraries` that headers name.
 void add_linked_libraries(const Survey& survey, Build& build);
 /// `sass`, `ptx`, `ptx_version`, `cuda` and `cudnn`.
 void add_gpu_needs(const Survey& survey, Build& build);
-/// The `libraries` that a GPU build opens by name.
-void add_opened_libraries(const Survey& survey, Build& build);
-/// All of those four.
+/// Those three, and the `libraries` that a GPU build opens by name.
 void add_loading_needs(const Survey& survey, Build& build);
 /// `backends`. `parts` are the survey's. Unless a framework chooses, the one with the most code
 /// becomes their GPU path.

@@ -4,29 +4,9 @@
 
 namespace tfget::inline inspect {
 
-bool matches(std::string_view pattern, std::string_view text) {
-  auto star = pattern.find('*');
-  if (star == std::string_view::npos) {
-    return pattern == text;
-  }
-  if (!consume(text, pattern.substr(0, star))) {
-    return false;
-  }
-  pattern.remove_prefix(star + 1);
-  while ((star = pattern.find('*')) != std::string_view::npos) {
-    const auto at = text.find(pattern.substr(0, star));
-    if (at == std::string_view::npos) {
-      return false;
-    }
-    text.remove_prefix(at + star);
-    pattern.remove_prefix(star + 1);
-  }
-  return text.ends_with(pattern);
-}
-
 bool matches_any(const Strings& patterns, std::string_view text) {
-  return std::ranges::any_of(patterns,
-                             [&](const std::string& pattern) { return matches(pattern, text); });
+  return std::ranges::any_of(
+      patterns, [&](const std::string& pattern) { return fits_pattern(text, pattern); });
 }
 
 bool path_matches_any(const Strings& patterns, std::string_view path) {

@@ -6,8 +6,7 @@
 
 namespace tfget::inline inspect {
 
-/// Whether all of `text` matches `pattern`, in which `*` stands for any run of characters.
-bool matches(std::string_view pattern, std::string_view text);
+/// Whether `text` fits any of `patterns`, in which `*` stands for any run of characters.
 bool matches_any(const Strings& patterns, std::string_view text);
 /// Whether a pattern matches `path` from the start of one of its segments to its end.
 bool path_matches_any(const Strings& patterns, std::string_view path);

@@ -69,7 +69,7 @@ bool has_login(std::string_view line) {
   return !host.empty() && !password.empty() && !contains_any(password, {"$", "{", " "});
 }
 
-bool is_settings_file(const std::string& name) {
+bool is_dotenv_file(const std::string& name) {
   return (name.ends_with(".env") || name.starts_with(".env.")) &&
          !contains_any(name, {"example", "sample", "template", "dist", "default"});
 }
@@ -89,7 +89,7 @@ std::string secret_in(std::string_view path, std::string_view content) {
   if (holds_token(content)) {
     return std::string(token_secret);
   }
-  if (is_settings_file(name) && sets_a_variable(content)) {
+  if (is_dotenv_file(name) && sets_a_variable(content)) {
     return std::string(std::ranges::any_of(lines(content), sets_a_secret)
                            ? "a secret among the settings of a .env file"
                            : plain_settings);

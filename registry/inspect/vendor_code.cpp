@@ -70,11 +70,7 @@ void add_vendor_code(const Parts& parts, Build& build) {
   }
   build.sass = std::move(all.sass);
   build.ptx = std::move(all.ptx);
-  for (const auto& [fact, targets] : {std::pair{"sass", &build.sass}, {"ptx", &build.ptx}}) {
-    if (!targets->empty()) {
-      build.evidence.emplace_back(largest).fact = fact;
-    }
-  }
+  add_target_evidence(largest, build);
 }
 
 }  // namespace tfget::inline inspect

@@ -52,8 +52,4 @@ class PipSettings {
   std::array<std::vector<PipSetting>, 4> m_layers;
 };
 
-/// "user:password" for each machine in a .netrc. Its `default` entry is left out, since it would
-/// follow a redirect anywhere.
-std::map<std::string, std::string> parse_netrc(std::string_view text);
-
 }  // namespace tfget::inline net

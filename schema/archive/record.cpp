@@ -10,10 +10,10 @@ std::string take_field(std::string_view& line) {
   std::string field;
   // Within quotes, a doubled quote reads as two quoted runs that meet.
   for (bool first = true; consume(line, "\""); first = false) {
-    field.append(first ? "" : "\"").append(take_while(line, [](char c) { return c != '"'; }));
+    field.append(first ? "" : "\"").append(take_until(line, "\""));
     consume(line, "\"");
   }
-  field += take_while(line, [](char c) { return c != ','; });
+  field += take_until(line, ",");
   consume(line, ",");
   return field;
 }

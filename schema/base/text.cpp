@@ -48,6 +48,26 @@ bool starts_with_any(std::string_view text, Literals prefixes) {
                              [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
+bool fits_pattern(std::string_view text, std::string_view pattern) {
+  auto star = pattern.find('*');
+  if (star == std::string_view::npos) {
+    return pattern == text;
+  }
+  if (!consume(text, pattern.substr(0, star))) {
+    return false;
+  }
+  pattern.remove_prefix(star + 1);
+  while ((star = pattern.find('*')) != std::string_view::npos) {
+    const auto at = text.find(pattern.substr(0, star));
+    if (at == std::string_view::npos) {
+      return false;
+    }
+    text.remove_prefix(at + star);
+    pattern.remove_prefix(star + 1);
+  }
+  return text.ends_with(pattern);
+}
+
 bool is_made_of(std::string_view text, std::string_view marks) {
   return std::ranges::all_of(text, [&](char c) { return is_alnum(c) || contains(marks, {&c, 1}); });
 }
@@ -236,21 +256,6 @@ std::string human_size(std::uint64_t bytes) {
 
 std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-bool fits_pattern(std::string_view text, std::string_view pattern) {
-  const Strings parts = split(pattern, '*');
-  if (parts.size() == 1) {
-    return text == pattern;
-  }
-  if (!consume(text, parts.front()) || !consume_end(text, parts.back())) {
-    return false;
-  }
-  return std::all_of(parts.begin() + 1, parts.end() - 1, [&](const std::string& part) {
-    const std::size_t found = text.find(part);
-    text.remove_prefix(found != std::string_view::npos ? found + part.size() : 0);
-    return found != std::string_view::npos;
-  });
 }
 
 }  // namespace tfget::inline base

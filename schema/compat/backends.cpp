@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "schema/base/ranges.hpp"
 #include "schema/compat/framework.hpp"
 #include "schema/model/library.hpp"
 

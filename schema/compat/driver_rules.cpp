@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "schema/base/ranges.hpp"
 #include "schema/compat/cuda.hpp"
 #include "schema/compat/trial.hpp"
 
@@ -82,8 +83,8 @@ const Absence& absence_of(const Host& host) {
   if (!host.gpu_problem) {
     return no_gpu;
   }
-  const auto* found = std::ranges::find(absences, host.gpu_problem->kind, &Absence::kind);
-  return found != absences.end() ? *found : broken;
+  const Absence* found = find_by(absences, host.gpu_problem->kind, &Absence::kind);
+  return found != nullptr ? *found : broken;
 }
 
 std::string describe_cuda(const Trial& trial) {

@@ -175,9 +175,8 @@ IsaSet missing_isa(const Trial& trial) {
 }
 
 bool is_virtual(const Host& host) {
-  const std::string cpu = lower(host.cpu);
-  return host.isa.contains("hypervisor") || contains(cpu, "kvm") || contains(cpu, "qemu") ||
-         contains(cpu, "virtual");
+  return host.isa.contains("hypervisor") ||
+         contains_any(lower(host.cpu), {"kvm", "qemu", "virtual"});
 }
 
 }  // namespace

@@ -109,7 +109,8 @@ void settle_libraries(const ParsedFacts& facts, Host& host) {
     }
   }
   if (const auto& cudnn = facts.cudnn.value()) {
-    host.libraries[cuda_library_name("cudnn", std::to_string((*cudnn)[0]), host.os)] = cudnn->str();
+    host.libraries[nvidia_library_name("cudnn", std::to_string((*cudnn)[0]),
+                                       host.os == "windows")] = cudnn->str();
   }
   // A library that failed to load is off the path, whatever is installed.
   for (const std::string& name : facts.lacks) {

@@ -111,7 +111,7 @@ void take_system(std::string_view text, ParsedFacts& facts) {
     facts.os.offer("linux", Certainty::named);
   } else if (after_word(text, "windows") || after_word(text, "win")) {
     facts.os.offer("windows", Certainty::named);
-  } else if (contains(text, "macos") || contains(text, "mac os") || contains(text, "darwin")) {
+  } else if (contains_any(text, {"macos", "mac os", "darwin"})) {
     facts.os.offer("macos", Certainty::named);
   }
 }

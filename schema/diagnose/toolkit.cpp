@@ -49,17 +49,12 @@ std::optional<bool> holds(const Toolkit& toolkit, const LibraryName& name) {
 
 }  // namespace
 
-std::string cuda_library_name(std::string_view stem, std::string_view suffix, std::string_view os) {
-  return os == "windows" ? fmt::format("{}64_{}.dll", stem, replace_all(suffix, ".", ""))
-                         : fmt::format("lib{}.so.{}", stem, suffix);
-}
-
 Strings toolkit_libraries(const NumericVersion& cuda, std::string_view os) {
   const auto next = std::ranges::upper_bound(toolkits(), cuda, {}, &Toolkit::first);
   Strings names;
   if (next != toolkits().begin() && std::prev(next)->first[0] == cuda[0]) {
     for (const auto& [stem, suffix] : std::prev(next)->stems_and_suffixes) {
-      names.push_back(cuda_library_name(stem, suffix, os));
+      names.push_back(nvidia_library_name(stem, suffix, os == "windows"));
     }
   }
   return names;

@@ -11,8 +11,6 @@
 
 namespace tfget::inline diagnose {
 
-/// libcudart.so.10.1 or cudart64_101.dll, for the stem "cudart" and the suffix "10.1".
-std::string cuda_library_name(std::string_view stem, std::string_view suffix, std::string_view os);
 /// The libraries that a toolkit holds, its runtime first; none if the table lacks it.
 Strings toolkit_libraries(const NumericVersion& cuda, std::string_view os);
 /// The releases that hold all of `libraries`: "9.0", or "11.1 to 11.8". Empty if none does.

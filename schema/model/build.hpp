@@ -144,9 +144,9 @@ struct Build {
 
   /// Whether it holds GPU code or uses CUDA.
   bool uses_cuda() const;
-  /// "tensorflow 1.12.0".
   /// Its tag, or "source" for a source archive.
   std::string tag_text() const { return kind == ArtifactKind::sdist ? "source" : tag.str(); }
+  /// "tensorflow 1.12.0".
   std::string title() const { return name + " " + version.str(); }
 
   static Build from_json(const JsonView& json);

@@ -1,5 +1,7 @@
 #include "schema/model/library.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -29,8 +31,7 @@ constexpr auto groups = std::to_array<Members>({
 LibraryGroup group_of(std::string_view stem) {
   for (const auto& [group, stems] : groups) {
     for (const std::string_view pattern : words(stems)) {
-      if (pattern.ends_with('*') ? stem.starts_with(pattern.substr(0, pattern.size() - 1))
-                                 : stem == pattern) {
+      if (fits_pattern(stem, pattern)) {
         return group;
       }
     }
@@ -74,6 +75,18 @@ bool is_library_filename(std::string_view filename) {
          (at != std::string_view::npos && std::ranges::all_of(filename.substr(at + 3), [](char c) {
             return c == '.' || is_digit(c);
           }));
+}
+
+std::string nvidia_library_name(std::string_view stem, std::string_view suffix, bool windows) {
+  consume(suffix, "64_");
+  if (!windows) {
+    return fmt::format("lib{}.so.{}", stem, suffix);
+  }
+  const std::string digits = replace_all(suffix, ".", "");
+  if (stem == "nvrtc") {
+    return fmt::format("nvrtc64_{}{}_0.dll", digits, contains(suffix, ".") ? "" : "0");
+  }
+  return fmt::format("{}64_{}.dll", stem, digits);
 }
 
 std::string driver_library(std::string_view os) {

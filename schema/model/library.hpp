@@ -24,6 +24,9 @@ struct LibraryName {
 /// Whether the name ends in .so, .so.N or .dll.
 bool is_library_filename(std::string_view filename);
 
+/// "libcudart.so.10.1" or "cudart64_101.dll".
+std::string nvidia_library_name(std::string_view stem, std::string_view suffix, bool windows);
+
 /// The driver's library on `os`: libcuda.so.1 or nvcuda.dll.
 std::string driver_library(std::string_view os);
 

@@ -102,8 +102,7 @@ class Marker::Parser {
     if (name == "python_implementation") {
       name = "platform_python_implementation";
     }
-    if (std::ranges::count(version_variables, name) + std::ranges::count(text_variables, name) ==
-        0) {
+    if (!includes(version_variables, name) && !includes(text_variables, name)) {
       reject("a quoted value or a variable such as python_version");
     }
     m_rest = rest;

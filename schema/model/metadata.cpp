@@ -10,7 +10,7 @@ Headers parse_headers(std::string_view text) {
   Headers headers;
   std::string* last = nullptr;
   while (!text.empty()) {
-    const auto line = take_while(text, [](char c) { return c != '\r' && c != '\n'; });
+    const auto line = take_until(text, "\r\n");
     consume(text, "\r");
     consume(text, "\n");
     if (line.empty()) {

@@ -31,7 +31,6 @@ bool is_cpp_symbol(std::string_view name);
 /// A binary's exports, of which only hashes are kept.
 class ExportSet {
  public:
-  ExportSet() = default;
   ExportSet(const ByteSource& source, const Binary& binary);
 
   bool has(std::string_view name) const;

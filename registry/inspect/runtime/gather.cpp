@@ -160,7 +160,7 @@ class Gatherer {
 
 /// A zip's directory tells without any decoding, and the strict reader sees it first.
 bool may_hold_runtime(const ByteSource& source) {
-  if (!source.holds(0, 2) || source.read(0, 2) != "PK") {
+  if (source.read_start(2) != "PK") {
     return true;
   }
   const Zip zip(source);
@@ -185,7 +185,7 @@ std::optional<GatheredRuntime> gather_installer(const ByteSource& archive,
                                                 std::string_view filename, const Path& folder) {
   Gatherer gatherer(archive, folder, Assurance::sure);
   auto runtime = gatherer.run(false);
-  if (!runtime && matches("cuda*network*", lower(filename))) {
+  if (!runtime && fits_pattern(lower(filename), "cuda*network*")) {
     refuse_network_installer();
   }
   return runtime;

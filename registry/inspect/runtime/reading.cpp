@@ -50,7 +50,7 @@ Lead lead_of(const Build& build) {
   }
   for (const Product& product : products) {
     for (const auto& [stem, library] : by_stem) {
-      if (matches(product.stems, stem)) {
+      if (fits_pattern(stem, product.stems)) {
         return {std::string(product.name), library, product.licence};
       }
     }

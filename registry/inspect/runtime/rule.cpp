@@ -76,7 +76,7 @@ RuntimeRole runtime_role(std::string_view path) {
   if (name == "ptxas" || name == "ptxas.exe") {
     return RuntimeRole::ptxas;
   }
-  if (matches("libdevice*.bc", name)) {
+  if (fits_pattern(name, "libdevice*.bc")) {
     return RuntimeRole::libdevice;
   }
   return matches_any(patterns().licences, name) ? RuntimeRole::licence : RuntimeRole::none;

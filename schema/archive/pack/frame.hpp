@@ -9,7 +9,6 @@
 
 // Single zstd frames, in bounded memory.
 
-struct ZSTD_CCtx_s;
 struct ZSTD_DCtx_s;
 
 namespace tfget::inline archive {

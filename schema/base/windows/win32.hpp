@@ -22,8 +22,8 @@ std::wstring system_path(const Path& path);
 std::error_code last_error(DWORD code = ::GetLastError());
 
 /// The text that `call(buffer, size)` writes, where it returns the length or the size needed.
-template <class ServerRequest>
-std::wstring text_from(ServerRequest call) {
+template <class Call>
+std::wstring text_from(Call call) {
   std::wstring text(MAX_PATH, L'\0');
   for (;;) {
     const DWORD length = call(text.data(), static_cast<DWORD>(text.size()));

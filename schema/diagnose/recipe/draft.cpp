@@ -6,6 +6,7 @@
 #include "schema/base/ranges.hpp"
 #include "schema/compat/cuda.hpp"
 #include "schema/diagnose/toolkit.hpp"
+#include "schema/model/interpreter.hpp"
 #include "schema/model/library.hpp"
 
 namespace tfget::inline diagnose {
@@ -39,7 +40,7 @@ std::set<GpuTarget> targets_for(const Hosts& hosts, const CudaToolkit& toolkit) 
 }
 
 std::string cudnn_library(const NumericVersion& cudnn, std::string_view os) {
-  return cuda_library_name("cudnn", std::to_string(cudnn[0]), os);
+  return nvidia_library_name("cudnn", std::to_string(cudnn[0]), os == "windows");
 }
 
 /// The tested cuDNN, as far as the toolkit has it, unless the hosts have another minor that will
@@ -131,10 +132,7 @@ Tag tag_for(const Host& host, const NumericVersion& python, bool library) {
   if (library) {
     return {{"none"}, {"none"}, {platform}};
   }
-  const std::string name = fmt::format("cp{}{}", python[0], python[1]);
-  const std::string_view old_suffix = python[0] == 2 ? "mu" : "m";
-  return {
-      {name}, {name + std::string(python < NumericVersion(3, 8) ? old_suffix : "")}, {platform}};
+  return {{fmt::format("cp{}{}", python[0], python[1])}, {usual_abi(python, host.os)}, {platform}};
 }
 
 /// The host as it runs `python`: with its own copy that best suits the tag, or one still to come.

@@ -19,10 +19,6 @@ std::string list_of(const std::vector<NumericVersion>& versions) {
   return join(mapped(versions, &NumericVersion::str), ", ");
 }
 
-bool is_among(const NumericVersion& version, const std::vector<NumericVersion>& versions) {
-  return std::ranges::find(versions, version) != versions.end();
-}
-
 /// Each series once, the one in use first.
 std::vector<NumericVersion> pythons_of(const Host& host) {
   std::vector<NumericVersion> series;
@@ -46,12 +42,12 @@ std::vector<NumericVersion> pythons_for(const RecipeRequest& request, const Rele
   Strings have;
   for (std::size_t index = 0; index < request.hosts.size() && !request.python; ++index) {
     const auto own = pythons_of(request.hosts[index]);
-    std::erase_if(common, [&](const NumericVersion& python) { return !is_among(python, own); });
+    std::erase_if(common, [&](const NumericVersion& python) { return !includes(own, python); });
     have.push_back(fmt::format("{} has {}", host_label(request.hosts, index),
                                own.empty() ? "none that is known" : list_of(own)));
   }
   std::erase_if(common,
-                [&](const NumericVersion& python) { return !is_among(python, release.pythons); });
+                [&](const NumericVersion& python) { return !includes(release.pythons, python); });
   if (common.empty()) {
     obstacles.push_back(
         fmt::format("it builds for one Python of {}; {}", list_of(release.pythons),
