@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <source_location>
 #include <string_view>
 
 #include "registry/inspect/binary/binary.hpp"
@@ -10,8 +11,9 @@
 
 namespace tfget {
 
-inline void require(bool promise) {
+inline void require(bool promise, std::source_location place = std::source_location::current()) {
   if (!promise) {
+    fmt::print(stderr, "{}:{}: a promise is broken\n", place.file_name(), place.line());
     std::abort();
   }
 }
