@@ -124,7 +124,7 @@ std::optional<Json> BuildBackend::call(const std::string& hook, const Strings& a
   }
   const Json answer = read_json(task);
   if (!result.succeeded() || answer.view()["exists"].is_null()) {
-    throw Error(ErrorKind::failure, "its backend " + result.ending(),
+    throw Error(ErrorKind::failure, "its build backend " + result.ending(),
                 "choose a version that has a wheel, or install what its build needs",
                 telling_lines(result));
   }

@@ -178,7 +178,7 @@ Nvcc nvcc_for(const NumericVersion& cuda, BuildEnvironment& environment, Reporte
       throw;
     }
     throw Error(ErrorKind::failure,
-                fmt::format("it takes an nvcc of CUDA {}, and none could be had: {}", cuda[0],
+                fmt::format("it needs an nvcc of CUDA {}, and tfget could not get one: {}", cuda[0],
                             error.what()),
                 fmt::format("install the CUDA {} toolkit, and set CUDA_HOME to it", cuda.str()),
                 error.details());

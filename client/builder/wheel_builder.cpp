@@ -32,7 +32,7 @@ Path only_wheel_in(const Path& directory) {
     return WheelName::try_parse(file.filename().string()).has_value();
   });
   if (made.size() != 1) {
-    fail(ErrorKind::failure, "its backend made no wheel");
+    fail(ErrorKind::failure, "its build backend made no wheel");
   }
   return made.front();
 }
@@ -167,8 +167,8 @@ void WheelBuilder::with_backend(const Path& directory, const Candidate& source,
     const Error failure(
         error.kind() == ErrorKind::no_fit ? ErrorKind::failure : error.kind(), error.what(),
         framework && error.kind() == ErrorKind::failure && !contains(error.hint(), "CUDA")
-            ? fmt::format("it may be for another release than {}; name the one to use, or another "
-                          "version of it",
+            ? fmt::format("it may not support {}; name the framework's version to use, or another "
+                          "version of this package",
                           framework->build.title())
             : error.hint(),
         error.details());
@@ -205,11 +205,11 @@ void WheelBuilder::build(const Path& directory, const Candidate& source,
   with_backend(directory, source, context, kind, [&](BuildBackend& backend, const Path& made) {
     if (!backend.call("build_" + kind, {made.native()})) {
       throw Error(ErrorKind::failure,
-                  fmt::format("its backend {} has no hook build_{}",
+                  fmt::format("its build backend {} has no hook build_{}",
                               backend.project().build_backend(), kind),
-                  kind == "editable"
-                      ? "leave out -e; setuptools has it from 64 on, which takes Python 3.7"
-                      : "");
+                  kind == "editable" ? "leave out -e; editable installs need setuptools 64 or "
+                                       "later, and so Python 3.7 or later"
+                                     : "");
     }
     const Path wheel = only_wheel_in(made);
     const TempDir draft(output.parent_path());

@@ -1,8 +1,9 @@
 add_executable(tfget
-  colour.cpp command_line.cpp doctor.cpp doctor_environment.cpp examination_report.cpp host_commands.cpp index_commands.cpp
-  install.cpp install_report.cpp inventory_commands.cpp lock_command.cpp outdated.cpp pip_options.cpp main.cpp options.cpp package_commands.cpp
-  python_report.cpp recipe.cpp render.cpp request_command.cpp resolve.cpp run.cpp runtime_report.cpp
-  search.cpp terminal.cpp verify.cpp verify_report.cpp)
+  colour.cpp command_line.cpp doctor.cpp doctor_environment.cpp examination_report.cpp
+  host_commands.cpp index_commands.cpp install.cpp install_report.cpp inventory_commands.cpp
+  lock_command.cpp main.cpp option_values.cpp options.cpp outdated.cpp package_commands.cpp
+  pip_options.cpp python_report.cpp recipe.cpp render.cpp request_command.cpp resolve.cpp run.cpp
+  runtime_report.cpp search.cpp terminal.cpp verify.cpp verify_report.cpp)
 target_link_libraries(tfget PRIVATE tfget_publish tfget_server CLI11::CLI11)
 target_precompile_headers(tfget REUSE_FROM tfget_headers)
 

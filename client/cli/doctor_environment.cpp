@@ -5,6 +5,7 @@
 #include "client/cli/examination_report.hpp"
 #include "client/cli/install_report.hpp"
 #include "client/cli/render.hpp"
+#include "client/env/name_lists.hpp"
 #include "client/flow/planning.hpp"
 #include "client/host/detect.hpp"
 #include "schema/base/ranges.hpp"
@@ -83,8 +84,7 @@ class EnvironmentDoctor {
       if (m_options->fix || error.kind() == ErrorKind::interrupted) {
         throw;
       }
-      report.lines.push_back(
-          fmt::format("no change that mends it could be looked for: {}", error.what()));
+      report.lines.push_back(fmt::format("tfget could not search for a fix: {}", error.what()));
     }
   }
 
@@ -116,14 +116,16 @@ class EnvironmentDoctor {
       config().reporter().warn(warning);
     }
     append(report.lines, install_report(result, m_target, false).lines);
-    report.lines.push_back(fmt::format(
-        "mended {}; every package is linked again{}", join(search.mend->mended, ", "),
-        m_options->no_smoke || m_options->hosts.describes() ? ""
-                                                            : ", and what had failed is tested"));
+    report.lines.push_back(
+        fmt::format("fixed {}; the libraries of every package were checked again{}",
+                    some_of(search.mend->mended),
+                    m_options->no_smoke || m_options->hosts.describes()
+                        ? ""
+                        : ", and the packages that had failed were tested"));
     if (!after.broken().empty()) {
       report.lines.push_back(
           fmt::format("{} still cannot load; run this again to look for a further change",
-                      join(after.broken(), ", ")));
+                      some_of(after.broken())));
     }
     report.json.set("fixed", true)
         .set("mend", mend_json({Mend{{}, result.plan, search.mend->mended}}, target_arguments()));
@@ -146,8 +148,8 @@ class EnvironmentDoctor {
     })};
     if (!failing.packages.empty()) {
       throw Error(ErrorKind::no_fit,
-                  fmt::format("with {}, {} would not load", join(Mend{{}, plan}.pins(false), ", "),
-                              join(failing.broken(), ", ")),
+                  fmt::format("with {}, {} would not load", some_of(Mend{{}, plan}.pins(false)),
+                              some_of(failing.broken())),
                   "the environment is as it was", examination_lines(failing));
     }
     return after;

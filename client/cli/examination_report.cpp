@@ -1,6 +1,7 @@
 #include "client/cli/examination_report.hpp"
 
 #include "client/cli/render.hpp"
+#include "client/env/name_lists.hpp"
 #include "registry/choose/report.hpp"
 #include "schema/base/ranges.hpp"
 
@@ -80,7 +81,7 @@ Strings mend_lines(const MendSearch& search, const Strings& target) {
     const std::uint64_t bytes =
         sum_of(changes, [](const Step* step) { return step->candidate->file.size.value_or(0); });
     lines.push_back(
-        fmt::format("to mend {}{}:", join(mend->mended, ", "),
+        fmt::format("to fix {}{}:", some_of(mend->mended),
                     bytes > 0 ? fmt::format(", with {} to download", human_size(bytes)) : ""));
     append(lines, wrapped(mapped(changes, change_text)), "  ");
     append(lines, mend->plan.warnings, "  warning: ");
@@ -88,8 +89,8 @@ Strings mend_lines(const MendSearch& search, const Strings& target) {
       lines.push_back("add --fix to make that change and test it, or run:");
       lines.push_back("  " + install_command(*mend, target));
     }
-    lines.push_back(fmt::format("as pins for pip or uv{}:",
-                                mend->reinstalls() ? ", to be installed afresh" : ""));
+    lines.push_back(
+        fmt::format("as pins for pip or uv{}:", mend->reinstalls() ? ", to be reinstalled" : ""));
     append(lines, mend->pins(true), "  ");
     append(
         lines,
@@ -129,8 +130,8 @@ Report lock_report(const std::vector<LockVerdict>& verdicts) {
     const std::string all = count_of(verdict.examination.packages.size(), "package");
     report.lines.push_back(
         broken.empty()
-            ? fmt::format("{}: nothing stands in the way of its {}", verdict.host, all)
-            : fmt::format("{}: of {}, {} would fail", verdict.host, all, join(broken, ", ")));
+            ? fmt::format("{}: no problem was found in its {}", verdict.host, all)
+            : fmt::format("{}: of {}, {} would fail", verdict.host, all, some_of(broken)));
     append(report.lines, examination_lines(verdict.examination), "  ");
     if (!verdict.unpinned.empty()) {
       report.lines.emplace_back(

@@ -2,10 +2,10 @@
 
 #include "client/cli/commands.hpp"
 #include "client/cli/examination_report.hpp"
+#include "client/cli/option_values.hpp"
 #include "client/cli/options.hpp"
 #include "client/cli/render.hpp"
 #include "client/env/scripts.hpp"
-#include "client/host/detect.hpp"
 #include "client/prefix/symbol_check.hpp"
 #include "client/session/destinations.hpp"
 #include "registry/choose/report.hpp"
@@ -43,8 +43,7 @@ Strings host_lines(const Host& host) {
   });
   const auto libraries = mapped(host.libraries, [&](const auto& library) {
     const auto& [name, version] = library;
-    return Strings{name, version,
-                   host.library_paths.contains(name) ? host.library_paths.at(name) : ""};
+    return Strings{name, version, lookup(host.library_paths, name).value_or("")};
   });
   const auto off_path = mapped(host.off_path, [](const auto& library) {
     const auto& [name, version, path] = library;
@@ -162,8 +161,7 @@ struct CheckOptions {
 std::optional<Artifact> artifact_in(const Path& path) {
   if (is_file(path) && path.extension() != ".json") {
     const File file = File::open(path);
-    if (!trim(decode_text(file.read(0, std::min<std::uint64_t>(file.size(), 64))))
-             .starts_with('{')) {
+    if (!trim(decode_text(file.read_start(64))).starts_with('{')) {
       return Artifact::open(path);
     }
   }
@@ -195,7 +193,7 @@ Report check(const Config& config, const CheckOptions& options) {
   if (is_list_of_packages(options.file)) {
     return check_packages(config, options);
   }
-  const Device device = options.device.empty() ? Device::automatic : parse_device(options.device);
+  const Device device = device_option(options.device);
   const Target target(config, options.target, Target::Access::look);
   const auto envs = envs_for(target, options.target.is_named(), options.hosts, Purpose::judge);
   const std::optional<Artifact> artifact = artifact_in(options.file);

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "client/cli/commands.hpp"
+#include "client/cli/option_values.hpp"
 #include "client/cli/options.hpp"
 #include "client/session/destinations.hpp"
 #include "registry/net/secret_path.hpp"
 #include "registry/server/simple/profile.hpp"
-#include "schema/base/ranges.hpp"
 
 namespace tfget::inline cli {
 namespace {
@@ -34,21 +34,21 @@ Url server_of(const Config& config) {
     throw Error(ErrorKind::usage,
                 places.empty() ? "no registry is configured"
                                : "pip cannot read a registry that is a folder",
-                "give --registry with the address of a `tfget registry serve`");
+                "give --registry the URL of a server that runs `tfget registry serve`");
   }
   return *server;
 }
 
 Report index_url(const Config& config, const UrlOptions& options) {
   Url url = server_of(config);
-  const Device device = options.device.empty() ? Device::automatic : parse_device(options.device);
+  const Device device = device_option(options.device);
   const std::string profile = Profile{device, options.hosts.hosts(config)}.str();
   url.path += fmt::format("for/{}/simple/", profile);
   if (options.with_token) {
     config.expect_token_decided(url);
   }
   if (options.with_token && !has_secret(url)) {
-    throw Error(ErrorKind::usage, "there is no token for this registry to put in its address",
+    throw Error(ErrorKind::usage, "there is no token for this registry to put in its URL",
                 "give one with --token or TFGET_TOKEN");
   }
   if (options.with_token && !config.network_settings().may_send_secret(url)) {

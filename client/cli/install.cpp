@@ -4,7 +4,6 @@
 #include "client/cli/options.hpp"
 #include "client/env/journal.hpp"
 #include "client/flow/planning.hpp"
-#include "client/host/detect.hpp"
 #include "client/publish/smoke_reports.hpp"
 #include "schema/base/system.hpp"
 
@@ -147,7 +146,7 @@ InstallOutcome install_one(const Config& given, const InstallCommandOptions& opt
   planning.request.is_exact = options.is_exact;
   if (options.is_exact && planning.request.requirements.empty() && !planning.request.lock_file) {
     throw Error(ErrorKind::usage,
-                "these files ask for nothing, and a sync would empty the environment",
+                "these files list no requirements, so a sync would empty the environment",
                 "`tfget uninstall` removes packages by name");
   }
 

@@ -24,10 +24,6 @@ Json step_json(const Plan& plan, const Step& step) {
   return json;
 }
 
-std::string trust_of(const Candidate& candidate) {
-  return trust_text(candidate.trust(), candidate.listed ? candidate.listed->listing.publisher : "");
-}
-
 Strings download_lines(const Plan& plan) {
   std::uint64_t bytes = 0;
   bool is_whole = true;

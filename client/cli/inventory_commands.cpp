@@ -121,9 +121,7 @@ std::vector<std::pair<std::string, std::string>> fields_of(const Installed& pack
   fields.emplace_back("Requires", join(requirements_of(package, environment), ", "));
   fields.emplace_back("Required-by", join(users, ", "));
   if (const auto& receipt = package.receipt) {
-    fields.emplace_back(
-        "Trust",
-        trust_text(receipt->trust, receipt->signature ? receipt->signature->publisher : ""));
+    fields.emplace_back("Trust", trust_of(*receipt));
     fields.emplace_back("Needs", known_needs_line(*as_candidate(package)));
     fields.emplace_back(
         "Smoke test",

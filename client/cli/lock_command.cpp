@@ -46,8 +46,9 @@ std::optional<Lock> earlier_lock(const Options& options) {
     throw Error(error.kind(),
                 fmt::format("{} exists and cannot be read as a lock, so it is not replaced",
                             options.output),
-                error.hint().empty() ? "remove it to lock afresh, or name another file with -o"
-                                     : error.hint(),
+                error.hint().empty()
+                    ? "remove it to start a new lock file, or name another file with -o"
+                    : error.hint(),
                 {error.what()});
   }
 }

@@ -33,7 +33,7 @@ Strings row_of(const Installed& package) {
   return {package.metadata.name,
           package.metadata.version.str(),
           receipt->sha256.short_hex(),
-          trust_text(receipt->trust, receipt->signature ? receipt->signature->publisher : ""),
+          trust_of(*receipt),
           tested ? upper(to_string(receipt->device)) : "",
           (tested ? receipt->smoke : "") + (receipt->gpu_untested ? ", GPU untested" : "") +
               (receipt->yanked ? " (yanked)" : "")};
@@ -65,7 +65,7 @@ Report list_packages(const Config& config, const ListOptions& options) {
     packages.assign(parts.begin(), options.all ? parts.end() : parts.begin() + 1);
   }
   for (const Installed* package : target.packages()) {
-    if (options.all || package->receipt || !package->receipt_problem.empty()) {
+    if (options.all || package->is_tfgets()) {
       packages.push_back(*package);
     }
   }
@@ -109,7 +109,8 @@ std::optional<Requirement> project_named_by(const SpecLine& line, const Target& 
 /// As in pip, a file may name projects that are not installed.
 Strings names_to_remove(const UninstallOptions& options, const Target& target) {
   if (options.names.empty() && options.files.empty()) {
-    throw Error(ErrorKind::usage, "nothing was named", "name a package, or give -r FILE");
+    throw Error(ErrorKind::usage, "no package to uninstall was named",
+                "name a package, or give -r FILE");
   }
   Strings names = options.names;
   for (const std::string& path : options.files) {
@@ -125,7 +126,7 @@ Strings names_to_remove(const UninstallOptions& options, const Target& target) {
         target.config().reporter().warn(
             fmt::format("{}: {}", line.place,
                         requirement ? requirement->name + " is not installed"
-                                    : "this line names no project, and is passed over"));
+                                    : "this line names no project, and is ignored"));
       }
     }
   }
@@ -180,8 +181,9 @@ Report uninstall(const Config& config, const UninstallOptions& options) {
       throw Error(
           ErrorKind::usage,
           fmt::format("{} came in a conda package, which others may need", package->title()),
-          is_in_base ? "it goes with the environment's Python, so make a new environment"
-                     : "conda can remove it, with what depends on it");
+          is_in_base
+              ? "it came with the environment's Python, so create a new environment without it"
+              : "conda can remove it, with what depends on it");
     }
   }
   Transaction transaction(*target.lock(), config.reporter());

@@ -36,8 +36,7 @@ Strings managed_lines(const ManagedPython& managed) {
   Strings lines{
       fmt::format("from {}; {}; licence {}",
                   python.listed ? python.registry_name : python.file.url.resolve("..").shown(),
-                  trust_text(python.trust(), python.listed ? python.listed->listing.publisher : ""),
-                  licence_of(python))};
+                  trust_of(python), licence_of(python))};
   std::map<std::string, Strings> by_licence;
   for (std::size_t i = 1; i < managed.parts.size(); ++i) {
     std::string_view name = managed.parts[i]->build.name;

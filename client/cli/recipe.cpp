@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "client/cli/commands.hpp"
+#include "client/cli/option_values.hpp"
 #include "client/cli/options.hpp"
 #include "client/session/destinations.hpp"
 
@@ -30,13 +31,12 @@ std::optional<NumericVersion> series_in(const std::string& text, std::string_vie
 }
 
 Report print_recipe(const Config& config, const RecipeOptions& options) {
-  RecipeRequest request{
-      .requirement = Requirement::parse(options.spec),
-      .device = options.device.empty() ? Device::automatic : parse_device(options.device),
-      .library = options.library,
-      .python = series_in(options.python, "--python", "3.6"),
-      .cuda = series_in(options.cuda, "--cuda", "10.0"),
-      .symbols = options.symbols};
+  RecipeRequest request{.requirement = Requirement::parse(options.spec),
+                        .device = device_option(options.device),
+                        .library = options.library,
+                        .python = series_in(options.python, "--python", "3.6"),
+                        .cuda = series_in(options.cuda, "--cuda", "10.0"),
+                        .symbols = options.symbols};
   if (request.cuda && request.device == Device::cpu) {
     fail(ErrorKind::usage, "--cuda cannot be given with `--device cpu`");
   }

@@ -81,6 +81,14 @@ Strings smoke_lines(const SmokeResult& result) {
   return text;
 }
 
+std::string trust_of(const Candidate& candidate) {
+  return trust_text(candidate.trust(), candidate.listed ? candidate.listed->listing.publisher : "");
+}
+
+std::string trust_of(const Receipt& receipt) {
+  return trust_text(receipt.trust, receipt.signature ? receipt.signature->publisher : "");
+}
+
 std::string leak_text(const Leak& leak) {
   return fmt::format("the user name {} is in {}, such as {} in {}", leak.user,
                      count_of(leak.count, "path"), leak.path, leak.file);

@@ -21,6 +21,10 @@ Strings finding_lines(const Judgement& judgement);
 /// Items with commas between them, over as many lines as it takes.
 Strings wrapped(const Strings& items);
 Strings smoke_lines(const SmokeResult& result);
+/// As `trust_text`.
+std::string trust_of(const Candidate& candidate);
+std::string trust_of(const Receipt& receipt);
+
 std::string leak_text(const Leak& leak);
 /// The `source add` line for a registry folder.
 std::string reader_command(const Path& folder, const Digest& fingerprint);

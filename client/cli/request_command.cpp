@@ -8,7 +8,6 @@
 #include "client/resolve/explain.hpp"
 #include "client/session/choice.hpp"
 #include "client/session/destinations.hpp"
-#include "registry/choose/family.hpp"
 #include "registry/server/web/feedback/hardware.hpp"
 #include "registry/server/web/labels.hpp"
 

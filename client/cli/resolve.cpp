@@ -4,10 +4,9 @@
 #include "client/cli/options.hpp"
 #include "client/cli/python_report.hpp"
 #include "client/cli/render.hpp"
+#include "client/env/name_lists.hpp"
 #include "client/flow/planning.hpp"
-#include "client/host/detect.hpp"
 #include "client/resolve/explain.hpp"
-#include "registry/choose/family.hpp"
 
 namespace tfget::inline cli {
 namespace {
@@ -38,14 +37,11 @@ Report report_of(const Plan& plan, Sources& sources) {
                     {"note", Json::or_null(note)}})
           .set("rejected", Json::array(rejected, judged_json)),
       {fmt::format("chosen for the {}: {}", upper(to_string(selection.device)), label_of(chosen)),
-       fmt::format(
-           "  {}; {}",
-           trust_text(chosen.trust(), chosen.listed ? chosen.listed->listing.publisher : ""),
-           known_needs_line(chosen))}};
+       fmt::format("  {}; {}", trust_of(chosen), known_needs_line(chosen))}};
   if (!winner.runtime.empty()) {
-    report.lines.push_back(fmt::format("  with a runtime of {} for {}",
-                                       human_size(winner.runtime_bytes),
-                                       join(winner.runtime, ", ")));
+    report.lines.push_back(
+        fmt::format("  with a runtime of {} for {}", human_size(winner.runtime_bytes),
+                    some_of(Strings(winner.runtime.begin(), winner.runtime.end()))));
   }
   if (interpreter) {
     report.lines.push_back("  with " + managed_title(*interpreter));

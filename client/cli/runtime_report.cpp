@@ -9,10 +9,9 @@ namespace {
 Strings row_of(const Step& step) {
   const Candidate& candidate = *step.candidate;
   const Build& build = candidate.build;
-  return {
-      build.title(), candidate.file.size ? human_size(*candidate.file.size) : "size unknown",
-      trust_text(candidate.trust(), candidate.listed ? candidate.listed->listing.publisher : ""),
-      "licence: " + (build.licence.empty() ? "not stated" : build.licence)};
+  return {build.title(), candidate.file.size ? human_size(*candidate.file.size) : "size unknown",
+          trust_of(candidate),
+          "licence: " + (build.licence.empty() ? "not stated" : build.licence)};
 }
 
 Strings borrowed_lines(const Step& step) {
@@ -53,11 +52,7 @@ Strings runtime_lines(const Plan& plan, bool dry_run) {
 }
 
 void add_runtime_facts(Json& json, const Step& step) {
-  Json borrowed = Json::object();
-  for (const auto& [name, path] : step.borrowed) {
-    borrowed.set(name, path);
-  }
-  json.set("is_runtime", step.is_runtime).set("borrowed", borrowed);
+  json.set("is_runtime", step.is_runtime).set("borrowed", step.borrowed);
 }
 
 }  // namespace tfget::inline cli

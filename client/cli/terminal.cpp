@@ -95,14 +95,13 @@ void Terminal::draw_bar() {
     all = {all.done + amount.done, all.total + std::max(amount.total, amount.done)};
   }
   const std::string filled(all.total > 0 ? all.done * cells / all.total : 0, '=');
-  const std::string what =
-      m_tasks.size() == 1 ? m_tasks.begin()->first : count_of(m_tasks.size(), "file");
+  const std::string what = m_tasks.size() == 1 ? printable(without_secrets(m_tasks.begin()->first))
+                                               : count_of(m_tasks.size(), "file");
   if (!m_width) {
-    return write(fmt::format("{} of {}: {}\n", human_size(all.done), human_size(all.total),
-                             printable(without_secrets(what))));
+    return write(fmt::format("{} of {}: {}\n", human_size(all.done), human_size(all.total), what));
   }
   const std::string line = fmt::format("[{:<{}}] {} of {}  {}", filled, cells, human_size(all.done),
-                                       human_size(all.total), printable(what));
+                                       human_size(all.total), what);
   write("\r" + line.substr(0, static_cast<std::size_t>(std::max(*m_width - 1, 1))) + "\x1b[K");
   m_bar_shown = true;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/cli/commands.hpp"
+#include "client/cli/option_values.hpp"
 #include "client/cli/options.hpp"
 #include "client/cli/verify_report.hpp"
 #include "client/host/detect.hpp"
@@ -32,20 +33,16 @@ struct VerifyCommandOptions {
   bool report = false;
 };
 
-bool is_ours(const Installed& package) {
-  return package.receipt || !package.receipt_problem.empty();
-}
-
 std::vector<const Installed*> packages_named(const Strings& names, const Environment& environment) {
   std::vector<const Installed*> packages;
   for (const Installed* package : environment.with_base_packages()) {
-    if (names.empty() && is_ours(*package)) {
+    if (names.empty() && package->is_tfgets()) {
       packages.push_back(package);
     }
   }
   for (const auto& name : names) {
     const auto members = environment.family_members(parse_project_name(name));
-    if (std::ranges::none_of(members, [](const Installed* member) { return is_ours(*member); })) {
+    if (std::ranges::none_of(members, &Installed::is_tfgets)) {
       throw Error(ErrorKind::usage,
                   fmt::format("{} {}", name,
                               members.empty() ? "is not installed"
@@ -54,7 +51,7 @@ std::vector<const Installed*> packages_named(const Strings& names, const Environ
                                   : "`tfget doctor` examines what other tools installed");
     }
     std::ranges::copy_if(members, std::back_inserter(packages), [&](const Installed* member) {
-      return is_ours(*member) && !includes(packages, member);
+      return member->is_tfgets() && !includes(packages, member);
     });
   }
   return packages;
@@ -115,7 +112,7 @@ void verify_packages(Session& session, const VerifyCommandOptions& options, cons
   verified.packages = verifier_of(session).verify(site.site(host), packages, host, wanted);
   verified.unowned = site.startup().unowned;
   for (const Installed& package : environment.installed()) {
-    if (!is_ours(package)) {
+    if (!package.is_tfgets()) {
       verified.unchecked.push_back(package.metadata);
     }
   }
@@ -146,14 +143,13 @@ void verify_libraries(Session& session, const VerifyCommandOptions& options, con
 Report verify(const Config& given, const VerifyCommandOptions& options) {
   Config config = given;
   config.trusts_receipts = true;
-  VerifyOptions wanted{
-      .smoke = !options.no_smoke,
-      .smoke_all = !options.names.empty(),
-      .repair = options.repair,
-      .offline = options.offline,
-      .device = options.device.empty() ? Device::automatic : parse_device(options.device),
-      .ignored = parse_causes(options.ignored),
-      .history = config.history()};
+  VerifyOptions wanted{.smoke = !options.no_smoke,
+                       .smoke_all = !options.names.empty(),
+                       .repair = options.repair,
+                       .offline = options.offline,
+                       .device = device_option(options.device),
+                       .ignored = parse_causes(options.ignored),
+                       .history = config.history()};
   Verified verified;
   Strings names = options.names;
   std::optional<Session> session;

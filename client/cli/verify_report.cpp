@@ -65,7 +65,7 @@ Strings result_lines(const Verification& result) {
   Strings details = trust_problems(result);
   if (receipt && receipt->grace) {
     details.push_back(
-        fmt::format("it was installed under a grace, from metadata that had expired at {}",
+        fmt::format("it was installed under --grace, from metadata that had expired at {}",
                     format_time(receipt->grace->expired)));
   }
   append(details, damage_lines(result.damage));
@@ -93,10 +93,7 @@ Strings result_lines(const Verification& result) {
   if (details.empty() && !receipt->requested) {
     return {};
   }
-  const std::string trust =
-      receipt ? ", " + trust_text(receipt->trust,
-                                  receipt->signature ? receipt->signature->publisher : "")
-              : "";
+  const std::string trust = receipt ? ", " + trust_of(*receipt) : "";
   Strings lines{fmt::format(
       "{}: {} ({}{})", result.package.title(), result.failure() ? "FAILED" : "ok",
       result.package.is_from_conda() ? "from conda" : count_of(result.files_checked, "file"),
@@ -205,14 +202,16 @@ Strings hints_for(const std::vector<Verification>& results, const Verified& veri
   }
   if (has(Damage::Kind::overwritten)) {
     hints.emplace_back(
-        "where two packages hold one file, uninstall one of them and run this again with --repair");
+        "where two packages install the same file, uninstall one of them and run this again with "
+        "--repair");
   }
   if (verified.stopped_at_interpreter && verified.interpreter.empty()) {
     hints.emplace_back(
         "if that Python has been upgraded since it was copied, `python3 -m venv --upgrade DIR` "
         "copies it again");
   } else if (has(Damage::Kind::added) || !verified.unowned.empty()) {
-    hints.emplace_back("tfget leaves a file that it did not write; look at each, and move it away");
+    hints.emplace_back(
+        "tfget does not remove files that it did not write; check each one, and move it away");
   }
   for (const Verification& result : results) {
     if (result.refusal && !result.refusal->hint().empty() &&
@@ -228,7 +227,7 @@ Strings hints_for(const std::vector<Verification>& results, const Verified& veri
   if (any(&Verification::is_newly_yanked)) {
     hints.emplace_back(
         "`tfget install --reinstall NAME` replaces a yanked package with the best build that is "
-        "not");
+        "not yanked");
   }
   return hints;
 }

@@ -317,7 +317,7 @@ CondaPackage Conda::linked_package(const JsonView& link, const JsonView& actions
     }
   }
   fail(ErrorKind::no_fit, "{} chose {}, which {}", name(), stem,
-       settings().offline ? "is not at hand offline, or has no SHA-256 in its channel"
+       settings().offline ? "is not in its offline cache, or has no SHA-256 in its channel"
                           : "has no SHA-256 in its channel");
 }
 
@@ -338,7 +338,8 @@ CondaChange Conda::solve_in(const Path& root, const Strings& specs, const Host& 
 CondaChange Conda::change_by(Strings arguments, const Strings& specs, const Host& host) {
   const std::string wanted = join(specs, ", ");
   if (conda_platform(host).empty()) {
-    fail(ErrorKind::no_fit, "conda has no packages for this platform, so no {}", wanted);
+    fail(ErrorKind::no_fit, "conda has no packages for this platform, so it cannot provide {}",
+         wanted);
   }
   const bool has_channels = !settings().channels.empty();
   const bool may_add_forge = settings().may_add_forge() && !m_forge_failed;

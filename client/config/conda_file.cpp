@@ -66,7 +66,7 @@ std::string as_specifiers(const MatchSpec& spec) {
   }
   std::string text = join(clauses, ",");
   if (!Specifiers::try_parse(text)) {
-    fail(ErrorKind::usage, "the versions {} of {} have no spelling in pip's terms",
+    fail(ErrorKind::usage, "the version range {} of {} cannot be written as a pip requirement",
          quoted_input(spec.version), spec.name);
   }
   return text;
@@ -169,7 +169,8 @@ CondaFile CondaFile::parse(std::string_view text) {
     }
   }
   if (!has_dependencies) {
-    fail(ErrorKind::usage, "it has no `dependencies`, as a conda environment.yml does");
+    fail(ErrorKind::usage,
+         "it has no `dependencies` list, which a conda environment.yml must have");
   }
   return file;
 }

@@ -125,7 +125,7 @@ void Pyproject::add_group(const std::string& name, Strings& including, Strings& 
   }
   throw Error(ErrorKind::usage,
               fmt::format("{} has no dependency group {}", m_file.string(), quoted_input(name)),
-              offered.empty() ? "it has none" : "it has " + join(offered, ", "));
+              offered.empty() ? "it has none" : "it has " + join_briefly(offered));
 }
 
 Strings Pyproject::group(const std::string& name) const {
@@ -229,7 +229,7 @@ std::optional<Pyproject::Location> Pyproject::own_location_of(
     if (source["workspace"].boolean()) {
       const auto member = workspace_member(project);
       if (!member) {
-        source.reject("names a project that is no member of the workspace");
+        source.reject("names a project that is not a member of the workspace");
       }
       return Location{Url::from_path(*member).str(), true};
     }

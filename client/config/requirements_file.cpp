@@ -23,8 +23,8 @@ void refuse_condas_freeze(std::string_view spec) {
   if (place.starts_with("file://") && !named.empty() && !contains(place, ".whl") &&
       !stamp_of(Url::parse(place).file_path())) {
     throw Error(ErrorKind::usage,
-                fmt::format("{} names a folder that is not here and no version, as `pip freeze` "
-                            "does for what conda installed",
+                fmt::format("{} points to a directory that does not exist and has no version; `pip "
+                            "freeze` writes such lines for packages that conda installed",
                             trim(name)),
                 "in that environment, `pip list --format=freeze` prints the versions");
   }
@@ -147,9 +147,10 @@ void read_setting(const LineOption& option, const std::string& location, const s
 std::vector<LineOption> read_line(RequirementsLine line, const std::string& location, SpecLine spec,
                                   RequirementsFile& file) {
   if (line.spec == "pkg-resources==0.0.0" || line.spec == "pkg_resources==0.0.0") {
-    file.warnings.push_back(fmt::format(
-        "{}: {} is left out: old Debian and Ubuntu environments list it, but it is no project",
-        spec.place, line.spec));
+    file.warnings.push_back(
+        fmt::format("{}: {} is left out: old Debian and Ubuntu environments list it, but it is not "
+                    "a real package",
+                    spec.place, line.spec));
     return {};
   }
   if (!line.stray.empty() && !includes(line.options, "editable", &LineOption::name)) {
@@ -232,7 +233,7 @@ std::vector<LogicalLine> read_conda_file(std::string_view text, const std::strin
   }
   if (!conda.left_out.empty()) {
     file.warnings.push_back(fmt::format("{}: these are not Python projects, and are left out: {}",
-                                        name, join(conda.left_out, ", ")));
+                                        name, join_briefly(conda.left_out)));
   }
   const auto name_in = [](const std::string& line) {
     return Requirement::try_parse_published(line).value_or(Requirement()).name;
@@ -315,7 +316,7 @@ void RequirementsFile::read(const std::string& location, const TextFetcher& fetc
   }
   if (lower(shown).ends_with(".toml")) {
     throw Error(ErrorKind::usage, fmt::format("{} is not a requirements file", shown),
-                "a pylock.toml goes directly after -r");
+                "give a pylock.toml after -r on the command line");
   }
   const std::string whole = remote ? fetch(Url::parse(location)) : read_text(shown);
   const bool is_condas = lower(shown).ends_with(".yml") || lower(shown).ends_with(".yaml");

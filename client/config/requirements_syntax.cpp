@@ -54,7 +54,7 @@ const OptionSyntax& option_called(std::string_view written) {
   }
   if (matches.size() != 1) {
     fail(ErrorKind::usage, "the option {} is {}", quoted_input(written),
-         matches.empty() ? "not supported" : "the start of several");
+         matches.empty() ? "not supported" : "ambiguous: several options start that way");
   }
   return *matches.front();
 }

@@ -103,7 +103,7 @@ Json parse_toml(std::string_view text, std::string_view what) {
     throw Error(ErrorKind::usage,
                 fmt::format("{}:{}: it is not valid TOML: {}", what, error.source().begin.line,
                             error.description()),
-                unmerged ? "it holds a merge conflict; take either side, and lock again" : "");
+                unmerged ? "it contains a merge conflict; take either side, and lock again" : "");
   }
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "client/env/modules.hpp"
-#include "registry/inspect/pattern.hpp"
+#include "client/env/name_lists.hpp"
 #include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
@@ -47,18 +47,12 @@ class Conflicts {
     if (m_paths.empty()) {
       return;
     }
-    constexpr std::size_t shown = 5;
     std::ranges::sort(m_paths);
-    Strings details = m_paths;
-    if (details.size() > shown) {
-      details.resize(shown);
-      details.push_back(fmt::format("and {} more", m_paths.size() - shown));
-    }
     throw PathConflict(
         Error(ErrorKind::usage,
               fmt::format("{} and {} cannot share an environment: each has its own version of {}",
                           m_incoming->title(), m_other->title(), count_of(m_paths.size(), what)),
-              "", details),
+              "", first_lines(m_paths, 5)),
         m_incoming->name, m_other->name);
   }
 

@@ -10,7 +10,6 @@
 #include "client/plan/rivals.hpp"
 #include "registry/choose/family.hpp"
 #include "registry/choose/siblings.hpp"
-#include "registry/inspect/pattern.hpp"
 #include "schema/archive/record.hpp"
 #include "schema/base/encoding.hpp"
 #include "schema/base/files.hpp"
@@ -324,7 +323,7 @@ std::string Environment::spelling_hint_for(const std::string& name) const {
   Strings names;
   for (const Installed& package : m_installed) {
     if (are_siblings(package.metadata.name, name)) {
-      return fmt::format("its sibling {} is", package.metadata.name);
+      return fmt::format("{} is installed, which provides the same modules", package.metadata.name);
     }
     names.push_back(package.metadata.name);
   }

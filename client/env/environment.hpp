@@ -32,6 +32,8 @@ struct Installed {
   std::string missing_file;
 
   std::string title() const { return metadata.title(); }
+  /// Whether tfget installed it, even if its receipt can no longer be read.
+  bool is_tfgets() const { return receipt || !receipt_problem.empty(); }
   bool is_runtime() const { return receipt && receipt->build.kind == ArtifactKind::runtime; }
   /// Whether tfget brought it in a conda package. Its files are checked as that package's.
   bool is_from_conda() const { return receipt && is_conda_project(*receipt); }

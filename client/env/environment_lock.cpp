@@ -83,10 +83,10 @@ Unfinished wait_to_read(const Path& root, Reporter& reporter) {
   }
   const Unfinished unfinished = unfinished_in(root);
   if (unfinished != Unfinished::nothing) {
-    reporter.warn(fmt::format(
-        "a change to {} did not finish, so the transaction is still open; the next install, "
-        "uninstall or `verify --repair` there undoes it",
-        root.string()));
+    reporter.warn(
+        fmt::format("a change to {} did not finish; the next install, uninstall or `verify "
+                    "--repair` there undoes it",
+                    root.string()));
   }
   return unfinished;
 }

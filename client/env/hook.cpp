@@ -5,7 +5,6 @@
 
 #include "embedded/load_runtime_py.hpp"
 #include "schema/archive/wheel.hpp"
-#include "schema/base/error.hpp"
 
 namespace tfget::inline env {
 namespace {
@@ -26,7 +25,6 @@ std::string literal(std::string_view bytes) {
 }
 
 std::set<std::string> top_modules(const Manifest& wheel) {
-  const auto is_word = [](char c) { return is_alnum(c) || c == '_'; };
   std::set<std::string> names;
   for (const ManifestFile& file : wheel.files) {
     if (!file.path.ends_with(".py") && !file.path.ends_with(".so") &&
@@ -35,7 +33,7 @@ std::set<std::string> top_modules(const Manifest& wheel) {
     }
     const auto [scheme, path] = place_wheel_file(file.path, Scheme::purelib);
     const std::string_view name = cut(cut(path, "/").first, ".").first;
-    if (scheme <= Scheme::platlib && !name.empty() && std::ranges::all_of(name, is_word)) {
+    if (scheme <= Scheme::platlib && !name.empty() && is_made_of(name, "_")) {
       names.emplace(name);
     }
   }

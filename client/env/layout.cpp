@@ -7,7 +7,6 @@
 #include "client/env/modules.hpp"
 #include "client/env/scripts.hpp"
 #include "registry/choose/project_source.hpp"
-#include "registry/inspect/pattern.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/os.hpp"
 #include "schema/base/ranges.hpp"
@@ -220,14 +219,6 @@ void remove_empty_folders(const Path& folder) {
     std::ranges::for_each(list_folder(folder), remove_empty_folders);
     remove_if_empty(folder);
   }
-}
-
-std::string some_of(const Strings& names) {
-  constexpr std::size_t shown = 10;
-  return names.size() <= shown
-             ? join(names, ", ")
-             : fmt::format("{} and {} more", join(std::span(names).first(shown), ", "),
-                           names.size() - shown);
 }
 
 Strings modules_of(const Strings& paths, const std::string& project) {

@@ -80,9 +80,6 @@ void remove_bytecode_of(const Strings& files);
 /// Removes `folder` and those under it, as far as they hold no file.
 void remove_empty_folders(const Path& folder);
 
-/// The first few of `names` and a count of the rest, for a message.
-std::string some_of(const Strings& names);
-
 /// The modules to import to see that a package loads, from its paths under site-packages.
 Strings modules_of(const Strings& paths, const std::string& project);
 

@@ -96,8 +96,7 @@ bool is_future_import(std::string_view statement) {
 }  // namespace
 
 bool is_identifier(std::string_view name) {
-  return !name.empty() && !is_digit(name.front()) &&
-         std::ranges::all_of(name, [](char c) { return is_alnum(c) || c == '_'; });
+  return !name.empty() && !is_digit(name.front()) && is_made_of(name, "_");
 }
 
 std::optional<ModuleFile> module_file(std::string_view filename) {

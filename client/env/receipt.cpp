@@ -29,8 +29,8 @@ Receipt Receipt::read(const Path& path) {
 Receipt Receipt::from_json(const JsonView& json) {
   json.expect_format(1);
   const JsonView source = json["source"];
-  const auto* origin = std::ranges::find(origin_names, source["kind"].str());
-  if (origin == origin_names.end()) {
+  const auto origin = enum_named<Origin>(origin_names, source["kind"].str());
+  if (!origin) {
     source["kind"].reject("is not a kind of source");
   }
   Receipt receipt{
@@ -38,7 +38,7 @@ Receipt Receipt::from_json(const JsonView& json) {
       .filename = json["filename"].str(),
       .sha256 = json["sha256"].as<Digest>(),
       .trust = json["trust"].str(),
-      .origin = static_cast<Origin>(origin - origin_names.begin()),
+      .origin = *origin,
       .location = source["location"].str(),
       .from_lock = source["from_lock"].boolean(),
       .direct_url = source["direct_url"].is_null() ? "" : source["direct_url"].copy().dump(),
@@ -71,9 +71,7 @@ Receipt Receipt::from_json(const JsonView& json) {
     check_archive_path(receipt.generated.back().path);
   }
   const JsonView runtime = json["runtime"];
-  for (const auto& [name, path] : runtime["borrowed"].members()) {
-    receipt.borrowed[name] = path.str();
-  }
+  receipt.borrowed = runtime["borrowed"].table(&JsonView::str);
   receipt.preload = {runtime["libraries"].strings(), runtime["toolkit"].str_or(),
                      runtime["parts"].strings(), runtime["packages"].strings(),
                      runtime["apart"].boolean()};
@@ -98,10 +96,6 @@ Json Receipt::to_json() const {
   if (!direct_url.empty()) {
     source.set("direct_url", Json::parse(direct_url, "direct_url.json"));
   }
-  Json host_libraries = Json::object();
-  for (const auto& [name, path] : borrowed) {
-    host_libraries.set(name, path);
-  }
   return Json::object({
       {"format", 1},
       {"build", build.to_json()},
@@ -123,7 +117,7 @@ Json Receipt::to_json() const {
                                 {"parts", preload.parts},
                                 {"packages", preload.packages},
                                 {"apart", preload.is_apart},
-                                {"borrowed", host_libraries}})},
+                                {"borrowed", borrowed}})},
       {"requested", requested},
       {"extras", extras},
       {"device", to_string(device)},

@@ -12,7 +12,7 @@ constexpr std::string_view damaged_mark = "damaged";
 void warn_of(const Installed& package, const std::vector<Damage>& damage, Reporter& reporter) {
   reporter.warn(
       fmt::format("{} has {} that a power cut or an edit has damaged, such as {}; `tfget verify "
-                  "--repair` mends it",
+                  "--repair` repairs it",
                   package.title(), count_of(damage.size(), "file"), damage.front().path.string()));
 }
 

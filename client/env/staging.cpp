@@ -4,7 +4,6 @@
 
 #include "client/env/claims.hpp"
 #include "registry/choose/family.hpp"
-#include "registry/inspect/pattern.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/parallel.hpp"
 #include "schema/base/ranges.hpp"
@@ -224,10 +223,11 @@ void Stager::apply() {
   m_transaction->apply({m_layout->folder(Scheme::purelib), m_layout->folder(Scheme::platlib),
                         m_layout->folder(Scheme::scripts), m_layout->root() / "include"});
   for (const auto& [package, paths] : m_without_own) {
-    m_reporter->warn(fmt::format(
-        "{} had {} overwritten by what is removed now, such as {}; `tfget {}` brings back its own",
-        package->title(), count_of(paths.size(), "file"), paths.front(),
-        package->receipt ? "verify --repair" : "install " + package->metadata.name));
+    m_reporter->warn(
+        fmt::format("{} had {} overwritten by a package that is now removed, such as {}; `tfget "
+                    "{}` restores its own",
+                    package->title(), count_of(paths.size(), "file"), paths.front(),
+                    package->receipt ? "verify --repair" : "install " + package->metadata.name));
   }
 }
 

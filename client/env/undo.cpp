@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "client/env/layout.hpp"
+#include "client/env/name_lists.hpp"
 #include "client/env/venv.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/archive/folders.hpp"
@@ -236,16 +237,13 @@ class Undo {
 
   void report() const {
     if (m_stopped || !m_taken_over.empty()) {
-      m_reporter->warn(fmt::format(
-          "the change was not undone where it was complete or has been replaced, because {} has "
-          "been written since, and not by tfget; `tfget verify` tests what is there now",
-          (m_root / m_later_work).string()));
-    }
-    if (!m_set_aside.empty()) {
       m_reporter->warn(
-          fmt::format("{} changed during the install, and what could not stay is kept: {}",
-                      count_of(m_set_aside.size(), "file"), some_of(m_set_aside)));
+          fmt::format("the change was not fully undone, because another program has since written "
+                      "{}; `tfget verify` tests what is installed now",
+                      (m_root / m_later_work).string()));
     }
+    warn_of_files("kept what was changed during the install and could not stay in place: ",
+                  m_set_aside, *m_reporter);
     report_kept(*m_journal, *m_reporter);
   }
 
@@ -280,10 +278,7 @@ Strings report_kept(const Journal& journal, Reporter& reporter) {
       }
     }
   }
-  if (!places.empty()) {
-    reporter.warn(fmt::format("kept {} that had been edited, or that no package owns: {}",
-                              count_of(places.size(), "file"), some_of(places)));
-  }
+  warn_of_files("kept what had been edited, or what no package owns: ", places, reporter);
   return places;
 }
 

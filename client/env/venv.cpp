@@ -133,8 +133,8 @@ Python create_venv(const Path& folder, const Python& base) {
   }
   Python python = Python::query(interpreter_in(folder));
   if (real_path(python.prefix) != real_path(folder)) {
-    fail(ErrorKind::failure, "{} does not take {} as its environment", base.interpreter.path,
-         folder.string());
+    fail(ErrorKind::failure, "{} does not recognise {} as its virtual environment",
+         base.interpreter.path, folder.string());
   }
   return python;
 }

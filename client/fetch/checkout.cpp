@@ -13,7 +13,7 @@ class Git {
     const auto program = find_program("git");
     if (!program) {
       throw Error(ErrorKind::failure,
-                  fmt::format("{} takes Git to fetch, and there is none on PATH", source.str()),
+                  fmt::format("fetching {} needs Git, which is not on PATH", source.str()),
                   "install Git");
     }
     m_program = program->string();

@@ -57,7 +57,7 @@ Digest Downloader::download_from_maker(const Candidate& candidate, Download want
       throw;
     }
     throw Error(error.kind(), error.what(),
-                fmt::format("set TFGET_VENDORS to a copy of its maker's site; or get {} another "
+                fmt::format("set TFGET_VENDORS to a copy of the vendor's site; or get {} another "
                             "way, and name the file{}",
                             candidate.file.url.shown(),
                             candidate.build.kind == ArtifactKind::runtime ? " with --runtime" : ""),

@@ -100,7 +100,7 @@ CandidatePtr Downloader::described(const CandidatePtr& source, const BuildContex
   }
   if (draft.build.name.empty()) {
     throw Error(ErrorKind::usage,
-                fmt::format("the name of the project in {} cannot be told before it is built",
+                fmt::format("the name of the project in {} is not known until it is built",
                             draft.source->str()),
                 "write it as NAME @ " + draft.source->str());
   }
@@ -151,7 +151,7 @@ std::shared_ptr<Unpacked> Downloader::build_sdist(Draft& candidate, const BuildC
   if (context.python == nullptr) {
     throw Error(
         ErrorKind::no_fit,
-        fmt::format("{} has only a source archive, which takes that host's own Python to build",
+        fmt::format("{} has only an sdist, and building it needs the same Python as that host has",
                     candidate.build.title()),
         "run this where such a Python is installed, or give --no-deps");
   }

@@ -123,7 +123,7 @@ class Transfer {
     try {
       return PackIndex::head_size(m_buffer, m_pack->promise);
     } catch (const NewerPack& error) {
-      m_reporter->note(error.within("passing over the pack of " + m_pack->label).what());
+      m_reporter->note(error.within("skipping the pack of " + m_pack->label).what());
       throw Missing();
     }
   }

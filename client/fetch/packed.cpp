@@ -18,7 +18,7 @@ void vet_wheel(const Manifest& manifest) {
     if (const auto [folder, name] = cut(file.path, "/");
         !file.link.empty() ||
         (folder.ends_with(".dist-info") && name == "METADATA" && folder != own)) {
-      fail(ErrorKind::integrity, "{} is a link or a second METADATA, which a wheel may not hold",
+      fail(ErrorKind::integrity, "{} is a link or a second METADATA, which a wheel may not contain",
            quoted_input(file.path));
     }
   }

@@ -131,9 +131,9 @@ Path project_directory(const Path& root, const Candidate& source) {
   if (std::ranges::none_of(project_files, [&](auto name) { return is_file(directory / name); })) {
     throw Error(
         source.source ? ErrorKind::usage : ErrorKind::failure,
-        fmt::format("{} is no Python project: it has neither a pyproject.toml nor a setup.py",
+        fmt::format("{} is not a Python project: it has neither a pyproject.toml nor a setup.py",
                     is_source_directory(source) ? directory.string() : source.file.filename),
-        is_file(directory / "requirements.txt") ? "its requirements.txt goes after -r" : "");
+        is_file(directory / "requirements.txt") ? "give its requirements.txt after -r" : "");
   }
   return directory;
 }

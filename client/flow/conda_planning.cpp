@@ -55,7 +55,7 @@ void expect_conda_projects_to_stay(const Plan& plan) {
     if (const CandidatePtr& old = step.replaces;
         old && plan.env.conda.brings(*old) &&
         (!plan.env.interpreter || conda_framework(old->build.name) != nullptr)) {
-      fail(ErrorKind::no_fit, "the request takes {} in place of its {}",
+      fail(ErrorKind::no_fit, "the requirements need {} in place of conda's {}",
            step.candidate->build.title(), old->build.title());
     }
   }

@@ -47,7 +47,7 @@ PossibleEnvs envs_of_host(const Config& config, Host host, const std::string& py
   if (!host.python || host.os.empty() || host.arch.empty()) {
     possible.lack =
         Error(ErrorKind::usage,
-              fmt::format("its {} is not known, and the files to take depend on that",
+              fmt::format("its {} is not known, and the choice of files depends on that",
                           host.python ? "system or architecture" : "Python version"),
               "give `os`, `arch` and `python` in the host's file; `tfget host --json` writes them");
     return possible;

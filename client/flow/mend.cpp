@@ -82,7 +82,7 @@ Ailment ailment_of(const std::vector<Mismatch>& mismatches, const Examination& e
     if (auto likely = likely_framework_of(dependent);
         likely && likely->name == supplier.name && each.kind == Mismatch::Kind::symbol) {
       alone.limits.push_back(shared({std::move(*likely), dependent.title(), true,
-                                     "only those releases export all that it imports"}));
+                                     "only those releases export all the symbols that it uses"}));
     }
   }
   ailment.moves = {dependents};
@@ -225,8 +225,8 @@ void expect_nothing_broken(const Plan& plan) {
     for (const Requirement& each : requirements) {
       if (is_unmet(each, outcome) &&
           (package->origin != Origin::installed || !is_unmet(each, plan.env.installed))) {
-        fail(ErrorKind::no_fit, "{} needs {}, which that would change", package->build.title(),
-             each.str());
+        fail(ErrorKind::no_fit, "{} needs {}, which a repair would have to change",
+             package->build.title(), each.str());
       }
     }
   }
@@ -303,7 +303,7 @@ void treat(const Ailment& ailment, Mend& mend, Strings& reasons, const TargetEnv
            ailment.is_guess ? Strings{"a newer release is a guess, which only a test can prove"}
                             : Strings());
   } else if (ailment.parts.empty()) {
-    reasons.push_back(fmt::format("{}: {}", join(ailment.packages, ", "), reason));
+    reasons.push_back(fmt::format("{}: {}", join_briefly(ailment.packages, 120), reason));
   } else {
     std::ranges::for_each(ailment.parts,
                           [&](const Ailment& part) { treat(part, mend, reasons, env, planner); });

@@ -22,10 +22,11 @@ PossibleEnvs with_pythons_that_start(PossibleEnvs possible, const Policy& policy
     return true;
   });
   if (possible.on_system.empty() && !reasons.empty()) {
-    possible.lack = Error(ErrorKind::no_fit, "this machine's Python would not start on that host",
-                          "name a new folder with --env and leave out --python, and tfget provides "
-                          "a Python that does",
-                          reasons);
+    possible.lack =
+        Error(ErrorKind::no_fit, "this machine's Python would not start on that host",
+              "name a new directory with --env and leave out --python, and tfget provides "
+              "a Python that does",
+              reasons);
   }
   return possible;
 }
@@ -49,11 +50,12 @@ PossibleEnvs with_allowed_pythons(PossibleEnvs possible, const Request& request)
     return !is_allowed;
   });
   if (possible.on_system.empty() && !refused.empty()) {
-    possible.lack = Error(ErrorKind::no_fit,
-                          fmt::format("{} asks for Python {}, not {}", request.python_limited_by,
-                                      request.requires_python.str(), join(refused, " or ")),
-                          "name a new folder with --env and leave out --python, and tfget provides "
-                          "a Python that fits");
+    possible.lack =
+        Error(ErrorKind::no_fit,
+              fmt::format("{} asks for Python {}, not {}", request.python_limited_by,
+                          request.requires_python.str(), join(refused, " or ")),
+              "name a new directory with --env and leave out --python, and tfget provides "
+              "a Python that fits");
   }
   return possible;
 }

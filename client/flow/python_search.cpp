@@ -141,7 +141,7 @@ std::optional<ManagedPython> PythonSearch::find(const NumericVersion& version) {
     return found ? found : m_finder.through_conda(version);
   } catch (const Error& error) {
     throw error.kind() == ErrorKind::unreachable
-        ? error.within("no Python at hand will do, so one was sought")
+        ? error.within("no installed Python will do, so tfget looked for one to download")
         : error;
   }
 }
@@ -176,7 +176,7 @@ TargetEnv PythonSearch::running(ManagedPython managed) {
     return described_with(managed);
   }
   if (!managed.python().unpacked) {
-    m_session->reporter().note(fmt::format("no Python at hand will do; getting Python {} ({})",
+    m_session->reporter().note(fmt::format("no installed Python will do; getting Python {} ({})",
                                            managed.version().str(), human_size(managed.size())));
   }
   const Python python = python_in_cache(managed, m_session->downloader(),
@@ -200,7 +200,7 @@ TargetEnv PythonSearch::running(ManagedPython managed) {
 
 Strings PythonSearch::reasons(const std::vector<NumericVersion>& serving) const {
   Strings lines{serving.empty() || m_possible->version
-                    ? "none could be provided:"
+                    ? "tfget could not provide a Python:"
                     : series_text(serving) + " would do, but none could be provided:"};
   for (const std::string& reason :
        m_request->policy.runtimes ? m_finder.reasons() : Strings{"--no-runtime was given"}) {

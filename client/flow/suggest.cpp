@@ -358,7 +358,9 @@ NoFit with_suggestions(const NoFit& refusal, const Config& config, Planner& plan
                        const std::vector<TargetEnv>& envs) {
   const Selection& rejected = refusal.selection();
   const bool any_refused = !rejected.refused.empty();
-  if (options.specs.empty() && options.requirement_files.empty()) {
+  // The request for a lock has no requirements of its own.
+  if ((options.specs.empty() && options.requirement_files.empty()) ||
+      (!any_refused && request.requirements.empty())) {
     return refusal;
   }
   if (!any_refused && rejected.siblings.empty() && rejected.conflicting.empty() &&

@@ -77,7 +77,7 @@ class WantedBuilds {
     const std::vector<ChoiceOptions> installs = installs_in(group.builds);
     for (const std::string& file : group.builds.requirement_files) {
       if (is_blank_file(file)) {
-        refuse(choice_of_nothing(file + " holds no requirement"));
+        refuse(choice_of_nothing(file + " contains no requirement"));
       }
     }
     std::vector<std::set<std::string>> requested(installs.size());
@@ -118,11 +118,11 @@ class WantedBuilds {
     for (const CandidatePtr& each : m_chosen) {
       if (each->is_sdist && each->listed && !each->build.tag.is_pure() &&
           compiled.insert(each->build.title()).second) {
-        m_session->reporter().warn(
-            fmt::format("the registry has only the source of {}, so readers will need a compiler; "
-                        "to spare them that, publish {}",
-                        each->build.title(),
-                        each->built_wheel.empty() ? "a wheel of it" : each->built_wheel.string()));
+        m_session->reporter().warn(fmt::format(
+            "the registry has only the source of {}, so users of the mirror will need a compiler; "
+            "to spare them that, publish {}",
+            each->build.title(),
+            each->built_wheel.empty() ? "a wheel of it" : each->built_wheel.string()));
       }
     }
     return {std::move(m_chosen), std::move(m_refusals)};

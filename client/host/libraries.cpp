@@ -126,7 +126,7 @@ Host remembered_survey(const ProbeCache& probe_cache, const std::vector<Path>& r
   const std::vector<Path> searched = loader_inputs(run_path);
   const std::vector<Path> usual = usual_cuda_folders();
   std::vector<Path> inputs = searched;
-  inputs.insert(inputs.end(), usual.begin(), usual.end());
+  extend(inputs, usual);
   std::string question = "libraries";
   for (const Path& input : inputs) {
     question += "\n" + input.string();

@@ -6,6 +6,7 @@
 #include "client/host/platform.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/process.hpp"
+#include "schema/base/ranges.hpp"
 #include "schema/base/system.hpp"
 #include "schema/model/library.hpp"
 
@@ -114,7 +115,7 @@ std::string answer_probe(const Strings& arguments) {
 
 ProbeResult run_probe(const Strings& arguments) {
   Command command{.arguments = {own_executable().string(), std::string(probe_command)}};
-  command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+  extend(command.arguments, arguments);
   command.time_limit_seconds = environment_seconds("TFGET_PROBE_TIMEOUT", 20);
   const ProcessResult result = run_process(command);
   const auto answer = cut(cut(result.output, answer_mark).second, "\n").first;

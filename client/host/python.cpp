@@ -73,7 +73,7 @@ std::vector<PythonPlace> places_to_look() {
     }
   }
   const PythonHomes homes = python_homes();
-  places.insert(places.end(), homes.listed.begin(), homes.listed.end());
+  extend(places, homes.listed);
   for (const auto& prefix :
        list_readable(folder_from("PYENV_ROOT", homes.pyenv_versions.parent_path()) / "versions")) {
     add_installation(prefix, "pyenv", places);
@@ -102,7 +102,7 @@ std::vector<PythonPlace> places_to_look() {
 
 Command isolated(const std::string& executable, const Strings& arguments) {
   Command command{.arguments = {executable, "-E", "-s", "-B"}};
-  command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+  extend(command.arguments, arguments);
   return command;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "registry/inspect/pattern.hpp"
 #include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
 

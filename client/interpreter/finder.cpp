@@ -120,8 +120,8 @@ std::optional<ManagedPython> PythonFinder::through_conda(const NumericVersion& v
     m_reasons.insert(
         conda == nullptr
             ? "no registry has one that will do, and no conda is in use"
-            : fmt::format("no registry has one that will do, and conda's are not signed, which {}",
-                          pinned ? "a pin demands" : "--require-signed demands"));
+            : fmt::format("no registry has one that will do, and conda's are not signed, as {}",
+                          pinned ? "a pinned publisher requires" : "--require-signed requires"));
     return std::nullopt;
   }
   const Host host = weakest_of(m_hosts);

@@ -48,7 +48,7 @@ InstalledPython InstalledPython::place(const ManagedPython& managed, const Path&
   placed.m_is_shared = !projects.empty();
   const std::vector<PartFiles> own = placed.m_parts.divide(managed.parts);
   if (!own.front().contains(placed.m_executable)) {
-    fail(ErrorKind::integrity, "{} holds no {}", managed.python().file.filename,
+    fail(ErrorKind::integrity, "{} contains no {}", managed.python().file.filename,
          placed.m_executable);
   }
   Copier copier(mode);

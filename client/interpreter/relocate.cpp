@@ -29,7 +29,7 @@ void relocate_binary(std::string& content, std::string_view from, const std::str
     throw Error(ErrorKind::usage,
                 fmt::format("the path {} has {} bytes, and this Python's programs have room for {}",
                             to, to.size(), from.size()),
-                "use a folder with a shorter path");
+                "use a directory with a shorter path");
   }
   for (auto start = content.find(from); start != std::string::npos;
        start = content.find(from, start)) {
@@ -112,9 +112,9 @@ void check_interpreter_folder(std::string_view folder) {
       printable(folder) != folder) {
     throw Error(
         ErrorKind::usage,
-        fmt::format("a Python cannot be put in {}: its scripts would have to hold that path",
+        fmt::format("a Python cannot be put in {}: its scripts cannot safely contain that path",
                     printable(folder)),
-        "use a folder with no quote, backslash, control character or any of $ ; & | < > in "
+        "use a directory with no quote, backslash, control character or any of $ ; & | < > in "
         "its path");
   }
 }

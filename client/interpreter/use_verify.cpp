@@ -96,7 +96,7 @@ std::vector<Verification> verify_parts(const std::vector<Installed>& parts,
   std::vector<Verification> results = verifier.verify(site, addresses_in(parts), host, options);
   for (Verification& result : results) {
     if (!result.broken_trust.empty() && result.remedy.empty()) {
-      result.remedy = "an interpreter is replaced by removing the environment and installing again";
+      result.remedy = "to replace the interpreter, remove the environment and install again";
     }
   }
   return results;

@@ -26,6 +26,23 @@ bool is_below(const Requirement& requirement, const Version& version) {
   return floor && numeric_release(version).major_minor() < floor->major_minor();
 }
 
+/// The other packages whose libraries `package` is compiled against.
+std::vector<const NativePackage*> suppliers_of(const NativePackage& package,
+                                               const BinaryIndex& files) {
+  std::vector<const NativePackage*> suppliers;
+  for (const std::string& library : package.build.imports.libraries) {
+    auto holders = files.holders_of(library);
+    extend(holders, mapped(provider_rule(library).packages,
+                           [&](const std::string& name) { return files.package(name); }));
+    for (const NativePackage* holder : holders) {
+      if (holder != nullptr && holder != &package) {
+        add_once(suppliers, holder);
+      }
+    }
+  }
+  return suppliers;
+}
+
 /// Why a version that `requirement` rules out will not work; empty if it may.
 std::string why_pin_binds(const NativePackage& package, const Requirement& requirement,
                           const NativePackage& other, const BinaryIndex& files) {
@@ -71,22 +88,6 @@ std::optional<InstallRequirement> numpy_need_of(const Build& build) {
                                 ? "it is compiled to need no older one"
                                 : "it is compiled for NumPy 1",
                             true};
-}
-
-std::vector<const NativePackage*> suppliers_of(const NativePackage& package,
-                                               const BinaryIndex& files) {
-  std::vector<const NativePackage*> suppliers;
-  for (const std::string& library : package.build.imports.libraries) {
-    auto holders = files.holders_of(library);
-    extend(holders, mapped(provider_rule(library).packages,
-                           [&](const std::string& name) { return files.package(name); }));
-    for (const NativePackage* holder : holders) {
-      if (holder != nullptr && holder != &package) {
-        add_once(suppliers, holder);
-      }
-    }
-  }
-  return suppliers;
 }
 
 std::vector<Mismatch> version_mismatches(const NativePackage& package, const BinaryIndex& files,

@@ -13,10 +13,6 @@ namespace tfget::inline linker {
 /// What a build's binaries need of NumPy; nothing if they use none of its ABI.
 std::optional<InstallRequirement> numpy_need_of(const Build& build);
 
-/// The other packages whose libraries `package` is compiled against.
-std::vector<const NativePackage*> suppliers_of(const NativePackage& package,
-                                               const BinaryIndex& files);
-
 /// Against NumPy's ABI, and the versions that its metadata and the known bounds allow.
 std::vector<Mismatch> version_mismatches(const NativePackage& package, const BinaryIndex& files,
                                          const MarkerEnvironment& markers);

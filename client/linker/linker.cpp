@@ -207,9 +207,9 @@ Mismatch Linker::describe(const Gap& gap, const NativePackage& package) {
         fmt::format("{} needs {}, which {}", gap.file->name, gap.library,
                     supplier.empty() ? "the loader will not find" : supplier + " does not bring");
     if (supplier.empty() && !holders.empty()) {
-      mismatch.hint =
-          fmt::format("{} has it, but neither a run path nor an earlier import leads there",
-                      holders.front()->build.title());
+      mismatch.hint = fmt::format(
+          "{} has it, but the loader does not look there, and nothing imports that package first",
+          holders.front()->build.title());
     }
     const FlavourNeed cuda{{.cuda = dependent.cuda ? dependent.cuda : cuda_in_soname(gap.library)}};
     if (mismatch.need && mismatch.need->name == flavoured_framework() && cuda.flavour.cuda &&

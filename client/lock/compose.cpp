@@ -194,10 +194,10 @@ class Composer {
       }
     }
     if (!locked.with.empty() || !locked.without.empty()) {
-      m_lock.warnings.push_back(
-          fmt::format("markers cannot tell {0} from {1}, so installers other than tfget will give "
-                      "{0} the files of {1}",
-                      host.name, standard.name));
+      m_lock.warnings.push_back(fmt::format(
+          "environment markers cannot tell {0} from {1}, so installers other than tfget will give "
+          "{0} the files of {1}",
+          host.name, standard.name));
     }
     add_runtimes(host, locked);
     add_interpreter(host, locked);

@@ -37,7 +37,7 @@ Error not_listed(const RegistryReader& registry, const Candidate& locked) {
                       locked.file.filename),
           "use the source that the lock was made from, or lock again",
           {"locked sha256:" + locked.file.sha256.value().hex(),
-           fmt::format("a project that a registry holds is taken from nowhere else, unless its "
+           fmt::format("a project that is in a registry is taken from no other source, unless its "
                        "administrator runs `tfget registry upstream allow DIR {}`",
                        locked.build.name)}};
 }
@@ -60,8 +60,8 @@ CandidatePtr Finder::in_signers_registry(const Candidate& locked, const LockedSi
                                          bool only_configured) {
   if (only_configured) {
     throw Error(ErrorKind::no_fit,
-                fmt::format("no configured registry lists {}, and with --require-signed a lock "
-                            "cannot bring its own root",
+                fmt::format("no configured registry lists {}, and with --require-signed tfget does "
+                            "not trust a root that only the lock file names",
                             locked.file.filename),
                 "if you trust it: " +
                     shell_command({"tfget", "source", "add", "NAME", signer.registry.shown(),

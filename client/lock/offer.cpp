@@ -83,7 +83,8 @@ std::string sibling_to_keep(const std::vector<LockedPackage>& packages, const st
 void drop_rivals(std::vector<LockedPackage>& packages, Device device, Strings& warnings) {
   if (const auto twice = std::ranges::adjacent_find(packages, {}, &LockedPackage::name);
       twice != packages.end()) {
-    fail(ErrorKind::usage, "it has two entries for {} whose markers both hold here", twice->name);
+    fail(ErrorKind::usage, "it has two entries for {} whose markers both match this environment",
+         twice->name);
   }
   std::map<std::string, std::string> kept;
   for (const LockedPackage& package : packages) {
@@ -94,7 +95,7 @@ void drop_rivals(std::vector<LockedPackage>& packages, Device device, Strings& w
     const std::string& name = kept.at(family_key(package.name));
     if (name != package.name) {
       warnings.push_back(
-          fmt::format("{} is left out: it holds the same files as {}", package.name, name));
+          fmt::format("{} is left out: it installs the same files as {}", package.name, name));
     }
     return name != package.name;
   });

@@ -113,14 +113,14 @@ ProjectSource read_checkout(const JsonView& json, const Path& folder) {
       json["url"].is_null() ? read_place(json, folder).str() : json["url"].str();
   const auto named = ProjectSource::of_checkout(url.starts_with("git+") ? url : "git+" + url);
   if (!named) {
-    json["url"].reject("is not the address of a repository");
+    json["url"].reject("is not the URL of a repository");
   }
   ProjectSource source = *named;
   source.subdirectory = json["subdirectory"].str_or();
   source.revision = json["requested-revision"].str_or();
   source.commit = json["commit-id"].str();
   if (!is_commit_hash(source.commit)) {
-    json["commit-id"].reject("is not the whole name of a commit");
+    json["commit-id"].reject("is not a full commit hash");
   }
   return source;
 }

@@ -187,7 +187,7 @@ class UvGraph {
              edge["source"].copy() == package["source"].copy();
     });
     if (found == end) {
-      edge.reject("names a package that the lock does not hold");
+      edge.reject("names a package that is not in the lock file");
     }
     return found->second;
   }
@@ -255,7 +255,7 @@ Lock read_uv_lock(const Path& path, const MarkerEnvironment& environment,
     if (const Strings missed = unlocked_needs(package, path); !missed.empty()) {
       lock.warnings.push_back(fmt::format("{} is out of date: {} now needs {}; `uv lock` renews it",
                                           path.string(), package["name"].str(),
-                                          join(missed, ", ")));
+                                          join_briefly(missed)));
     }
   }
   return lock;

@@ -1,6 +1,7 @@
 #include "client/lock/view.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "registry/choose/family.hpp"
 #include "schema/model/name.hpp"
@@ -8,12 +9,15 @@
 namespace tfget::inline lock {
 namespace {
 
+constexpr std::size_t environments_shown = 3;
+
 void add_offered(const Strings& names, const std::set<std::string>& offered, std::string_view noun,
                  std::set<std::string>& into) {
   for (const auto& name : words(join(names, ","), ", ")) {
     if (!offered.contains(normal_name(name))) {
       throw Error(ErrorKind::usage, fmt::format("it has no {} {}", noun, quoted_input(name)),
-                  offered.empty() ? "it offers none" : "it offers " + join(offered, ", "));
+                  offered.empty() ? "it offers none"
+                                  : "it offers " + join_briefly({offered.begin(), offered.end()}));
     }
     into.insert(normal_name(name));
   }
@@ -59,7 +63,10 @@ std::string why_not_for(const Lock& lock, const MarkerEnvironment& environment,
                Version{.release = version->release});
   };
   if (!lock.environments.empty() && std::ranges::none_of(lock.environments, holds)) {
-    return "it is only for " + join(lock.environments, "; or ");
+    const auto shown = lock.environments | std::views::take(environments_shown);
+    const std::size_t rest = lock.environments.size() - shown.size();
+    return fmt::format("it is only for {}{}", join(shown, "; or "),
+                       rest > 0 ? "; or " + count_of(rest, "other environment") : "");
   }
   if (excludes(lock.requires_python)) {
     return "it needs Python " + lock.requires_python;

@@ -167,7 +167,8 @@ Trees open_unpacked(const Path& incoming, const std::string& name,
   address.url = Url::from_path(incoming);
   Trees trees = open_local(address, fetcher);
   if (trees.size() < count_trees(incoming)) {
-    throw Error(ErrorKind::integrity, fmt::format("no root is pinned for more/{}", trees.size()),
+    throw Error(ErrorKind::integrity,
+                fmt::format("no root is pinned for the mirror's directory more/{}", trees.size()),
                 "give --root all the fingerprints that the sync printed");
   }
   return trees;

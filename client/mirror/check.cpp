@@ -87,8 +87,8 @@ MirrorCheck check_mirror(const Path& folder, const Trees& trees, Fetcher& fetche
     check.trees.push_back(summary_of(*tree, builds.mirrored.size()));
   }
   for (std::size_t tree = trees.size(); tree < count_trees(folder); ++tree) {
-    check.problems.push_back(
-        fmt::format("no root is pinned for more/{}, so it was not checked", tree));
+    check.problems.push_back(fmt::format(
+        "no root is pinned for the mirror's directory more/{}, so it was not checked", tree));
   }
 
   const auto size_of = [](const Expected& blob) {

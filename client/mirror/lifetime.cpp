@@ -35,7 +35,7 @@ void ask_for_lifetime(std::vector<RegistryAddress>& registries, Time seconds, bo
     try {
       ask_one(address, seconds, fetcher);
     } catch (const Error& error) {
-      const std::string context = fmt::format("the registry {} gave no lifetime of {}",
+      const std::string context = fmt::format("the registry {} did not grant a lifetime of {}",
                                               address.name, format_duration(seconds));
       if (must || error.kind() == ErrorKind::interrupted) {
         throw error.within(context);

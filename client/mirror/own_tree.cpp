@@ -113,7 +113,7 @@ void OwnTree::list(const std::vector<OwnBuild>& builds, PrunedFiles earlier, con
 
 RegistryAddress OwnTree::address() const {
   RegistryAddress address = self_pinned(m_folder);
-  address.name = "the administrator's tree";
+  address.name = "the mirror's own registry";
   return address;
 }
 

@@ -141,7 +141,8 @@ void check_signable(const Candidate& candidate, Sources& sources, Reporter& repo
   if (const RegistryReader* holder = sources.holder_of(candidate.build.name);
       holder != nullptr && candidate.origin == Origin::direct) {
     throw Error(ErrorKind::usage,
-                fmt::format("readers would never get {}, since the registry {} holds that project",
+                fmt::format("the mirror's users would never get {}, since they take that project "
+                            "only from the registry {}",
                             candidate.file.filename, holder->address().name),
                 "publish it to the registry instead");
   }

@@ -60,7 +60,7 @@ void TarWriter::add(const std::string& path, const ByteSource& content, const By
   archive_entry_set_size(entry.get(), static_cast<la_int64_t>(content.size()));
   archive_entry_set_mtime(entry.get(), current_time(), 0);
   check(archive_write_header(m_archive.get(), entry.get()));
-  content.stream(0, content.size(), [&](std::string_view piece) {
+  content.stream_all([&](std::string_view piece) {
     if (watch) {
       watch(piece);
     }

@@ -93,17 +93,17 @@ void TreeCopy::expect_successor(const RegistryReader& source) const {
     throw_if_interrupted();
   }
   if (first_root && first_root != root_fingerprint(source.root_files().front().bytes)) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("{} is a copy of another registry than {}", m_folder.string(),
-                    source.address().name),
-        "readers have pinned a mirror's sources in their order; for others, make a new one");
+    throw Error(ErrorKind::usage,
+                fmt::format("{} is a copy of another registry than {}", m_folder.string(),
+                            source.address().name),
+                "a mirror's users have pinned its sources and their order; to copy other sources, "
+                "make a new mirror");
   }
   if (moment && moment_of(source) < *moment) {
     throw Error(ErrorKind::integrity,
                 fmt::format("{} has older metadata than {} already holds", source.address().name,
                             m_folder.string()),
-                "a mirror is never taken back; bring that source up to date first");
+                "a mirror never goes back to older metadata; bring that source up to date first");
   }
 }
 

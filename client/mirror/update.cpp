@@ -40,7 +40,8 @@ void expect_same_sources(const Path& folder, const std::vector<TreeUpdate>& tree
     throw Error(ErrorKind::usage,
                 fmt::format("{} holds {}, and the sources give only {}", folder.string(),
                             count_of(count_trees(folder), "tree"), trees.size()),
-                "readers have pinned them all; use the same sources, or make a new mirror");
+                "the mirror's users have pinned all of its sources; use the same sources, or make "
+                "a new mirror");
   }
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
     if (trees[tree].source != nullptr) {
@@ -190,8 +191,8 @@ bool wants_any(const std::vector<TreeUpdate>& trees) {
 }
 
 Error choice_of_nothing(std::string_view cause) {
-  return {ErrorKind::usage, fmt::format("{}, and a choice of nothing is refused", cause),
-          "name what the mirror should hold; to be rid of it all, delete its folder"};
+  return {ErrorKind::usage, fmt::format("{}, so the mirror would be empty", cause),
+          "name what the mirror should hold; to remove all of it, delete its directory"};
 }
 
 UpdateResult update_mirror(const MirrorFolder& mirror, const std::vector<TreeUpdate>& trees,

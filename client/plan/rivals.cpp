@@ -177,8 +177,8 @@ std::string sibling_note(const Build& chosen, const Requirements& requirements,
   return choice.names.size() < 2 || others.empty()
              ? ""
              : fmt::format(
-                   "{} also stands for {}, which would install the same files; pip does "
-                   "not know that, and would install it over them",
+                   "{} also satisfies the requirement for {}, which would install the same files; "
+                   "pip does not know that, and would overwrite them",
                    chosen.title(), join(others, " and "));
 }
 

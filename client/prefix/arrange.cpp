@@ -179,9 +179,7 @@ std::optional<SharedObject> read_shared_object(const Path& file, std::string pat
   };
   // Windows goes by a file's name, and a soname becomes one.
   const bool is_usable = binary->format == BinaryFormat::elf && contains(binary->soname, ".so") &&
-                         std::ranges::all_of(binary->soname, [](char c) {
-                           return is_alnum(c) || contains("._+-", {&c, 1});
-                         });
+                         is_made_of(binary->soname, "._+-");
   return SharedObject{std::move(path), is_usable ? binary->soname : "", binary->needed,
                       std::ranges::any_of(binary->run_path, is_own_folder)};
 }

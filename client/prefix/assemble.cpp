@@ -4,12 +4,12 @@
 #include <span>
 
 #include "client/env/library_set.hpp"
+#include "client/env/name_lists.hpp"
 #include "client/env/records.hpp"
 #include "client/host/platform.hpp"
 #include "client/prefix/build_files.hpp"
 #include "client/prefix/loader.hpp"
 #include "client/prefix/support.hpp"
-#include "registry/inspect/pattern.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"
 
@@ -214,8 +214,8 @@ class Assembly {
       needed.push_back(main().name());
       entry = fmt::format("{}lib{}-loader.so", m_place->folder, m_name);
       m_plan->notes.push_back(
-          fmt::format("{} does not look beside itself for its libraries; pkg-config and CMake see "
-                      "to that, and a program that uses dlopen must open {}",
+          fmt::format("{} does not look in its own directory for its libraries; the pkg-config and "
+                      "CMake files handle that, and a program that uses dlopen must open {}",
                       main().name(), entry));
     } else {
       needed.push_back(fmt::format("lib{}-main.so", m_name));
@@ -236,8 +236,8 @@ class Assembly {
     if (is_ordinary() && m_prefix->root().string().find_first_of(":,;$") != std::string::npos &&
         !m_place->is_windows()) {
       notes.emplace_back(
-          "a run path cannot hold any of : , ; $ so programs must be built against this prefix "
-          "under another name");
+          "a run path (RPATH) cannot contain any of : , ; $ so build programs against this prefix "
+          "through a path without them, such as a link");
     }
     Strings elsewhere = runtime_needs(*m_build);
     std::erase_if(elsewhere, [&](const std::string& name) {
@@ -247,7 +247,9 @@ class Assembly {
              });
     });
     if (!is_ordinary() && m_step->device == Device::gpu && !elsewhere.empty()) {
-      notes.push_back("not put beside it, and so left to the host: " + join(elsewhere, ", "));
+      notes.push_back(
+          "these libraries were not installed with it, so the host must provide them: " +
+          some_of(elsewhere));
     }
   }
 

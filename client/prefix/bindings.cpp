@@ -20,10 +20,7 @@ LibraryPlace LibraryPlace::find(const std::string& layout, const std::string& os
   }
   const JsonView entry = table()["layouts"][layout];
   if (entry.is_null()) {
-    Strings names;
-    for (const auto& [name, known] : table()["layouts"].members()) {
-      names.push_back(name);
-    }
+    const Strings names = keys_in(table()["layouts"].members());
     throw Error(ErrorKind::usage, fmt::format("there is no layout {}", quoted_input(layout)),
                 "the layouts are " + join(names, " and "));
   }

@@ -5,7 +5,6 @@
 
 #include "embedded/package_config_cmake_in.hpp"
 #include "embedded/package_config_version_cmake_in.hpp"
-#include "registry/inspect/pattern.hpp"
 #include "schema/model/library.hpp"
 
 namespace tfget::inline prefix {
@@ -13,7 +12,7 @@ namespace {
 
 /// These names end up in a shell and in CMake, which no one quoting would serve.
 std::string plain(std::string_view name) {
-  if (!std::ranges::all_of(name, [](char c) { return is_alnum(c) || contains("._+-", {&c, 1}); })) {
+  if (!is_made_of(name, "._+-")) {
     throw Error(ErrorKind::usage,
                 fmt::format("the library name {} cannot be written in a pkg-config or CMake file",
                             quoted_input(name)),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/env/damage.hpp"
+#include "client/env/name_lists.hpp"
 #include "client/env/staging.hpp"
 #include "schema/archive/folders.hpp"
 #include "schema/base/files.hpp"
@@ -39,9 +40,10 @@ Packages all_outgoing(const PrefixChange& change, const Prefix& prefix) {
   // Libraries come first, so their runtimes are known in time.
   for (const PrefixPackage& package : prefix.packages()) {
     if (includes(change.outgoing, &package) && in_use.contains(package.key())) {
-      throw Error(ErrorKind::usage, fmt::format("{} is in use", package.title()),
-                  fmt::format("it goes with the last library that needs it; this prefix has {}",
-                              join(staying, ", ")));
+      throw Error(
+          ErrorKind::usage, fmt::format("{} is in use", package.title()),
+          fmt::format("it is removed with the last library that needs it; this prefix has {}",
+                      some_of(staying)));
     }
     if (arriving.contains(package.key()) || includes(change.outgoing, &package) ||
         (!package.is_library() && !in_use.contains(package.key()))) {
@@ -126,15 +128,10 @@ class Ownership {
               "{} in {} would be overwritten that tfget did not put there, or that changed since",
               count_of(refused.size(), "file"), m_root.string()),
           "nothing was changed; move them away, name another prefix, or give --overwrite",
-          {some_of(listed(refused))});
+          first_lines(listed(refused), 10));
     }
-    if (!replaced.empty()) {
-      reporter.warn(fmt::format("overwriting {}", some_of(listed(replaced))));
-    }
-    if (!m_changed.empty()) {
-      reporter.warn(fmt::format("leaving what has changed since it was installed: {}",
-                                some_of(listed(m_changed))));
-    }
+    warn_of_files("overwriting ", listed(replaced), reporter);
+    warn_of_files("leaving what has changed since it was installed: ", listed(m_changed), reporter);
   }
 
   const Paths& going() const { return m_going; }

@@ -66,7 +66,7 @@ NoFit with_details(const NoFit& refusal, const Strings& more) {
 }
 
 Strings with_exports(Strings symbols, const LibraryPlace& place) {
-  symbols.insert(symbols.end(), place.exports.begin(), place.exports.end());
+  extend(symbols, place.exports);
   return symbols;
 }
 
@@ -150,10 +150,7 @@ void LibraryPlanner::expect_known(const Request& request) const {
   throw NoFit(Error(ErrorKind::no_fit,
                     fmt::format("{} is a {}, and a prefix takes only C libraries", name,
                                 to_string(builds.front()->build.kind)),
-                    family_of("lib" + name) != nullptr
-                        ? fmt::format("its C library is lib{}", name)
-                        : "publish its archive to a registry, or name the file or its URL; Python "
-                          "packages go in --env DIR or --target DIR"),
+                    not_a_library_hint(name)),
               {});
 }
 
@@ -343,7 +340,8 @@ Plan LibraryPlanner::plan_one(Request request, PlanDepth depth) {
 
 Plans LibraryPlanner::plan(const Request& request, PlanDepth depth) {
   if (request.lock_file) {
-    fail(ErrorKind::usage, "a lock holds Python packages, and a prefix takes only C libraries");
+    fail(ErrorKind::usage,
+         "a lock file lists Python packages, and --prefix takes only C libraries");
   }
   Plans plans;
   std::set<std::string> names;

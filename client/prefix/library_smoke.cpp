@@ -5,7 +5,6 @@
 #include "client/prefix/bindings.hpp"
 #include "client/prefix/smoke_child.hpp"
 #include "client/smoke/child.hpp"
-#include "registry/inspect/pattern.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/system.hpp"
 

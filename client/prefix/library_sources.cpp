@@ -42,9 +42,8 @@ const MakersDownload& nearest_download(const DownloadRows& rows, const Requireme
 
 std::string unpinned_advice(const MakersDownload& row) {
   return fmt::format(
-      "its maker has {}{}, whose digest tfget does not know; to take it unchecked, give its "
-      "address "
-      "in place of the name: {}",
+      "its maker has {}{}, whose digest tfget does not know; to take it unchecked, give its URL in "
+      "place of the name: {}",
       row.build.title(), is_cuda_download(&row) ? " for CUDA" : "", row.url.shown());
 }
 
@@ -75,6 +74,13 @@ bool is_library_name(const std::string& project, Sources& sources) {
   });
 }
 
+std::string not_a_library_hint(const std::string& name) {
+  return family_of("lib" + name) != nullptr
+             ? fmt::format("its C library is lib{}", name)
+             : "publish its archive to a registry, or name the file or its URL; Python packages go "
+               "in --env DIR or --target DIR";
+}
+
 Error no_source_has(const Requirement& requirement, Sources& sources,
                     const std::vector<Host>& hosts) {
   const std::string& name = requirement.name;
@@ -92,11 +98,7 @@ Error no_source_has(const Requirement& requirement, Sources& sources,
           fmt::format("no registry has {}, and {}", name,
                       is_for_others ? "tfget knows of no download from its maker for this platform"
                                     : "a Python index holds no C libraries"),
-          family_of("lib" + name) != nullptr
-              ? fmt::format("its C library is lib{}", name)
-              : "publish its archive to a registry, or name the file or its URL; Python packages "
-                "go in --env DIR or --target DIR",
-          other_downloads(requirement, sources, hosts)};
+          not_a_library_hint(name), other_downloads(requirement, sources, hosts)};
 }
 
 Strings other_downloads(const Requirement& requirement, Sources& sources,
@@ -110,8 +112,8 @@ Strings other_downloads(const Requirement& requirement, Sources& sources,
     return {unpinned_advice(nearest)};
   }
   return {
-      fmt::format("tfget knows the digests of only some of its maker's archives; for another, "
-                  "give an address like this one in place of the name: {}",
+      fmt::format("tfget knows the digests of only some of its maker's archives; for another, give "
+                  "a URL like this one in place of the name: {}",
                   nearest.url.shown())};
 }
 

@@ -18,6 +18,9 @@ std::vector<CandidatePtr> library_builds(const std::string& project, Sources& so
 /// Whether a registry holds it as a library, or else its maker publishes it as one.
 bool is_library_name(const std::string& project, Sources& sources);
 
+/// What to do about a name of which no source has a C library.
+std::string not_a_library_hint(const std::string& name);
+
 /// The refusal for a library of which no source has a build for the hosts.
 Error no_source_has(const Requirement& requirement, Sources& sources,
                     const std::vector<Host>& hosts);

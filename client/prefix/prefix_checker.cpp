@@ -55,12 +55,7 @@ void repair(Verification& result, CandidatePtr candidate, const Prefix& prefix,
     fetch(candidate, downloader);
   }
   const Unpacked& artifact = *candidate->unpacked;
-  if (Digest::of(artifact.manifest_text) != package.receipt->manifest_sha256) {
-    throw Error(ErrorKind::integrity,
-                fmt::format("{} cannot be repaired: its source no longer gives the same files",
-                            package.title()),
-                "install it again with --reinstall");
-  }
+  expect_same_files(package, artifact);
   if (const Path manifest = package.info / manifest_name; is_damaged(manifest)) {
     files[manifest.lexically_relative(prefix.root()).string()].content = artifact.manifest_text;
   }

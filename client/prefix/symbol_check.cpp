@@ -1,5 +1,6 @@
 #include "client/prefix/symbol_check.hpp"
 
+#include "client/env/name_lists.hpp"
 #include "client/prefix/arrange.hpp"
 #include "client/prefix/symbols.hpp"
 #include "schema/base/files.hpp"
@@ -23,7 +24,8 @@ void check_symbols(const Strings& symbols, const Build& build, const Artifact* a
   if (!missing) {
     findings.push_back(
         {Cause::library, Verdict::works,
-         fmt::format("the Build does not say whether it exports all of {}", join(symbols, ", ")),
+         fmt::format("this description of the build does not say whether it exports all of {}",
+                     some_of(symbols)),
          "check the file itself"});
   } else if (!missing->empty()) {
     findings.insert(findings.begin(),

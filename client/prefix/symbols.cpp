@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/env/name_lists.hpp"
 #include "registry/inspect/binary/binary.hpp"
 #include "schema/base/error.hpp"
 #include "schema/base/ranges.hpp"
@@ -14,8 +15,7 @@ constexpr std::size_t longest_name = 4096;
 
 bool is_identifier(std::string_view text) {
   consume(text, "~");
-  return !text.empty() && !is_digit(text.front()) &&
-         std::ranges::all_of(text, [](char c) { return is_alnum(c) || c == '_' || c == '$'; });
+  return !text.empty() && !is_digit(text.front()) && is_made_of(text, "_$");
 }
 
 std::string parse_name(std::string_view text) {
@@ -124,7 +124,7 @@ Strings RequiredSymbols::missing_in(const Build& build, const std::vector<Path>&
 }
 
 std::string lack_text(const Strings& missing) {
-  return "it does not export " + join(missing, ", ");
+  return "it does not export " + some_of(missing);
 }
 
 }  // namespace tfget::inline prefix

@@ -42,7 +42,8 @@ std::vector<Host> fleet_hosts(const Config& config, const HostOptions& options) 
                             : WriteTarget::of(config);
     if (!target) {
       throw Error(ErrorKind::usage,
-                  "no host is named, and no registry that keeps hosts is configured with a token",
+                  "no --host was given, and no registry that could list the hosts is configured "
+                  "with a token",
                   hint);
     }
     std::vector<Host> hosts = hosts_at(config, *target);

@@ -14,16 +14,9 @@ namespace tfget::inline resolve {
 namespace {
 
 constexpr std::size_t builds_shown = 4;
-constexpr std::size_t values_shown = 12;
 constexpr std::size_t steps_shown = 8;
 constexpr std::string_view loosening_hint =
     "loosen one of them, or put them in separate environments";
-
-std::string some_of(Strings values) {
-  const bool more = values.size() > values_shown;
-  values.resize(std::min(values.size(), values_shown));
-  return join(values, ", ") + (more ? ", ..." : "");
-}
 
 std::string text_of(const InstallRequirement& requirement) {
   return requirement.str() + (requirement.flavour ? " " + requirement.flavour->str() : "");
@@ -57,7 +50,7 @@ std::string describe_obstacle(const PassedOver& lost) {
     return fmt::format("it needs {}, and {}", text_of(*lost.obstacle), describe(*lost.rival));
   }
   return fmt::format(
-      "{} cannot be had here together with the other requirements",
+      "{} cannot be installed here together with the other requirements",
       lost.obstacle ? fmt::format("it needs {}, which", text_of(*lost.obstacle)) : "it");
 }
 
@@ -125,7 +118,7 @@ Strings describe_all(const Conflict& conflict, const SiblingChoice& sibling) {
     way.resize(steps_shown);
     way.back() = fmt::format("and {} more, which --verbose shows", left_out);
   }
-  details.emplace_back(conflict.dead_end.empty() ? "these cannot all hold:"
+  details.emplace_back(conflict.dead_end.empty() ? "these requirements cannot all be met:"
                                                  : "no other choice avoids that:");
   for (const std::string& line : way) {
     details.push_back("  " + line);
@@ -168,8 +161,22 @@ std::vector<const Judged*> closest_first(const Selection& selection) {
   return closest;
 }
 
+/// A reason that is too long for one line, as a missing runtime's is, has one for each clause.
+Strings clauses_of(const std::string& reason) {
+  constexpr std::size_t longest_line = 250;
+  if (reason.size() <= longest_line) {
+    return {reason};
+  }
+  Strings clauses;
+  for (std::string_view rest = reason; !rest.empty(); rest = cut(rest, "; ").second) {
+    clauses.push_back(fmt::format("{}{}", clauses.empty() ? "" : "  ", cut(rest, "; ").first));
+  }
+  return clauses;
+}
+
 std::string first_reason(const Judged& judged) {
-  return judged.reason.empty() ? judged.judgement.findings.front().message : judged.reason;
+  return judged.reason.empty() ? judged.judgement.findings.front().message
+                               : clauses_of(judged.reason).front();
 }
 
 /// The tag of a wheel compiled on `host`.
@@ -199,7 +206,7 @@ Strings reasons_against(const Judged& judged) {
                fmt::format("{}: {}", to_string(finding.cause), finding.message));
   };
   if (!judged.reason.empty() && std::ranges::none_of(judged.judgement.findings, repeats)) {
-    reasons.push_back(judged.reason);
+    reasons = clauses_of(judged.reason);
   }
   for (const Finding& finding : judged.judgement.findings) {
     if (finding.effect == Verdict::works) {
@@ -244,7 +251,7 @@ Strings describe_refusals(const Selection& selection) {
   }
   if (!foreign_tags.empty()) {
     text.push_back("other builds are for another Python or platform: " +
-                   some_of({foreign_tags.begin(), foreign_tags.end()}));
+                   join_briefly({foreign_tags.begin(), foreign_tags.end()}));
   }
   return text;
 }
@@ -268,9 +275,9 @@ Error explain_cycle(const Conflict& conflict) {
 Error explain_rivals(const Conflict& conflict, const SiblingChoice& sibling, Device device) {
   const std::string cover = cover_of(sibling.names, device);
   return {ErrorKind::no_fit,
-          fmt::format("{} install the same files, and none that can be taken offers all that is "
-                      "required",
-                      join(sibling.names, " and ")),
+          fmt::format(
+              "{} install the same files, and none that is available provides all that is required",
+              join(sibling.names, " and ")),
           cover.empty() ? "use one of them, or put them in separate environments"
                         : fmt::format("ask for {}, which does", cover),
           describe_all(conflict, sibling)};
@@ -282,8 +289,9 @@ Error explain(const Conflict& conflict, const SiblingChoice& sibling, const Conf
   wanted.name = name;
   Strings details = describe_all(conflict, sibling);
   if (sibling.names.size() > 1) {
-    details.push_back(fmt::format("{} install the same files, so one build of {} must serve",
-                                  join(sibling.names, " and "), name));
+    details.push_back(
+        fmt::format("{} install the same files, so one build of {} must satisfy all of them",
+                    join(sibling.names, " and "), name));
   }
   const auto is_unsatisfied = [&](const auto& requirement) {
     return std::ranges::none_of(facts.versions, [&](const Version& version) {
@@ -316,7 +324,8 @@ Error explain(const Conflict& conflict, const SiblingChoice& sibling, const Conf
     for (const Version& version : std::views::reverse(facts.versions)) {
       versions.push_back(version.str());
     }
-    hint = (versions.size() == 1 ? "the only version is " : "there are ") + some_of(versions);
+    hint = (versions.size() == 1 ? "the only version is " : "the available versions are ") +
+           join_briefly(versions);
   }
   if (facts.holder_is_mirror) {
     details.push_back(fmt::format(
@@ -324,7 +333,7 @@ Error explain(const Conflict& conflict, const SiblingChoice& sibling, const Conf
         facts.holder));
   } else if (!facts.holder.empty() && facts.has_index && !facts.holder_shares) {
     details.push_back(
-        fmt::format("the registry {} holds this project, so the Python index, which may have other "
+        fmt::format("the registry {} has this project, so the Python index, which may have other "
                     "builds, was not asked; its administrator can offer both with `tfget registry "
                     "upstream allow DIR {}`",
                     facts.holder, name));

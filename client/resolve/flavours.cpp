@@ -108,7 +108,8 @@ Requirements Flavours::followers(const std::vector<Choice>& choices) {
     if (need && !need->is_met_by(next) && (chosen == nullptr || chosen->candidate == package) &&
         m_asked_to_follow.insert(name).second) {
       m_following.insert(name);
-      found.push_back(shared({{name}, next.title(), false, "it is installed, and must suit it"}));
+      found.push_back(
+          shared({{name}, next.title(), false, "it is installed, and has to match that build"}));
     }
   }
   return found;

@@ -83,7 +83,7 @@ Requirements LinkNeeds::of(const Candidate& candidate, const Requirements& state
                         ? std::nullopt
                         : likely_framework_of(candidate.build)) {
     found.push_back(shared({std::move(*likely), candidate.build.title(), true,
-                            "only those releases export all that it imports"}));
+                            "only those releases export all the symbols that it uses"}));
   }
   return found;
 }
@@ -103,13 +103,13 @@ void LinkNeeds::count_vain_download(const Candidate& candidate, const Mismatch& 
     titles.insert(candidate.build.title());
   }
   if (titles.size() > most_large_misses) {
-    throw NoFit(
-        Error(ErrorKind::no_fit,
-              fmt::format("no builds of {} and {} were found that load together",
-                          mismatch.dependent, mismatch.need.value().name),
-              fmt::format("name the version of {} to try", candidate.build.name),
-              {"downloaded in vain: " + join(titles, ", "), "the last time, " + mismatch.message}),
-        {});
+    throw NoFit(Error(ErrorKind::no_fit,
+                      fmt::format("no builds of {} and {} were found that load together",
+                                  mismatch.dependent, mismatch.need.value().name),
+                      fmt::format("name the version of {} to try", candidate.build.name),
+                      {"downloaded and rejected: " + join(titles, ", "),
+                       "the last time, " + mismatch.message}),
+                {});
   }
 }
 
@@ -160,7 +160,7 @@ std::optional<LinkNeeds::Lesson> LinkNeeds::learn(const Mismatch& mismatch, cons
     lesson.roots.push_back(shared({{dependent->build.name},
                                    supplier->build.title(),
                                    false,
-                                   "it is installed, and must suit it",
+                                   "it is installed, and has to match that build",
                                    true}));
   }
   std::erase(lesson.roots, nullptr);

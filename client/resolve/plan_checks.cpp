@@ -24,9 +24,10 @@ Strings extra_warnings(const Step& step) {
   Strings warnings;
   for (const std::string& extra : step.extras) {
     if (!offered.contains(extra)) {
-      warnings.push_back(
-          fmt::format("{} has no dependencies for the extra {}{}", candidate.build.title(), extra,
-                      offered.empty() ? "" : "; its extras are " + join(offered, ", ")));
+      warnings.push_back(fmt::format(
+          "{} has no dependencies for the extra {}{}", candidate.build.title(), extra,
+          offered.empty() ? ""
+                          : "; its extras are " + join_briefly({offered.begin(), offered.end()})));
     }
   }
   return warnings;

@@ -281,9 +281,10 @@ std::vector<Choice> Resolution::solve_with_bounds() {
 std::optional<Plan> Resolution::assemble(const std::vector<Choice>& choices) {
   Plan plan{.env = *m_env};
   for (const RequirementPtr& bound : m_provider.broken_bounds(choices)) {
-    plan.warnings.push_back(fmt::format(
-        "{} is known to need {} ({}), which cannot be had together with the other requirements",
-        bound->by, bound->str(), bound->why));
+    plan.warnings.push_back(
+        fmt::format("{} is known to need {} ({}), which cannot be installed together with the "
+                    "other requirements",
+                    bound->by, bound->str(), bound->why));
   }
   const Runtimes& runtimes = m_provider.runtimes();
   const Provides& provides = plan.env.provides = runtimes.provides_with(choices);

@@ -184,10 +184,11 @@ std::vector<Step> Runtimes::steps_for(const std::vector<Choice>& choices) const 
                        .replaces = is_there ? nullptr : installed,
                        .is_runtime = true});
     } else if (same->candidate->file.sha256 != runtime->file.sha256) {
-      throw Error(ErrorKind::no_fit,
-                  fmt::format("{} and {} are both called for, and one environment holds one",
-                              same->candidate->file.filename, runtime->file.filename),
-                  std::string(keep_apart));
+      throw Error(
+          ErrorKind::no_fit,
+          fmt::format("{} and {} are both needed, and an environment can have only one of them",
+                      same->candidate->file.filename, runtime->file.filename),
+          std::string(keep_apart));
     }
   };
   for (const CandidatePtr& named : m_request->runtimes) {
@@ -239,7 +240,7 @@ std::string two_cudas_note(const Plan& plan) {
     if (other != projects.end()) {
       return fmt::format(
           "{} and {} are kept apart, so that each package loads the libraries of its own CUDA; in "
-          "a process that imports both, the first decides",
+          "a process that imports both, the first import decides which is loaded",
           std::min(name, *other), std::max(name, *other));
     }
   }

@@ -139,8 +139,8 @@ class Search {
         throw;
       }
       if (const Strings unmet = still_lacking(); !unmet.empty()) {
-        throw error.within(
-            fmt::format("while looking for {}, for {}", join(unmet, ", "), m_build->title()));
+        throw error.within(fmt::format("while looking for {}, for {}", join_briefly(unmet, 100),
+                                       m_build->title()));
       }
     }
   }
@@ -303,7 +303,7 @@ class Search {
     if (const auto wheel = m_wheels.meeting(*requirement)) {
       take_wheel(*wheel);
     } else if (has_own_cuda() && m_plan.archives.empty() && m_plan.borrowed.empty()) {
-      warn_of_lack(requirement->name + ", which holds ptxas and libdevice");
+      warn_of_lack(requirement->name + ", which contains ptxas and libdevice");
     }
   }
 
@@ -342,12 +342,12 @@ class Search {
     if (m_request->policy.require_signed) {
       return text + ", for signed files only";
     }
-    return has_conda ? text : text + "; conda's channels are not in use";
+    return has_conda ? text : text + ", and conda's channels are not in use";
   }
 
   std::string refusal_for(const Strings& unmet) const {
     if (const std::string why = ban(); !why.empty()) {
-      return fmt::format("it lacks {}, and {}", join(unmet, ", "), why);
+      return fmt::format("it lacks {}, and {}", join_briefly(unmet), why);
     }
     return fmt::format(
         "no source has its runtime ({}); download {}, and give each file with --runtime{}",

@@ -118,7 +118,7 @@ std::string vendor_advice(Sources& sources, const Strings& libraries, const Buil
   Strings parts;
   for (const MakersDownload* row : rows) {
     if (const RegistryReader* holder = sources.holder_of(row->build.name)) {
-      parts.push_back(fmt::format("; the registry {} holds {}, so it was not taken from {}",
+      parts.push_back(fmt::format("; the registry {} has {}, so it was not taken from {}",
                                   holder->address().name, row->build.name, row->url.shown()));
     }
   }

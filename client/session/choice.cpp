@@ -46,8 +46,9 @@ void add_projects_settings(RequirementsFile& file) {
       file.specs.push_back({.text = std::move(text), .place = place, .only_limits = true});
     }
     if (const Strings forced = project.uv_list("override-dependencies"); !forced.empty()) {
-      file.warnings.push_back(fmt::format("{}: tfget overrides no dependency, so it passes over {}",
-                                          place, join(forced, ", ")));
+      file.warnings.push_back(
+          fmt::format("{}: tfget does not support override-dependencies, and ignores {}", place,
+                      join_briefly(forced)));
     }
   }
 }
@@ -97,7 +98,7 @@ UserRequirements UserRequirements::read(ChoiceOptions options, const Config& con
   file.obey(config.pip_settings(), fetch);
   for (const auto& spec : options.specs) {
     if (is_standard_lock_name(Path(spec).filename().string())) {
-      throw Error(ErrorKind::usage, fmt::format("{} is a lock, not a requirement", spec),
+      throw Error(ErrorKind::usage, fmt::format("{} is a lock file, not a requirement", spec),
                   "give it after -r");
     }
     file.specs.push_back({spec});
@@ -116,7 +117,7 @@ UserRequirements UserRequirements::read(ChoiceOptions options, const Config& con
   }
   if (!is_locked && !options.extras.empty() && !options.only_dependencies &&
       !includes(file.specs, true, &SpecLine::only_dependencies)) {
-    throw Error(ErrorKind::usage, "--extra goes with a lock or a pyproject.toml after -r",
+    throw Error(ErrorKind::usage, "--extra needs a lock file or a pyproject.toml after -r",
                 "a project's extra is written NAME[EXTRA] or .[EXTRA]");
   }
   for (const auto& path : options.constraint_files) {
@@ -131,11 +132,11 @@ UserRequirements UserRequirements::read(ChoiceOptions options, const Config& con
 
 void UserRequirements::note_settings(const Config& config) const {
   if (!file.limiting_settings.empty()) {
-    config.reporter().note("note: obeying " + join(file.limiting_settings, ", "));
+    config.reporter().note("note: obeying " + join_briefly(file.limiting_settings));
   }
   if (const std::string off = config.index_settings({.indexes = file.indexes}, {}).no_index;
       !off.empty() && !config.options.index_url.empty()) {
-    config.reporter().warn("--index-url is set aside by " + off);
+    config.reporter().warn("--index-url is ignored because of " + off);
   }
 }
 

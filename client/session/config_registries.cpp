@@ -167,10 +167,11 @@ std::vector<RegistryAddress> Config::chosen_addresses() const {
     return {named_address(url.shown(), url)};
   }
   if (known == addresses.end()) {
-    throw Error(ErrorKind::usage,
-                fmt::format("the registry {} has no pinned root, and none is trusted silently",
-                            url.shown()),
-                "add --root with the fingerprint or the root.json that its owner gave you");
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("the registry {} has no pinned root, so tfget cannot check its signatures",
+                    url.shown()),
+        "add --root with the fingerprint or the root.json that its owner gave you");
   }
   known->url = url;
   return {*known};

@@ -81,7 +81,7 @@ std::vector<Path> HostOptions::paths() const {
                                       [](const Path& each) { return each.extension() == ".json"; })
                            : std::vector{path};
     if (found.empty()) {
-      throw Error(ErrorKind::usage, fmt::format("{} holds no .json file", path.string()),
+      throw Error(ErrorKind::usage, fmt::format("{} contains no .json file", path.string()),
                   "`tfget host --json` writes one for each machine");
     }
     extend(all, found);

@@ -26,8 +26,9 @@ std::shared_ptr<LockedChoices> lock_named_by(const ChoiceOptions& options, Sessi
     }
     // The project that a lock is for needs no mention.
     if (!is_directory || !package.source->is_editable) {
-      lock.warnings.push_back(fmt::format("{} is left out, since it is {}", package.name,
-                                          package.is_tree() ? "source" : package.unsupported));
+      lock.warnings.push_back(fmt::format(
+          "{} is left out, since it is {}", package.name,
+          package.is_tree() ? "a source directory or a Git checkout" : package.unsupported));
     }
     return true;
   });
@@ -35,8 +36,9 @@ std::shared_ptr<LockedChoices> lock_named_by(const ChoiceOptions& options, Sessi
       !options.editables.empty() || !options.constraint_files.empty() || !options.sha256.empty()) {
     throw Error(
         ErrorKind::usage,
-        fmt::format("{} is a lock, and cannot be combined with other requirements or constraints",
-                    *path),
+        fmt::format(
+            "{} is a lock file, and cannot be combined with other requirements or constraints",
+            *path),
         "lock them together, or install them one after the other");
   }
   for (const auto& warning : lock.warnings) {

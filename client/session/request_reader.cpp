@@ -71,7 +71,7 @@ void expect_wheel_or_library(const Build& build, const std::string& shown) {
   if (build.kind == ArtifactKind::interpreter) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} is an interpreter, not a wheel or a library", shown),
-                "publish it to a registry, and it is provided where it is needed");
+                "publish it to a registry, and tfget will install it where that Python is needed");
   }
 }
 
@@ -233,7 +233,7 @@ CandidatePtr RequestReader::fetch(const Requirement& requirement, bool is_editab
          shown_location(requirement.url));
   }
   if (source && sha256) {
-    fail(ErrorKind::usage, "--sha256 is for a file, and {} is none", source->str());
+    fail(ErrorKind::usage, "--sha256 is for a file, and {} is not a file", source->str());
   }
   Downloader& downloader = m_session->downloader();
   CandidatePtr candidate = source ? shared(candidate_from(*source, requirement.name, std::nullopt))
@@ -280,7 +280,7 @@ void RequestReader::add_dependencies_alone(const CandidatePtr& project,
   if (!project->dependencies_known ||
       (project->compiles_extension() && build.requires_dist.empty())) {
     throw Error(ErrorKind::usage,
-                fmt::format("the dependencies of {} cannot be told before it is built", build.name),
+                fmt::format("the dependencies of {} are not known until it is built", build.name),
                 "install the project itself");
   }
   const std::set<std::string> offered = extras_of(*project);
@@ -288,7 +288,8 @@ void RequestReader::add_dependencies_alone(const CandidatePtr& project,
     if (!offered.contains(*extras.insert(normal_name(extra)).first)) {
       throw Error(ErrorKind::usage,
                   fmt::format("{} has no extra {}", build.name, quoted_input(extra)),
-                  offered.empty() ? "it has none" : "it has " + join(offered, ", "));
+                  offered.empty() ? "it has none"
+                                  : "it has " + join_briefly({offered.begin(), offered.end()}));
     }
   }
   if (!build.requires_python.empty()) {
@@ -327,8 +328,8 @@ std::optional<Requirement> RequestReader::add_named(Requirement requirement, con
   const bool is_tree =
       ProjectSource::of_checkout(requirement.url) || names_directory(requirement.url);
   if (m_options->leaves_out_sources && is_tree && !line.only_dependencies) {
-    m_session->reporter().warn(
-        fmt::format("{}: {} is left out, since it is source", line.place, shown));
+    m_session->reporter().warn(fmt::format(
+        "{}: {} is left out, since it is a source directory or a Git checkout", line.place, shown));
     return std::nullopt;
   }
   if (auto mirrored = sha256 ? std::nullopt : in_mirrors(requirement)) {
@@ -346,7 +347,7 @@ std::optional<Requirement> RequestReader::add_named(Requirement requirement, con
   expect_wheel_or_library(build, shown);
   if (!requirement.name.empty() && family_key(requirement.name) != family_key(build.name) &&
       !contains(requirement.url, "egg=")) {
-    fail(ErrorKind::usage, "{} holds {}, not {}", shown, build.name, requirement.name);
+    fail(ErrorKind::usage, "{} contains {}, not {}", shown, build.name, requirement.name);
   }
   if (only_dependencies) {
     add_dependencies_alone(candidate, std::move(requirement.extras), line.place);
@@ -357,7 +358,7 @@ std::optional<Requirement> RequestReader::add_named(Requirement requirement, con
   const bool is_followed = m_followed.contains(line.text);
   if (named && named->build.name == build.name && named->file.sha256 != candidate->file.sha256 &&
       !is_followed) {
-    fail(ErrorKind::usage, "two files are named for {}", build.name);
+    fail(ErrorKind::usage, "two different files were given for {}", build.name);
   }
   if (!named || !stands_for(named->build, build.name)) {
     named = candidate;

@@ -9,7 +9,8 @@ namespace {
 
 Error refusal_by_locked(const Error& error, const Url& location, const Digest& root) {
   return Error(error.kind(), error.what(),
-               "a registry that only a lock names gets no token; if yours is for it, add " +
+               "tfget sends no token to a registry that only a lock file names; if your token is "
+               "for this one, add " +
                    shell_command({"--registry", location.shown(), "--root", root.hex()}))
       .with_code(refusal_code);
 }

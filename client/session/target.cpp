@@ -65,10 +65,11 @@ std::string system_python() {
 
 Path own_env_in(const Path& root, Target::Access access, const Config& config) {
   if (access >= Target::Access::change) {
-    throw Error(ErrorKind::usage,
-                fmt::format("{} holds an environment for each kind of node", root.string()),
-                "name one of those inside it, or change them all with `install --per-host` or "
-                "`sync --per-host`");
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("{} contains several environments, one for each kind of host", root.string()),
+        "name one of those inside it, or change them all with `install --per-host` or "
+        "`sync --per-host`");
   }
   Host host = config.local_host();
   host.name = own_name();
@@ -149,7 +150,7 @@ void Target::open_prefix(const TargetOptions& options, Access access) {
   m_root = m_config.target = real_path(options.prefix);
   m_prefix_existed = stamp_of(m_root).has_value();
   if (m_prefix_existed ? !is_folder(m_root) : access == Access::check || access == Access::change) {
-    fail(ErrorKind::usage, "there is no folder {}{}", m_root.string(),
+    fail(ErrorKind::usage, "there is no directory {}{}", m_root.string(),
          m_prefix_existed ? ", but a file of that name" : "");
   }
   if (access >= Access::change && m_prefix_existed && !is_writable(m_root)) {
@@ -198,8 +199,8 @@ std::vector<const Installed*> Target::named(const Strings& names) const {
         throw Error(ErrorKind::usage,
                     fmt::format("{} is not installed in {}, which imports it from {}", text,
                                 m_root.string(), other->info.parent_path().string()),
-                    "the tool that put it there can remove it, as `pip uninstall` does the link of "
-                    "a `setup.py develop`");
+                    "remove it with the tool that put it there; after `setup.py develop`, that is "
+                    "`pip uninstall`");
       }
     }
     if (members.empty()) {
@@ -219,7 +220,7 @@ void Target::expect_named_python() {
     throw Error(ErrorKind::usage,
                 fmt::format("{} already has Python {}, not {}", m_root.string(), own.version.str(),
                             (m_base ? m_base->interpreter.version : *m_missing).str()),
-                "name a new folder, or leave out --python");
+                "name a new directory, or leave out --python");
   }
   m_missing.reset();
 }
@@ -258,7 +259,7 @@ void Target::open(const std::optional<Python>& given, Access access,
   if (!is_there() && !is_free() && !was_begun) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} exists, and is not a Python environment", m_root.string()),
-                "name a new or empty folder");
+                "name a new or empty directory");
   }
   if (const Path interpreter = interpreter_in(m_root);
       !given && !was_begun && is_link(interpreter) && !is_file(interpreter) &&
@@ -308,7 +309,7 @@ void Target::look_for_files() {
 std::vector<Python> Target::base_pythons() const {
   if (m_missing) {
     throw NoPython(ErrorKind::usage, fmt::format("no Python {} was found", m_missing->str()),
-                   "`tfget host` lists those that were");
+                   "`tfget host` lists the Pythons that were found");
   }
   return m_base ? std::vector<Python>{*m_base} : m_config.pythons();
 }

@@ -5,7 +5,6 @@
 #include "registry/choose/family.hpp"
 #include "registry/inspect/isa/declared.hpp"
 #include "registry/inspect/parts.hpp"
-#include "registry/inspect/pattern.hpp"
 #include "schema/base/file.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/model/library.hpp"

@@ -61,8 +61,8 @@ void speak_of_own_code(SmokeResult& result, const SmokeBench& bench) {
               .summary = "its dependencies were left out; " + result.summary};
   } else if (lacks_module) {
     result.hint =
-        "add the package that holds it to the project's dependencies, or name that in the same "
-        "command; --no-smoke installs the project as it is";
+        "add the package that provides that module to the project's dependencies, or name it in "
+        "the same command; --no-smoke installs the project as it is";
   } else if (!result.failed() && result.summary == "imported nothing") {
     result.status = SmokeResult::Status::not_run;
     result.summary = "it has no package to import";

@@ -78,10 +78,12 @@ std::optional<Downloads::Ban> Downloads::ban(const std::string& no_index) const 
 
 Url Downloads::address_of(const IndexFile& file) const {
   if (m_vendors == "none") {
-    throw Error(ErrorKind::unreachable,
-                fmt::format("{} is at its maker's site, which TFGET_VENDORS=none leaves out",
-                            file.filename),
-                fmt::format("{}, or use a mirror that has it", allow_vendors), {file.url.shown()});
+    throw Error(
+        ErrorKind::unreachable,
+        fmt::format(
+            "{} comes from its vendor's site, and TFGET_VENDORS=none turns off such downloads",
+            file.filename),
+        fmt::format("{}, or use a mirror that has it", allow_vendors), {file.url.shown()});
   }
   if (m_vendors.empty() || file.url.scheme != "https") {
     return file.url;
@@ -96,7 +98,7 @@ void Downloads::warn_if_repinned(const IndexFile& file) {
   for (const MakersDownload& row : table()) {
     if (row.is_repinned && row.sha256 == file.sha256) {
       m_fetcher->reporter().warn(fmt::format(
-          "{} is checked against the digest in {}, which is not that of its maker's file",
+          "{} is checked against the digest in {}, which is not that of the vendor's own file",
           file.filename, m_own_table.string()));
     }
   }

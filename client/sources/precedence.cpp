@@ -117,11 +117,12 @@ Error dispute(const std::string& name, const Source& one, const Source& other) {
     return "--index-for " + shell_quote(name + "=" + shown_url(source));
   };
   return Error(ErrorKind::integrity,
-               fmt::format("two indexes list {}, and nothing shows that they mean one project: {} "
-                           "and {}",
-                           name, described(one), described(other)),
+               fmt::format(
+                   "two indexes list {}, and nothing shows that they are the same project: {} "
+                   "and {}",
+                   name, described(one), described(other)),
                fmt::format("one may be a stranger's (dependency confusion); add {} or {}, or both "
-                           "to merge them. TFGET_INDEX_FOR keeps the choice",
+                           "to merge them. Set TFGET_INDEX_FOR to keep the choice",
                            choice(one), choice(other)))
       .with_code(disputed_code);
 }
@@ -155,8 +156,8 @@ std::string settle(const std::string& name, Listings& listings, const Precedence
   }
   const std::size_t chosen = winner.value_or(listings.size() - 1);
   std::string note = fmt::format(
-      "{} is taken from {}, and not from the public index, since nothing shows that they mean one "
-      "project",
+      "{} is taken from {}, and not from the public index, since nothing shows that they are the "
+      "same project",
       name, described(*listings[chosen].source));
   Listings kept;
   for (std::size_t i = 0; i < listings.size(); ++i) {

@@ -151,9 +151,10 @@ class IndexSource : public Source {
         throw;
       }
       throw Error(error.kind(), fmt::format("{} (set by {})", error.what(), location().setting),
-                  error.hint().empty() ? "no other index stands in for it; if it is gone for good, "
-                                         "take it out of that setting"
-                                       : error.hint(),
+                  error.hint().empty()
+                      ? "tfget does not fall back to another index; if it is gone for good, "
+                        "take it out of that setting"
+                      : error.hint(),
                   error.details())
           .with_code(error.code());
     }

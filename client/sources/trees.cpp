@@ -42,8 +42,8 @@ std::vector<Digest> discover(const RegistryAddress& source, const RegistryReader
     throw Error(ErrorKind::integrity,
                 fmt::format("the mirror {} does not start with the tree of the first pinned root",
                             source.name),
-                "give the roots in the order that `tfget mirror sync` printed; if they are, the "
-                "mirror has been rearranged");
+                "give the roots in the order that `tfget mirror sync` printed; if they are in that "
+                "order, the mirror has been rearranged");
   }
   return more;
 }

@@ -112,7 +112,7 @@ std::vector<std::vector<CandidatePtr>> Vendors::read(const Vendor& maker, const 
   m_asked.insert(&maker);
   if (is_down ? m_down.insert(&maker).second : !problems.empty()) {
     m_fetcher->reporter().warn(fmt::format(
-        "going on without {}{}'s own index, which TFGET_VENDORS=none leaves out: {}",
+        "going on without {}{}'s own index (set TFGET_VENDORS=none to skip it): {}",
         is_down ? "" : count_of(problems.size(), "page") + " of ", maker.name, problems.front()));
   }
   return files;

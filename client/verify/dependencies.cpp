@@ -24,7 +24,7 @@ std::string unmet(const Requirement& requirement, const std::string& why, const 
     if (stands && requirement.specifiers.contains(other.metadata.version)) {
       return {};
     }
-    found = other.title() + (stands ? "" : ", which does not offer as much,");
+    found = other.title() + (stands ? "" : ", which cannot replace it,");
   }
   if (found.empty()) {
     return why.empty()
@@ -78,10 +78,10 @@ Strings dependency_problems(const Installed& package, const Environment& environ
         std::ranges::any_of(
             filtered(other.files(), is_library_filename),
             [own = package.files()](const std::string& path) { return includes(own, path); })) {
-      problems.push_back(
-          fmt::format("dependency: {} is installed too, and the two overwrite each other's files; "
-                      "`tfget install --reinstall` with both names sets one apart",
-                      other.title()));
+      problems.push_back(fmt::format(
+          "dependency: {} is installed too, and the two overwrite each other's files; `tfget "
+          "install --reinstall` with both names puts them in separate directories",
+          other.title()));
     }
     if (other.info == package.info || (name != build.name && !are_siblings(name, build.name))) {
       continue;

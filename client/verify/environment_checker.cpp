@@ -97,7 +97,7 @@ std::vector<const Installed*> EnvironmentChecker::with_unsound_dependencies(
   for (std::size_t index = 0; index < reached.size(); ++index) {
     const Installed* package = reached[index];
     reach([&](const Installed* other) { return may_import(*package, *other); });
-    if (index >= named.size() && (package->receipt || !package->receipt_problem.empty())) {
+    if (index >= named.size() && package->is_tfgets()) {
       Verification& result = others.emplace_back(Verification{*checked.emplace_back(package)});
       if (package->receipt) {
         result.damage = find_damage(*package, *m_environment, result.files_checked);
@@ -161,12 +161,7 @@ void EnvironmentChecker::repair(Verification& result, CandidatePtr candidate) co
     candidate = m_downloader->evicted(candidate);
     files = replacements();
   }
-  if (Digest::of(candidate->unpacked->manifest_text) != receipt.manifest_sha256) {
-    throw Error(ErrorKind::integrity,
-                fmt::format("{} cannot be repaired: its source no longer gives the same files",
-                            result.package.title()),
-                "install it again with --reinstall");
-  }
+  expect_same_files(result.package, *candidate->unpacked);
   Transaction transaction(*m_lock, *m_reporter);
   Stager stager(transaction, environment, {}, LinkMode::clone, *m_reporter);
   stager.replace(files, receipt.build.name);

@@ -133,6 +133,15 @@ std::optional<ErrorKind> Verification::failure() const {
   return is_newly_yanked() ? std::optional(ErrorKind::failure) : std::nullopt;
 }
 
+void expect_same_files(const Installed& package, const Unpacked& fetched) {
+  if (Digest::of(fetched.manifest_text) != package.receipt.value().manifest_sha256) {
+    throw Error(ErrorKind::integrity,
+                fmt::format("{} cannot be repaired: its source no longer gives the same files",
+                            package.title()),
+                "install it again with --reinstall");
+  }
+}
+
 CandidatePtr Verifier::ask_source(Verification& result) {
   Receipt& receipt = *result.package.receipt;
   CandidatePtr found;

@@ -66,6 +66,9 @@ struct VerifyTarget {
   std::function<bool(std::vector<Verification>&)> check_imports = [](auto&) { return true; };
 };
 
+/// For a repair: an integrity Error unless `fetched` has the manifest in the package's receipt.
+void expect_same_files(const Installed& package, const Unpacked& fetched);
+
 class Verifier {
  public:
   /// Opens the registry that a receipt names. Throws if it cannot be read.

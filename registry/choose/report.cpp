@@ -9,6 +9,20 @@
 
 namespace tfget::inline choose {
 
+std::string first_few_of(const Strings& items, std::string_view separator) {
+  constexpr std::size_t room = 120;
+  Strings shown;
+  std::size_t length = 0;
+  for (const std::string& item : items) {
+    length += item.size() + separator.size();
+    if (length > room && !shown.empty()) {
+      return fmt::format("{} and {} more", join(shown, separator), items.size() - shown.size());
+    }
+    shown.push_back(item);
+  }
+  return join(shown, separator);
+}
+
 std::string targets_text(const std::set<GpuTarget>& targets) {
   return join(mapped(targets, &GpuTarget::str), " ");
 }

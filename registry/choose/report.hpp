@@ -15,6 +15,8 @@ std::string needs_line(const Build& build);
 std::string known_needs_line(const Candidate& candidate);
 /// ", by its label"; empty where nothing is known, or all.
 std::string_view grounds_of(const Candidate& candidate);
+/// `items` joined, as far as they fit in a message: "a, b and 7 more".
+std::string first_few_of(const Strings& items, std::string_view separator = ", ");
 std::string targets_text(const std::set<GpuTarget>& targets);
 std::string use_text(LibraryUse use);
 /// "signed by NAME", "hash-checked, not signed" and so on, from Candidate::trust.

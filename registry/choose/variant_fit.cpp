@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "registry/choose/flavour.hpp"
+#include "registry/choose/report.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/compat/cuda.hpp"
 
@@ -133,9 +134,9 @@ std::string variant_refusal(const Variant& variant, const std::vector<Host>& hos
         // In a mixed cluster, a node without a GPU has only to import the build.
         const bool is_spared = space == "nvidia" && hosts.size() > 1 && hosts[index].gpus.empty();
         if (!is_spared && !feature_fit(variant, space, feature, hosts[index])) {
-          return printable(fmt::format("its variant {} needs {} :: {} :: {}, which {} lacks",
-                                       variant.label, space, feature, join(values, " or "),
-                                       host_label(hosts, index)));
+          return printable(fmt::format(
+              "its variant {} needs {} :: {} :: {}, which {} lacks", variant.label, space, feature,
+              first_few_of({values.begin(), values.end()}, " or "), host_label(hosts, index)));
         }
       }
     }

@@ -95,7 +95,7 @@ std::string true_sdist_name(const std::string& given, const Metadata& metadata,
   const std::string start = source.read_start(3);
   const char* ending = start.starts_with("PK") ? ".zip" : (start == "BZh" ? ".tar.bz2" : ".tar.gz");
   if (!start.starts_with("PK") && start != "BZh" && !start.starts_with("\x1f\x8b")) {
-    fail(ErrorKind::usage, "a source archive must be a .tar.gz, a .tar.bz2 or a .zip");
+    fail(ErrorKind::usage, "an sdist must be a .tar.gz, a .tar.bz2 or a .zip");
   }
   const std::string tail = fmt::format("-{}{}", metadata.version.str(), ending);
   std::string_view stem = given;

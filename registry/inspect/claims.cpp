@@ -192,7 +192,8 @@ class Parser {
       }
     }
     if (deny_next) {
-      fail(ErrorKind::usage, "the needs end with a denial of nothing");
+      fail(ErrorKind::usage,
+           "the declared needs end with a word such as `no` or `without`, and nothing follows it");
     }
     return std::move(m_claims);
   }
@@ -237,7 +238,7 @@ class Parser {
     }
     if (!claim) {
       throw Error(ErrorKind::usage,
-                  fmt::format("{} is not a need that is understood", quoted_input(word)),
+                  fmt::format("{} is not a need that tfget understands", quoted_input(word)),
                   "write needs like these: AVX2/FMA, no AVX, skylake, CUDA 10.0, cuDNN 7.3, sm_61, "
                   "glibc 2.27, libnccl.so.2");
     }

@@ -19,6 +19,13 @@ bool covers(const LibraryNeed& stated, const LibraryNeed& read) {
              std::tie(read.use, read.provider, read.extra, read.system);
 }
 
+/// A field may list hundreds of libraries or symbols.
+std::string brief_value(const Json& build, const std::string& field) {
+  constexpr std::size_t longest = 160;
+  const std::string text = build.view()[field].copy().dump();
+  return text.size() > longest ? text.substr(0, longest) + "..." : text;
+}
+
 /// The fields that a publisher cannot change, or can only raise.
 Strings differing_fields(const Build& stated, const Build& read) {
   const auto same_release = [](const std::optional<NumericVersion>& ours,
@@ -59,8 +66,7 @@ Strings misstatements(const Build& stated, const Build& read) {
   Strings found;
   for (const auto& field : differing_fields(stated, read)) {
     found.push_back(fmt::format("`{}` is stated as {}, and the file has {}", field,
-                                stated_json.view()[field].copy().dump(),
-                                read_json.view()[field].copy().dump()));
+                                brief_value(stated_json, field), brief_value(read_json, field)));
   }
   for (const auto& set : read.isa) {
     if (!stated.isa.contains(set) && !is_waived(stated, "isa:" + set)) {
@@ -71,8 +77,9 @@ Strings misstatements(const Build& stated, const Build& read) {
   for (const LibraryNeed& need : read.libraries) {
     const LibraryNeed* same = find_by(stated.libraries, need.name, &LibraryNeed::name);
     if ((same == nullptr || !covers(*same, need)) && !is_waived(stated, "libraries:" + need.name)) {
-      found.push_back(
-          fmt::format("the file needs {}, which is neither stated so nor waived", need.name));
+      found.push_back(fmt::format(
+          "the file needs {}, which is not waived, and is either not stated or stated differently",
+          need.name));
     }
   }
   return found;

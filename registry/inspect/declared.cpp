@@ -36,7 +36,10 @@ class Declaration {
   void apply() {
     const Kind kind = m_claim.kind;
     if (m_claim.denied && kind != Kind::isa && kind != Kind::gpu && kind != Kind::product) {
-      fail(ErrorKind::usage, "{} says nothing that can be checked", quoted_input(m_claim.words));
+      fail(ErrorKind::usage,
+           "{} cannot be checked: `no` may only come before an instruction set, `gpu`, `cuda`, "
+           "`mkl`, `nccl` or `tensorrt`",
+           quoted_input(m_claim.words));
     }
     switch (kind) {
       case Kind::os:
@@ -312,7 +315,7 @@ void declare_needs(Build& build, std::string_view text) {
 void waive_need(Build& build, std::string_view need, std::string_view reason) {
   reason = trim(reason);
   if (reason.empty() || reason.size() > longest_reason) {
-    fail(ErrorKind::usage, "to waive {} takes a reason, of up to {} bytes", quoted_input(need),
+    fail(ErrorKind::usage, "waiving {} needs a reason, of up to {} bytes", quoted_input(need),
          longest_reason);
   }
   const auto record = [&](const std::string& fact) {
@@ -339,7 +342,7 @@ void waive_need(Build& build, std::string_view need, std::string_view reason) {
   if (dropped == 0) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} cannot be waived: the build does not need it", quoted_input(need)),
-                waivable.empty() ? "" : "it needs " + join(waivable, ", "));
+                waivable.empty() ? "" : "it needs " + join_briefly(waivable));
   }
 }
 

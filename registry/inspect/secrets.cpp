@@ -101,7 +101,7 @@ std::string secret_in(std::string_view path, std::string_view content) {
       std::ranges::any_of(lines(content), [](const std::string& line) {
         return line.starts_with("Requires-Dist:") && has_login(line);
       })) {
-    return "a password in the address of a dependency";
+    return "a password in the URL of a dependency";
   }
   return holds_private_key(content) ? "a private key" : "";
 }

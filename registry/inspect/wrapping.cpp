@@ -31,7 +31,7 @@ std::optional<std::string> carried_member(const Manifest& members) {
   });
   if (wheels.empty() && unpacked_wheel) {
     throw Error(ErrorKind::usage, "it holds an unpacked wheel",
-                "zip the folders that lie beside its .dist-info, with that too, as a .whl file");
+                "make a .whl file of it again with `python -m wheel pack DIR`");
   }
   if (!members_named(members, {"*.so", "*.so.*", "*.dll", "*.pyd", "*.exe"}).empty()) {
     return std::nullopt;

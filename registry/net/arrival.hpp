@@ -20,6 +20,6 @@ bool is_empty_listing(std::string_view html);
 /// "the server sent an error page in place of WHAT", with the start of what the page says.
 std::string error_page_message(std::string_view what, std::string_view page);
 inline constexpr const char* error_page_hint =
-    "a proxy or a sign-in page may be in the way; open the address in a browser to see";
+    "a proxy or a sign-in page may be in the way; open the URL in a browser to check";
 
 }  // namespace tfget::inline net

@@ -31,7 +31,7 @@ BucketAddress checked_address(std::string_view location, const std::string& endp
                 fmt::format("{} is not s3://BUCKET or s3://BUCKET/PREFIX, in letters, digits and "
                             "._- marks",
                             quoted_input(contains(rest, "@") ? scheme : location)),
-                "the store's address goes in --endpoint, and credentials in the AWS variables");
+                "the store's URL goes in --endpoint, and credentials in the AWS variables");
   }
   if (!needs_no_escape(region)) {
     fail(ErrorKind::usage, "{} is not a region, such as eu-west-1", quoted_input(region));
@@ -51,7 +51,7 @@ std::string parse_endpoint(std::string_view text) {
   const Url url = Url::from_location(trim(text)).as_folder();
   if (url.is_file() || !url.query.empty() || !url.credentials.empty()) {
     fail(ErrorKind::usage,
-         "an endpoint is an address with no login or query, such as https://s3.example:8333");
+         "an endpoint must be a URL with no login or query, such as https://s3.example:8333");
   }
   return url.str();
 }

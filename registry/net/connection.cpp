@@ -220,11 +220,12 @@ class HttpConnection::State {
         await([&](auto done) { m_tls->async_handshake(asio::ssl::stream_base::client, done); });
     if (const long verdict = SSL_get_verify_result(ssl);
         error && m_route.check_certificate && verdict != X509_V_OK) {
-      throw Error(ErrorKind::unreachable,
-                  fmt::format("the TLS certificate of {} is not trusted: {}", host,
-                              X509_verify_cert_error_string(verdict)),
-                  "if your organisation has its own authority, name its file in SSL_CERT_FILE or "
-                  "in pip's `cert` setting");
+      throw Error(
+          ErrorKind::unreachable,
+          fmt::format("the TLS certificate of {} is not trusted: {}", host,
+                      X509_verify_cert_error_string(verdict)),
+          "if your organisation has its own CA, name its certificate file in SSL_CERT_FILE or "
+          "in pip's `cert` setting");
     }
     if (error) {
       throw TransientError("the TLS handshake failed: " + error.message());

@@ -342,7 +342,7 @@ class Fetcher::RemoteFile final : public ByteSource {
     if (!has(offset, out.size()) &&
         !(load(fmt::format("{}-{}", offset, offset + length - 1), length) &&
           has(offset, out.size()))) {
-      fail(ErrorKind::unreachable, "{} stopped serving ranges", m_url.shown());
+      fail(ErrorKind::unreachable, "{} stopped answering HTTP range requests", m_url.shown());
     }
     m_bytes.copy(out.data(), out.size(), offset - m_start);
   }

@@ -27,8 +27,10 @@ Url redirect_target(const HttpResponse& response, const HttpSending& sending) {
   if (sending.body != nullptr && next.origin() != response.url.origin()) {
     throw Error(
         ErrorKind::unreachable,
-        fmt::format("it redirects to {}, and what is sent goes to no other server", next.origin()),
-        "if the registry has moved there, name its new address");
+        fmt::format(
+            "it redirects to {}, and tfget does not send a request's data on to another server",
+            next.origin()),
+        "if the registry has moved there, give its new URL");
   }
   return next;
 }
@@ -130,7 +132,7 @@ void HttpClient::expect_safe_request(const Url& url, const HttpSending& sending)
     throw untrusted_host("read the index at", url);
   }
   if (has_secret_path(url) && !m_settings.may_send_secret(url)) {
-    throw untrusted_host("send the token in an address to", url);
+    throw untrusted_host("send the token in a URL to", url);
   }
 }
 

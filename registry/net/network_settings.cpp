@@ -39,7 +39,7 @@ Error untrusted_host(std::string_view what, const Url& url) {
   return Error(ErrorKind::unreachable,
                fmt::format("tfget does not {} {} over plain HTTP{}, as it is not a trusted host",
                            what, url.authority(), is_loopback(url) ? " through a proxy" : ""),
-               fmt::format("use https{}; or if you trust the network between, add --trusted-host "
+               fmt::format("use https{}; or if you trust the network, add --trusted-host "
                            "{}, which `source add` and `join` remember",
                            is_loopback(url) ? " or no_proxy" : "", url.authority(true)))
       .with_code(refusal_code);

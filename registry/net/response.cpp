@@ -17,8 +17,8 @@ void reject_status(const HttpResponse& response) {
   }
   if (status == 401 || status == 403) {
     throw Error(ErrorKind::unreachable, message,
-                "it wants credentials: a live token for a registry, given with --token, or else a "
-                "login in its address or in ~/.netrc")
+                "the server needs credentials: give a registry a valid token with --token, or else "
+                "put a login in the URL or in ~/.netrc")
         .with_code(refusal_code);
   }
   throw Error(ErrorKind::unreachable, message)

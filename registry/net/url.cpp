@@ -39,11 +39,11 @@ void read_authority(std::string_view text, Url& url) {
   const auto number = port.empty() ? default_port(url.scheme) : parse_uint(port).value_or(0);
   // The text is not echoed: a mistyped address may have a password in any of its parts.
   if (url.is_file() && !text.empty() && url.host != "localhost") {
-    fail(ErrorKind::usage, "a file: address must have three slashes, as in file:///srv/registry");
+    fail(ErrorKind::usage, "a file: URL must have three slashes, as in file:///srv/registry");
   }
   if (!url.is_file() &&
       (url.host.empty() || !is_made_of(url.host, ".-_:") || number == 0 || number > 65535)) {
-    fail(ErrorKind::usage, "an {} address has no valid host and port", url.scheme);
+    fail(ErrorKind::usage, "an {} URL has no valid host and port", url.scheme);
   }
   url.port = static_cast<std::uint16_t>(number);
 }
@@ -105,13 +105,13 @@ bool Url::has_scheme(std::string_view text) {
 Url Url::parse(std::string_view text) {
   text = trim(text);
   if (!has_scheme(text)) {
-    fail(ErrorKind::usage, "an address must start with https://, http:// or file://");
+    fail(ErrorKind::usage, "a URL must start with https://, http:// or file://");
   }
   auto [scheme, rest] = cut(text, "://");
   Url url;
   url.scheme = lower(scheme);
   if (url.scheme != "http" && url.scheme != "https" && !url.is_file()) {
-    fail(ErrorKind::usage, "{}:// addresses cannot be read; use https, http or a path", url.scheme);
+    fail(ErrorKind::usage, "{}:// URLs are not supported; use https, http or a path", url.scheme);
   }
   read_authority(take_until(rest, "/?#"), url);
   follow(rest, url);

@@ -75,7 +75,7 @@ class Handle {
     }
     const char* reported = archive_error_string(get());
     throw Error(ErrorKind::usage,
-                "it is not a sound archive: " +
+                "it is not a valid archive: " +
                     printable(reported != nullptr ? reported : "it is damaged or cut short"),
                 "download it again");
   }

@@ -20,7 +20,7 @@ const ZipEntry& metadata_entry(const Zip& zip) {
     const auto [folder, name] = cut(entry.name, "/");
     if (folder.ends_with(".dist-info") && name == "METADATA" &&
         std::exchange(found, &entry) != nullptr) {
-      fail(ErrorKind::usage, "it is not a sound wheel: it has two .dist-info folders");
+      fail(ErrorKind::usage, "it is not a valid wheel: it has two .dist-info folders");
     }
   }
   if (found == nullptr) {
@@ -218,7 +218,8 @@ std::string Wheel::record_warning(const Manifest& manifest) const {
     return {};
   }
   return fmt::format(
-      "the RECORD of {} {} omits or misstates {}, such as {}; a true one is written at install",
+      "the RECORD of {} {} omits or misstates {}, such as {}; tfget writes a correct RECORD when "
+      "it installs the wheel",
       m_metadata.name, m_metadata.version.str(), count_of(wrong.size(), "file"),
       quoted_input(wrong.front()));
 }

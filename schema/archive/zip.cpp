@@ -29,7 +29,7 @@ constexpr std::uint16_t flag_descriptor = 8;
 
 template <class... Args>
 [[noreturn]] void malformed(fmt::format_string<Args...> why, Args&&... args) {
-  fail(ErrorKind::usage, "it is not a sound zip archive: {}",
+  fail(ErrorKind::usage, "it is not a valid zip archive: {}",
        fmt::format(why, std::forward<Args>(args)...));
 }
 

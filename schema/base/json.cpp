@@ -58,7 +58,8 @@ void append_canonical(std::string& out, const Value& value) {
     }
     out += value.is_object() ? '}' : ']';
   } else if (value.is_number_float()) {
-    fail(ErrorKind::integrity, "signed metadata may not hold the fraction {}", value.dump());
+    fail(ErrorKind::integrity,
+         "signed metadata may not hold a floating-point number, but it has {}", value.dump());
   } else {
     out += value.dump();
   }

@@ -50,7 +50,7 @@ constexpr auto enclosed_advice = std::to_array<EnclosedAdvice>({
      "start the container with `--gpus all` (Podman: `--device nvidia.com/gpu=all`; Apptainer: "
      "`--nv`), or take a CPU build"},
     {"container", "no-driver",
-     "start the container with `--gpus all`, which takes the NVIDIA Container Toolkit; do not "
+     "start the container with `--gpus all`, which needs the NVIDIA Container Toolkit; do not "
      "install a driver in the image"},
     {"container", "*",
      "remove any driver from the image, and see what `nvidia-smi` says outside the container"},

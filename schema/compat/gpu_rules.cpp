@@ -160,9 +160,10 @@ bool has_failure(const Obstacles& found) {
 Obstacles examine(const Trial& trial, const Gpu& gpu, bool driver_fits) {
   const std::string name = gpu.name.empty() ? "the GPU" : "the " + gpu.name;
   if (!gpu.cc) {
-    return {{Cause::gpu_arch, Verdict::works,
-             fmt::format("the compute capability of {} is not known", name),
-             "`nvidia-smi --query-gpu=name,compute_cap --format=csv` on that machine will tell"}};
+    return {
+        {Cause::gpu_arch, Verdict::works,
+         fmt::format("the compute capability of {} is not known", name),
+         "run `nvidia-smi --query-gpu=name,compute_cap --format=csv` on that machine to find out"}};
   }
   const Card card{*gpu.cc, fmt::format("{} (compute {})", name, gpu.cc->str())};
   Obstacles found;

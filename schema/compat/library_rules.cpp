@@ -82,7 +82,8 @@ std::string remedy(const Trial& trial, const Needs& missing) {
                                 join(extras, ",")));
   }
   if (!products.empty()) {
-    steps.push_back("install " + join(products, " and "));
+    steps.push_back("install " +
+                    (products.size() > 4 ? join_briefly(products) : join(products, " and ")));
   }
   return join(steps, "; ");
 }
@@ -108,10 +109,10 @@ void report_missing(Trial& trial, const Needs& missing, Verdict effect) {
   Strings names = names_of(missing);
   const auto is_opened = [](const Need* need) { return need->use == LibraryUse::opened; };
   std::string message =
-      fmt::format("needs {}{}, which the host's loader does not find", join(names, ", "),
+      fmt::format("needs {}{}, which the host's loader does not find", join_briefly(names),
                   std::ranges::all_of(missing, is_opened) ? " to use a GPU" : "");
   if (const Strings others = near_misses(trial.host, missing); !others.empty()) {
-    message += fmt::format("; it has {}", join(others, ", "));
+    message += fmt::format("; it has {}", join_briefly(others, 120));
   }
   trial.result.findings.push_back(
       {Cause::library, effect, std::move(message), remedy(trial, missing), std::move(names)});
@@ -147,13 +148,14 @@ void check_libraries(Trial& trial) {
   report_missing(trial, fatal, Verdict::fails);
   report_missing(trial, for_gpu, trial.gpu_lost());
   if (!unseen.empty()) {
-    trial.note_host_unknown(Cause::library, join(names_of(unseen), ", "), "libraries are",
+    trial.note_host_unknown(Cause::library, join_briefly(names_of(unseen)), "libraries are",
                             "tfget host");
   }
   if (!optional.empty() && trial.gpu_lost() == Verdict::fails) {
-    trial.add(Cause::library, Verdict::works,
-              fmt::format("can also use {}, which the host lacks", join(names_of(optional), ", ")),
-              "most programs do without; if yours does not, " + remedy(trial, optional));
+    trial.add(
+        Cause::library, Verdict::works,
+        fmt::format("can also use {}, which the host lacks", join_briefly(names_of(optional))),
+        "most programs do without; if yours does not, " + remedy(trial, optional));
   }
 }
 

@@ -189,7 +189,7 @@ std::string why_unsuited(const RuntimeLibrary& library, const Build& build,
   if (const auto before = cudas_for(build, hosts).before;
       before && library.cuda >= before &&
       LibraryName::parse(library.name).group == LibraryGroup::cuda) {
-    return fmt::format("its {} is of CUDA {}, which takes a newer driver", library.name,
+    return fmt::format("its {} is from CUDA {}, which needs a newer driver", library.name,
                        library.cuda->major_minor().str());
   }
   if (const Gpu* gpu = gpu_without_code(library, build, hosts);

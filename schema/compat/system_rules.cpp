@@ -126,7 +126,8 @@ void check_stack(Trial& trial) {
   }
   const bool is_imported = trial.build.kind == ArtifactKind::wheel;
   trial.add(Cause::glibc, is_imported ? Verdict::fails : Verdict::works,
-            fmt::format("asks for an executable stack, which the host's {} refuses to {}",
+            fmt::format("asks for an executable stack, which the host's {} does not allow in a "
+                        "library loaded by {}",
                         own->str(), is_imported ? "an import" : "dlopen"),
             is_imported ? "take a later release, or a build linked with `-z noexecstack`"
                         : "link your program to it, or take a build linked with `-z noexecstack`");

@@ -111,7 +111,7 @@ void Trial::add(Cause cause, Verdict effect, std::string message, std::string hi
 void Trial::note_host_unknown(Cause cause, std::string_view need, std::string_view fact,
                               std::string_view command) {
   add(cause, Verdict::works, fmt::format("needs {}; the host's {} not known", need, fact),
-      fmt::format("`{}` on that machine will tell", command));
+      fmt::format("run `{}` on that machine to find out", command));
 }
 
 void Trial::note_build_unknown(Cause cause, std::string_view fact) {

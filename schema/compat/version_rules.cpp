@@ -35,7 +35,7 @@ void check_cudnn(Trial& trial) {
     trial.add(Cause::library_version, Verdict::works,
               fmt::format("needs {}; the minor version of the host's {} is not known", wanted,
                           need->stated->name),
-              "CUDNN_MINOR in its header will tell");
+              "look up CUDNN_MINOR in cudnn_version.h or cudnn.h");
   }
 }
 
@@ -64,7 +64,8 @@ void check_renamed_cuda(Trial& trial) {
           Cause::library_version, Verdict::fails,
           fmt::format("needs CUDA {}; the host's {} is really {}", named->str(), need.stated->name,
                       need.version->str()),
-          fmt::format("install CUDA {}; a link to another release does not load", named->str()));
+          fmt::format("install CUDA {}; a symbolic link to another release's library does not load",
+                      named->str()));
       return;
     }
   }
@@ -77,11 +78,11 @@ void check_backends(Trial& trial) {
   }
   const std::string chooser = backend_chooser(build);
   const auto held = mapped(build.backends, [](const Backend& each) { return each.cuda.str(); });
-  trial.add(
-      Cause::library_version, trial.gpu_lost(),
-      fmt::format("has libraries for CUDA {}, and none for the {} that {} uses", join(held, ", "),
-                  build.cuda->str(), chooser),
-      fmt::format("take another release of {}, or a {} for one of those", build.name, chooser));
+  trial.add(Cause::library_version, trial.gpu_lost(),
+            fmt::format("has libraries for CUDA {}, and none for the {} that {} uses",
+                        join(held, ", "), build.cuda->str(), chooser),
+            fmt::format("take another release of {}, or a {} built for one of those CUDA versions",
+                        build.name, chooser));
 }
 
 void check_msvc(Trial& trial) {

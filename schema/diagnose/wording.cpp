@@ -54,7 +54,7 @@ std::string render_value(const Strings& values, std::string_view form) {
       add_once(shown, text.substr(0, longest_value));
     }
   }
-  return printable(join(shown, ", "));
+  return printable(join_briefly(shown, 160));
 }
 
 /// Nothing if the log gave no value for a hole.

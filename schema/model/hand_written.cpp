@@ -64,6 +64,7 @@ Host read_written_host(const JsonView& json) {
 Build read_written_build(const JsonView& json) {
   Build model;
   model.libraries.push_back({any_name});
+  model.backends.push_back({.libraries = model.libraries});
   model.provided_versions[any_name];
   model.evidence.resize(1);
   model.exports = Exports();

@@ -63,14 +63,18 @@ RootProposal::Tally tally(const RoleDocument& next, const RoleDocument& judge) {
 
 RootProposal RootProposal::draft(const RoleDocument& previous, const RootChange& change) {
   if (previous.version() >= limits::root_rotations) {
-    fail(ErrorKind::usage, "readers follow at most {} roots", limits::root_rotations);
+    fail(ErrorKind::usage,
+         "the root cannot be rotated again, because clients accept at most {} versions of it",
+         limits::root_rotations);
   }
   std::map<std::string, KeySet> holders{{"root", changed_root_keys(previous, change)}};
   const std::size_t threshold =
       change.threshold.value_or(previous.authority_of("root").threshold());
   if (threshold < 1 || threshold > holders["root"].size()) {
-    fail(ErrorKind::usage, "a threshold of {} will not do for a root with {}", threshold,
-         count_of(holders["root"].size(), "key"));
+    fail(ErrorKind::usage,
+         "a threshold of {} is not valid for a root with {}: it must be between 1 and the number "
+         "of keys",
+         threshold, count_of(holders["root"].size(), "key"));
   }
   for (const auto& [role, member] : online_roles) {
     if (change.online) {

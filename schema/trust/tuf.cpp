@@ -20,8 +20,8 @@ void check_not_older(std::string_view what, std::int64_t offered, std::int64_t s
 void check_bytes(std::string_view bytes, std::string_view role, const MetaFile& listed) {
   if (!listed.facts.match(bytes)) {
     fail(ErrorKind::integrity,
-         "its {} metadata does not match its signed digest: it was altered, or belongs to another "
-         "moment",
+         "its {} metadata does not match its signed digest: it was altered, or comes from another "
+         "update of the registry",
          role);
   }
 }
@@ -29,7 +29,8 @@ void check_bytes(std::string_view bytes, std::string_view role, const MetaFile& 
 void check_version(const RoleDocument& document, const MetaFile& listed) {
   if (document.version() != listed.version) {
     fail(ErrorKind::integrity,
-         "its {} metadata belongs to another moment: it is version {}, and version {} is listed",
+         "its {} metadata comes from another update of the registry: it is version {}, and version "
+         "{} is listed",
          document.role(), document.version(), listed.version);
   }
 }
@@ -80,7 +81,10 @@ RoleDocument next_root(const RoleDocument& previous, std::string_view bytes) {
   RoleDocument::parse(bytes, "root").check_signed_by(previous.authority_of("root"), trusted_root);
   RoleDocument next = self_signed_root(bytes);
   if (next.version() != previous.version() + 1) {
-    fail(ErrorKind::integrity, "root {} follows root {}", next.version(), previous.version());
+    fail(ErrorKind::integrity,
+         "root version {} cannot follow root version {}: each version must be one higher than the "
+         "last",
+         next.version(), previous.version());
   }
   return next;
 }

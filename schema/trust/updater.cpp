@@ -194,7 +194,8 @@ std::string Updater::file_of(const std::string& target, const FileFacts& facts) 
 }
 
 Error signed_but_missing(std::string_view path) {
-  return {ErrorKind::integrity, fmt::format("{} is signed for, but missing", path),
+  return {ErrorKind::integrity,
+          fmt::format("{} is listed in the signed metadata, but the file is missing", path),
           "the copy is damaged or incomplete; copy it again, or have its owner run `tfget "
           "registry renew`"};
 }

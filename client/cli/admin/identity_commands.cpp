@@ -1,6 +1,6 @@
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
-#include "client/cli/render.hpp"
+#include "client/cli/option_values.hpp"
 #include "registry/admin/identity.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/model/name.hpp"
@@ -26,7 +26,7 @@ struct IdentityOptions {
 std::pair<std::string, std::string> halves_of(std::string_view option, const std::string& text,
                                               std::size_t sign) {
   if (sign == std::string::npos || sign == 0 || sign + 1 == text.size()) {
-    fail(ErrorKind::usage, "{} takes two parts with = between them, not {}", option,
+    fail(ErrorKind::usage, "{} takes a value of the form NAME=VALUE, not {}", option,
          quoted_input(text));
   }
   return {text.substr(0, sign), text.substr(sign + 1)};
@@ -34,7 +34,7 @@ std::pair<std::string, std::string> halves_of(std::string_view option, const std
 
 std::string issuer_in(const IdentityOptions& options) {
   if (!Url::has_scheme(options.issuer) || Url::parse(options.issuer).is_file()) {
-    fail(ErrorKind::usage, "--issuer takes an address that starts with https://, not {}",
+    fail(ErrorKind::usage, "--issuer takes a URL that starts with https://, not {}",
          quoted_input(options.issuer));
   }
   return options.issuer;
@@ -67,11 +67,10 @@ Report describe_rules(Registry& registry) {
 }
 
 Report add_job(const Config& /*config*/, const IdentityOptions& options) {
-  JobRule rule{
-      .name = options.name,
-      .issuer = issuer_in(options),
-      .audience = options.audience,
-      .projects = to_set(mapped(words(join(options.projects, ","), ", "), parse_project_name))};
+  JobRule rule{.name = options.name,
+               .issuer = issuer_in(options),
+               .audience = options.audience,
+               .projects = project_names(options.projects)};
   rule.life = duration("--expires", options.life).value_or(rule.life);
   for (const std::string& claim : options.claims) {
     if (!rule.claims.insert(halves_of("--claim", claim, claim.find('='))).second) {

@@ -3,6 +3,7 @@
 
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
+#include "client/cli/option_values.hpp"
 #include "client/cli/render.hpp"
 #include "client/session/config.hpp"
 #include "registry/admin/members.hpp"
@@ -25,9 +26,7 @@ struct MemberOptions {
 
   Grant grant(Time now) const {
     Grant grant{name, parse_scope(scope.empty() ? "publish" : scope)};
-    for (const auto& project : words(join(projects, ","), ", ")) {
-      grant.projects.insert(parse_project_name(project));
-    }
+    grant.projects = project_names(projects);
     grant.expires = expiry(now);
     return grant;
   }
@@ -93,8 +92,7 @@ Report revoke(const Config& /*config*/, const MemberOptions& options) {
   const std::size_t count = revoke_tokens(registry, options.name, current_time());
   if (count == 0) {
     throw Error(ErrorKind::usage,
-                fmt::format("no token that is still to be revoked has the name or id {}",
-                            quoted_input(options.name)),
+                fmt::format("no unrevoked token has the name or id {}", quoted_input(options.name)),
                 "`tfget registry token list` shows them");
   }
   return {Json::object({{"revoked", count}}), {"revoked " + count_of(count, "token")}};
@@ -105,7 +103,7 @@ Report invite(const Config& config, const MemberOptions& options) {
   const std::string url = options.url.empty() ? registry.catalog().setting("url").value_or("")
                                               : server_address(options.url);
   if (url.empty()) {
-    throw Error(ErrorKind::usage, "the registry has never been served, so its address is not known",
+    throw Error(ErrorKind::usage, "the registry has never been served, so its URL is not known",
                 "start `tfget registry serve` first, or add --url");
   }
   if (const std::string host = Url::parse(url).host;
@@ -123,11 +121,13 @@ Report invite(const Config& config, const MemberOptions& options) {
   if (const Url server = Url::parse(url); !is_safe_route(server)) {
     append(command, {"--trusted-host", server.authority(true)});
     config.reporter().warn(fmt::format(
-        "{} is plain HTTP, so this line tells tfget to trust the network with their token", url));
+        "{} is plain HTTP, so this invitation lets their token cross the network unencrypted",
+        url));
   }
   const std::string line = shell_command(command);
-  config.reporter().note(fmt::format("{} runs this once, before {}; until then it is a secret",
-                                     grant.name, format_time(*grant.expires)));
+  config.reporter().note(
+      fmt::format("send this command to {}; it works once, until {}, and must be kept secret",
+                  grant.name, format_time(*grant.expires)));
   return {Json::object({{"name", grant.name},
                         {"scope", to_string(grant.scope)},
                         {"expires", format_time(*grant.expires)},

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "client/cli/command_line.hpp"
@@ -39,14 +38,5 @@ void declare(Subcommand& command, HidingOptions& hiding);
 
 /// Its `catalog` and `blobs`.
 Json storage_json(Registry& registry);
-
-// The value of an option; nothing if it was not given.
-std::optional<int> whole_number(std::string_view option, const std::string& text);
-/// "30", "30s", "5m", "12h", "7d" or "2w", in seconds.
-std::optional<Time> duration(std::string_view option, const std::string& text);
-/// "1000", "500MB" or "8GiB".
-std::optional<std::uint64_t> byte_count(std::string_view option, const std::string& text);
-/// An http or https address without its final slash; empty for an empty text.
-std::string server_address(const std::string& text);
 
 }  // namespace tfget::inline cli

@@ -1,6 +1,7 @@
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
 #include "client/cli/commands.hpp"
+#include "client/cli/option_values.hpp"
 #include "client/cli/render.hpp"
 #include "client/cli/trust/commands.hpp"
 #include "client/session/config.hpp"
@@ -47,7 +48,7 @@ Report init(const Config& config, const RegistryCommandOptions& options) {
                state),
            "serve it, and then invite each teammate:", "  tfget registry serve " + folder,
            fmt::format("  tfget registry invite {} NAME", folder),
-           "or use it as a folder, and enrol a publisher with:",
+           "or share the directory itself, and enrol each publisher with:",
            fmt::format("  tfget registry publisher add {} NAME FILE.pub", folder),
            "a reader runs:", "  " + reader}};
 }

@@ -1,6 +1,6 @@
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
-#include "client/cli/render.hpp"
+#include "client/cli/option_values.hpp"
 #include "registry/admin/hosts.hpp"
 #include "registry/admin/retention.hpp"
 #include "registry/choose/fleet_question.hpp"
@@ -115,7 +115,8 @@ Report set_rule(const Config& config, const RemovalOptions& options) {
                      .age = duration("--age", options.age)};
   rule.newest = whole_number("--newest", options.newest);
   if (rule.newest == 0U || (!rule.newest && !rule.age)) {
-    fail(ErrorKind::usage, "say what is kept, with --newest N of at least 1, --age TIME or both");
+    fail(ErrorKind::usage,
+         "say which builds to keep, with --newest N of at least 1, --age TIME or both");
   }
   Registry registry = options.place.open();
   if (options.dry_run) {

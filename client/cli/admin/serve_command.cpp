@@ -3,6 +3,7 @@
 
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
+#include "client/cli/option_values.hpp"
 #include "client/config/settings.hpp"
 #include "client/config/version.hpp"
 #include "client/session/config.hpp"

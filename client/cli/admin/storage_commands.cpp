@@ -1,6 +1,5 @@
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
-#include "client/cli/render.hpp"
 #include "client/session/config.hpp"
 #include "registry/admin/move.hpp"
 
@@ -15,7 +14,7 @@ struct MigrateOptions {
 Report migrate_storage(const Config& config, const MigrateOptions& options) {
   const StorageOptions& named = options.storage;
   if (named.catalog.empty() && named.blobs.empty()) {
-    throw Error(ErrorKind::usage, "say where the registry is to go",
+    throw Error(ErrorKind::usage, "neither --catalog nor --blobs says where to move the registry",
                 "add --catalog postgresql://… and --blobs s3://BUCKET, or --catalog sqlite and "
                 "--blobs folder");
   }
@@ -53,7 +52,8 @@ Report migrate_storage(const Config& config, const MigrateOptions& options) {
   }
   if ((copied && was_bucket) || (moved_catalog && was_shared)) {
     lines.emplace_back(
-        "a server on another machine takes new copies of the registry's two folders");
+        "if a server runs on another machine, give it new copies of the registry's directory and "
+        "its state directory");
   }
   return {storage_json(after)
               .set("moved_catalog", moved_catalog)

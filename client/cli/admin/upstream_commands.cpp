@@ -1,5 +1,6 @@
 #include "client/cli/admin/commands.hpp"
 #include "client/cli/admin/place.hpp"
+#include "client/cli/option_values.hpp"
 #include "client/cli/render.hpp"
 #include "registry/choose/family.hpp"
 #include "schema/base/ranges.hpp"
@@ -37,22 +38,25 @@ Report describe_policy(Registry& registry) {
         "an upstream was found to have these projects too, and both are offered:");
     append(report.lines, wrapped(beside), "  ");
   } else if (policy.mixed.empty()) {
-    report.lines.emplace_back("every name that the registry holds comes from it alone");
+    report.lines.emplace_back("no project that the registry has is also served from an upstream");
   }
   for (const auto* names : {&policy.denied, &policy.blocked}) {
     for (const auto& name : *names) {
-      report.lines.push_back(name + " is denied to the upstream, and to later sources");
+      report.lines.push_back(
+          name + " is denied: it comes from neither an upstream nor a user's later sources");
     }
   }
   if (!policy.only.empty()) {
-    report.lines.push_back("of other names, only these are passed on: " + join(policy.only, ", "));
+    report.lines.emplace_back("of the upstream's other projects, only these are served:");
+    append(report.lines, wrapped({policy.only.begin(), policy.only.end()}), "  ");
   }
   if (policy.min_age > 0) {
-    report.lines.push_back(
-        fmt::format("a file is passed on {} after its upload", format_duration(policy.min_age)));
+    report.lines.push_back(fmt::format("an upstream's file is served only {} after its upload",
+                                       format_duration(policy.min_age)));
   }
   if (!siblings.empty()) {
-    report.lines.push_back("not opted in, though of the same family: " + join(siblings, ", "));
+    report.lines.emplace_back("these variants of the allowed projects are not allowed themselves:");
+    append(report.lines, wrapped({siblings.begin(), siblings.end()}), "  ");
   }
   return report;
 }
@@ -85,10 +89,9 @@ Report allow(const Config& /*config*/, const UpstreamOptions& options) {
       } else if (!was_denied) {
         throw Error(
             ErrorKind::usage,
-            fmt::format(
-                "{} is not denied, and only a whole name can be offered beside the team's builds",
-                quoted_input(text)),
-            "`tfget registry upstream only` takes the patterns that alone are passed on");
+            fmt::format("{} is not denied, and otherwise `allow` takes only a project's exact name",
+                        quoted_input(text)),
+            "to limit the upstream to a list of patterns, use `tfget registry upstream only`");
       }
     }
   });

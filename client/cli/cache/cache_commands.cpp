@@ -2,8 +2,8 @@
 #include <limits>
 
 #include "client/cache/prune.hpp"
-#include "client/cli/admin/place.hpp"
 #include "client/cli/cache/commands.hpp"
+#include "client/cli/option_values.hpp"
 #include "client/cli/render.hpp"
 #include "client/session/config.hpp"
 

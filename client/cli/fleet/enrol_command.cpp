@@ -55,7 +55,8 @@ std::vector<Host> hosts_to_enrol(const Config& config, const EnrolOptions& optio
       is_local ? std::vector{with_installed(this_machine(config), config, options.environments)}
                : fleet_hosts(config, options.hosts);
   if (!options.name.empty() && hosts.size() > 1) {
-    fail(ErrorKind::usage, "NAME is for one host, and several are named after their files");
+    fail(ErrorKind::usage,
+         "NAME can be given for one host only; several hosts are named after their files");
   }
   if (is_local || !options.name.empty()) {
     hosts.front().name = options.name.empty() ? own_name() : options.name;

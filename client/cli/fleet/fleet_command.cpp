@@ -67,7 +67,7 @@ Report show_fleet(const Config& config, const FleetOptions& options) {
   const WhatIf what_if = WhatIf::parse(options.driver, options.without);
   const bool has_specs = !options.choice.specs.empty();
   if (!has_specs && (!what_if.empty() || options.fewest)) {
-    throw Error(ErrorKind::usage, "that question is about a project, so name one",
+    throw Error(ErrorKind::usage, "--driver, --without and --fewest need a project, so name one",
                 "such as `tfget fleet torch --driver 550.54`");
   }
   if (!options.output.empty() && !options.fewest) {

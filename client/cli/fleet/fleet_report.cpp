@@ -1,6 +1,7 @@
 #include "client/cli/fleet/fleet_report.hpp"
 
 #include "client/cli/render.hpp"
+#include "client/env/name_lists.hpp"
 #include "registry/choose/report.hpp"
 #include "schema/base/ranges.hpp"
 
@@ -31,11 +32,7 @@ std::string brief_text(const JsonView& build) {
 }  // namespace
 
 std::string some_hosts(const Strings& names) {
-  constexpr std::size_t most_named = 8;
-  return names.size() <= most_named
-             ? join(names, ", ")
-             : fmt::format("{} and {} more", join(std::span(names).first(most_named), ", "),
-                           names.size() - most_named);
+  return some_of(names, 8);
 }
 
 Report hosts_report(const std::vector<Host>& hosts) {
@@ -85,9 +82,8 @@ Report choices_report(const std::string& spec, const std::vector<FleetRow>& rows
 Report fewest_report(const Fewest& fewest, const Strings& recipes) {
   Strings lines;
   if (!fewest.existing.empty()) {
-    lines.emplace_back(fewest.is_least
-                           ? "the fewest of the builds that there are:"
-                           : "the fewest that were found of the builds that there are:");
+    lines.emplace_back(fewest.is_least ? "the smallest set of existing builds:"
+                                       : "the smallest set of existing builds that was found:");
   }
   Json existing = Json::array();
   for (const ServingBuild& each : fewest.existing) {

@@ -42,13 +42,15 @@ std::vector<Host> servable(std::vector<Host> hosts, Reporter& reporter) {
   std::erase_if(hosts, [&](const Host& host) { return includes(others, host.name); });
   if (hosts.empty()) {
     fail(ErrorKind::usage,
-         "an environment that is made here cannot serve {}, which have another system",
+         "an environment that is made here cannot serve {}, whose operating system or CPU "
+         "architecture differs",
          some_hosts(others));
   }
   if (!others.empty()) {
-    reporter.warn(fmt::format(
-        "leaving out {}, since an environment that is made here cannot serve another system",
-        some_hosts(others)));
+    reporter.warn(
+        fmt::format("leaving out {}, since an environment that is made here cannot serve another "
+                    "operating system or CPU architecture",
+                    some_hosts(others)));
   }
   for (const Host& host : hosts) {
     check_host_name(host.name);
@@ -79,9 +81,10 @@ void warn_of_python(const TargetEnv& env, const std::vector<Host>& group, Report
                      [](const Interpreter& own) { return real_path(own.path); });
   };
   if (const Strings names = mapped(filtered(group, lacks_it), &Host::name); !names.empty()) {
-    reporter.warn(fmt::format(
-        "it runs {}, which is not among the Pythons of {}; see that they can reach that path",
-        python.string(), some_hosts(names)));
+    reporter.warn(
+        fmt::format("the environment runs {}, which is not among the Pythons of {}; make sure that "
+                    "they can reach that path",
+                    python.string(), some_hosts(names)));
   }
 }
 

@@ -47,8 +47,8 @@ std::optional<RegistryAddress> pins_for(const Config& config, const Path& folder
 
 void warn_unpinned(const Config& config) {
   config.reporter().warn(
-      "no --root was given, so it was checked against its own roots; that shows damage but not "
-      "forgery, so compare the fingerprints with those that the sync printed");
+      "no --root was given, so the mirror was checked against its own keys; that shows damage but "
+      "not forgery, so compare the fingerprints with those that `tfget mirror sync` printed");
 }
 
 Report verify(const Config& config, const MirrorCommandOptions& options) {
@@ -71,7 +71,7 @@ Report verify(const Config& config, const MirrorCommandOptions& options) {
     check.problems.resize(std::min(count, problems_shown));
     throw Error(ErrorKind::integrity,
                 fmt::format("{} has {}", folder.string(), count_of(count, "problem")),
-                "`tfget mirror sync --recheck` mends a mirror, and so does importing it again",
+                "repair the mirror with `tfget mirror sync --recheck`, or by importing it again",
                 check.problems);
   }
   if (!pins) {

@@ -137,7 +137,8 @@ Report update_report(const Path& folder, const UpdateResult& result, const Updat
   }
   if (result.is_private) {
     report.lines.emplace_back(
-        "it is private, as its source is: `tfget registry serve` takes it only with --public");
+        "the mirror is private, as its source is, so `tfget registry serve` serves it only with "
+        "--public");
   }
   describe_mirror(report, folder, result.trees);
   return report;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "client/cli/admin/place.hpp"
 #include "client/cli/mirror/summary.hpp"
+#include "client/cli/option_values.hpp"
 #include "client/cli/options.hpp"
 #include "client/flow/saved_choice.hpp"
 #include "client/flow/wanted.hpp"
@@ -37,8 +37,8 @@ Path state_of(const Config& config, const SyncCommandOptions& options, const Mir
 
 void expect_outside(const Path& secret, const MirrorFolder& mirror) {
   if (!secret.empty() && is_within(real_path(secret), real_path(mirror.path()))) {
-    fail(ErrorKind::usage, "a mirror holds no keys, so {} may not be inside {}", secret.string(),
-         mirror.path().string());
+    fail(ErrorKind::usage, "private keys must stay out of a mirror, so {} may not be inside {}",
+         secret.string(), mirror.path().string());
   }
 }
 
@@ -108,19 +108,21 @@ SavedChoice choice_for(Config& config, const SyncCommandOptions& options,
   if (names_builds ? options.all : !is_blank(options.builds)) {
     fail(ErrorKind::usage, "{}",
          names_builds ? "--all copies everything, so it takes no SPEC or -r"
-                      : "the options that steer a choice go with a SPEC or -r");
+                      : "options that affect which builds are chosen need a SPEC or -r");
   }
   if (!saved && !names_builds && !options.all && count_trees(mirror.path()) > 0) {
-    throw Error(ErrorKind::usage,
-                fmt::format("no choice is saved here for {}: it was synced by another user, or "
-                            "imported",
-                            mirror.path().string()),
-                "name what it should hold, give --all, or give its state folder with --state");
+    throw Error(
+        ErrorKind::usage,
+        fmt::format(
+            "no requirements are saved here for {}: it was synced by another user, or imported",
+            mirror.path().string()),
+        "name what it should hold, give --all, or give its state folder with --state");
   }
   if (options.add && (saved ? saved->is_everything() : count_trees(mirror.path()) > 0)) {
     throw Error(ErrorKind::usage,
                 fmt::format("there is nothing to add to: {}",
-                            saved ? "this mirror holds everything" : "no choice is saved here"),
+                            saved ? "this mirror holds everything"
+                                  : "no requirements are saved here for this mirror"),
                 "leave out --add to name all that it should hold");
   }
   SavedChoice choice = saved.value_or(SavedChoice());
@@ -177,12 +179,13 @@ UpdateResult carry_out(Session& session, const MirrorFolder& mirror, const Saved
   if (choice.is_everything() && includes(result.added, ArtifactKind::sdist,
                                          [](const Statement& added) { return added.build.kind; })) {
     session.reporter().warn(
-        "source archives are copied without what their builds need from an index; name those that "
-        "readers will build as specs");
+        "sdists are copied without their build dependencies; to include those, give each sdist "
+        "that users will build as a SPEC");
   }
   if (trees_before > 0 && result.trees.size() > trees_before) {
     session.reporter().warn(
-        "the mirror gains a tree, so its readers must remove their source and add it anew");
+        "the mirror now copies one more source, so its users must run `tfget source remove` and "
+        "add it again");
   }
   return result;
 }

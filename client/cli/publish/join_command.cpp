@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "client/cli/admin/place.hpp"
 #include "client/cli/commands.hpp"
+#include "client/cli/option_values.hpp"
 #include "client/config/settings.hpp"
 #include "client/publish/write_target.hpp"
 #include "registry/publish/key_files.hpp"
@@ -46,7 +46,8 @@ SourceSetting& source_for(Settings& settings, const std::string& name, const std
 
 Report join_team(const Config& config, const JoinOptions& options) {
   if (config.options.roots.size() != 1) {
-    throw Error(ErrorKind::usage, "a registry's root is never trusted silently",
+    throw Error(ErrorKind::usage,
+                "--root is required, once: it is how tfget knows the registry's signing keys",
                 "copy the whole line that its administrator gave you, with its --root");
   }
   if (!options.name.empty()) {

@@ -3,6 +3,7 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/publish/signed_file.hpp"
 #include "client/cli/render.hpp"
+#include "client/env/name_lists.hpp"
 #include "client/publish/ci_identity.hpp"
 #include "client/publish/write_target.hpp"
 #include "registry/admin/members.hpp"
@@ -34,7 +35,7 @@ Report report_of(const Json& published, const SignedFile& sent, const PublishOpt
   if (statement.pack && !unchanged) {
     result.set("pack", Json::object({{"sha256", statement.pack->sha256.hex()},
                                      {"size", statement.pack->size}}));
-    lines.push_back(fmt::format("  a pack of {} stands in for its {}",
+    lines.push_back(fmt::format("  a pack of {} was added, which installs faster than its {} file",
                                 human_size(statement.pack->size),
                                 human_size(statement.artifact.size)));
   }
@@ -50,7 +51,9 @@ Report report_of(const Json& published, const SignedFile& sent, const PublishOpt
                       : fmt::format("{}: {}", statement.filename, warning));
   }
   if (unchanged && (!options.needs.empty() || !options.waived.empty() || !options.smoke.empty())) {
-    lines.emplace_back("its first statement stands; --restate replaces that");
+    lines.emplace_back(
+        "the needs and test script that were first signed for it are kept; --restate replaces "
+        "them");
   }
   return {result, lines};
 }
@@ -162,7 +165,7 @@ Report publish_to_server(const Config& config, const PublishOptions& options, Wr
     if (const Strings projects = caller.view()["projects"].strings();
         !projects.empty() && !includes(projects, project)) {
       fail(ErrorKind::unreachable, "the token may not write to {}: it is for {}", project,
-           join(projects, ", "));
+           some_of(projects));
     }
     Json published;
     try {

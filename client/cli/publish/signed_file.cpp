@@ -80,7 +80,9 @@ void check_for_secrets(const Artifact& artifact, const PublishOptions& options,
     throw Error(
         ErrorKind::usage,
         fmt::format("{} seems to hold a secret, so it was not published", artifact.filename()),
-        "build it again without that; or if every reader may see it, add --allow-secrets", found);
+        "build it again without the secret, or add --allow-secrets if every user of the registry "
+        "may see it",
+        found);
   }
 }
 

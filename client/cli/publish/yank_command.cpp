@@ -46,7 +46,7 @@ Report preview_yank(const Config& config, const YankOptions& options) {
 
 Report yank(const Config& config, const YankOptions& options) {
   if (options.dry_run ? options.undo : !options.hosts.is_local()) {
-    fail(ErrorKind::usage, "--host goes with --dry-run, and --undo does not");
+    fail(ErrorKind::usage, "--host needs --dry-run, and --undo cannot be given with --dry-run");
   }
   if (options.dry_run) {
     return preview_yank(config, options);

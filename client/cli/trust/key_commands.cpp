@@ -22,7 +22,8 @@ Report new_key(const Config& /*config*/, const KeyOptions& options) {
   return {Json::object({{"key", options.key},
                         {"public_key", options.key + ".pub"},
                         {"id", key.public_key().id()}}),
-          {fmt::format("wrote {}, which is yours alone, and {}.pub, which a registry enrols",
+          {fmt::format("wrote the private key {}, which must stay secret, and the public key "
+                       "{}.pub, which a registry enrols",
                        options.key, options.key)}};
 }
 

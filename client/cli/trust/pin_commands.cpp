@@ -22,7 +22,8 @@ std::string key_id(const std::string& key) {
     throw Error(
         ErrorKind::usage,
         fmt::format("the key {} is neither a file nor an id of 64 hex digits", quoted_input(key)),
-        "a name would be the registry's word; get FILE.pub from the publisher");
+        "a publisher's name cannot be pinned, since the registry assigns it; get FILE.pub from the "
+        "publisher");
   }
   return read_public_key(key).id();
 }

@@ -1,4 +1,5 @@
 #include "client/cli/admin/place.hpp"
+#include "client/cli/option_values.hpp"
 #include "client/cli/render.hpp"
 #include "client/cli/trust/commands.hpp"
 #include "registry/publish/key_files.hpp"

@@ -97,7 +97,8 @@ SourceSetting source_at(const Config& config, const std::string& name, const Url
 Report add_source(const Config& config, const SourceOptions& options) {
   parse_project_name(options.name);
   if (config.options.roots.empty()) {
-    throw Error(ErrorKind::usage, "a registry's root is never trusted silently",
+    throw Error(ErrorKind::usage,
+                "--root is required: it is how tfget knows the registry's signing keys",
                 "add --root with the fingerprint or the root.json that its owner gave you");
   }
   const Url url = Url::from_location(options.location);
@@ -126,7 +127,7 @@ Report add_source(const Config& config, const SourceOptions& options) {
       {fmt::format("added {}, which has {}", source.name, count_of(projects, "project"))}};
   if (source.grace_days > 0) {
     report.lines.push_back(
-        fmt::format("its metadata will do for {} after it expires, which for now is until {}",
+        fmt::format("its metadata is accepted for {} after it expires, which for now is until {}",
                     grace_text(source), format_time(expires + source.grace_days * one_day)));
   }
   return report;
@@ -137,8 +138,7 @@ Report remove_source(const Config& config, const SourceOptions& options) {
     if (std::erase_if(settings.sources, [&](const SourceSetting& source) {
           return source.name == options.name;
         }) == 0) {
-      Strings names;
-      std::ranges::transform(settings.sources, std::back_inserter(names), &SourceSetting::name);
+      const Strings names = mapped(settings.sources, &SourceSetting::name);
       throw Error(ErrorKind::usage,
                   fmt::format("there is no source named {}", quoted_input(options.name)),
                   spelling_hint(options.name, names, "`tfget source list` lists them"));

@@ -83,11 +83,6 @@ std::optional<NumericVersion> driver_release(const Path& path) {
       fmt::format("{}.{:02}", (*number)[2] % 10 * 100 + (*number)[3] / 100, (*number)[3] % 100));
 }
 
-/// `parent` holds a folder for each release.
-void add_releases(const Path& parent, std::vector<Path>& roots) {
-  extend(roots, list_readable(parent));
-}
-
 }  // namespace
 
 std::string own_os() {
@@ -165,8 +160,9 @@ std::vector<Path> usual_cuda_folders() {
     roots.push_back(nvcc->parent_path().parent_path());
   }
   const Path programs = environment_variable("ProgramFiles").value_or("C:/Program Files");
-  add_releases(programs / "NVIDIA GPU Computing Toolkit/CUDA", roots);
-  add_releases(programs / "NVIDIA/CUDNN", roots);
+  // Each of these holds a folder for each release.
+  extend(roots, list_readable(programs / "NVIDIA GPU Computing Toolkit/CUDA"));
+  extend(roots, list_readable(programs / "NVIDIA/CUDNN"));
   // TensorFlow's guide had people unpack cuDNN in the first.
   roots.insert(roots.end(), {"C:/tools/cuda", "C:/cuda"});
 

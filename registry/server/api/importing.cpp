@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "registry/choose/report.hpp"
 #include "registry/inspect/artifact_name.hpp"
 #include "registry/inspect/inspect.hpp"
 #include "registry/net/response.hpp"
@@ -105,7 +106,7 @@ std::vector<Importing> list_source(const ImportOptions& options, Fetcher& fetche
     fetcher.reporter().note(
         fmt::format("note: what this index inherits from {} is left out; import each such index "
                     "too, or serve it as an upstream",
-                    join(source->bases, ", ")));
+                    first_few_of(source->bases)));
   }
   if (asked.empty() && source->projects.size() > most_imported_projects) {
     throw Error(

@@ -1,5 +1,6 @@
 #include "registry/server/core/request.hpp"
 
+#include "registry/choose/report.hpp"
 #include "schema/base/ranges.hpp"
 
 namespace tfget::inline server {
@@ -44,8 +45,9 @@ std::uint64_t ServerRequest::query_number(std::string_view name, std::uint64_t f
 
 void ServerRequest::require_project(const std::string& project) const {
   if (!m_grant.value().covers(project)) {
-    throw HttpError(403, fmt::format("the token {} may not write to {}: it is for {}",
-                                     m_grant->name, project, join(m_grant->projects, ", ")));
+    throw HttpError(
+        403, fmt::format("the token {} may not write to {}: it is for {}", m_grant->name, project,
+                         first_few_of({m_grant->projects.begin(), m_grant->projects.end()})));
   }
 }
 

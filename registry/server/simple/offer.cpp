@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "registry/choose/report.hpp"
 #include "registry/choose/select.hpp"
 #include "schema/base/ranges.hpp"
 #include "schema/model/requirement.hpp"
@@ -178,7 +179,7 @@ std::string why_unsafe(const Build& build, const BuildsOf& builds_of) {
     needs.push_back(build.cuda ? "CUDA " + build.cuda->str() : "CUDA");
   } else if (const Strings libraries = outside_libraries(with_dependencies(build, builds_of));
              !libraries.empty()) {
-    needs.push_back(join(libraries, ", ") + " from the machine");
+    needs.push_back(first_few_of(libraries) + " from the machine");
   }
   return needs.empty() ? "" : "it needs " + join(needs, "; ");
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "registry/choose/family.hpp"
+#include "registry/choose/report.hpp"
 #include "registry/server/simple/hiding.hpp"
 #include "registry/server/simple/team_files.hpp"
 #include "registry/server/simple/upstream.hpp"
@@ -191,7 +192,7 @@ class IndexRoutes {
     }
     if (!hopeless.empty()) {
       page.left_out.push_back("upstream files that do not suit this machine, of versions " +
-                              join(mapped(hopeless, &Version::str), ", "));
+                              first_few_of(mapped(hopeless, &Version::str)));
     }
   }
 

@@ -129,7 +129,7 @@ Html setup_steps(const ServerRequest& request, const RegistrySnapshot& snapshot)
   const Strings roots =
       mapped(snapshot.roots(), [](const Digest& root) { return "sha256:" + root.hex(); });
   command.insert(command.end(), {"--root", join(roots, ",")});
-  if (served.is_private) {
+  if (request.service().is_private()) {
     command.insert(command.end(), {"--token", "YOUR_TOKEN"});
   }
   return html(

@@ -75,12 +75,13 @@ void read_chunks(PackIndex& index, std::string_view table, std::uint64_t offset,
   for (; !table.empty(); table.remove_prefix(row_size)) {
     PackChunk chunk{next_piece, le32(table, 0), 0, offset, le32(table, 4)};
     if (chunk.piece_count == 0 || chunk.piece_count > index.pieces.size() - next_piece) {
-      fail(ErrorKind::integrity, "its chunks hold other pieces than its manifest lists");
+      fail(ErrorKind::integrity, "its chunks do not match the files in its manifest");
     }
     chunk.size = sum_of(index.pieces_of(chunk), &PackPiece::size);
     if (chunk.size > frame_window || chunk.frame_size == 0 ||
         chunk.frame_size > longest_frame(chunk.size)) {
-      fail(ErrorKind::integrity, "a chunk holds more than the limit of {}, or has a false length",
+      fail(ErrorKind::integrity,
+           "a chunk holds more than the limit of {}, or states a wrong length",
            human_size(frame_window));
     }
     next_piece += chunk.piece_count;
@@ -140,7 +141,8 @@ std::uint64_t PackIndex::head_size(std::string_view preamble, const PackPromise&
   const std::uint64_t size = preamble_size + count * row_size + frame_size;
   if (count > most_chunks || frame_size == 0 || size > promise.size ||
       frame_size > longest_frame(std::min(promise.manifest_size, limits::manifest))) {
-    fail(ErrorKind::integrity, "its head has a false length, or more than the limit of {} chunks",
+    fail(ErrorKind::integrity,
+         "its header states a wrong length, or lists more than the limit of {} chunks",
          most_chunks);
   }
   return size;
@@ -148,7 +150,7 @@ std::uint64_t PackIndex::head_size(std::string_view preamble, const PackPromise&
 
 PackIndex PackIndex::parse(std::string_view head, const PackPromise& promise) {
   if (head.size() != head_size(head, promise)) {
-    fail(ErrorKind::integrity, "its head is cut short");
+    fail(ErrorKind::integrity, "its header is cut short");
   }
   const std::string_view table = head.substr(preamble_size, le32(head, 12) * row_size);
   try {

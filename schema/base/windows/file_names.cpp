@@ -55,7 +55,8 @@ void check_file_names(const std::vector<std::string_view>& paths) {
     for (auto end = path.size(); end != std::string_view::npos; end = path.rfind('/', end - 1)) {
       if (const auto twin = files.find(without_case(path.substr(0, end)));
           twin != files.end() && twin->second != path) {
-        fail(ErrorKind::usage, "the paths {} and {} differ only in case, and are one on Windows",
+        fail(ErrorKind::usage,
+             "the paths {} and {} differ only in case, so Windows would take them for one file",
              quoted_input(twin->second), quoted_input(path.substr(0, end)));
       }
     }

@@ -153,7 +153,7 @@ void make_link(const std::string& /*target*/, const Path& path) {
   throw Error(ErrorKind::usage,
               fmt::format("{} would be a symbolic link, which tfget does not make on Windows",
                           path.filename().string()),
-              "a build for Linux is installed from Linux or WSL");
+              "install a build for Linux from Linux or WSL");
 }
 
 std::string link_target(const Path& /*path*/) {
@@ -166,7 +166,7 @@ void keep_private(const Path& folder) {
   if (::SetFileSecurityW(system_path(folder).c_str(), DACL_SECURITY_INFORMATION,
                          rights.attributes.lpSecurityDescriptor) == FALSE &&
       ::GetLastError() != ERROR_NOT_SUPPORTED) {
-    fail_on_path("set the rights to", folder, last_error());
+    fail_on_path("set the permissions of", folder, last_error());
   }
 }
 

@@ -118,7 +118,8 @@ OwnerOnly::OwnerOnly() {
         rules.c_str(), SDDL_REVISION_1, &attributes.lpSecurityDescriptor, nullptr);
   }
   if (attributes.lpSecurityDescriptor == nullptr) {
-    fail(ErrorKind::failure, "cannot keep a file to this user: {}", last_error().message());
+    fail(ErrorKind::failure, "cannot restrict a file to the current user: {}",
+         last_error().message());
   }
 }
 

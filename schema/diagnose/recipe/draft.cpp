@@ -177,7 +177,7 @@ void add_exports(const Strings& symbols, BuildSettings& settings) {
     } else {
       settings.refusals.push_back(
           fmt::format("the decorated name of {} is not known; give it as the linker prints it, "
-                      "from its `?` on, or name one of {}",
+                      "starting with `?`, or name one of {}",
                       quoted_input(symbol), join(known, ", ")));
     }
   }
@@ -250,8 +250,8 @@ Draft draft_recipe(const RecipeRequest& request, const RecipeBook::Release& rele
   if (!cxx_symbols.empty() && recipe.settings.refusals.empty()) {
     add_exports(cxx_symbols, recipe.settings);
     recipe.notes.emplace_back(
-        "if your program's linker misses another name, give it to --require-symbol, from its `?` "
-        "on");
+        "if your program's linker misses another name, give --require-symbol the decorated name, "
+        "which starts with `?`");
   }
   draft.obstacles = recipe.settings.refusals;
   if (!draft.obstacles.empty()) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <ranges>
+#include <span>
 #include <tuple>
 
 #include "schema/base/ranges.hpp"
@@ -49,9 +50,14 @@ std::vector<NumericVersion> pythons_for(const RecipeRequest& request, const Rele
   std::erase_if(common,
                 [&](const NumericVersion& python) { return !includes(release.pythons, python); });
   if (common.empty()) {
+    constexpr std::size_t most_named = 4;
+    const std::size_t named = std::min(have.size(), most_named);
+    const std::string hosts_have =
+        join(std::span(have).first(named), "; ") +
+        (have.size() > named ? fmt::format("; and {} more", have.size() - named) : "");
     obstacles.push_back(
-        fmt::format("it builds for one Python of {}; {}", list_of(release.pythons),
-                    request.python ? request.python->str() + " was asked for" : join(have, "; ")));
+        fmt::format("this release can be built only for Python {}; {}", list_of(release.pythons),
+                    request.python ? request.python->str() + " was asked for" : hosts_have));
   }
   return common;
 }
@@ -73,8 +79,8 @@ Strings obstacles_in_hosts(const RecipeRequest& request) {
     if (host.os.empty() || host.arch.empty()) {
       obstacles.push_back(fmt::format("the system or the architecture of {} is not known", label));
     } else if (host.os != first.os || host.arch != first.arch) {
-      obstacles.push_back(fmt::format("{} is {} {}, but host 1 is {} {}", label, host.os, host.arch,
-                                      first.os, first.arch));
+      obstacles.push_back(fmt::format("{} is {} {}, but {} is {} {}", label, host.os, host.arch,
+                                      host_label(request.hosts, 0), first.os, first.arch));
     } else if (wants_cuda(request) && std::ranges::any_of(host.gpus, is_unknown)) {
       obstacles.push_back(fmt::format(
           "the compute capability of a GPU of {} is not known; give it with --gpu", label));
@@ -116,7 +122,9 @@ Draft best_draft(const RecipeRequest& request, const Release& release) {
     return std::tuple(draft.obstacles.size(), draft.hindrances, draft.lacks);
   }));
   if (cudas.size() > 1 && !best.obstacles.empty() && best.recipe.settings.refusals.empty()) {
-    best.obstacles.push_back(fmt::format("that is the closest of CUDA {}", list_of(release.cudas)));
+    best.obstacles.push_back(
+        fmt::format("of the CUDA versions that were tried ({}), that one came closest",
+                    list_of(release.cudas)));
   }
   best.obstacles.insert(best.obstacles.begin(), refused.obstacles.begin(), refused.obstacles.end());
   return best;
