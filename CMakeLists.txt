@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tfget VERSION 0.1.0 LANGUAGES C CXX)
+project(tfget VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TFGET_TESTS "Build the unit tests" OFF)
 option(TFGET_WERROR "Treat warnings as errors" $ENV{TFGET_WERROR})

@@ -5,7 +5,7 @@
 #include "schema/base/digest.hpp"
 #include "schema/base/file.hpp"
 
-// The names in the cache. docs/cache.md describes them for users.
+// The names in the cache. docs/formats.md describes them for users.
 
 namespace tfget::cache_layout {
 

@@ -5,7 +5,7 @@
 
 namespace tfget::inline diagnose {
 
-/// The machine that pasted output describes; docs/doctor.md lists the forms. Each text may hold
+/// The machine that pasted output describes; docs/hosts.md lists the forms. Each text may hold
 /// several, in any encoding that `decode_text` reads. What they do not say is listed in
 /// `Host::unknown`, and nothing but the parsed fields is kept. Pure.
 ///

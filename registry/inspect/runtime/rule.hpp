@@ -6,7 +6,7 @@
 #include "registry/inspect/binary/binary.hpp"
 
 // Which files of a download make a runtime, by the patterns in data/runtime_files.json. Signed
-// manifests list the result, so this is a format: docs/inspect.md states it.
+// manifests list the result, so this is a format: docs/formats.md states it.
 
 namespace tfget::inline inspect {
 
