@@ -33,7 +33,7 @@ def test_each_write_takes_a_live_token_with_its_scope(served, tfget, tmp_path):
     narrow = served.new_token("narrow", "publish", "--project", "Other_Thing", "--project", "more")
     for token, words in [
         ("tfget_" + "0" * 40, "not one of this registry's"),
-        (served.new_token("reader", "read"), "has the scope read, and this takes publish"),
+        (served.new_token("reader", "read"), "has the scope read, and this request needs publish"),
         (narrow, "may not write to demo: it is for more, other-thing"),
     ]:
         assert words in served.publish(wheel, token=token, code=6).text
@@ -82,7 +82,7 @@ def test_tokens_expire_and_are_revoked_while_it_runs(served, tfget):
     [
         (["a b", "--scope", "read"], "letters, digits"),
         (["a", "--scope", "write"], "read, publish or admin"),
-        (["a", "--scope", "read", "--project", "x"], "every token reads all"),
+        (["a", "--scope", "read", "--project", "x"], "every token can read the whole"),
         (["a", "--scope", "read", "--expires", "2001-01-01"], "already passed"),
         (["a", "--scope", "read", "--expires", "soon"], "takes a time"),
     ],

@@ -49,7 +49,7 @@ def test_check_names_each_disagreement_and_its_remedy(served, tfget, tmp_path):
         "of one 1.0 py3-none-any, is missing",
         "of two 1.0 py3-none-any, has changed",
         "three.json is missing",
-        "projects/one.json does not say what the catalogue does",
+        "projects/one.json does not match the catalogue",
         "found 4 problems",
     ]:
         assert words in found

@@ -180,7 +180,7 @@ def test_large_wheels_get_three_tries_whatever_is_cached(tfget, index, build):
         index.list("demo", build("avx2", version, folder=index.folder), size=None)
     host = tfget.host("host.json", isa=NEHALEM)
     for _ in range(2):
-        assert "3 builds were already read" in tfget.install("demo", "--host", host, code=3).err
+        assert "3 other builds were downloaded" in tfget.install("demo", "--host", host, code=3).err
     assert len(index.downloads()) == 3
     tfget.install("demo==1.0", "--host", host)
 

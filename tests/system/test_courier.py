@@ -129,4 +129,4 @@ def test_a_registrys_source_is_built_by_readers_who_are_told_of_a_compiler(
     assert "source of native 1.0" in synced.err and "source of pure" not in synced.err
     far(*shlex.split(synced.out.splitlines()[-1])[1:])
     far.install("pure")
-    assert "source archives" in tfget("mirror", "sync", "whole", "--all").err
+    assert "sdists are copied" in tfget("mirror", "sync", "whole", "--all").err

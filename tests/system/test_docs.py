@@ -1,9 +1,10 @@
-"""The commands that the README and the docs show, run by bash in the order of each page.
+"""The commands that the docs show, and those of each release, run by bash in each page's order.
 
 Small stand-ins take the place of real frameworks, which test_frameworks.py installs, and loopback
 takes the place of every address.
 """
 
+import json
 import os
 import re
 import shlex
@@ -18,30 +19,23 @@ import pytest
 from backends import CREDENTIALS
 from kit import ROOT, TFGET, make_wheel, sha256
 from libraries import PROGRAM, libtensorflow
+from manual import OPTION, pages_in, shown_in
 from projects import make_project
 from pythons import RELEASE, standalone_archive
 from served import free_port, make_certificate
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# What cannot run here, and where it is tried instead.
-ELSEWHERE = {
-    "tools/": "CI, and a clean Debian",
-    "export PATH=": "the program under test is on the path",
-    "sudo ": "test_serving.py checks the unit",
-    "bash build.sh": "test_recipe.py",
-    "build/venv/bin/python tools/bench": "by hand",
-    "python -m pytest tuf_conformance": "by hand",
-    "tfget install libtensorflow-gpu==1.12 --prefix out": "test_bindings.py",
+PAGES = pages_in(ROOT)
+TODAY = shown_in(ROOT)["pages"]
+RELEASED = {
+    path.parent.name: json.loads(path.read_text())
+    for path in sorted(ROOT.glob("tests/data/released/*/commands.json"))
 }
-
-
-def commands_of(page):
-    commands = []
-    for kind, block in re.findall(r"^```(sh|console)\n(.*?)^```", page.read_text(), re.M | re.S):
-        lines = block.replace("\\\n", "").splitlines()
-        shown = [line[2:] for line in lines if line.startswith("$ ")]
-        commands += shown if kind == "console" else filter(None, lines)
-    return [each for each in commands if not each.startswith(tuple(ELSEWHERE))]
+SCRIPTS = [pytest.param(page, commands, id=page) for page, commands in TODAY.items()] + [
+    pytest.param(page, commands, id=f"{page} of {release}")
+    for release, shown in RELEASED.items()
+    for page, commands in shown["pages"].items()
+    if commands != TODAY.get(page)
+]
 
 
 class Reader:
@@ -103,7 +97,7 @@ class Reader:
         make_certificate(self.folder, "docs")
 
     def run(self, shown):
-        line = shown.split("  # ")[0]
+        line = shown
         for pattern, word in self.words.items():
             # A recipe is for the real framework, and installs nothing.
             if not (line.startswith("tfget recipe") and "tensorflow" in pattern):
@@ -145,17 +139,14 @@ AFTER = {
 }
 
 
-@pytest.mark.parametrize(
-    "page", [each for each in PAGES if commands_of(each)], ids=lambda p: p.name
-)
+@pytest.mark.parametrize(("page", "commands"), SCRIPTS)
 @pytest.mark.slow
-def test_a_pages_commands_work(page, served, serve, request, tmp_path):
-    commands = commands_of(page)
+def test_a_pages_commands_work(page, commands, served, serve, request, tmp_path):
     reader = Reader(served, serve(tmp_path / "index"))
     reader.fill("\n".join(commands))
     served.tfget("install", "app", "--env", "venv")
     with reader.servers:
-        for command in BEFORE.get(page.name, []) + commands:
+        for command in BEFORE.get(page, []) + commands:
             if "postgresql://" in command:
                 served.tfget.environ.update(CREDENTIALS)
                 storage = shlex.join(request.getfixturevalue("backends").new_storage())
@@ -166,8 +157,20 @@ def test_a_pages_commands_work(page, served, serve, request, tmp_path):
                     reader.run(each)
 
 
+@pytest.mark.parametrize("release", RELEASED)
+def test_a_releases_options_are_still_there(release, tfget):
+    known = OPTION.findall(tfget("manual").out.replace("\\-", "-"))
+    assert set(RELEASED[release]["options"]) - {*known, "--help", "--version"} == set()
+
+
+def test_the_command_reference_is_the_programs_help():
+    written = subprocess.check_output([ROOT / "tools/command-reference", TFGET], text=True)
+    stale = "run tools/command-reference --write"
+    assert written == (ROOT / "docs/commands.md").read_text(), stale
+
+
 def test_every_link_leads_somewhere():
-    for page in [*PAGES, *(ROOT / "docs/guides").glob("*.md")]:
+    for page in [*PAGES, ROOT / "CHANGELOG.md", *(ROOT / "docs/guides").glob("*.md")]:
         prose = re.sub(r"```.*?```|`[^`\n]*`", "``", page.read_text(), flags=re.S)
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page

@@ -5,6 +5,7 @@ With TFGET_TEST_WRITE_GUIDES=1, the output in each guide is replaced by what its
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -49,6 +50,20 @@ def script_of(commands, port):
     return "\n".join(lines)
 
 
+def follow_dockerfile(lines, context, environ):
+    """A stand-in for Docker, in which a directory is the image and its /opt."""
+    image = context.with_name("image")
+    image.mkdir()
+    for verb, rest in (line.split(" ", 1) for line in lines.splitlines()):
+        if verb == "COPY":
+            for name in rest.split()[:-1]:
+                shutil.copy(context / name, image)
+        elif verb == "RUN":
+            command = rest.replace("/opt/", f"{image}/")
+            subprocess.run(["sh", "-c", command], cwd=image, env=environ, check=True)
+    subprocess.run([TFGET, "verify", "--env", image / "venv"], env=environ, check=True)
+
+
 @pytest.mark.real
 @pytest.mark.skipif(SERIES != "3.11", reason="the guides show what Python 3.11 gets")
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
@@ -63,7 +78,9 @@ def test_a_guide_prints_what_it_shows(guide, tmp_path):
     ask = [sys.executable, "-c", "import pip_index; print(pip_index.index_url(), end='')"]
     index = subprocess.check_output(ask, cwd=ROOT / "tools/lib", text=True)
     environ |= {"PATH": os.pathsep.join(map(str, tools)), "TFGET_HOME": f"{home}/.tfget"}
-    environ |= {"TFGET_CONDA": "none", "PYENV_ROOT": str(tmp_path), "TRANSCRIPT": tmp_path / "log"}
+    # A C library comes from conda's channels, and nothing else may.
+    environ |= {} if "--prefix" in text else {"TFGET_CONDA": "none"}
+    environ |= {"PYENV_ROOT": str(tmp_path), "TRANSCRIPT": tmp_path / "log"}
     environ |= {"UV_CACHE_DIR": tmp_path / "uv", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
     environ |= {"PIP_ROOT_USER_ACTION": "ignore", "UV_DEFAULT_INDEX": index, "INDEX": index}
 
@@ -84,3 +101,6 @@ def test_a_guide_prints_what_it_shows(guide, tmp_path):
         return
     for (command, shown), output in zip(steps, outputs[:-1], strict=True):
         assert masked(output) == masked(shown), f"{command}\n{output}"
+    for lines in re.findall(r"^```dockerfile\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        follow_dockerfile(lines, home, environ)
+    shutil.rmtree(home)

@@ -444,9 +444,9 @@ def test_mistakes(tfget, index, offline, tmp_path):
     for arguments, code, cause in [
         (["sync", "documents", "dep"], 2, "neither a mirror nor an empty folder"),
         (["sync", "new"], 2, "no registry to copy"),
-        (["sync", "new", "dep", "--state", "new/keys"], 2, "holds no keys"),
+        (["sync", "new", "dep", "--state", "new/keys"], 2, "keys must stay out"),
         (["sync", "new", "dep", "--days", "0"], 2, "--days"),
-        (["sync", "mirror", "--pre"], 2, "go with a SPEC"),
+        (["sync", "mirror", "--pre"], 2, "need a SPEC"),
         (["verify", "documents"], 2, "not the folder of a mirror"),
         (["export", "mirror", "new.tar", "--split", "lots"], 2, "700M"),
         (["import", "documents/notes.txt", "new"], 2, "not a tar archive"),
@@ -454,7 +454,7 @@ def test_mistakes(tfget, index, offline, tmp_path):
     ]:
         assert cause in tfget("mirror", *arguments, code=code).err
     assert not list(tmp_path.glob("new*"))
-    assert "no choice is saved" in offline("mirror", "sync", tmp_path / "mirror", code=2).err
+    assert "no requirements are saved" in offline("mirror", "sync", tmp_path / "mirror", code=2).err
 
 
 @pytest.mark.slow

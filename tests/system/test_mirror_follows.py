@@ -24,7 +24,7 @@ def test_privacy_goes_wherever_the_builds_do(tfget, start_registry, serve, tmp_p
     sync(tfget, "--registry", "of-server", *root, folder="of-mirror")
     sync(tfget, "--registry", serve(tmp_path / "of-server").url, *root, folder="of-static")
     tfget("mirror", "export", "of-mirror", "all.tar")
-    assert "it is private" in tfget("mirror", "import", "all.tar", "imported", *root).out
+    assert "the mirror is private" in tfget("mirror", "import", "all.tar", "imported", *root).out
     for folder in ["of-server", "of-folder", "of-mirror", "of-static", "imported"]:
         assert (tmp_path / folder / ".private").exists(), folder
         assert is_closed(tfget, folder)

@@ -295,7 +295,7 @@ def test_the_server_lists_only_a_pack_of_the_uploads_own_files(served, tfget, pu
     assert (unsent.status, "of the pack's" in unsent.text) == (400, True)
     statement["predicate"]["pack"] = statement_in(theirs)["predicate"]["pack"]
     refused = send(statement, pack_in(theirs))
-    assert (refused.status, "the pack does not hold" in refused.text) == (422, True)
+    assert (refused.status, "the pack's contents differ" in refused.text) == (422, True)
 
     assert served.publish(wheel).json["pack"]["sha256"] == sha256(pack_in(served.folder))
     assert "as a pack" in tfget.install("big", "--no-smoke", *served.reader).err

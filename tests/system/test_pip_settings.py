@@ -57,7 +57,7 @@ def test_limits_that_leave_nothing(tfget, index, app):
     ]:
         assert f"obeying {variable}" in tfget.install(spec, env={variable: value}, code=3).err
     refusal = tfget.install("app", "--index-url", index.simple, env={"PIP_NO_INDEX": "y"}, code=3)
-    assert "set aside by PIP_NO_INDEX" in refusal.err
+    assert "ignored because of PIP_NO_INDEX" in refusal.err
 
 
 def test_a_date_is_local_and_the_index_must_give_dates(tfget, index, app):

@@ -166,7 +166,7 @@ def test_older_metadata_cannot_hide_a_yank(tfget, registry, tmp_path):
 
 def test_a_registry_hides_the_index_and_never_falls_through(tfget, registry, index):
     index.add("demo", "9.0")
-    assert "holds this project" in tfget.install("demo==9.0", code=3).err
+    assert "has this project" in tfget.install("demo==9.0", code=3).err
     shutil.rmtree(registry)
     tfget.install("demo", code=6)
     assert index.downloads() == []

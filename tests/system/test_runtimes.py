@@ -99,7 +99,7 @@ def test_an_upgrade_replaces_the_cudnn_of_the_same_name(team):
 
 def test_a_runtime_that_another_package_needs_is_not_replaced(team, shop, tmp_path):
     team.publish(shop.wheel(tmp_path, "10.1", name="other"))
-    assert "one environment holds one" in team.install("demo==1.0", "other", *GPU, code=3).err
+    assert "can have only one of them" in team.install("demo==1.0", "other", *GPU, code=3).err
     team.install("demo==1.0", *GPU)
     before = snapshot(team.folder / "env")
     assert "which demo 1.0 needs" in team.install("other", *GPU, code=3).err
@@ -120,7 +120,7 @@ def test_the_build_with_less_runtime_to_fetch_wins(tfget, shop, tmp_path):
     resolved = tfget("resolve", "demo", "--host", host, "--json").json
     assert resolved["chosen"]["sha256"] == digests["10.0"]
     assert resolved["chosen"]["runtime_libraries"] == ["libcudnn.so.7"]
-    assert "more runtime to fetch" in resolved["rejected"][0]["reason"]
+    assert "a larger download of runtime" in resolved["rejected"][0]["reason"]
 
 
 def test_with_no_source_it_names_the_downloads_and_the_nearest_release(team, shop, tmp_path):

@@ -320,7 +320,7 @@ def test_a_copy_is_served_for_reading_only(served, start_registry, tfget, tmp_pa
         (["--tls-cert", "served/root.json", "--tls-key", "builder.key"], "no PEM certificate"),
         (["--max-upload", "lots"], "takes a size"),
         (["--idle-timeout", "0"], "takes a time"),
-        (["--url", "builds"], "not a server's address"),
+        (["--url", "builds"], "not a server's URL"),
     ],
 )
 def test_bad_options_are_named(tfget, options, words):

@@ -158,7 +158,7 @@ def test_cupy_is_for_one_cuda(tfget, index):
     follow_suggestion(tfget, "uses-cupy-cuda11x", *loosely)
     assert set(held(tfget)) == {"cupy-cuda11x"}
     doctor = tfget("doctor", "--env", "env", "--no-smoke").out
-    assert "needs cupy-cuda12x, and cupy-cuda11x 1.0, which does not offer as much" in doctor
+    assert "needs cupy-cuda12x, and cupy-cuda11x 1.0, which cannot replace it" in doctor
 
 
 def test_a_stub_keeps_its_dependency(tfget, stubs):

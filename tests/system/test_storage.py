@@ -77,7 +77,7 @@ def test_a_mistake_at_init_is_named_and_leaves_nothing_behind(tfget, backends, t
         ({"--blobs": "s3://closed/photos"}, {}, 2, "already holds files"),
         ({"--blobs": "closed"}, {}, 2, "is not s3://BUCKET"),
         ({"--blobs": "folder"}, {}, 2, "go with --blobs"),
-        ({"--endpoint": nowhere}, {}, 2, "an endpoint is"),
+        ({"--endpoint": nowhere}, {}, 2, "an endpoint must be"),
         ({"--endpoint": f"http://{nowhere}"}, {}, 6, "cannot connect"),
         ({}, {"AWS_SECRET_ACCESS_KEY": "wrong"}, 6, "SignatureDoesNotMatch"),
         ({}, dict.fromkeys(CREDENTIALS, ""), 2, "no credentials"),
@@ -220,7 +220,7 @@ def test_new_keys_and_privacy_reach_every_server(shared, served, another_server,
 def test_a_writer_who_lost_the_lock_sets_no_version_back(tfget, relay, tmp_path, conditional):
     if not conditional:
         relay.meddle = lambda request: "If-Match" in request.headers and request.answer(501)
-    assert ("takes no If-Match" in tfget.init("team").err) != conditional
+    assert ("does not support If-Match" in tfget.init("team").err) != conditional
     for part in ["", ".state"]:
         shutil.copytree(tmp_path / f"team{part}", tmp_path / f"second{part}")
     stored, held, released = Stored(tmp_path / "team"), threading.Event(), threading.Event()

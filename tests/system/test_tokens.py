@@ -116,7 +116,7 @@ def test_an_invitation_does_not_follow_a_redirect(tfget, serve, tmp_path):
     first, other = serve(tmp_path), serve(tmp_path)
     first.intercept = lambda asked: asked.answer(307, Location=other.url + asked.path)
     refusal = tfget("join", first.url, TOKEN, "--root", "0" * 64, code=6)
-    assert "no other server" in refusal.err and other.requests == []
+    assert "on to another server" in refusal.err and other.requests == []
 
 
 def test_secrets_do_not_stay_in_ps(tfget, serve, tmp_path):

@@ -122,7 +122,7 @@ REFUSALS = {
     "changed_needs": "demo.json does not match",
     "hidden_yank": "not the signed size",
     "replay": "timestamp has been rolled back",
-    "mixed_moments": "belongs to another moment",
+    "mixed_moments": "comes from another update",
     "expired": "it is 3 days out of date",
     "unknown_root": "none of its roots has the pinned fingerprint",
     "revoked": "its publisher owner was revoked",
@@ -169,7 +169,7 @@ def test_a_grace_is_bounded_printed_and_recorded(tfget, registry):
     assert "under a grace of 30 days" in tfget.install("demo", "--quiet", **late).err
     receipt = json.loads((tfget.site / "demo-1.0.dist-info/tfget-receipt.json").read_text())
     assert receipt["grace"]["days"] == 30
-    assert "installed under a grace" in tfget("verify", "--env", "env", **late).out
+    assert "installed under --grace" in tfget("verify", "--env", "env", **late).out
     tfget(*RESOLVE, "demo", "--grace", 0, code=4, **late)
 
 
@@ -201,7 +201,7 @@ def test_a_revoked_publisher(tfget, registry, bob, tmp_path):
         assert "bob was revoked" in tfget.install(*spec, code=4).err
     assert "bob was revoked" in tfget.install("demo").err
     assert tfget.versions() == {"demo": "1.0"}
-    assert "can publish no more" in tfget("publish", wheel, *bob, code=4).err
+    assert "can no longer publish" in tfget("publish", wheel, *bob, code=4).err
     enrol = ["registry", "publisher", "add", registry]
     assert "was revoked" in tfget(*enrol, "rob", "bob.pub", code=2).err
 

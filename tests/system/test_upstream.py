@@ -242,7 +242,7 @@ def test_a_family_is_hidden_whole_even_by_a_publish_to_the_folder(tfget, cache, 
 
 def test_a_frameworks_family_stays_on_offer_unless_hiding_is_asked_for(cache, upstream, tmp_path):
     upstream.add("tensorflow-gpu")
-    assert "stays on offer" in cache.publish(make_wheel(tmp_path, "tensorflow")).err
+    assert "is still offered" in cache.publish(make_wheel(tmp_path, "tensorflow")).err
     assert len(files_of(cache, "tensorflow-gpu")) == 1
 
 

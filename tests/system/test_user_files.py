@@ -126,7 +126,7 @@ def test_an_undo_stops_at_later_work(tfget, tmp_path, work):
     else:
         tfget.pip("install", "--no-index", waiting(tmp_path, "3.0" if work == "upgrade" else "1.0"))
     before = snapshot(tfget.site)
-    assert "was not undone" in tfget.install(make_wheel(tmp_path, "other")).err
+    assert "was not fully undone" in tfget.install(make_wheel(tmp_path, "other")).err
     tfget("uninstall", "other", "--env", "env")
     assert snapshot(tfget.site) == before
     assert not (tmp_path / "env/.tfget").exists()

@@ -123,7 +123,7 @@ TEST_F(LibraryArchive, RefusesABombByItsHeader) {
 
 TEST_F(LibraryArchive, RefusesATruncatedArchive) {
   const std::string bytes = pack({{"a", std::string(5000, 'x')}});
-  EXPECT_TRUE(refused(bytes.substr(0, 3000), "not a sound archive"));
+  EXPECT_TRUE(refused(bytes.substr(0, 3000), "not a valid archive"));
 }
 
 TEST_F(LibraryArchive, ChecksGzipsCrc) {

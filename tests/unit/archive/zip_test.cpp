@@ -332,7 +332,7 @@ TEST_F(ZipTest, RefusesADeflateStreamCutShort) {
 TEST_F(ZipTest, RefusesEveryTruncation) {
   const std::string whole = archive();
   for (std::size_t size = 0; size < whole.size(); ++size) {
-    EXPECT_TRUE(throws(usage, "not a sound zip", [&] { read_all(whole.substr(0, size)); })) << size;
+    EXPECT_TRUE(throws(usage, "not a valid zip", [&] { read_all(whole.substr(0, size)); })) << size;
   }
 }
 

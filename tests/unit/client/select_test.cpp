@@ -118,7 +118,7 @@ TEST_F(Select, StopsGuessingAfterThreeLargeMissesOrManySmallOnes) {
     }
     EXPECT_EQ(ranked(), "known");
     EXPECT_TRUE(mentions(selection().refused.back().reason,
-                         fmt::format("{} builds were already read", most)));
+                         fmt::format("{} other builds were downloaded", most)));
   }
 }
 

@@ -149,8 +149,8 @@ TEST(Declared, RefusesWordsThatItDoesNotUnderstand) {
            {"CUDA 9.0/9.1", "`9.1` is not a need"},
            {"glibc", "needs a version"},
            {"cuda99999999999", "needs a version"},
-           {"AVX without", "denial of nothing"},
-           {"no skylake", "nothing that can be checked"},
+           {"AVX without", "nothing follows it"},
+           {"no skylake", "cannot be checked"},
            {"MKL", "names no library"}}) {
     EXPECT_TRUE(throws(ErrorKind::usage, part, [words = text] { declared(words); })) << text;
   }
@@ -174,7 +174,7 @@ TEST(Waiver, MakesALibraryOptional) {
 
 TEST(Waiver, TakesAReasonAndANeedThatIsThere) {
   Build build = cuda_build();
-  EXPECT_TRUE(throws(ErrorKind::usage, "takes a reason", [&] { waive_need(build, "avx", " "); }));
+  EXPECT_TRUE(throws(ErrorKind::usage, "needs a reason", [&] { waive_need(build, "avx", " "); }));
   EXPECT_TRUE(
       throws(ErrorKind::usage, "does not need it", [&] { waive_need(build, "fma", "why"); }));
   EXPECT_EQ(build.to_json(), cuda_build().to_json());

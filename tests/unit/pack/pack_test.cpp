@@ -161,7 +161,7 @@ TEST_F(Pack, AChunkHoldsExactlyItsPieces) {
   EXPECT_TRUE(
       refused(with("\x27" + frame_of("onetwo").substr(1)), manifest, "not of a zstd frame"));
   EXPECT_TRUE(refused(forged(manifest, 1, frame_of("one")), manifest, "do not add up"));
-  EXPECT_TRUE(refused(forged(manifest, 3, frame_of("onetwo")), manifest, "other pieces"));
+  EXPECT_TRUE(refused(forged(manifest, 3, frame_of("onetwo")), manifest, "do not match the files"));
   // A window of 1 GiB, and then one raw block.
   const std::string greedy("\x28\xb5\x2f\xfd\x00\xa0\x31\x00\x00onetwo", 15);
   EXPECT_TRUE(refused(with(greedy), manifest, "too much memory"));

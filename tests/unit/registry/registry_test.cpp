@@ -74,7 +74,7 @@ TEST(Url, TakesAnyPasswordAndHost) {
     Url::parse("https://ann:secret/@a.test");
     ADD_FAILURE();
   } catch (const Error& error) {
-    EXPECT_STREQ(error.what(), "an https address has no valid host and port");
+    EXPECT_STREQ(error.what(), "an https URL has no valid host and port");
   }
 }
 

@@ -120,7 +120,7 @@ TEST_F(Requirements, TakeOptionsAsPipsParserDoes) {
   EXPECT_TRUE(file.indexes.find_links.empty());
   EXPECT_TRUE(mentions(file.warnings.at(0), "txt:3: --find-links is ignored"));
   EXPECT_FALSE(file.needs_hashes());
-  EXPECT_TRUE(throws(ErrorKind::usage, "start of several", [&] { read("--no-"); }));
+  EXPECT_TRUE(throws(ErrorKind::usage, "several options start", [&] { read("--no-"); }));
   EXPECT_TRUE(throws(ErrorKind::usage, "needs a value", [&] { read("-r"); }));
 }
 

@@ -167,9 +167,9 @@ TEST_F(Tuf, PassesThroughAnExpiredRoot) {
 
 TEST_F(Tuf, RefusesFilesOfMixedMoments) {
   trusted.update_timestamp(moment(2).timestamp);
-  EXPECT_TRUE(refused("another moment", [&] { trusted.update_snapshot(moment(1).snapshot); }));
+  EXPECT_TRUE(refused("another update", [&] { trusted.update_snapshot(moment(1).snapshot); }));
   trusted.update_snapshot(moment(2).snapshot);
-  EXPECT_TRUE(refused("another moment", [&] { top_targets(trusted, moment(2, "x").targets); }));
+  EXPECT_TRUE(refused("another update", [&] { top_targets(trusted, moment(2, "x").targets); }));
 }
 
 TEST_F(Tuf, GoesByVersionWhereNoDigestIsListed) {

@@ -70,7 +70,7 @@ TEST(NeedsTable, LeavesOutNoEvidence) {
       {"fact": "waived:isa:fma", "detail": "<third>"}, {"fact": "", "detail": "fourth"}])"))
           .markup();
   for (const char* part :
-       {"a.so", "first", "second", "Waived", "&lt;third&gt;", "fourth", "Could not be told"}) {
+       {"a.so", "first", "second", "Waived", "&lt;third&gt;", "fourth", "Could not be determined"}) {
     EXPECT_TRUE(mentions(table, part));
   }
 }
