@@ -179,7 +179,7 @@ void Target::open_directory(const TargetOptions& options, Access access) {
 
 std::vector<const Installed*> Target::packages() const {
   if (m_prefix) {
-    return addresses_in(m_prefix->packages());
+    return mapped(m_prefix->packages(), [](const Installed& package) { return &package; });
   }
   return m_environment ? m_environment->with_base_packages() : std::vector<const Installed*>();
 }
