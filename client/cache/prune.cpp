@@ -108,7 +108,8 @@ PruneOutcome prune_cache(const Path& root, const CacheUsage& usage, const PruneO
     }
     const Path trash = cache_layout::move_to_trash(root, item.path);
     if (stamp_of(item.path)) {
-      fail(ErrorKind::failure, "cannot remove {}: its folder is not writable", item.path.string());
+      fail(ErrorKind::failure, "cannot remove {}: its directory is not writable",
+           item.path.string());
     }
     leases.release(item.lease);
     discard(trash);

@@ -59,7 +59,7 @@ std::string title_of(const Manifest& manifest) {
     }
   }
   const auto largest = std::ranges::max_element(manifest.files, {}, &ManifestFile::size);
-  return largest != manifest.files.end() ? largest->path : "";
+  return largest != manifest.files.end() ? "the archive with " + largest->path : "";
 }
 
 CacheItem survey_item(const Path& path, const std::string& folder, CacheUsage& usage) {

@@ -33,7 +33,7 @@ Url server_of(const Config& config) {
   if (server == places.end()) {
     throw Error(ErrorKind::usage,
                 places.empty() ? "no registry is configured"
-                               : "pip cannot read a registry that is a folder",
+                               : "pip cannot read a registry that is a directory",
                 "give --registry the URL of a server that runs `tfget registry serve`");
   }
   return *server;

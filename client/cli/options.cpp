@@ -115,7 +115,7 @@ void declare(Subcommand& command, ChoiceOptions& options) {
                  "Accept builds despite this kind of incompatibility, such as isa (CPU "
                  "instructions) or library; may repeat");
   command.flag("--require-signed", options.require_signed,
-               "Refuse any file that a registry's publisher has not signed");
+               "Refuse any file that does not come signed from a registry or a mirror");
   command.flag("--pre", options.prereleases, "Allow pre-release versions");
   command.flag("--no-deps,--no-dependencies", options.no_dependencies,
                "Leave out the packages' dependencies");

@@ -2,6 +2,7 @@
 
 #include "client/cli/commands.hpp"
 #include "client/cli/options.hpp"
+#include "client/cli/pip_options.hpp"
 #include "client/cli/python_report.hpp"
 #include "client/cli/render.hpp"
 #include "client/env/name_lists.hpp"
@@ -94,16 +95,17 @@ Report resolve(const Config& config, const ResolveOptions& options) {
 
 void add_resolve_command(Subcommand& top) {
   const auto options = std::make_shared<ResolveOptions>();
-  top.command("resolve",
-              "Show which build of a package would be installed, and why the others would not",
-              resolve, options)
-      .value("SPEC", options->spec, "", "A requirement such as tensorflow-gpu==1.12", required)
+  Subcommand command = top.command(
+      "resolve", "Show which build of a package would be installed, and why the others would not",
+      resolve, options);
+  command.value("SPEC", options->spec, "", "A requirement such as tensorflow-gpu==1.12", required)
       .with(options->target)
       .with(options->hosts)
       .with(options->choice)
       .with(declare_symbols, options->choice.symbols)
       .with(declare_prefix, options->target.prefix)
       .with(declare_layout, options->choice.layout);
+  declare_pips_limits(command);
 }
 
 }  // namespace tfget::inline cli

@@ -185,7 +185,8 @@ void Transaction::clear_way_for(const std::string& path, const std::string& proj
     }
   } else if (is_folder(target) && stamp_of(m_journal.staged(path)).value().regular) {
     // Such a link, as an environment's lib64 is, stands for a folder that others use.
-    fail(ErrorKind::usage, "a file would replace {}, which is a link to a folder", target.string());
+    fail(ErrorKind::usage, "a file would replace {}, which is a link to a directory",
+         target.string());
   } else {
     (hold_the_same(target, m_journal.staged(path)) ? m_removals : m_displaced)
         .emplace(path, project);

@@ -63,7 +63,7 @@ Registry OwnTree::open() const {
       !publishers.empty() && !publishers.contains(std::string(mirror_publisher))) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} is a registry of its own, not a mirror's", m_folder.string()),
-                "give --state a folder that only this mirror uses");
+                "give --state a directory that only this mirror uses");
   }
   return registry;
 }

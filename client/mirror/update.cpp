@@ -146,8 +146,8 @@ MirrorFolder::MirrorFolder(const Path& path, Reporter& reporter)
   if (!m_marker && !is_vacant(m_path) && !MirrorMarker::read(m_path)) {
     throw Error(
         ErrorKind::usage,
-        fmt::format("{} exists, and is neither a mirror nor an empty folder", m_path.string()),
-        "name a new folder");
+        fmt::format("{} exists, and is neither a mirror nor an empty directory", m_path.string()),
+        "name a new directory");
   }
 }
 
@@ -161,7 +161,7 @@ void MirrorFolder::claim() {
     throw Error(ErrorKind::usage,
                 fmt::format("{} is not tfget's, and is where a mirror's lock goes",
                             (m_path / ".lock").string()),
-                "move it away, or name another folder");
+                "move it away, or name another directory");
   }
   m_lock.emplace(m_path / ".lock",
                  [&] { m_reporter->note("waiting for another tfget that is using this mirror"); });

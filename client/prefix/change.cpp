@@ -95,7 +95,7 @@ class Ownership {
       }
       const auto stamp = is_new && !m_going.contains(path) ? stamp_of(path) : std::nullopt;
       if (stamp && stamp->directory) {
-        fail(ErrorKind::usage, "{} has a file where {} is a folder", title, path);
+        fail(ErrorKind::usage, "{} has a file where {} is a directory", title, path);
       }
       if (stamp) {
         (m_changed.erase(path) > 0 ? m_changed_in_the_way : m_in_the_way).insert(path);
@@ -111,7 +111,7 @@ class Ownership {
       const Path path = m_root / folder;
       if (m_claims.contains(path.string()) ||
           (stamp_of(path) && !is_folder(path) && !m_going.contains(path.string()))) {
-        fail(ErrorKind::usage, "{} needs a folder where {} is a file",
+        fail(ErrorKind::usage, "{} needs a directory where {} is a file",
              package.receipt.build.title(), path.string());
       }
     }

@@ -45,7 +45,7 @@ void repair(Verification& result, CandidatePtr candidate, const Prefix& prefix,
   std::erase_if(files, [&](const auto& file) { return !is_damaged(prefix.root() / file.first); });
   for (const auto& [path, file] : files) {
     if (!is_within(real_path((prefix.root() / path).parent_path()), prefix.root())) {
-      fail(ErrorKind::usage, "{} cannot be repaired: a link leads its folder outside the prefix",
+      fail(ErrorKind::usage, "{} cannot be repaired: a link leads its directory outside the prefix",
            path);
     }
   }

@@ -19,7 +19,7 @@ std::int64_t deliver_to(const std::string& path, const Record& record, const Url
   if (Registry::is_copy(folder, {})) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} is a copy of a registry, which can only be read", folder.string()),
-                "name the registry's server or its own folder with --registry");
+                "name the registry's server or its own directory with --registry");
   }
   Registry opened = Registry::open(folder, {});
   return FeedbackStore(opened.catalog()).add(record, current_time());

@@ -76,6 +76,22 @@ Policy policy_of(const ChoiceOptions& options, const RequirementsFile& file) {
   return policy;
 }
 
+/// A file's name is also a valid project's, which anyone may upload to an index.
+void expect_requirement(const std::string& spec) {
+  const std::string name = Path(spec).filename().string();
+  if (is_standard_lock_name(name) || name == "uv.lock") {
+    throw Error(ErrorKind::usage, fmt::format("{} is a lock file, not a requirement", spec),
+                "give it after -r");
+  }
+  const Literals endings{".txt", ".in", ".toml", ".lock", ".yml", ".yaml", ".json"};
+  if (is_project_file(name) || name == "environment.yml" ||
+      (name.starts_with("requirements") && name.ends_with(".txt")) ||
+      (includes(endings, Path(name).extension().string()) && is_file(spec))) {
+    throw Error(ErrorKind::usage, fmt::format("{} is a file's name, not a requirement", spec),
+                "give it after -r; for a project of that name, write - in place of the dot");
+  }
+}
+
 }  // namespace
 
 std::set<Cause> parse_causes(const Strings& names) {
@@ -97,10 +113,7 @@ UserRequirements UserRequirements::read(ChoiceOptions options, const Config& con
   RequirementsFile file;
   file.obey(config.pip_settings(), fetch);
   for (const auto& spec : options.specs) {
-    if (is_standard_lock_name(Path(spec).filename().string())) {
-      throw Error(ErrorKind::usage, fmt::format("{} is a lock file, not a requirement", spec),
-                  "give it after -r");
-    }
+    expect_requirement(spec);
     file.specs.push_back({spec});
   }
   for (const auto& text : options.editables) {

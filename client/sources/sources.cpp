@@ -185,19 +185,26 @@ std::optional<Error> Sources::left_out(const Candidate& candidate) {
   }
   constexpr std::size_t builds_listed = 6;
   Strings details;
+  std::set<Version> versions;
   for (const CandidatePtr& other : candidates(candidate.build.name)) {
-    if (other->registry == candidate.registry && details.size() < builds_listed &&
+    if (other->registry == candidate.registry &&
         inventory->builds.contains(other->file.sha256.value())) {
       details.push_back("it does have " + label_of(*other));
+      versions.insert(other->build.version);
     }
+  }
+  details.resize(std::min(details.size(), builds_listed));
+  std::string hint = "have the mirror synced with --host and this machine's `tfget host --json`";
+  if (versions.contains(candidate.build.version)) {
+    hint += ", or take another build with --build";
+  } else if (!versions.empty()) {
+    hint = fmt::format("ask for {}=={}, or have the mirror synced for this version and machine",
+                       candidate.build.name, versions.rbegin()->str());
   }
   return Error(ErrorKind::unreachable,
                fmt::format("{} is listed in {}, but was not mirrored", label_of(candidate),
                            candidate.registry_name),
-               fmt::format("have the mirror synced with --host and this machine's `tfget host "
-                           "--json`{}",
-                           details.empty() ? "" : ", or take another build with --build"),
-               details);
+               hint, details);
 }
 
 void Sources::expect_mirrored(const Candidate& candidate) {

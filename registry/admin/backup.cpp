@@ -108,7 +108,7 @@ void expect_room_for(const std::string& first_root, const Path& folder, const Pa
     throw Error(ErrorKind::usage,
                 fmt::format("{} exists, and a restore overwrites nothing",
                             (is_free ? state : folder).string()),
-                "move it away first, or name a new folder");
+                "move it away first, or name a new directory");
   }
 }
 
@@ -140,11 +140,11 @@ void sign_restored(const Path& folder, Time taken, Time now) {
 BackupCopy back_up(Registry& registry, const Path& backup, Reporter& reporter, Time now) {
   if (is_within(real_path(backup), real_path(registry.folder()))) {
     fail(ErrorKind::usage,
-         "a backup holds private keys, so it may not be inside the public folder {}",
+         "a backup holds private keys, so it may not be inside the public directory {}",
          registry.folder().string());
   }
   if (is_within(real_path(backup), real_path(registry.state_folder()))) {
-    fail(ErrorKind::usage, "a backup may not be inside the state folder {}, which it copies",
+    fail(ErrorKind::usage, "a backup may not be inside the state directory {}, which it copies",
          registry.state_folder().string());
   }
   Json label = Json::object(

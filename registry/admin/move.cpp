@@ -25,7 +25,7 @@ void refuse_if_left(Catalog& catalog) {
     throw Error(ErrorKind::usage,
                 "the catalogue has been moved out of " + catalog.database().shown(),
                 "if that move was cut short, run the same command again; if it ran on another "
-                "machine, copy the registry's folder and its state folder from there");
+                "machine, copy the registry's directory and its state directory from there");
   }
 }
 
@@ -136,7 +136,7 @@ void CatalogMove::expect_vacant() {
                                    : "another registry"),
                 is_own && m_destination->database().is_shared()
                     ? "name an empty database; if only its address or password has changed, edit "
-                      "catalog.json in the state folder"
+                      "catalog.json in the state directory"
                     : "the destination must be empty, because nothing is overwritten");
   }
   // What has left is outdated, and may only finish the move that it began.

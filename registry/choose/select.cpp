@@ -1,6 +1,7 @@
 #include "registry/choose/select.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "registry/choose/built_from.hpp"
@@ -317,6 +318,19 @@ std::set<Version> compiled_versions(const std::vector<CandidatePtr>& candidates)
   for (const CandidatePtr& candidate : candidates) {
     if (candidate->is_sdist ? has_flavours || (!binaries.empty() && candidate->compiles_extension())
                             : !candidate->build.tag.is_pure()) {
+      versions.insert(candidate->build.version);
+    }
+  }
+  // A release with no wheel at all is taken to be like the next one that has any.
+  std::map<Version, bool> has_pure_wheel;
+  for (const CandidatePtr& candidate : candidates) {
+    if (!candidate->is_sdist) {
+      has_pure_wheel[candidate->build.version] |= candidate->build.tag.is_pure();
+    }
+  }
+  for (const CandidatePtr& candidate : candidates) {
+    if (const auto next = has_pure_wheel.lower_bound(candidate->build.version);
+        next != has_pure_wheel.end() && !next->second) {
       versions.insert(candidate->build.version);
     }
   }

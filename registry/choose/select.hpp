@@ -165,7 +165,8 @@ Device wanted_device(const std::vector<CandidatePtr>& candidates, const Query& q
 Judged judge_one(const CandidatePtr& candidate, const Query& query, const Policy& policy,
                  const std::vector<Host>& hosts, const Provides& provides, Device device);
 /// An sdist beside other platforms' wheels would have to be compiled. So would any of a project
-/// whose wheels come in flavours, and any that is built against a framework.
+/// whose wheels come in flavours, any that is built against a framework, and one from before the
+/// project had its compiled wheels.
 std::set<Version> compiled_versions(const std::vector<CandidatePtr>& candidates);
 
 /// Of the builds that were refused, the one whose obstacle tells a publisher the most: it is for

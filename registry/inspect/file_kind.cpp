@@ -85,7 +85,7 @@ bool is_part(const Path& path) {
   throw Error(ErrorKind::usage,
               fmt::format("it is part of a split archive, and the part {} is missing",
                           quoted_input(part.filename().string())),
-              "put every part in one folder, under names that differ only in the number");
+              "put every part in one directory, under names that differ only in the number");
 }
 
 }  // namespace

@@ -35,8 +35,8 @@ void require_unused(const Path& folder, bool is_unused) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} {}", folder.string(),
                             Registry::exists(folder) ? "already holds a registry"
-                                                     : "exists and is not an empty folder"),
-                "name a new folder");
+                                                     : "exists and is not an empty directory"),
+                "name a new directory");
   }
 }
 
@@ -88,7 +88,7 @@ std::string Registry::check_new(const Path& folder, const Path& given_state, int
   check_lifetime(lifetime_days);
   if (is_within(real_path(state), real_path(folder))) {
     fail(ErrorKind::usage,
-         "the state folder holds private keys, so it may not be inside the public folder {}",
+         "the state directory holds private keys, so it may not be inside the public directory {}",
          folder.string());
   }
   const auto begun = UnfinishedRegistry::read(state, UnfinishedRegistry::Work::init);
@@ -159,8 +159,9 @@ void Registry::found(const std::string& begun, int lifetime_days, Time now,
     throw Error(
         ErrorKind::usage,
         fmt::format("the database {} already holds a registry", m_catalog.database().shown()),
-        "name an empty database; to add a server to that registry, copy its folder and its state "
-        "folder instead");
+        "name an empty database; to add a server to that registry, copy its directory and its "
+        "state "
+        "directory instead");
   }
   m_catalog.set_root(1, first);
   m_catalog.set_bucket_id(m_tree->bucket() != nullptr ? m_tree->bucket()->id : "");

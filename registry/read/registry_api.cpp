@@ -81,7 +81,8 @@ Json RegistryApi::exchange(const std::string& path, const HttpSending& sending) 
 
 Json RegistryApi::get(const std::string& path) const {
   Json answer;
-  m_fetcher->retry("cannot use " + m_registry.shown(), [&] { answer = exchange(path, {}); });
+  m_fetcher->retry("asking " + m_registry.shown() + " failed",
+                   [&] { answer = exchange(path, {}); });
   return answer;
 }
 
@@ -89,7 +90,7 @@ Json RegistryApi::post(const std::string& path, const Json& body) const {
   const std::string bytes = body.dump();
   const MemorySource source(bytes);
   Json answer;
-  m_fetcher->retry("cannot use " + m_registry.shown(),
+  m_fetcher->retry("asking " + m_registry.shown() + " failed",
                    [&] { answer = exchange(path, {"POST", &source, 0, source.size()}); });
   return answer;
 }

@@ -173,6 +173,12 @@ void RegistryReader::take_moment(Updater& updater) {
                                                : RegistryPolicy();
 }
 
+bool RegistryReader::descends_from(const std::vector<Digest>& roots) const {
+  return roots == address().roots || std::ranges::any_of(root_files(), [&](const PublicFile& root) {
+           return includes(roots, root_fingerprint(root.bytes));
+         });
+}
+
 std::vector<PublicFile> RegistryReader::root_files() const {
   FetchedMetadata places(*m_fetcher, m_files.resolve("metadata/"), {});
   const std::int64_t newest = self_signed_root(m_newest_root).version();

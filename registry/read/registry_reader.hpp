@@ -82,6 +82,8 @@ class RegistryReader {
   const std::vector<PublicFile>& role_files() const { return m_role_files; }
   /// Fetches every root from the first, checked as a chain, and ends with the newest as root.json.
   std::vector<PublicFile> root_files() const;
+  /// Whether this is the registry that was pinned to `roots`, perhaps before a rotation.
+  bool descends_from(const std::vector<Digest>& roots) const;
 
  private:
   struct Target {

@@ -25,7 +25,7 @@ void settle(ServeOptions& options, const std::string& listening_at, Reporter& lo
     if (options.is_private.value_or(false) || !service.upstreams.empty()) {
       throw Error(
           ErrorKind::usage,
-          fmt::format("{} is a copy or a mirror, with no state folder for tokens or a cache",
+          fmt::format("{} is a copy or a mirror, with no state directory for tokens or a cache",
                       service.folder.string()),
           "leave out --private and --upstream; if its state is kept elsewhere, name that with "
           "--state");
@@ -33,11 +33,12 @@ void settle(ServeOptions& options, const std::string& listening_at, Reporter& lo
     if (!options.is_private && is_marked_private(service.folder)) {
       throw Error(
           ErrorKind::usage,
-          fmt::format("{} is a private registry, or a mirror of one, and has no state folder with "
-                      "tokens",
-                      service.folder.string()),
+          fmt::format(
+              "{} is a private registry, or a mirror of one, and has no state directory with "
+              "tokens",
+              service.folder.string()),
           "add --public to let anyone read this copy; if it is the registry itself, name its state "
-          "folder with --state");
+          "directory with --state");
     }
     service.heeds_mark = !options.is_private;
     return;

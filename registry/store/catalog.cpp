@@ -76,7 +76,7 @@ void Catalog::expect_current() {
   if (!m_may_be_outdated && !is_current()) {
     throw Error(ErrorKind::unreachable, "the registry has been moved to other storage",
                 "if `tfget registry migrate` was cut short, run it again; if it ran on another "
-                "machine, copy the registry's folder and its state folder from there");
+                "machine, copy the registry's directory and its state directory from there");
   }
 }
 

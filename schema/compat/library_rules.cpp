@@ -129,6 +129,9 @@ void check_libraries(Trial& trial) {
   Needs optional;
   Needs unseen;
   for (const Need& need : trial.needs) {
+    if (need.presumed && need.use == LibraryUse::linked && trial.os == "linux") {
+      unseen.push_back(&need);
+    }
     // The driver's libraries cannot be installed apart from it, so its rules speak for them.
     if (need.present || need.name.group == LibraryGroup::driver) {
       continue;

@@ -72,7 +72,7 @@ Trial::Trial(const Build& the_build, const Host& the_host, Device the_device)
     const bool presumed =
         need.system && !host.system_libraries && !host.lacks.contains(lower(need.name));
     needs.push_back({&need, std::move(name), use, found || presumed,
-                     found ? NumericVersion::leading(*found) : std::nullopt});
+                     found ? NumericVersion::leading(*found) : std::nullopt, presumed && !found});
   }
 }
 

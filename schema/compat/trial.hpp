@@ -15,6 +15,8 @@ struct Need {
   LibraryUse use;
   bool present;
   std::optional<NumericVersion> version;  ///< Of the host's copy.
+  /// Most systems have it, and the host's description does not say.
+  bool presumed = false;
 };
 
 /// The facts that several rules share, and the findings so far.

@@ -4,6 +4,7 @@
 
 #include "schema/base/ranges.hpp"
 #include "schema/base/spelling.hpp"
+#include "schema/model/isa.hpp"
 
 namespace tfget::inline model {
 namespace {
@@ -58,7 +59,16 @@ Host read_written_host(const JsonView& json) {
   model.off_path.resize(1);
   model.installed.resize(1);
   check_document(json, model.to_json());
-  return Host::from_json(json);
+  Host host = Host::from_json(json);
+  // What tfget wrote has a format, and is a whole list. A person may name only the newest sets.
+  if (json["format"].is_null()) {
+    host.isa = with_implied(std::move(host.isa));
+    if (host.isa.contains("avx")) {
+      host.isa.emplace("popcnt");
+    }
+    std::erase_if(host.isa, [&](const std::string& name) { return host.lacks.contains(name); });
+  }
+  return host;
 }
 
 Build read_written_build(const JsonView& json) {

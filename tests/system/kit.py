@@ -95,6 +95,8 @@ class Tfget:
         process = self.start(*arguments, **options)
         out, err = process.communicate(timeout=self.patience)
         assert code is None or process.returncode == code, out + err
+        for line in (err if "--json" in arguments else out + err).splitlines():
+            assert len(line) < 400 or len(without_paths(line)) < 400, f"too long to read: {line}"
         return Result(process.returncode, out, err, [*map(str, arguments)])
 
     def init(self, folder, *arguments, **options):
@@ -155,6 +157,10 @@ class Tfget:
         described |= {"glibcxx": "3.4.40", "python": SERIES, **facts}
         (self.folder / name).write_text(json.dumps(described))
         return self.folder / name
+
+
+def without_paths(line):
+    return " ".join("PATH" if "/" in word else word for word in line.split())
 
 
 def sha256(path):

@@ -25,7 +25,9 @@ def commands_of(page):
         lines = block.replace("\\\n", "").splitlines()
         shown = [line[2:] for line in lines if line.startswith("$ ")]
         commands += shown if kind == "console" else filter(None, lines)
-    return [each.split("  # ")[0].strip() for each in commands if not each.startswith(tuple(ELSEWHERE))]
+    return [
+        each.split("  # ")[0].strip() for each in commands if not each.startswith(tuple(ELSEWHERE))
+    ]
 
 
 def shown_in(checkout):

@@ -29,7 +29,7 @@ def all_bytes(*folders):
 def test_each_write_takes_a_live_token_with_its_scope(served, tfget, tmp_path):
     wheel = make_wheel(tmp_path, "demo")
     untold = tfget("publish", wheel, *served.reader, "--key", served.key, code=6)
-    assert "takes a token" in untold.err
+    assert "needs a token" in untold.err
     narrow = served.new_token("narrow", "publish", "--project", "Other_Thing", "--project", "more")
     for token, words in [
         ("tfget_" + "0" * 40, "not one of this registry's"),
@@ -163,6 +163,26 @@ def test_joining_is_one_command_and_works_once(start_registry, tfget, tmp_path):
     assert "another key" in mallory(*invitation(served, "alice"), code=2).err
     alice(*invitation(served, "alice"))
     assert len(alice("source", "list", "--json").json["sources"]) == 1
+
+
+def test_a_member_joins_again_after_a_rotation_but_not_another_registry(
+    start_registry, tfget, tmp_path
+):
+    served, alice = start_registry("--private"), newcomer(tmp_path, "alice")
+    first = invitation(served, "alice")
+    alice(*first)
+    tfget("registry", "token", "revoke", served.folder, "alice")
+    tfget("registry", "root", "rotate", served.folder, "--online-keys")
+    second = invitation(served, "alice")
+    assert first[-1] != second[-1]
+    alice(*second)
+    assert len(alice("source", "list", "--json").json["sources"]) == 1
+
+    settings = alice.folder / "home/settings.toml"
+    settings.write_text(settings.read_text().replace(second[-1], "sha256:" + "0" * 64))
+    third = invitation(served, "alice")
+    assert "pinned to another root" in alice(*third, code=2).err
+    alice(*third, "--name", "other")
 
 
 @pytest.mark.usefixtures("storage")

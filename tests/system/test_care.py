@@ -234,5 +234,5 @@ def test_kill_9_loses_no_acknowledged_build_and_no_reader_sees_a_bad_index(serve
 def test_a_backup_is_not_made_inside_what_it_copies(tfget):
     tfget("registry", "init", "served")
     refused = tfget("registry", "backup", "served", "served.state/keys/backup", code=2)
-    assert "inside the state folder" in refused.err
+    assert "inside the state directory" in refused.err
     assert not (tfget.folder / "served.state/keys/backup").exists()

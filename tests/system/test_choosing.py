@@ -7,6 +7,7 @@ import struct
 
 import pytest
 from kit import HASWELL, NATIVE_TAG, NEHALEM, ROOT, compile_library, make_wheel, sha256
+from sdists import add_sdist
 
 KERNEL = """
 void scale(int* restrict values, const int* restrict by, int count) {
@@ -214,3 +215,27 @@ def test_field_cases_through_the_command(tfget, tmp_path):
         assert checked["verdict"] == case["verdict"], case["id"]
         if case["cause"]:
             assert checked["findings"][0]["cause"] == case["cause"], case["id"]
+
+
+def test_a_written_host_has_the_sets_that_its_newest_implies(tfget, build):
+    wheel = build("avx2")
+    tfget("check", wheel, "--host", tfget.host("short.json", isa=["avx512f"]))
+    whole = tfget.host("whole.json", isa=["avx512f"], format=1)
+    assert "AVX2" in tfget("check", wheel, "--host", whole, code=3).out
+
+
+def test_an_sdist_from_before_the_compiled_wheels_is_no_way_round_them(tfget, index, build):
+    add_sdist(index, "demo")
+    index.list("demo", build("avx2", "2.0", folder=index.folder))
+    index.add("demo", "0.5")
+    asking = ["resolve", "demo", "--host", tfget.host("old.json", isa=NEHALEM), "--json"]
+    assert tfget(*asking).json["chosen"]["version"] == "0.5"
+    assert tfget(*asking, "--no-binary", "demo").json["chosen"]["version"] == "1.0"
+
+
+@pytest.mark.parametrize("name", ["pyproject.toml", "requirements-dev.txt", "uv.lock", "base.in"])
+def test_a_files_name_is_not_taken_for_a_project(name, tfget, index):
+    index.add(name.replace(".", "-"))
+    (tfget.folder / "base.in").touch()
+    assert "give it after -r" in tfget.install(name, code=2).err
+    assert tfget.plan(name.replace(".", "-"))

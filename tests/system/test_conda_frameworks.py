@@ -119,7 +119,9 @@ def test_a_new_environment_gets_it_with_its_dependencies(tfget, channel, index, 
 
     again = install(tfget, "onnxruntime", "helper", env={"TFGET_CONDA": "none"}).out
     assert again.count("already installed") == 2
-    assert "make a new environment" in tfget("uninstall", "onnxruntime", "--env", "env", code=2).err
+    assert (
+        "create a new environment" in tfget("uninstall", "onnxruntime", "--env", "env", code=2).err
+    )
     report = tfget("verify", "--env", "env")
     assert "smoke test of onnxruntime 0.9.0 passed" in report.out
     assert "warning" not in report.err

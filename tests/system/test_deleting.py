@@ -190,7 +190,7 @@ def test_a_secret_in_a_builds_metadata_goes_with_it(tfget, served, tmp_path):
     leaky = make_wheel(tmp_path / "wheels", "app", "2", requires=[f"dep @ {secret}"])
     served.publish(make_wheel(tmp_path / "wheels", "app", "1"))
     assert "password" in served.publish(leaky, code=2).out
-    assert served.twine(leaky).returncode == 0
+    served.publish(leaky, "--allow-secrets")
     tfget("mirror", "sync", "mirror", *served.reader)
     statement = json.loads(Stored(served.folder).rows("SELECT envelope FROM builds")[-1][0])
 

@@ -177,11 +177,12 @@ def test_a_gpu_does_not_sit_idle_in_silence(tfget, index, name, cc, advice):
 
 def test_a_framework_does_not_go_back_to_be_rid_of_its_gpu_extra(tfget, index):
     index.add("jax", "0.4.21")
+    index.add("jaxlib", "0.4.21")
     index.add("jax", "0.10.2", requires=["jax-cuda12-plugin==0.10.2; extra == 'cuda12'"])
     index.add("jax-cuda12-plugin", "0.10.2", tag="py3-none-win_amd64")
     refusal = tfget.install("jax[cuda12]", "--dry-run", code=3).err
     assert "no build of jax-cuda12-plugin" in refusal
-    assert tfget.plan("jax[cuda12]==0.4.21") == {"jax": "0.4.21"}
+    assert tfget.plan("jax[cuda12]==0.4.21") == {"jax": "0.4.21", "jaxlib": "0.4.21"}
 
 
 @pytest.mark.parametrize(

@@ -184,6 +184,17 @@ def test_a_secret_in_a_wheel_stops_it_before_any_upload(tfget, served, tmp_path)
     assert "tested/tests/key.pem" in publish(served, sample).err
 
 
+def test_a_secret_stops_an_import_and_twine_too(tfget, served, tmp_path):
+    wheel = make_wheel(tmp_path / "wheels", "app", files={"app/.env": "PASSWORD=hunter2\n"})
+    uploaded = served.twine(wheel)
+    assert uploaded.returncode != 0 and "app/.env" in uploaded.stdout
+    importing = ["registry", "import", served.folder, wheel.parent, "--json"]
+    (file,) = tfget(*importing, code=2).json["files"]
+    assert "app/.env" in file["note"] and "--allow-secrets" in file["note"]
+    assert not list(served.folder.glob(f"blobs/**/{sha256(wheel)}"))
+    assert tfget(*importing, "--allow-secrets").json["files"][0]["status"] == "imported"
+
+
 @pytest.mark.usefixtures("storage")
 def test_twine_and_uv_upload_wheels_and_source_archives(tfget, served, source, tmp_path):
     for name in ["one", "two"]:

@@ -314,7 +314,9 @@ def test_extras_groups_and_source_trees(tfget, tmp_path):
     assert set(planned(tfget)) == {"base"}
     assert set(planned(tfget, "--extra", "fast", "--group", "test")) == {"base", "speed", "check"}
     assert "it offers fast" in tfget.install("-r", "pylock.toml", "--extra", "slow", code=2).err
-    assert "not a Python project" in tfget.install("-r", "pylock.toml", "--group", "edit", code=2).err
+    assert (
+        "not a Python project" in tfget.install("-r", "pylock.toml", "--group", "edit", code=2).err
+    )
     assert set(planned(tfget, "--group", "edit", "--only-deps")) == {"base"}
     assert "cannot be combined" in tfget.install("-r", "pylock.toml", "six", code=2).err
 

@@ -442,12 +442,12 @@ def test_mistakes(tfget, index, offline, tmp_path):
     sync(tfget, "dep")
     tfget("mirror", "export", "mirror", "out.tar")
     for arguments, code, cause in [
-        (["sync", "documents", "dep"], 2, "neither a mirror nor an empty folder"),
+        (["sync", "documents", "dep"], 2, "neither a mirror nor an empty directory"),
         (["sync", "new"], 2, "no registry to copy"),
         (["sync", "new", "dep", "--state", "new/keys"], 2, "keys must stay out"),
         (["sync", "new", "dep", "--days", "0"], 2, "--days"),
         (["sync", "mirror", "--pre"], 2, "need a SPEC"),
-        (["verify", "documents"], 2, "not the folder of a mirror"),
+        (["verify", "documents"], 2, "not the directory of a mirror"),
         (["export", "mirror", "new.tar", "--split", "lots"], 2, "700M"),
         (["import", "documents/notes.txt", "new"], 2, "not a tar archive"),
         (["import", "out.tar", "new", "--root", "1" * 64], 4, "pinned fingerprint"),

@@ -100,7 +100,7 @@ def test_a_move_overwrites_nothing_and_carries_no_damage(tfget, backends, tmp_pa
     tfget("registry", "init", "other", *taken)
     digest = tfget.publish(make_wheel(tmp_path, "demo"))
     migrate = ["registry", "migrate", "registry"]
-    assert "say where" in tfget(*migrate, code=2).err
+    assert "says where" in tfget(*migrate, code=2).err
     assert "another registry" in tfget(*migrate, *taken[:2], *backends.new_blobs(), code=2).err
     assert "another registry" in tfget(*migrate, *taken[2:], code=2).err
     same = taken[1] + "&application_name=again"
@@ -117,7 +117,9 @@ def test_a_catalogue_that_was_left_behind_cannot_be_moved_again(
     other = another_server(served)
     tfget("registry", "migrate", served.folder, *backends.new_catalog())
     for catalog in (["--catalog", "sqlite"], backends.new_catalog()):
-        assert "has left" in tfget("registry", "migrate", other.folder, *catalog, code=2).err
+        assert (
+            "has been moved out" in tfget("registry", "migrate", other.folder, *catalog, code=2).err
+        )
 
 
 def test_another_address_of_the_same_bucket_is_no_move(relay, tfget, backends, tmp_path):

@@ -130,7 +130,7 @@ def test_a_checkout_is_taken_at_its_ref_and_subdirectory(tfget, repository):
         (f"git+{url}@--help", 2, "not the name of a branch"),
         (f"git+{url}", 2, "neither a pyproject.toml nor a setup.py"),
         (f"git+{url}#subdirectory=../..", 2, "outside the project"),
-        (f"other @ git+{url}#subdirectory=python", 2, "holds app, not other"),
+        (f"other @ git+{url}#subdirectory=python", 2, "contains app, not other"),
         (f"git+{url}-absent", 6, "cannot fetch"),
         ("hg+https://hg.example/app", 2, "only Git"),
         ("git+http://git.example/app", 6, "--trusted-host"),
@@ -295,7 +295,7 @@ def test_a_framework_that_is_pure_python_is_built(tfget, index, tmp_path):
     for name in ["jax", "torch"]:
         project = make_project(tmp_path / name, name, "0.4.13")
         index.list(name, make_sdist(project, index.folder / f"{name}-0.4.13.tar.gz"))
-    assert tfget.plan("jax==0.4.13") == {"jax": "0.4.13"}
+    assert tfget.plan("jax==0.4.13", "--no-deps") == {"jax": "0.4.13"}
     assert "not a build" in tfget.install("torch", code=3).err
 
 

@@ -99,7 +99,7 @@ def test_a_fuller_one_replaces_and_is_not_replaced(tfget, opencv):
     assert f"replacing {HEADLESS}" in tfget.install(f"{CONTRIB}==4.8").out
     assert {path.name for path in (tfget.site / "cv2").glob("*.txt")} == {f"{CONTRIB}.txt"}
     tfget.install(f"uses-{PLAIN}")
-    assert f"stands for {PLAIN}" in tfget.install(PLAIN).out
+    assert f"satisfies the requirement for {PLAIN}" in tfget.install(PLAIN).out
     assert held(tfget) == {CONTRIB: "4.8"}
     opencv.add("newer", requires=[f"{HEADLESS}>=4.10"])
     tfget.install("newer")

@@ -31,7 +31,7 @@ def test_one_file_may_be_reached_by_two_names(tfget, env, tmp_path):
 @pytest.mark.parametrize(
     ("path", "cause"),
     [
-        ("lib64", "a link to a folder"),
+        ("lib64", "a link to a directory"),
         ("lib/tfget-python/bin/program", "interpreter"),
         ("lib64/tfget-python/bin/program", "interpreter"),
     ],

@@ -147,7 +147,7 @@ def test_an_edit_during_a_failed_test_is_kept_and_the_old_version_is_whole(tfget
     process = start_until_smoke_test(tfget, waiting(tmp_path, ending="1 / 0"))
     (tfget.site / "demo/__init__.py").write_text("my fix")
     (tmp_path / "waiting").unlink()
-    (kept,) = process.communicate()[1].split("is kept: ")[1].splitlines()[:1]
+    (kept,) = process.communicate()[1].split("could not stay in place: ")[1].splitlines()[:1]
     assert (tmp_path / kept).read_text() == "my fix"
     assert snapshot(tfget.site) == before
 

@@ -148,7 +148,7 @@ def test_what_keeps_tfget_from_the_sites_is_named(tfget, nvidia, wheel):
 def test_a_registry_keeps_the_runtimes_that_it_holds(tfget, nvidia, shop, wheel, tmp_path):
     tfget.publish(shop.cudnn(tmp_path, "10.0"))
     refusal = tfget.install(wheel, *GPU, code=3).err
-    assert "team holds runtime-cudnn" in refusal and CUDNN in refusal
+    assert "team has runtime-cudnn" in refusal and CUDNN in refusal
     tfget.publish(shop.cudnn(tmp_path, "9.0"))
     tfget.install(wheel, *GPU)
     assert nvidia.fetched() == {TOOLKIT} and loads_cuda_9(tfget)

@@ -15,6 +15,7 @@ struct ImportCommandOptions {
   Strings specs;
   HidingOptions hiding;
   bool no_pack = false;
+  bool allow_secrets = false;
   bool dry_run = false;
 };
 
@@ -34,6 +35,7 @@ Report run_import(const Config& config, const ImportCommandOptions& options) {
           mapped(options.specs, [](const std::string& spec) { return Requirement::parse(spec); }),
       .upstream = options.hiding.parse(),
       .makes_packs = !options.no_pack,
+      .allows_secrets = options.allow_secrets,
       .dry_run = options.dry_run};
   Registry registry = options.place.open();
   Fetcher fetcher = config.fetcher();
@@ -81,6 +83,8 @@ void add_import_command(Subcommand& registry) {
       .with(options->hiding)
       .flag("--no-pack", options->no_pack,
             "Do not make packs, the second copies of large builds that install faster")
+      .flag("--allow-secrets", options->allow_secrets,
+            "Import a file even if it seems to hold a private key, a token or a password")
       .flag("--dry-run", options->dry_run, "List what would be imported, without downloading it");
 }
 

@@ -106,7 +106,7 @@ void expect_own_directory(const TargetOptions& target) {
     fail(ErrorKind::usage, "with --per-host, --python takes a version such as 3.11");
   }
   if (stamp_of(interpreter_in(target.env))) {
-    throw Error(ErrorKind::usage, target.env + " is itself an environment", "name a new folder");
+    throw Error(ErrorKind::usage, target.env + " is itself an environment", "name a new directory");
   }
 }
 

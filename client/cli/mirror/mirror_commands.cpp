@@ -26,7 +26,7 @@ Path existing_mirror(const MirrorCommandOptions& options) {
   Path folder = normal_path(options.folder);
   if (count_trees(folder) == 0 && !stamp_of(folder / marker_name)) {
     throw Error(ErrorKind::usage,
-                fmt::format("{} is not the folder of a mirror", quoted_input(options.folder)),
+                fmt::format("{} is not the directory of a mirror", quoted_input(options.folder)),
                 "`tfget mirror sync` or `tfget mirror import` makes one");
   }
   return folder;

@@ -116,7 +116,7 @@ SavedChoice choice_for(Config& config, const SyncCommandOptions& options,
         fmt::format(
             "no requirements are saved here for {}: it was synced by another user, or imported",
             mirror.path().string()),
-        "name what it should hold, give --all, or give its state folder with --state");
+        "name what it should hold, give --all, or give its state directory with --state");
   }
   if (options.add && (saved ? saved->is_everything() : count_trees(mirror.path()) > 0)) {
     throw Error(ErrorKind::usage,

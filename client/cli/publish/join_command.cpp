@@ -20,19 +20,26 @@ struct JoinOptions {
   std::string key;
 };
 
+bool is_at(const SourceSetting& source, const std::string& url) {
+  return Url::from_location(source.location).as_folder().str() == url + "/";
+}
+
+Error pinned_to_another(const SourceSetting& source) {
+  return {ErrorKind::usage,
+          fmt::format("the source {} is already pinned to another root", source.name),
+          fmt::format("give another --name, or run `tfget source remove {}` first", source.name)};
+}
+
 /// The source for this registry, which is added if there is none.
 SourceSetting& source_for(Settings& settings, const std::string& name, const std::string& url,
                           const Digest& root) {
   auto& sources = settings.sources;
   const auto same = std::ranges::find_if(sources, [&](const SourceSetting& source) {
-    return name.empty() ? Url::from_location(source.location).as_folder().str() == url + "/"
-                        : source.name == name;
+    return name.empty() ? is_at(source, url) : source.name == name;
   });
-  if (same != sources.end() && !includes(same->roots, root)) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("the source {} is already pinned to another root", same->name),
-        fmt::format("give another --name, or run `tfget source remove {}` first", same->name));
+  // At the same URL the root may have been rotated, which only the new token may be able to read.
+  if (same != sources.end() && !includes(same->roots, root) && !is_at(*same, url)) {
+    throw pinned_to_another(*same);
   }
   if (same != sources.end()) {
     return *same;
@@ -88,11 +95,15 @@ Report join_team(const Config& config, const JoinOptions& options) {
     }
     throw;
   }
-  const std::size_t projects =
-      RegistryReader({source.name, Url::parse(url).with_token(token), {root}}, config.trust(),
-                     fetcher, current_time())
-          .projects()
-          .size();
+  const RegistryReader reader({source.name, Url::parse(url).with_token(token), {root}},
+                              config.trust(), fetcher, current_time());
+  if (!includes(source.roots, root)) {
+    if (!reader.descends_from(source.roots)) {
+      throw pinned_to_another(source);
+    }
+    source.roots = {root};
+  }
+  const std::size_t projects = reader.projects().size();
   source.trusted = is_named_host(config.options.trusted_hosts, Url::parse(url)) ||
                    (source.trusted && source.location == url);
   source.location = url;

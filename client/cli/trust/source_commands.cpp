@@ -27,20 +27,11 @@ Json source_json(const SourceSetting& source) {
                        {"grace", source.grace_days}});
 }
 
-/// Whether a source that was pinned to `roots` is the registry that `reader` has read, perhaps
-/// before its root was rotated.
-bool is_same_registry(const std::vector<Digest>& roots, const RegistryReader& reader) {
-  return roots == reader.address().roots ||
-         std::ranges::any_of(reader.root_files(), [&](const PublicFile& root) {
-           return includes(roots, root_fingerprint(root.bytes));
-         });
-}
-
 /// A mirror may have gained trees since, but each that was pinned must be in its place.
 bool is_same_source(const SourceSetting& earlier, const Trees& trees) {
-  bool same = earlier.more.size() < trees.size() && is_same_registry(earlier.roots, *trees.front());
+  bool same = earlier.more.size() < trees.size() && trees.front()->descends_from(earlier.roots);
   for (std::size_t i = 0; same && i < earlier.more.size(); ++i) {
-    same = is_same_registry({earlier.more[i]}, *trees[i + 1]);
+    same = trees[i + 1]->descends_from({earlier.more[i]});
   }
   return same;
 }

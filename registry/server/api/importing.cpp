@@ -272,7 +272,11 @@ class ImportStage {
                   "use `tfget publish` with --name and --version");
     }
     each.result.size = statement.artifact.size;
-    each.result.note = join(json["secrets"].strings(), "; ");
+    each.result.note = join_briefly(json["secrets"].strings());
+    if (!each.result.note.empty() && !m_options->allows_secrets) {
+      throw Error(ErrorKind::usage, each.result.note,
+                  "add --allow-secrets if every user of the registry may read that");
+    }
     each.statement = std::move(statement);
   }
 

@@ -15,6 +15,7 @@ struct ImportOptions {
   std::vector<Requirement> specs;
   UpstreamUse upstream = UpstreamUse::unasked;
   bool makes_packs = true;
+  bool allows_secrets = false;
   /// Lists what would be fetched, and fetches nothing.
   bool dry_run = false;
 };

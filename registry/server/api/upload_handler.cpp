@@ -200,17 +200,16 @@ Json UploadHandler::take_unsigned(const ServerRequest& request, const StagedUplo
          wheel.path().filename().string());
   }
   request.require_project(statement.build.name);
+  if (!inspection.secrets.empty()) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} seems to hold a secret: {}", statement.filename,
+                            join_briefly(inspection.secrets)),
+                "build it again without the secret, or use `tfget publish --allow-secrets`");
+  }
   statement.build.leaks.clear();
   const SignedStatement signed_statement =
       SignedStatement::sign(statement, request.registry()->own_key(current_time()));
   Json answer = list(*request.grant(), signed_statement, wheel, inspection, {});
-  Strings warnings = answer.view()["warnings"].strings();
-  for (const std::string& secret : inspection.secrets) {
-    warnings.push_back(fmt::format("{}; `tfget registry delete DIR {}` removes this build", secret,
-                                   statement.artifact.sha256.short_hex()));
-    m_service->log().warn(fmt::format("in {}, {}", statement.filename, warnings.back()));
-  }
-  answer.set("warnings", warnings);
   if (inspection.is_worth_packing &&
       answer.view()["status"].str() == to_string(Registry::Outcome::added)) {
     const std::scoped_lock lock(m_mutex);

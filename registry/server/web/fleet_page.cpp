@@ -174,7 +174,7 @@ ServerResponse fleet_page(ServerRequest& request) {
       command_box({"tfget", "enrol"}));
   if (enrolled.empty()) {
     page.content += html(
-        R"(<div class="card empty"><h2>No host is enrolled yet</h2><p><code>tfget enrol --host DIR</code> adds a folder of files from <code>tfget host --json</code>.</p></div>)");
+        R"(<div class="card empty"><h2>No host is enrolled yet</h2><p><code>tfget enrol --host DIR</code> adds a directory of files from <code>tfget host --json</code>.</p></div>)");
   } else {
     page.content += fleet_form(request.query());
     try {

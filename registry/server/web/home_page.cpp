@@ -104,7 +104,7 @@ Html first_steps(const ServerRequest& request, const RegistrySnapshot& snapshot)
   }
   return html(
       R"(<h1>No builds yet</h1><p class="intro">This registry is running. Three steps put the first build in it.</p><ol class="steps">)"
-      R"(<li class="card"><h2>Invite a publisher</h2><p>On the server, with the registry's folder as DIR:</p>{}</li>)"
+      R"(<li class="card"><h2>Invite a publisher</h2><p>On the server, with the registry's directory as DIR:</p>{}</li>)"
       R"(<li class="card"><h2>Join</h2><p>On the publisher's machine, run the <code>tfget join</code> line that the invitation prints. It makes a key, pins this registry and saves a token.</p></li>)"
       R"(<li class="card"><h2>Publish a wheel</h2><p>Its needs are read from the binary, so there is nothing to fill in.</p>{}</li></ol>)"
       R"(<section class="card padded"><h2>Only installing?</h2>{}</section>)",

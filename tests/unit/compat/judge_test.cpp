@@ -242,7 +242,7 @@ TEST(Judge, Libraries) {
   expect_rows({
       {"'tag': 'cp311-cp311-win_amd64', 'libraries': ['MSVCP140.dll']",
        "'os': 'windows', 'libraries': {'msvcp140.DLL': null}", "works"},
-      {zlib, "", "works"},
+      {zlib, "", "works", "needs libz.so.1; the host's libraries are not known"},
       {zlib, "'system_libraries': ['libz.so.1']", "works"},
       {zlib, "'system_libraries': []", "fails library", "libz.so.1"},
       {"'library_details': {'libnvinfer.so.8': {'use': 'optional'}}", "", "works", "TensorRT 8"},
