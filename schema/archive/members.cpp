@@ -158,7 +158,7 @@ Member member_of(archive_entry* entry) {
   } else if (const char* target = archive_entry_symlink(entry)) {
     member.type = Member::Type::link;
     member.target = target;
-  } else if (type == AE_IFREG) {
+  } else if (type == AE_IFREG || type == 0) {  // The program `ar` writes a mode with no type.
     member.size = static_cast<std::uint64_t>(archive_entry_size(entry));
   } else {
     member.type = type == AE_IFDIR ? Member::Type::folder : Member::Type::special;

@@ -32,7 +32,7 @@ Path scratch_file(const char* name, std::string_view bytes);
 /// What has been printed must be read back, and then print the same.
 template <class T>
 void require_stable(const T& value, std::source_location place = std::source_location::current()) {
-  const std::string text = value.str();
+  const std::string& text = value.str();
   require(unless_error([&]() -> std::string { return T::parse(text).str(); }) == text, place);
 }
 

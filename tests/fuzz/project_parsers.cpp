@@ -8,6 +8,7 @@
 #include "client/lock/lock.hpp"
 #include "client/lock/uv_lock.hpp"
 #include "registry/choose/flavour.hpp"
+#include "registry/net/netrc.hpp"
 #include "registry/net/pip_settings.hpp"
 #include "schema/base/files.hpp"
 #include "schema/model/requirement.hpp"
@@ -68,9 +69,13 @@ void fuzz_wheel_name(std::string_view input) {
   }
 }
 
+Build plain_build() {
+  return {"torch", Version::parse("2.9"), Tag::parse("cp312-cp312-linux_x86_64")};
+}
+
 void fuzz_flavour(std::string_view input) {
   if (const auto flavour = Flavour::try_parse(input)) {
-    const Build build = with_needs_of_flavour({}, *flavour);
+    const Build build = with_needs_of_flavour(plain_build(), *flavour);
     const FlavourNeed need{*flavour};
     need.str();
     need.key();

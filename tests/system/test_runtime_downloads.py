@@ -89,6 +89,12 @@ def toolkit_repository(shop, folder):
 
 
 def cudnn_as(form, folder):
+    if form == "deb made by ar":
+        package = cudnn_as("deb", folder)
+        run("ar", "x", package, cwd=folder)
+        package.unlink()
+        run("ar", "rcD", package, "debian-binary", "control.tar.xz", "data.tar.xz", cwd=folder)
+        return package
     if form == "deb":
         files = cudnn_files(folder, "usr/lib/x86_64-linux-gnu")
         return debian(folder / "download.deb", "libcudnn7", "7.6.5.32-1+cuda9.0", files)
@@ -102,7 +108,7 @@ def cudnn_as(form, folder):
     return path
 
 
-@pytest.mark.parametrize("form", ["tgz", "txz", "zip", "deb"])
+@pytest.mark.parametrize("form", ["tgz", "txz", "zip", "deb", "deb made by ar"])
 def test_cudnn_tells_its_own_versions_whatever_the_file_is_called(tfget, tmp_path, form):
     read = tfget("inspect", cudnn_as(form, tmp_path), "--json").json
     assert (read["kind"], read["cudnn"], read["cuda"]) == ("runtime", "7.6", "9.0")

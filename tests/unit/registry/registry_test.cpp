@@ -1,5 +1,6 @@
 #include "registry/publish/registry.hpp"
 
+#include "registry/net/netrc.hpp"
 #include "registry/net/pip_settings.hpp"
 #include "registry/net/proxy.hpp"
 #include "registry/publish/key_files.hpp"

@@ -69,8 +69,8 @@ TEST(NeedsTable, LeavesOutNoEvidence) {
       {"fact": "isa:avx2", "file": "a.so", "detail": "first"}, {"fact": "cuda", "detail": "second"},
       {"fact": "waived:isa:fma", "detail": "<third>"}, {"fact": "", "detail": "fourth"}])"))
           .markup();
-  for (const char* part :
-       {"a.so", "first", "second", "Waived", "&lt;third&gt;", "fourth", "Could not be determined"}) {
+  for (const char* part : {"a.so", "first", "second", "Waived", "&lt;third&gt;", "fourth",
+                           "Could not be determined"}) {
     EXPECT_TRUE(mentions(table, part));
   }
 }
