@@ -296,7 +296,7 @@ def test_a_framework_that_is_pure_python_is_built(tfget, index, tmp_path):
         project = make_project(tmp_path / name, name, "0.4.13")
         index.list(name, make_sdist(project, index.folder / f"{name}-0.4.13.tar.gz"))
     assert tfget.plan("jax==0.4.13", "--no-deps") == {"jax": "0.4.13"}
-    assert "not a build" in tfget.install("torch", code=3).err
+    assert "does not build this framework" in tfget.install("torch", code=3).err
 
 
 def test_a_wheel_in_an_archive_is_not_taken_for_source(tfget, tmp_path):

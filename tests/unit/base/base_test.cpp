@@ -149,7 +149,7 @@ TEST(Json, BoundsItsDepthOutsideStrings) {
 TEST(Json, HasOneCanonicalForm) {
   EXPECT_EQ(Json::parse(R"({"b": [1, null], "a": "\n\"\u00e9"})", "it").canonical(),
             "{\"a\":\"\n\\\"\xc3\xa9\",\"b\":[1,null]}");
-  EXPECT_TRUE(throws(ErrorKind::integrity, "fraction", [] { Json(0.5).canonical(); }));
+  EXPECT_TRUE(throws(ErrorKind::integrity, "floating-point", [] { Json(0.5).canonical(); }));
 }
 
 TEST(Time, ReadsRfc3339) {

@@ -76,7 +76,7 @@ TEST_F(OfferTest, SaysWhatMakesABuildUnsafe) {
   EXPECT_EQ(why(native, R"("isa": ["sse2"], "glibc": "2.36")"), "");
   EXPECT_EQ(why(native, R"("isa": ["sse3"])"), "it needs SSE3");
   EXPECT_EQ(why(native, cuda), "it needs CUDA 10.0");
-  EXPECT_TRUE(mentions(why(native, R"("unknown": ["isa"])"), "could not be told"));
+  EXPECT_TRUE(mentions(why(native, R"("unknown": ["isa"])"), "not be determined"));
   EXPECT_EQ(why("cp38-cp38-linux_aarch64", R"("unknown": ["isa"])"), "");
   EXPECT_EQ(why("cp38-cp38-manylinux2014_x86_64", R"("glibc": "2.17")"), "");
   EXPECT_TRUE(

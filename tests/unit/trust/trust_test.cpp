@@ -117,7 +117,7 @@ TEST_F(Tuf, RotatesTheRootOnlyWithOldAndNewKeysAndInOrder) {
   const Signers both{only(root_key)[0], only(other)[0]};
   EXPECT_TRUE(refused("0 of 1", [&] { trusted.update_root(signed_by(body, only(other))); }));
   EXPECT_TRUE(refused("0 of 1", [&] { trusted.update_root(signed_by(body, only(root_key))); }));
-  EXPECT_TRUE(refused("root 3 follows root 1",
+  EXPECT_TRUE(refused("3 cannot follow root",
                       [&] { trusted.update_root(signed_by(Json(body).set("version", 3), both)); }));
   trusted.update_root(signed_by(body, both));
   EXPECT_EQ(trusted.root().version(), 2);
