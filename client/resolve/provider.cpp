@@ -243,9 +243,12 @@ bool CandidateProvider::keeps(const Requirements& requirements, bool was_chosen)
   }
   const bool requested = is_requested(requirements);
   Policy policy = policy_for(requirements);
+  // Conda has one name for a framework's builds, and `select` tells those with CUDA apart.
+  const bool is_condas_framework =
+      m_env->conda.brings(*held) && family_of(held->build.name) != nullptr;
   if (const std::string name = sibling(requirements);
       !stands_for(held->build, name, policy.device) ||
-      (requested && is_declined_by(held->build, name) &&
+      (requested && !is_condas_framework && is_declined_by(held->build, name) &&
        name == first_request(requirements)->name)) {
     return false;
   }

@@ -112,6 +112,7 @@ def test_a_cpu_without_avx_trains_with_conda_forges_tensorflow_2(online):
     step = online(*request, *turing, env=no_conda).json["steps"][0]
     assert (step["device"], "cuda" in step["filename"]) == ("gpu", True)
 
+    request[1] = "tensorflow-cpu"
     done = online(*request, env=no_conda).json
     assert "pni" in done["steps"][0]["isa"]
     assert [each["status"] for each in done["smoke"]] == ["passed"]
