@@ -13,6 +13,7 @@ from served import Served
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="leave out what tools/test --all adds")
+    parser.addoption("--campaigns", action="store_true", help="add the tests that take minutes")
 
 
 def is_heavy(item):
@@ -27,9 +28,13 @@ def is_heavy(item):
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--quick"):
-        config.hook.pytest_deselected(items=[item for item in items if is_heavy(item)])
-        items[:] = [item for item in items if not is_heavy(item)]
+    def is_left_out(item):
+        return (config.getoption("--quick") and is_heavy(item)) or (
+            item.get_closest_marker("campaign") and not config.getoption("--campaigns")
+        )
+
+    config.hook.pytest_deselected(items=[item for item in items if is_left_out(item)])
+    items[:] = [item for item in items if not is_left_out(item)]
 
 
 @pytest.fixture

@@ -103,6 +103,7 @@ print(tf.__version__[0], losses[-1] < losses[0] / 2)
 """
 
 
+@pytest.mark.campaign
 def test_a_cpu_without_avx_trains_with_conda_forges_tensorflow_2(online):
     nehalem = [shutil.which("qemu-x86_64"), "-cpu", "Nehalem"]
     (online.folder / "nehalem.json").write_text(online("host", "--json", prefix=nehalem).out)

@@ -226,6 +226,7 @@ build-backend = "poetry.core.masonry.api"
 
 
 @pytest.mark.real
+@pytest.mark.campaign
 def test_a_team_moves_from_a_real_devpi(tfget, served, tmp_path):
     tools = tmp_path / "tools"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tools], check=True)
