@@ -3,21 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 namespace tfget::inline env {
 
 std::string some_of(const Strings& names, std::size_t most) {
   // Two such lists fit in one message.
-  constexpr std::size_t longest = 140;
-  std::string text;
-  std::size_t shown = 0;
-  for (const std::string& name : names) {
-    if (shown > 0 && (shown == most || text.size() + name.size() > longest)) {
-      return fmt::format("{} and {} more", text, names.size() - shown);
-    }
-    text += (shown++ == 0 ? "" : ", ") + name;
-  }
-  return text;
+  constexpr std::size_t room = 142;
+  const auto first = std::span(names).first(std::min(most, names.size()));
+  return join_briefly(names, std::min(room, join(first, ", ").size()));
 }
 
 Strings first_lines(Strings all, std::size_t most) {
