@@ -201,6 +201,12 @@ bool gains_a_secret(const Settings& before, const Settings& after) {
 
 }  // namespace
 
+Error pinned_to_another(const SourceSetting& source, std::string_view advice) {
+  return {ErrorKind::usage,
+          fmt::format("the source {} is already pinned to another root", source.name),
+          fmt::format("{}, or run `tfget source remove {}` first", advice, source.name)};
+}
+
 int parse_grace(std::string_view what, std::string_view days) {
   const auto number = parse_uint(days);
   if (!number || *number > longest_grace_days) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "schema/base/digest.hpp"
+#include "schema/base/error.hpp"
 #include "schema/base/file.hpp"
 
 namespace tfget::inline config {
@@ -22,6 +23,9 @@ struct SourceSetting {
   /// Its host was named by --trusted-host.
   bool trusted = false;
 };
+
+/// The refusal to give the name of `source` to another registry, whose hint begins with `advice`.
+Error pinned_to_another(const SourceSetting& source, std::string_view advice);
 
 /// The days of a grace, given as `what`; a usage Error if they are not a number within the bound.
 int parse_grace(std::string_view what, std::string_view days);

@@ -24,12 +24,6 @@ bool is_at(const SourceSetting& source, const std::string& url) {
   return Url::from_location(source.location).as_folder().str() == url + "/";
 }
 
-Error pinned_to_another(const SourceSetting& source) {
-  return {ErrorKind::usage,
-          fmt::format("the source {} is already pinned to another root", source.name),
-          fmt::format("give another --name, or run `tfget source remove {}` first", source.name)};
-}
-
 /// The source for this registry, which is added if there is none.
 SourceSetting& source_for(Settings& settings, const std::string& name, const std::string& url,
                           const Digest& root) {
@@ -39,7 +33,7 @@ SourceSetting& source_for(Settings& settings, const std::string& name, const std
   });
   // At the same URL the root may have been rotated, which only the new token may be able to read.
   if (same != sources.end() && !includes(same->roots, root) && !is_at(*same, url)) {
-    throw pinned_to_another(*same);
+    throw pinned_to_another(*same, "give another --name");
   }
   if (same != sources.end()) {
     return *same;
@@ -99,7 +93,7 @@ Report join_team(const Config& config, const JoinOptions& options) {
                               config.trust(), fetcher, current_time());
   if (!includes(source.roots, root)) {
     if (!reader.descends_from(source.roots)) {
-      throw pinned_to_another(source);
+      throw pinned_to_another(source, "give another --name");
     }
     source.roots = {root};
   }

@@ -44,10 +44,7 @@ void put_source(Settings& settings, SourceSetting source, const Trees& trees) {
     return;
   }
   if (!is_same_source(*same, trees)) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("the source {} is already pinned to another root", source.name),
-        fmt::format("choose another name, or run `tfget source remove {}` first", source.name));
+    throw pinned_to_another(source, "choose another name");
   }
   source.key = same->key;
   *same = std::move(source);
