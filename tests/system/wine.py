@@ -8,7 +8,7 @@ from pathlib import Path
 from channels import from_conda_forge
 from kit import ROOT, Tfget
 
-PROGRAMS = Path(os.environ.get("TFGET_WINDOWS", ROOT / "build-windows/bin"))
+PROGRAMS = Path(os.environ.get("TFGET_WINDOWS", ROOT / "build-quick-windows/bin"))
 VERSION_RESOURCE = """
 1 VERSIONINFO FILEVERSION {number} {{
   BLOCK "StringFileInfo" {{ BLOCK "040904b0" {{ VALUE "FileDescription", "{description}" }} }}

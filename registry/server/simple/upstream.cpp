@@ -147,7 +147,7 @@ Json Upstream::signed_listing(const std::string& project, const UpstreamOffer& o
 }
 
 bool Upstream::holds_sound(const Path& path, const Digest& key, bool is_metadata_file) {
-  constexpr std::size_t most_remembered = 20'000;
+  constexpr std::size_t most_known_sound = 20'000;
   if (!is_file(path)) {
     return false;
   }
@@ -167,7 +167,7 @@ bool Upstream::holds_sound(const Path& path, const Digest& key, bool is_metadata
     discard(path);
     return false;
   }
-  if (m_sound.size() >= most_remembered) {
+  if (m_sound.size() >= most_known_sound) {
     m_sound.clear();
   }
   m_sound.insert(path);
