@@ -51,14 +51,18 @@ def script_of(commands, port):
 
 
 def follow_dockerfile(lines, context, environ):
-    """A stand-in for Docker, in which a directory is the image and its /opt."""
+    """A stand-in for Docker, in which a directory is the image and its /opt.
+
+    The program under test takes the place of the package. tools/root-check runs every line.
+    """
+    (context / "tfget.deb").touch()
     image = context.with_name("image")
     image.mkdir()
     for verb, rest in (line.split(" ", 1) for line in lines.splitlines()):
         if verb == "COPY":
             for name in rest.split()[:-1]:
                 shutil.copy(context / name, image)
-        elif verb == "RUN":
+        elif verb == "RUN" and rest.startswith("tfget "):
             command = rest.replace("/opt/", f"{image}/")
             subprocess.run(["sh", "-c", command], cwd=image, env=environ, check=True)
     subprocess.run([TFGET, "verify", "--env", image / "venv"], env=environ, check=True)
