@@ -318,6 +318,11 @@ Error explain(const Conflict& conflict, const SiblingChoice& sibling, const Conf
         facts.selection.device == Device::gpu ? " with the GPU as the wanted device" : "");
     hint.clear();
     extend(details, describe_refusals(facts.selection));
+  } else if (facts.is_named_file) {
+    hint = fmt::format(
+        "a lock or a named file holds {} at {}; lock again with looser requirements, or name "
+        "another file",
+        name, facts.versions.begin()->str());
   } else if (unsatisfied != conflict.dead_end.end()) {
     message = fmt::format("no version matches {}", (*unsatisfied)->str());
     Strings versions;

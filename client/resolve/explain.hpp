@@ -28,6 +28,8 @@ struct ConflictFacts {
   Strings known_names;
   /// Whether the holder lets later sources offer the project too.
   bool holder_shares = false;
+  /// Whether a lock or the user names its file, so that no source was asked for others.
+  bool is_named_file = false;
 };
 
 Error explain(const Conflict& conflict, const SiblingChoice& sibling, const ConflictFacts& facts);

@@ -140,6 +140,7 @@ void CandidateProvider::refuse(const Conflict& conflict) {
   for (const auto& candidate : candidates(name)) {
     facts.versions.insert(candidate->build.version);
   }
+  facts.is_named_file = facts.versions.size() == 1 && m_request->direct.contains(family_key(name));
   for (const auto& [sha256, deletion] : holder != nullptr ? holder->deletions() : Deletions()) {
     const auto version =
         deletion.project == name ? version_in(deletion.filename, name) : std::nullopt;

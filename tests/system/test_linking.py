@@ -134,6 +134,15 @@ def test_numpys_abi_is_read_and_limits_it_at_the_first_try(tfget, make, offer, i
     assert held(tfget) == {"arrays": "2.0", "numpy": "2.2"}
 
 
+def test_a_conflict_with_a_fixed_file_does_not_say_that_it_is_the_only_version(tfget, make, index):
+    index.add("numpy", "1.26")
+    files = [index.add("numpy", "2.2"), make.on_numpy("1.0", NUMPY_1)]
+    tfget("lock", *files, "--ignore", "link")
+    for wanted in (files, ["-r", "pylock.toml"]):
+        refusal = tfget.install(*wanted, code=3).err
+        assert "the requirements on numpy conflict" in refusal and "holds numpy at 2.2" in refusal
+
+
 @pytest.mark.parametrize(
     "mark", ["pybind11 numpy support requires numpy >= 1.7.0", "numpy.core.umath failed to import"]
 )
