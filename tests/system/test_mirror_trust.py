@@ -141,7 +141,9 @@ def test_source_archives_by_hash_and_for_an_older_system(tfget, index, offline, 
     digest = sha256(index.folder / "native-1.0.tar.gz")
     (tmp_path / "right.txt").write_text(f"native==1.0 --hash=sha256:{digest}\n")
     (tmp_path / "wrong.txt").write_text(f"native==1.0 --hash=sha256:{'0' * 64}\n")
-    reader = pins(sync(tfget, "-r", "right.txt", "--host", "new.json"))
+    synced = tfget("mirror", "sync", "mirror", "-r", "right.txt", "--host", "new.json", "--json")
+    assert "no wheel of native 1.0 fits, so the mirror gets one that was compiled" in synced.err
+    reader = pins(synced.json)
     offline.install("-r", tmp_path / "wrong.txt", *reader, code=4)
     offline.install("-r", tmp_path / "right.txt", *reader)
     assert "already installed" in offline.install("-r", tmp_path / "right.txt", *reader).out

@@ -8,6 +8,7 @@
 #include "client/mirror/lifetime.hpp"
 #include "client/mirror/sync.hpp"
 #include "client/sources/trees.hpp"
+#include "registry/choose/built_from.hpp"
 #include "registry/publish/key_files.hpp"
 #include "schema/base/files.hpp"
 #include "schema/base/ranges.hpp"
@@ -181,6 +182,13 @@ UpdateResult carry_out(Session& session, const MirrorFolder& mirror, const Saved
     session.reporter().warn(
         "sdists are copied without their build dependencies; to include those, give each sdist "
         "that users will build as a SPEC");
+  }
+  for (const Statement& added : result.added) {
+    if (claimed_archive(added.build) && !added.build.tag.is_pure()) {
+      session.reporter().warn(fmt::format(
+          "no wheel of {} fits, so the mirror gets one that was compiled from its sdist",
+          added.build.title()));
+    }
   }
   if (trees_before > 0 && result.trees.size() > trees_before) {
     session.reporter().warn(
