@@ -123,6 +123,7 @@ void verify_packages(Session& session, const VerifyCommandOptions& options, cons
     for (const auto& problem :
          result.package.receipt ? dependency_problems(result.package, environment) : Strings()) {
       session.reporter().warn(fmt::format("{}: {}", result.package.title(), problem));
+      add_once(verified.ill_supplied, result.package.metadata.name);
     }
   }
   send_reports(session, options, verified.packages, host);

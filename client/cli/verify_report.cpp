@@ -179,6 +179,9 @@ std::string summary_of(const std::vector<Verification>& results, const Verified&
   if (verified.is_unfinished) {
     faults.emplace_back("a change is unfinished");
   }
+  if (!verified.ill_supplied.empty()) {
+    faults.push_back("not all requirements are met for " + join_briefly(verified.ill_supplied));
+  }
   if (results.empty() && faults.empty()) {
     return fmt::format("tfget has installed nothing in {}", verified.root.string());
   }
@@ -220,6 +223,9 @@ Strings hints_for(const std::vector<Verification>& results, const Verified& veri
     }
   }
   append(hints, remedies_for_trust(results));
+  if (!verified.ill_supplied.empty()) {
+    hints.emplace_back("to meet a package's requirements, run its install or sync again");
+  }
   if (any([](const Verification& result) { return !result.distrust.empty(); })) {
     hints.emplace_back(
         "`tfget install --reinstall NAME` replaces a package with the best build that is trusted");

@@ -18,6 +18,8 @@ struct Verified {
   std::vector<Damage> unowned;
   /// The packages that tfget did not install, or that another tool has replaced.
   std::vector<Metadata> unchecked;
+  /// Those of `packages` whose requirements are not met, which is no failure in itself.
+  Strings ill_supplied;
   bool is_unfinished = false;
 };
 

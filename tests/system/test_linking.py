@@ -175,6 +175,17 @@ def test_a_pure_package_whose_requirement_is_not_met_is_tested_and_mended(tfget,
     assert loads(tfget, "app")
 
 
+def test_verify_does_not_call_all_well_when_a_requirement_is_gone(tfget, index):
+    index.add("core")
+    index.add("app", requires=["core"])
+    tfget.install("app")
+    tfget("uninstall", "core", "--env", "env")
+    report = tfget("verify", "--env", "env").out
+    assert "not all requirements are met for app" in report and "all is well" not in report
+    tfget.install("app")
+    assert "all is well" in tfget("verify", "--env", "env").out
+
+
 def test_a_failure_that_only_a_test_shows_gets_a_newer_release_as_a_guess(tfget, make, offer):
     raises = {"ext/__init__.py": "raise ImportError('a name that has gone')"}
     broken = make.base("1.0", "core_v1"), make.extension("1.0", "core_v1", more=raises)
