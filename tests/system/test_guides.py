@@ -27,6 +27,7 @@ VARIES = [
     r"\b[\d.]+ [kMG]?B\b",
     r"\b3\.11\.\d+",
     r"note: the newer .*",
+    r"\b(pip|setuptools) [\d.]+",
     r" +",
 ]
 
