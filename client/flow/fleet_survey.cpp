@@ -1,6 +1,7 @@
 #include "client/flow/fleet_survey.hpp"
 
 #include <fmt/ranges.h>
+
 #include "client/flow/planning.hpp"
 #include "client/host/detect.hpp"
 #include "client/interpreter/finder.hpp"
@@ -30,6 +31,25 @@ std::string address_of(const Candidate& candidate) {
   return candidate.id()->file.url.recorded();
 }
 
+/// The builds of each project that a registry holds and that `builds` may require, however far.
+std::vector<CandidatePtr> held_dependencies(std::vector<CandidatePtr> builds, Sources& sources) {
+  const auto own = static_cast<std::ptrdiff_t>(builds.size());
+  std::set<std::string> lines;
+  auto names = to_set(mapped(builds, [](const CandidatePtr& each) { return each->build.name; }));
+  for (std::size_t index = 0; index < builds.size(); ++index) {
+    const CandidatePtr build = builds[index];
+    for (const std::string& line : build->build.requires_dist) {
+      const auto needed =
+          lines.insert(line).second ? Requirement::try_parse_published(line) : std::nullopt;
+      if (needed && names.insert(needed->name).second &&
+          sources.holder_of(needed->name) != nullptr) {
+        extend(builds, sources.candidates(needed->name));
+      }
+    }
+  }
+  return {builds.begin() + own, builds.end()};
+}
+
 }  // namespace
 
 FleetSurvey::FleetSurvey(Session& session, UserRequirements wanted, const std::vector<Host>& hosts)
@@ -57,11 +77,27 @@ FleetSurvey::FleetSurvey(Session& session, UserRequirements wanted, const std::v
              }));
     }
   }
+  if (!m_request.no_dependencies) {
+    m_dependencies = held_dependencies(m_candidates, sources_for(hosts.front()));
+  }
   m_is_stated = sources_for(hosts.front()).holder_of(named.name) != nullptr && !named.marker &&
-                m_request.runtimes.empty() &&
+                m_request.runtimes.empty() && m_dependencies.empty() &&
                 std::ranges::all_of(m_candidates, [](const CandidatePtr& each) {
                   return each->listed.has_value();
                 });
+}
+
+std::vector<CandidatePtr> FleetSurvey::builds_concerned() const {
+  std::vector<CandidatePtr> all = m_candidates;
+  extend(all, m_dependencies);
+  return all;
+}
+
+bool FleetSurvey::leaves_out_dependencies(const std::vector<FleetRow>& rows) const {
+  return m_is_stated && !m_request.no_dependencies &&
+         std::ranges::any_of(rows, [](const FleetRow& row) {
+           return row.choice.chosen && !row.choice.chosen->candidate->build.requires_dist.empty();
+         });
 }
 
 Sources& FleetSurvey::sources_for(const Host& host) {
@@ -122,7 +158,7 @@ HostChoice FleetSurvey::planned(const Host& host, const WhatIf& what_if) {
   Planning planning(*m_session, m_wanted, std::move(possible));
   planning.suggest_nothing();
   Query left_out;
-  what_if.applied_to(m_candidates, left_out);
+  what_if.applied_to(builds_concerned(), left_out);
   planning.request.excluded = left_out.excluded;
   try {
     const Plan plan = joined(planning.plan(PlanDepth::preview));
@@ -162,7 +198,6 @@ std::vector<HostChoice> FleetSurvey::choices(const WhatIf& what_if) {
     HostChoice& choice = kind->second;
     if (is_new && m_is_stated) {
       choice = stated.choose(host);
-
     } else if (is_new) {
       m_session->reporter().note(fmt::format("planning {} for {}", requirement().name, host.name));
       choice = planned(host, what_if);

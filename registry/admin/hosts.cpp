@@ -136,6 +136,7 @@ Json yank_effect(Registry& registry, const CatalogBuild& build, std::vector<Host
       .set("dry_run", true)
       .set("hosts", hosts.size())
       .set("changes", specs)
+      .set("shared", registry.catalog().policy().shares(build.project))
       .set("installed", Json::array(uses_of(hosts, yanked.without), &BuildUse::to_json));
 }
 

@@ -133,8 +133,9 @@ void WhatIf::expect_among(const std::vector<CandidatePtr>& builds) const {
     if (std::ranges::none_of(builds, [&](const CandidatePtr& build) {
           return build->file.sha256 && build->file.sha256->hex().starts_with(start);
         })) {
-      throw Error(ErrorKind::usage, "no build that matches has a digest that starts with " + start,
-                  "`tfget search` shows the digests");
+      throw Error(ErrorKind::usage,
+                  "none of the builds that were asked about has a digest that starts with " + start,
+                  "`tfget search` shows the digests; name that build's project and version too");
     }
   }
 }

@@ -98,6 +98,34 @@ def test_enrolled_hosts_take_a_token_and_answer_for_a_yank(tfget, team, nodes):
     assert "stale" not in outcomes(team)
 
 
+def test_a_yank_is_previewed_with_the_builds_of_other_sources(
+    tfget, served, index, nodes, tmp_path
+):
+    digest = served.publish(build(tmp_path, "1", "own"), "--needs", "AVX2").json["sha256"]
+    index.add("app", "1")
+    tfget("registry", "upstream", "allow", served.folder, "app")
+    member = [*served.reader, "--token", served.new_token("node", "read"), *nodes, "--json"]
+    rows = tfget("fleet", "app", "--without", digest, *member).json["specs"][0]["hosts"]
+    changed = tfget("yank", digest, "--dry-run", *member).json["changes"][0]["hosts"]
+    assert changed == [row for row in rows if row["changed"]] and len(changed) == 4
+    assert {row["chosen"]["filename"] for row in changed} == {"app-1-py3-none-any.whl"}
+
+
+def test_a_dependency_that_the_registry_holds_counts(tfget, team, nodes, tmp_path):
+    team.publish(make_wheel(tmp_path, "top", requires=["middle"]))
+    question = ["fleet", "top", *team.reader, *nodes, "--device", "cpu"]
+    assert "its dependencies, which no registry holds, were not checked" in tfget(*question).out
+    team.publish(make_wheel(tmp_path, "middle", requires=["core==1.0"]))
+    core = team.publish(make_wheel(tmp_path, "core", tag=NATIVE_TAG), "--needs", "AVX2")
+
+    def unserved(*more, code=3):
+        return len(tfget(*question, *more, "--json", code=code).json["specs"][0]["unserved"])
+
+    assert unserved() == 1
+    assert unserved("--without", core.json["sha256"]) == 5
+    assert unserved("--no-deps", code=0) == 0
+
+
 def test_bad_hosts_are_refused_whole(tfget, team, nodes):
     good = {"name": "good", "host": {"os": "linux", "arch": "x86_64"}}
     for bad in [{"name": "../x"}, {"name": ""}, {"host": {"gpu": 1}}, {"host": []}]:

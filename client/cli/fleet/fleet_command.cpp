@@ -45,13 +45,18 @@ std::vector<Report> survey_each(const Config& config, const FleetOptions& option
     one.specs = {spec};
     extend(candidates,
            surveys.emplace_back(session, UserRequirements::read(std::move(one), config), hosts)
-               .candidates());
+               .builds_concerned());
   }
   what_if.expect_among(candidates);
   std::vector<Report> reports;
   for (FleetSurvey& survey : surveys) {
-    Report report =
-        choices_report(survey.requirement().str(), survey.rows(what_if), !what_if.empty());
+    const std::vector<FleetRow> rows = survey.rows(what_if);
+    Report report = choices_report(survey.requirement().str(), rows, !what_if.empty());
+    if (survey.leaves_out_dependencies(rows)) {
+      report.lines.emplace_back(
+          "  its dependencies, which no registry holds, were not checked; `tfget lock --host` does "
+          "that");
+    }
     if (options.fewest) {
       const Fewest fewest = survey.fewest(what_if);
       const Report part = fewest_report(fewest, write_recipes(fewest, options.output));

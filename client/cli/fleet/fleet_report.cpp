@@ -144,9 +144,8 @@ Strings yank_effect_lines(const JsonView& effect) {
       outcomes[fmt::format("{}: {}", brief_text(row["chosen"]), row["note"].str())].push_back(
           row["name"].str());
     }
-    lines.push_back(fmt::format("for {}, {} of {} would get something else from this registry",
-                                change["spec"].str(), change["hosts"].items().size(),
-                                count_of(count, "host")));
+    lines.push_back(fmt::format("for {}, {} of {} would get something else", change["spec"].str(),
+                                change["hosts"].items().size(), count_of(count, "host")));
     for (const auto& [outcome, names] : outcomes) {
       append(lines, {"  " + some_hosts(names), "    " + outcome});
     }

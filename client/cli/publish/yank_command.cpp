@@ -1,5 +1,6 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/fleet/fleet_report.hpp"
+#include "client/flow/fleet_survey.hpp"
 #include "client/publish/enrolment.hpp"
 #include "client/publish/write_target.hpp"
 #include "registry/admin/hosts.hpp"
@@ -24,6 +25,20 @@ std::string yanked_label(const JsonView& json) {
                      json["sha256"].as<Digest>().short_hex());
 }
 
+/// The `changes` of `effect`, with the other sources' builds, which a registry does not judge.
+Json changes_among_all_sources(const Config& config, const JsonView& effect,
+                               const std::vector<Host>& hosts) {
+  const WhatIf yanked{.without = {effect["sha256"].as<Digest>().hex()}};
+  return Json::array(effect["changes"].items(), [&](const JsonView& change) {
+    const std::string spec = change["spec"].str();
+    const auto wanted = UserRequirements::read({.specs = {spec}}, config);
+    Session session(config, wanted.file);
+    FleetSurvey survey(session, wanted, hosts);
+    const auto changed = filtered(survey.rows(yanked), std::mem_fn(&FleetRow::is_changed));
+    return Json::object({{"spec", spec}, {"hosts", Json::array(changed, &FleetRow::to_json)}});
+  });
+}
+
 Report preview_yank(const Config& config, const YankOptions& options) {
   const std::string hex = parse_digest_prefix(options.sha256);
   const WriteTarget target = WriteTarget::of(config);
@@ -38,6 +53,10 @@ Report preview_yank(const Config& config, const YankOptions& options) {
     effect = target.api(config, fetcher)
                  .post(fmt::format("builds/{}/yank-effect", hex),
                        Json::object({{"hosts", Json::array(hosts, named_host_json)}}));
+  }
+  if (effect.view()["shared"].boolean() && effect.view()["hosts"].size() > 0) {
+    effect.set("changes", changes_among_all_sources(config, effect.view(),
+                                                    fleet_hosts(config, options.hosts)));
   }
   Strings lines{"would yank " + yanked_label(effect.view())};
   extend(lines, yank_effect_lines(effect.view()));
