@@ -95,7 +95,7 @@ Deletions Registry::delete_builds(const std::vector<Digest>& builds, const std::
 
 Deletions Registry::forget_deletion(const std::string& hex, Time now) {
   const Lock held = lock();
-  purge_deleted();
+  finish_deletions(now);
   Deletions found = m_catalog.deletions();
   std::erase_if(found,
                 [&](const auto& deletion) { return !deletion.first.hex().starts_with(hex); });
@@ -113,6 +113,12 @@ Deletions Registry::forget_deletion(const std::string& hex, Time now) {
   change.commit();
   sign_index(now);
   return found;
+}
+
+void Registry::finish_deletions(Time now) {
+  if (!m_catalog.unpurged_deletions().empty()) {
+    sign_index(now);
+  }
 }
 
 void Registry::purge_deleted() {

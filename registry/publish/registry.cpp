@@ -324,7 +324,7 @@ std::vector<std::variant<Registry::Published, Error>> Registry::publish_all(
       m_tree->remove({statement->pack.value_or(statement->artifact).path()});
     }
   }
-  purge_deleted();
+  finish_deletions(now);
   for_each_accepted([&](std::size_t index) {
     const Statement& statement = submissions[index].signed_statement.statement();
     if (!m_catalog.deletion_of(statement.artifact.sha256) &&

@@ -218,7 +218,9 @@ class Registry {
   Published enter(const Submission& submission, std::uint64_t& room, Time now);
   std::uint64_t room_left();
   void set_upstream_use(const std::string& project, const Overrides& overrides, Time now);
-  /// With the lock held, finishes the deletions that were recorded.
+  /// With the lock held, finishes the deletions that were recorded by a writer that then stopped.
+  void finish_deletions(Time now);
+  /// Removes their files. Readers must have been given an index that no longer lists them.
   void purge_deleted();
   /// The blobs of those builds that no other build has, apart from the artifacts.
   std::set<Digest> unshared_blobs(const std::vector<Statement>& statements);

@@ -111,6 +111,19 @@ def test_a_deletion_needs_a_reason_and_known_builds_and_is_all_or_nothing(tfget,
     assert versions(served) == ["app-1.0"]
 
 
+def test_a_deletion_that_stopped_leaves_no_index_signed_but_missing(tfget, served, tmp_path):
+    digest = served.publish(make_wheel(tmp_path, "app")).json["sha256"]
+    # Without this key it stops where a kill might: recorded, but not yet signed.
+    key = served.folder.with_suffix(".state") / "keys/timestamp"
+    key.rename(tmp_path / "away")
+    delete(served, digest, code=1)
+    (tmp_path / "away").rename(key)
+    assert versions(served) == ["app-1.0"]
+    tfget("registry", "delete", served.folder, "ffffff", "--undo", code=2)
+    assert versions(served) == []
+    tfget("registry", "check", served.folder)
+
+
 def test_check_finds_deleted_bytes_that_were_put_back(tfget, served, tmp_path):
     wheel = make_wheel(tmp_path, "app")
     served.publish(wheel)
