@@ -188,5 +188,6 @@ class Served(Reachable):
         return self.tfget(*command).out.strip()
 
     def events(self):
-        """The log's lines that are whole."""
-        return [json.loads(line) for line in self.log_path.read_text().split("\n")[:-1]]
+        """The log's whole lines, but for what libpq prints if PostgreSQL stops as it connects."""
+        lines = self.log_path.read_text().split("\n")[:-1]
+        return [json.loads(line) for line in lines if not line.startswith("WARNING:  terminating")]
