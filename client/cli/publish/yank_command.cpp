@@ -29,11 +29,11 @@ std::string yanked_label(const JsonView& json) {
 Json changes_among_all_sources(const Config& config, const JsonView& effect,
                                const std::vector<Host>& hosts) {
   const WhatIf yanked{.without = {effect["sha256"].as<Digest>().hex()}};
-  return Json::array(effect["changes"].items(), [&](const JsonView& change) {
-    const std::string spec = change["spec"].str();
-    const auto wanted = UserRequirements::read({.specs = {spec}}, config);
-    Session session(config, wanted.file);
-    FleetSurvey survey(session, wanted, hosts);
+  const Strings specs = mapped(effect["changes"].items(),
+                               [](const JsonView& change) { return change["spec"].str(); });
+  Session session(config, UserRequirements::read({.specs = specs}, config).file);
+  return Json::array(specs, [&](const std::string& spec) {
+    FleetSurvey survey(session, UserRequirements::read({.specs = {spec}}, config), hosts);
     const auto changed = filtered(survey.rows(yanked), std::mem_fn(&FleetRow::is_changed));
     return Json::object({{"spec", spec}, {"hosts", Json::array(changed, &FleetRow::to_json)}});
   });
@@ -55,8 +55,8 @@ Report preview_yank(const Config& config, const YankOptions& options) {
                        Json::object({{"hosts", Json::array(hosts, named_host_json)}}));
   }
   if (effect.view()["shared"].boolean() && effect.view()["hosts"].size() > 0) {
-    effect.set("changes", changes_among_all_sources(config, effect.view(),
-                                                    fleet_hosts(config, options.hosts)));
+    const auto judged = hosts.empty() ? fleet_hosts(config, options.hosts) : hosts;
+    effect.set("changes", changes_among_all_sources(config, effect.view(), judged));
   }
   Strings lines{"would yank " + yanked_label(effect.view())};
   extend(lines, yank_effect_lines(effect.view()));
